@@ -1,0 +1,3 @@
+perfcast_library(perfcast_base
+  SOURCES files.cpp hash.cpp jobs.cpp process.cpp progress.cpp text.cpp thread_team.cpp
+  USES Threads::Threads nlohmann_json::nlohmann_json)

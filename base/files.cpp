@@ -1,0 +1,105 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.h"
+
+namespace perfcast::base {
+namespace {
+
+[[noreturn]] void fail_on(std::string_view action, const Path& path) {
+  fail("cannot {} {}: {}", action, path.string(), std::strerror(errno));
+}
+
+std::optional<Path> path_from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return Path(value);
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
+Descriptor open_file(const Path& path, int flags) {
+  const int fd = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (fd < 0) fail_on((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path);
+  return Descriptor(fd);
+}
+
+void write_all(const Descriptor& file, std::string_view bytes, const Path& path) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail_on("write", path);
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+std::string read_file(const Path& path) {
+  const Descriptor file = open_file(path, O_RDONLY);
+  std::string content;
+  std::array<char, 16384> block;
+  while (const ssize_t size = ::read(file.get(), block.data(), block.size())) {
+    if (size < 0 && errno != EINTR) fail_on("read", path);
+    if (size > 0) content.append(block.data(), size);
+  }
+  return content;
+}
+
+void write_file(const Path& path, std::string_view bytes) {
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC), bytes, path);
+}
+
+void replace_file(const Path& path, std::string_view bytes) {
+  const Path partial = fmt::format("{}.{}.partial", path.string(), ::gettid());
+  try {
+    write_file(partial, bytes);
+    if (::rename(partial.c_str(), path.c_str()) != 0) fail_on("write", path);
+  } catch (const Error&) {
+    ::unlink(partial.c_str());
+    throw;
+  }
+}
+
+std::optional<Path> cache_directory(std::string_view part) {
+  Path directory;
+  if (const auto own = path_from_environment("PERFCAST_CACHE")) {
+    directory = *own;
+  } else if (const auto shared = path_from_environment("XDG_CACHE_HOME")) {
+    directory = *shared / "perfcast";
+  } else if (const auto home = path_from_environment("HOME")) {
+    directory = *home / ".cache/perfcast";
+  } else {
+    return std::nullopt;
+  }
+  directory /= part;
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error || ::access(directory.c_str(), W_OK) != 0) return std::nullopt;
+  return directory;
+}
+
+Path install_root() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+TemporaryDirectory::TemporaryDirectory() {
+  std::string name = path_from_environment("TMPDIR").value_or("/tmp") / "perfcast-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) fail_on("create", name);
+  path_ = name;
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+}  // namespace perfcast::base

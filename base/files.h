@@ -1,0 +1,60 @@
+// Whole files, descriptors, and the folders that perfcast keeps for itself.
+// Every function throws base::Error with the path and the system's reason.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace perfcast::base {
+
+using Path = std::filesystem::path;
+
+// Owns a file descriptor.
+class Descriptor {
+ public:
+  explicit Descriptor(int fd = -1) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+  int get() const { return fd_; }
+
+ private:
+  int fd_;
+};
+
+// open(2), always with O_CLOEXEC.
+Descriptor open_file(const Path& path, int flags);
+void write_all(const Descriptor& file, std::string_view bytes, const Path& path);
+
+std::string read_file(const Path& path);
+void write_file(const Path& path, std::string_view bytes);
+// Readers see the old content or all of the new, even if the writer is killed.
+void replace_file(const Path& path, std::string_view bytes);
+
+// PART under $PERFCAST_CACHE, $XDG_CACHE_HOME/perfcast or ~/.cache/perfcast, created on demand.
+// Empty when there is no such folder that can be written: a cache is never required.
+std::optional<Path> cache_directory(std::string_view part);
+
+// The folder above the running program's own: the root of the build tree or the installed one.
+Path install_root();
+
+// A new folder under $TMPDIR, removed with all that it holds.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+  TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
+  ~TemporaryDirectory();
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+}  // namespace perfcast::base

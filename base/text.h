@@ -1,0 +1,27 @@
+// Numbers and names as people write and read them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfcast::base {
+
+// Splits at each separator and trims blanks around the pieces. Empty pieces are kept.
+std::vector<std::string> split(std::string_view text, char separator);
+std::string lower_case(std::string_view text);
+
+std::optional<uint64_t> parse_count(std::string_view text);
+// "4096", "32K", "32 KB", "1.5MiB", "1G". Units are powers of 1024.
+std::optional<uint64_t> parse_bytes(std::string_view text);
+
+std::string with_commas(uint64_t count);     // 1,234,567
+std::string format_bytes(uint64_t bytes);    // 1.5 MiB
+std::string format_seconds(double seconds);  // 12.3 ms
+
+// Control characters become '?', so that a name from a recording cannot steer a terminal.
+std::string printable(std::string_view text);
+
+}  // namespace perfcast::base

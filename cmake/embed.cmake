@@ -1,0 +1,13 @@
+# Writes OUTPUT, a C++ file whose FUNCTION returns the names and contents of FILES.
+string(REGEX MATCH "^(.*)::([^:]+)$" _ ${FUNCTION})
+set(text "#include \"base/embedded.h\"\nnamespace ${CMAKE_MATCH_1} {\n")
+string(APPEND text "std::span<const base::EmbeddedFile> ${CMAKE_MATCH_2}() {\n")
+string(APPEND text "  static constexpr base::EmbeddedFile files[] = {\n")
+foreach(file IN LISTS FILES)
+  get_filename_component(name ${file} NAME)
+  file(SIZE ${file} size)
+  file(READ ${file} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
+  string(APPEND text "    {\"${name}\", {\"${escaped}\", ${size}}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${text}  };\n  return files;\n}\n}\n")

@@ -1,0 +1,1 @@
+perfcast_library(perfcast_recording SOURCES launch_filter.cpp USES perfcast_base)

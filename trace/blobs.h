@@ -18,6 +18,10 @@ BlobId store_blob(const base::Path& recording, std::string_view bytes);
 void stream_blob(const base::Path& recording, const BlobId& id, uint64_t size,
                  const std::function<void(std::string_view piece)>& consume);
 
+// The size that a content's file declares, if a file of its length can hold that much. This reads
+// only the file's first bytes.
+uint64_t blob_size(const base::Path& recording, const BlobId& id);
+
 // A source or header.
 std::string read_text_blob(const base::Path& recording, const BlobId& id);
 

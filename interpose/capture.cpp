@@ -1,0 +1,306 @@
+#include "interpose/capture.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "interpose/guard.h"
+#include "interpose/hooks.h"
+#include "interpose/queries.h"
+#include "trace/launch_checks.h"
+
+namespace perfcast::interpose {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = trace::Argument::Kind;
+
+bool have_ended(const std::vector<OwnedEvent>& events) {
+  return std::ranges::all_of(events, [](auto& it) { return status_of(it.get()) <= CL_COMPLETE; });
+}
+
+bool have_succeeded(const std::vector<OwnedEvent>& events) {
+  return std::ranges::all_of(events, [](auto& it) { return status_of(it.get()) == CL_COMPLETE; });
+}
+
+void open_gate(OwnedEvent& gate) {
+  if (gate) driver.clSetUserEventStatus(gate.get(), CL_COMPLETE);
+  gate.reset();
+}
+
+std::string obstacle_in(const Kernel& kernel) {
+  if (kernel.follows_pointers) {
+    return "the kernel follows pointers stored in shared virtual memory (clSetKernelExecInfo), "
+           "which cannot be moved to another process; pass each block as an argument";
+  }
+  for (size_t i = 0; i < kernel.arguments.size(); ++i) {
+    const std::string name = "argument " + std::to_string(i);
+    const Allocation* allocation = kernel.arguments[i].view.allocation.get();
+    if (kernel.arguments[i].foreign_pointer) {
+      return name +
+             " points to system memory, whose extent is unknown; allocate it with clSVMAlloc";
+    }
+    if (allocation == nullptr) continue;
+    if (allocation->released) return name + " was released before the launch";
+    const std::optional<trace::Image>& image = allocation->image;
+    if (image &&
+        image->pixel_bytes != trace::pixel_bytes(image->channel_order, image->channel_type)) {
+      return name + " is an image in a format that core OpenCL does not have";
+    }
+  }
+  return {};
+}
+
+bool overlap(const std::vector<trace::Memory>& memories) {
+  for (size_t i = 0; i < memories.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      const trace::Memory& a = memories[i];
+      const trace::Memory& b = memories[j];
+      if (a.address < b.address + b.size && b.address < a.address + a.size) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Capture::Capture(trace::Launch launch, const Kernel& kernel, SharedSources sources,
+                 cl_device_id device, Measurement measurement)
+    : line_{.launch = std::move(launch)},
+      sources_(std::move(sources)),
+      device_(device),
+      measurement_(std::move(measurement)) {
+  std::string& obstacle = line_.launch.not_replayable;
+  obstacle = obstacle_in(kernel);
+  if (obstacle.empty()) add_arguments(kernel);
+  if (overlap(line_.launch.memories)) {
+    obstacle = "an image shares its memory with another argument, which cannot be replayed";
+  }
+  for (size_t i = 0; i < regions_.size() && obstacle.empty(); ++i) {
+    // Not cleared, so that launches waiting in a long queue take no memory before their turn.
+    regions_[i].copy.reset(new (std::nothrow) char[line_.launch.memories[i].size]);
+    if (!regions_[i].copy) obstacle = "there was not enough memory to copy the launch's buffers";
+  }
+  if (!obstacle.empty()) regions_.clear();
+}
+
+// One Memory for each allocation, from the first to the last byte that an argument reaches.
+void Capture::add_arguments(const Kernel& kernel) {
+  trace::Launch& launch = line_.launch;
+  std::vector<const Allocation*> seen;
+  for (const KernelArgument& given : kernel.arguments) {
+    trace::Argument& argument = launch.arguments.emplace_back(given.stored);
+    const View& view = given.view;
+    if (!view.allocation) continue;
+    argument.memory = std::ranges::find(seen, view.allocation.get()) - seen.begin();
+    if (argument.memory == seen.size()) {
+      seen.push_back(view.allocation.get());
+      regions_.push_back({*view.allocation});
+      launch.memories.push_back({.address = view.address(), .image = view.allocation->image});
+    }
+    trace::Memory& memory = launch.memories[argument.memory];
+    const uint64_t end = std::max(memory.address + memory.size, view.address() + view.size);
+    memory.address = std::min(memory.address, view.address());
+    memory.size = end - memory.address;
+    regions_[argument.memory].origin = memory.address - view.allocation->address;
+  }
+  for (size_t i = 0; i < launch.arguments.size(); ++i) {
+    trace::Argument& argument = launch.arguments[i];
+    if (argument.kind != Kind::buffer) continue;
+    argument.offset = kernel.arguments[i].view.origin - regions_[argument.memory].origin;
+  }
+}
+
+// After this nothing that matters to the app can fail for want of memory.
+bool Capture::prepare(cl_command_queue queue, size_t waits) {
+  dependencies_.reserve(waits);
+  input_reads_.reserve(regions_.size());
+  output_reads_.reserve(regions_.size());
+  context_ = query<cl_context>(driver.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+  if (context_ == nullptr) return false;
+  if (waits > 0) start_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
+  input_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
+  output_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
+  return (waits == 0 || start_gate_) && input_gate_ && output_gate_;
+}
+
+cl_int Capture::enqueue_read(cl_command_queue queue, size_t index, cl_event after,
+                             cl_event* event) {
+  const auto& [allocation, origin, copy] = regions_[index];
+  const size_t size = line_.launch.memories[index].size;
+  const cl_uint waits = after != nullptr ? 1 : 0;
+  const cl_event* list = after != nullptr ? &after : nullptr;
+  const std::array<size_t, 3> corner{};
+  std::array<size_t, 3> extent{};
+  if (allocation.image) std::ranges::copy(allocation.image->extent, extent.begin());
+
+  if (allocation.svm != nullptr) {
+    return driver.clEnqueueSVMMemcpy(queue, CL_FALSE, copy.get(), allocation.svm + origin, size,
+                                     waits, list, event);
+  }
+  if (allocation.host_may_read && allocation.image) {
+    return driver.clEnqueueReadImage(queue, allocation.handle, CL_FALSE, corner.data(),
+                                     extent.data(), 0, 0, copy.get(), waits, list, event);
+  }
+  if (allocation.host_may_read) {
+    return driver.clEnqueueReadBuffer(queue, allocation.handle, CL_FALSE, origin, size, copy.get(),
+                                      waits, list, event);
+  }
+  // The device may still copy what the host may not read.
+  cl_int error = CL_SUCCESS;
+  cl_mem relay = driver.clCreateBuffer(context_, CL_MEM_READ_WRITE, size, nullptr, &error);
+  if (relay == nullptr) return error;
+  cl_event copied = nullptr;
+  error = allocation.image
+              ? driver.clEnqueueCopyImageToBuffer(queue, allocation.handle, relay, corner.data(),
+                                                  extent.data(), 0, waits, list, &copied)
+              : driver.clEnqueueCopyBuffer(queue, allocation.handle, relay, origin, 0, size, waits,
+                                           list, &copied);
+  if (error == CL_SUCCESS) {
+    error =
+        driver.clEnqueueReadBuffer(queue, relay, CL_FALSE, 0, size, copy.get(), 1, &copied, event);
+    driver.clReleaseEvent(copied);
+  }
+  driver.clReleaseMemObject(relay);
+  return error;
+}
+
+// Why not all could be read, or nothing.
+std::string Capture::enqueue_reads(cl_command_queue queue, cl_event after,
+                                   std::vector<OwnedEvent>& reads) {
+  for (size_t i = 0; i < regions_.size(); ++i) {
+    cl_event read = nullptr;
+    if (const cl_int error = enqueue_read(queue, i, after, &read); error != CL_SUCCESS) {
+      return "the driver refused to read a buffer (OpenCL error " + std::to_string(error) + ")";
+    }
+    reads.emplace_back(read);
+  }
+  return {};
+}
+
+// The event for the app, with one reference.
+cl_event Capture::enqueue_marker(cl_command_queue queue) {
+  const std::array after{kernel_.get(), output_gate_.get()};
+  cl_event marker = nullptr;
+  const cl_int error =
+      driver.clEnqueueMarkerWithWaitList(queue, after.size(), after.data(), &marker);
+  return error == CL_SUCCESS ? marker : retain(kernel_.get()).release();
+}
+
+cl_int Capture::run(std::unique_ptr<Capture> capture, Writer& writer, cl_command_queue queue,
+                    bool in_order, std::span<const cl_event> wait_list, cl_event* event,
+                    const EnqueueKernel& enqueue_kernel) {
+  Capture& self = *capture;
+  std::string& obstacle = self.line_.launch.not_replayable;
+  std::vector<cl_event> gated_list;
+  bool prepared = false;
+  guarded([&] {
+    if (!self.prepare(queue, wait_list.size())) return;
+    gated_list.assign(wait_list.begin(), wait_list.end());
+    gated_list.push_back(self.input_gate_.get());
+    prepared = true;
+    if (obstacle.empty())
+      obstacle = self.enqueue_reads(queue, self.start_gate_.get(), self.input_reads_);
+  });
+  if (!prepared) {
+    self.abandon();
+    const cl_int result = enqueue_kernel(wait_list.size(), wait_list.data(), event);
+    if (result == CL_SUCCESS)
+      stop_recording("the driver gives no user events, which recording needs");
+    return result;
+  }
+
+  cl_event kernel = nullptr;
+  const cl_int result = enqueue_kernel(gated_list.size(), gated_list.data(), &kernel);
+  if (result == CL_SUCCESS) {
+    self.kernel_.reset(kernel);
+    for (cl_event dependency : wait_list) self.dependencies_.push_back(retain(dependency));
+    if (obstacle.empty()) {
+      guarded([&] {
+        self.outcome_.not_checkable = self.enqueue_reads(queue, kernel, self.output_reads_);
+      });
+    }
+    OwnedEvent marker(self.enqueue_marker(queue));
+    if (event != nullptr && marker.get() != kernel) {
+      OwnedEvent real = retain(kernel);
+      guarded([&] { LockedState()->stand_ins[marker.get()] = {real.release()}; });
+    }
+    if (event != nullptr) *event = marker.release();
+  } else {
+    // The app may now free the host memory behind its buffers, so give our reads time to end.
+    open_gate(self.start_gate_);
+    driver.clFlush(queue);
+    const auto deadline = Writer::Clock::now() + 250ms;
+    while (!have_ended(self.input_reads_) && Writer::Clock::now() < deadline) {
+      std::this_thread::sleep_for(50us);
+    }
+  }
+  const void* lane = in_order ? static_cast<const void*>(queue) : &self;
+  writer.submit_urgent(std::move(capture), lane);
+  driver.clFlush(queue);
+  return result;
+}
+
+void Capture::store_inputs(Log& log) {
+  trace::Launch& launch = line_.launch;
+  if (!have_succeeded(dependencies_) || !have_succeeded(input_reads_)) {
+    launch.not_replayable = "a command before it failed, so the app did not run it either";
+  }
+  if (!launch.not_replayable.empty()) {
+    launch.arguments.clear();
+    launch.memories.clear();
+  }
+  for (size_t i = 0; i < launch.memories.size(); ++i) {
+    launch.memories[i].before = log.store({regions_[i].copy.get(), launch.memories[i].size});
+  }
+  launch.program = log.program_id(*sources_, device_);
+  line_.id = log.new_launch_id();
+  log.add(line_);
+  log.flush();
+}
+
+void Capture::store_outputs(Log& log) {
+  outcome_.launch = line_.id;
+  if (const cl_int status = status_of(kernel_.get()); status != CL_COMPLETE) {
+    outcome_.not_checkable = "it failed in the app (OpenCL error " + std::to_string(status) + ")";
+  } else {
+    outcome_.seconds = seconds_of(kernel_.get());
+    if (!have_succeeded(output_reads_)) outcome_.not_checkable = "reading its outputs failed";
+  }
+  const std::vector<trace::Memory>& memories = line_.launch.memories;
+  for (size_t i = 0; i < memories.size() && outcome_.not_checkable.empty(); ++i) {
+    outcome_.after.push_back(log.store({regions_[i].copy.get(), memories[i].size}));
+  }
+  log.add(outcome_);
+  measurement_.seconds = outcome_.seconds;
+  log.add(std::move(measurement_));
+  log.flush();
+}
+
+Task::Step Capture::advance(Log& log) {
+  const Stage before = stage_;
+  const auto should_store = [this] { return kernel_ && !has_stopped(); };
+  if (stage_ == Stage::dependencies && have_ended(dependencies_)) {
+    open_gate(start_gate_);
+    stage_ = Stage::inputs;
+  }
+  if (stage_ == Stage::inputs && have_ended(input_reads_)) {
+    if (should_store()) guarded([&] { store_inputs(log); });
+    open_gate(input_gate_);
+    stage_ = Stage::outputs;
+  }
+  if (stage_ == Stage::outputs && (!kernel_ || status_of(kernel_.get()) <= CL_COMPLETE) &&
+      have_ended(output_reads_)) {
+    if (should_store()) guarded([&] { store_outputs(log); });
+    open_gate(output_gate_);
+    return Step::done;
+  }
+  return stage_ != before ? Step::moved : Step::waiting;
+}
+
+void Capture::abandon() {
+  // The driver may yet write to the copies.
+  for (Region& region : regions_) std::ignore = region.copy.release();
+  for (OwnedEvent* gate : {&start_gate_, &input_gate_, &output_gate_}) open_gate(*gate);
+}
+
+}  // namespace perfcast::interpose

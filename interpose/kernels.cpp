@@ -1,0 +1,260 @@
+// Kernels, their arguments and their launches.
+#include <algorithm>
+
+#include "interpose/capture.h"
+#include "interpose/guard.h"
+#include "interpose/hooks.h"
+#include "interpose/queries.h"
+#include "interpose/queues.h"
+#include "interpose/session.h"
+
+namespace perfcast::interpose {
+namespace {
+
+using namespace std::chrono_literals;
+using Kind = trace::Argument::Kind;
+
+void add_kernel(cl_kernel handle, cl_program program) {
+  auto kernel = std::make_shared<Kernel>();
+  kernel->name = query_text(driver.clGetKernelInfo, handle, CL_KERNEL_FUNCTION_NAME);
+  kernel->arguments.resize(query<cl_uint>(driver.clGetKernelInfo, handle, CL_KERNEL_NUM_ARGS),
+                           {.stored = {.kind = Kind::null}});
+  const LockedState state;
+  kernel->program = lookup(state->programs, program);
+  if (!kernel->program) kernel->program = std::make_shared<Program>();
+  state->kernels[handle] = std::move(kernel);
+}
+
+// The argument, cleared; or null.
+KernelArgument* fresh_argument(State& state, cl_kernel handle, cl_uint index) {
+  const auto kernel = state.kernels.find(handle);
+  if (kernel == state.kernels.end() || index >= kernel->second->arguments.size()) return nullptr;
+  KernelArgument& argument = kernel->second->arguments[index];
+  std::vector<uint8_t> room = std::move(argument.stored.bytes);
+  room.clear();
+  argument = {.stored = {.bytes = std::move(room)}};
+  return &argument;
+}
+
+// Drivers tell a parameter's type only for programs built with -cl-kernel-arg-info, so a value
+// counts as a memory object or a sampler if it equals the handle of a live one.
+void set_argument(State& state, KernelArgument& argument, size_t size, const void* value) {
+  trace::Argument& stored = argument.stored;
+  if (value == nullptr) {
+    stored.kind = Kind::local;
+    stored.size = size;
+    return;
+  }
+  if (size == sizeof(void*)) {
+    void* handle = nullptr;
+    std::memcpy(static_cast<void*>(&handle), value, size);
+    argument.view = lookup(state.views, static_cast<cl_mem>(handle));
+    if (argument.view.allocation) {
+      stored.kind = argument.view.allocation->image ? Kind::image : Kind::buffer;
+      if (stored.kind == Kind::buffer) stored.size = argument.view.size;
+      return;
+    }
+    const auto sampler = state.samplers.find(static_cast<cl_sampler>(handle));
+    if (sampler != state.samplers.end()) {
+      stored.kind = Kind::sampler;
+      value = &sampler->second;
+      size = sizeof(sampler->second);
+    }
+  }
+  stored.bytes.assign(static_cast<const uint8_t*>(value),
+                      static_cast<const uint8_t*>(value) + size);
+}
+
+trace::Range range_of(cl_uint dimensions, const size_t* offset, const size_t* global,
+                      const size_t* local) {
+  trace::Range range{.dimensions = dimensions};
+  if (local != nullptr && std::count(local, local + dimensions, 0) == 0) {
+    range.local = {1, 1, 1};
+    std::copy_n(local, dimensions, range.local.begin());
+  }
+  if (offset != nullptr) std::copy_n(offset, dimensions, range.offset.begin());
+  for (cl_uint axis = 0; axis < dimensions; ++axis) {
+    range.global[axis] = global != nullptr ? global[axis] : 0;
+  }
+  return range;
+}
+
+// One launch, from before the driver sees it until the driver has answered.
+struct Attempt {
+  Session* session = nullptr;  // null if the launch is not counted
+  std::shared_ptr<Kernel> kernel;
+  Session::Decision decision;
+  Measurement measurement;
+  std::unique_ptr<Capture> capture;
+
+  void begin(cl_kernel handle, const Queue& queue, const trace::Range& range) {
+    const LockedState state;
+    kernel = lookup(state->kernels, handle);
+    Session* current = kernel ? state->session() : nullptr;
+    if (current == nullptr) return;
+    SharedSources sources = kernel->program->sources_for(queue.device);
+    decision = current->begin_launch(kernel->name, sources->identity, range);
+    session = current;
+    measurement.counters = decision.site->counters;
+    if (!decision.logged && !decision.in_full) return;
+
+    const double start = session->now();
+    if (decision.logged) {
+      measurement.entry = {
+          .kind = trace::Event::Kind::launch, .start = start, .kernel = kernel->name};
+    }
+    // An empty range runs nothing.
+    if (!decision.in_full || std::ranges::count(range.global, 0) > 0) return;
+    trace::Launch launch{
+        .kernel = kernel->name, .range = range, .history = session->history(), .start = start};
+    capture = std::make_unique<Capture>(std::move(launch), *kernel, std::move(sources),
+                                        queue.device, measurement);
+  }
+
+  void end(cl_int result) const {
+    const LockedState state;
+    if (result != CL_SUCCESS) return session->cancel_launch(decision);
+    for (const KernelArgument& argument : kernel->arguments) {
+      const View& view = argument.view;
+      if (view.allocation) session->touch({trace::Touch::Kind::device, view.address(), view.size});
+    }
+  }
+};
+
+template <class Enqueue>
+cl_int launch(cl_command_queue handle, cl_kernel kernel, const trace::Range& range, cl_uint waits,
+              const cl_event* wait_list, cl_event* event, const Enqueue& enqueue) {
+  std::shared_ptr<Queue> queue;
+  // A malformed wait list goes to the driver as it is, to be refused.
+  if ((waits == 0) == (wait_list == nullptr)) guarded([&] { queue = find_queue(handle); });
+  if (!queue) return enqueue(waits, wait_list, event);
+
+  // Not for ever: the holder may be in a driver that runs its kernel, or a callback, on the spot.
+  std::unique_lock order(queue->launch_order, std::try_to_lock);
+  if (!order) order.try_lock_for(500ms);
+
+  Attempt attempt;
+  guarded([&] { attempt.begin(kernel, *queue, range); });
+  if (attempt.session == nullptr) return enqueue(waits, wait_list, event);
+
+  cl_int result = CL_SUCCESS;
+  Writer& writer = attempt.session->writer();
+  if (attempt.capture) {
+    result = Capture::run(std::move(attempt.capture), writer, handle, queue->in_order,
+                          {wait_list, waits}, event, std::cref(enqueue));
+  } else if (attempt.decision.timed) {
+    cl_event own = nullptr;
+    result = enqueue(waits, wait_list, event != nullptr ? event : &own);
+    if (result == CL_SUCCESS) {
+      OwnedEvent timed = event != nullptr ? retain(*event) : OwnedEvent(own);
+      guarded([&] { writer.submit(std::move(attempt.measurement), std::move(timed), handle); });
+    }
+  } else {
+    result = enqueue(waits, wait_list, event);
+  }
+  guarded([&] { attempt.end(result); });
+  return result;
+}
+
+}  // namespace
+
+cl_kernel hooks::clCreateKernel(cl_program program, const char* name, cl_int* error) {
+  cl_kernel kernel = driver.clCreateKernel(program, name, error);
+  if (kernel != nullptr) guarded([&] { add_kernel(kernel, program); });
+  return kernel;
+}
+
+cl_int hooks::clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel* kernels,
+                                       cl_uint* created) {
+  cl_uint own_count = 0;
+  if (created == nullptr && kernels != nullptr) created = &own_count;
+  const cl_int error = driver.clCreateKernelsInProgram(program, room, kernels, created);
+  if (error != CL_SUCCESS || kernels == nullptr) return error;
+  for (cl_uint i = 0; i < std::min(room, *created); ++i) {
+    guarded([&] { add_kernel(kernels[i], program); });
+  }
+  return error;
+}
+
+cl_kernel hooks::clCloneKernel(cl_kernel original, cl_int* error) {
+  cl_kernel clone = driver.clCloneKernel(original, error);
+  if (clone == nullptr) return clone;
+  guarded([&] {
+    const LockedState state;
+    state->kernels.erase(clone);
+    if (const auto known = lookup(state->kernels, original)) {
+      state->kernels[clone] = std::make_shared<Kernel>(*known);
+    }
+  });
+  return clone;
+}
+
+cl_int hooks::clReleaseKernel(cl_kernel kernel) {
+  if (query<cl_uint>(driver.clGetKernelInfo, kernel, CL_KERNEL_REFERENCE_COUNT) == 1) {
+    LockedState()->kernels.erase(kernel);
+  }
+  return driver.clReleaseKernel(kernel);
+}
+
+cl_int hooks::clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
+  const cl_int error = driver.clSetKernelArg(kernel, index, size, value);
+  if (error != CL_SUCCESS) return error;
+  guarded([&] {
+    const LockedState state;
+    if (KernelArgument* argument = fresh_argument(*state, kernel, index)) {
+      set_argument(*state, *argument, size, value);
+    }
+  });
+  return error;
+}
+
+cl_int hooks::clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void* pointer) {
+  const cl_int error = driver.clSetKernelArgSVMPointer(kernel, index, pointer);
+  if (error != CL_SUCCESS) return error;
+  const LockedState state;
+  KernelArgument* argument = fresh_argument(*state, kernel, index);
+  if (argument == nullptr) return error;
+  if (const std::optional<View> rest = state->find_svm(pointer)) {
+    // The kernel may index backwards from an interior pointer.
+    argument->view = {rest->allocation, 0, rest->allocation->size};
+    argument->stored = {
+        .kind = Kind::buffer, .size = argument->view.size, .interior = rest->origin};
+  } else {
+    argument->stored.kind = Kind::null;
+    argument->foreign_pointer = pointer != nullptr;
+  }
+  return error;
+}
+
+cl_int hooks::clSetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, size_t size,
+                                  const void* value) {
+  const cl_int error = driver.clSetKernelExecInfo(handle, name, size, value);
+  if (error == CL_SUCCESS && name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
+    const LockedState state;
+    if (const auto kernel = lookup(state->kernels, handle)) kernel->follows_pointers = size > 0;
+  }
+  return error;
+}
+
+cl_int hooks::clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                                     const size_t* offset, const size_t* global,
+                                     const size_t* local, cl_uint waits, const cl_event* wait_list,
+                                     cl_event* event) {
+  const auto enqueue = [&](cl_uint count, const cl_event* list, cl_event* result) {
+    return driver.clEnqueueNDRangeKernel(queue, kernel, dimensions, offset, global, local, count,
+                                         list, result);
+  };
+  if (dimensions < 1 || dimensions > 3) return enqueue(waits, wait_list, event);
+  return launch(queue, kernel, range_of(dimensions, offset, global, local), waits, wait_list, event,
+                enqueue);
+}
+
+cl_int hooks::clEnqueueTask(cl_command_queue queue, cl_kernel kernel, cl_uint waits,
+                            const cl_event* wait_list, cl_event* event) {
+  return launch(queue, kernel, {.local = {1, 1, 1}}, waits, wait_list, event,
+                [&](cl_uint count, const cl_event* list, cl_event* result) {
+                  return driver.clEnqueueTask(queue, kernel, count, list, result);
+                });
+}
+
+}  // namespace perfcast::interpose

@@ -1,0 +1,82 @@
+// One process's part of a recording: what is counted, timed, logged and recorded in full.
+// A session is used with the State's lock held, and is never destroyed. A forked child begins its
+// own.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "interpose/writer.h"
+#include "trace/launch_filter.h"
+#include "trace/totals.h"
+
+namespace perfcast::interpose {
+
+class Session {
+ public:
+  static constexpr uint64_t event_cap = 10'000;
+  // Beyond the cap, one command in this many is timed. A prime keeps out of step with most loops.
+  static constexpr uint64_t sampling_period = 61;
+
+  // One kernel name over one range.
+  struct Site {
+    trace::Counters* counters = nullptr;
+    bool matches = false;
+    std::map<std::string, unsigned> recorded;  // in full, by Sources::identity
+  };
+
+  // What to do about one launch.
+  struct Decision {
+    Site* site = nullptr;
+    unsigned* quota = nullptr;
+    bool in_full = false;
+    bool logged = false;
+    bool timed = false;
+  };
+
+  // Throws base::Error.
+  Session();
+
+  Writer& writer() { return writer_; }
+  double now() const;  // seconds since the session began
+
+  // Counts the launch, as its kernel may end the process before the enqueue returns.
+  Decision begin_launch(const std::string& kernel, const std::string& program,
+                        const trace::Range& range);
+  // The driver refused it.
+  void cancel_launch(const Decision& decision);
+
+  bool log_has_room() const { return logged_ < event_cap; }
+  bool should_time_transfer() { return log_has_room() || ++transfers_ % sampling_period == 0; }
+  // Counts any event but a launch, and gives it a place in the log if there is one left.
+  Measurement count(const trace::Event& event);
+
+  void touch(const trace::Touch& touch);
+  const std::vector<trace::Touch>& history() const { return history_; }
+
+ private:
+  std::chrono::steady_clock::time_point began_;
+  trace::LaunchFilter filter_;
+  std::optional<uint64_t> skip_;
+  std::optional<uint64_t> count_;
+  trace::TotalsWriter totals_;
+  Writer writer_;
+
+  std::unordered_map<std::string, std::map<trace::Range, Site>> sites_;
+  std::vector<trace::Touch> history_;
+  uint64_t matching_launches_ = 0;
+  uint64_t transfers_ = 0;
+  uint64_t logged_ = 0;
+};
+
+// Counts and logs an event that took no queue. Takes the State's lock.
+void record_event(trace::Event event);
+
+// Prepares for fork and exit. Call once, when the library is loaded.
+void watch_process();
+
+}  // namespace perfcast::interpose

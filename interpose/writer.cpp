@@ -1,0 +1,255 @@
+#include "interpose/writer.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <thread>
+
+#include "interpose/guard.h"
+#include "interpose/hooks.h"
+#include "interpose/pose.h"
+#include "interpose/queries.h"
+#include "trace/blobs.h"
+#include "trace/recording_folder.h"
+
+namespace perfcast::interpose {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = Writer::Clock;
+
+constexpr Clock::duration shortest_pause = 20us;
+constexpr Clock::duration longest_urgent_pause = 1ms;
+constexpr Clock::duration leisurely_pause = 20ms;
+constexpr Clock::duration thorough_period = 200ms;
+constexpr Clock::duration idle_lifetime = 1s;
+constexpr Clock::duration exit_patience = 2s;
+
+class Timing final : public Task {
+ public:
+  Timing(Measurement measurement, OwnedEvent event)
+      : measurement_(std::move(measurement)), event_(std::move(event)) {}
+
+  Step advance(Log& log) override {
+    if (event_) {
+      const cl_int status = status_of(event_.get());
+      if (status > CL_COMPLETE) return Step::waiting;
+      if (status == CL_COMPLETE) measurement_.seconds = seconds_of(event_.get());
+    }
+    guarded([&] { log.add(std::move(measurement_)); });
+    return Step::done;
+  }
+
+ private:
+  Measurement measurement_;
+  OwnedEvent event_;
+};
+
+// New threads inherit the mask. Faults stay open: some drivers run a kernel, whose division by zero
+// they handle, on the thread that lets it start.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    ::sigfillset(&all);
+    for (const int fault : {SIGFPE, SIGSEGV, SIGBUS, SIGILL, SIGTRAP}) ::sigdelset(&all, fault);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_;
+};
+
+void await_zero(const std::atomic<size_t>& count, Clock::time_point deadline) {
+  while (count > 0 && Clock::now() < deadline) std::this_thread::sleep_for(100us);
+}
+
+}  // namespace
+
+void ReleaseEvent::operator()(cl_event event) const { driver.clReleaseEvent(event); }
+
+OwnedEvent retain(cl_event event) {
+  return OwnedEvent(driver.clRetainEvent(event) == CL_SUCCESS ? event : nullptr);
+}
+
+cl_int status_of(cl_event event) {
+  cl_int status = 0;
+  const cl_int error = driver.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS,
+                                             sizeof(status), &status, nullptr);
+  return error != CL_SUCCESS ? error : status;
+}
+
+std::optional<double> seconds_of(cl_event event) {
+  const auto start =
+      query<cl_ulong>(driver.clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_START);
+  const auto end = query<cl_ulong>(driver.clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_END);
+  if (start == 0 || end < start) return std::nullopt;
+  return (end - start) * 1e-9;
+}
+
+Log::Log(base::Path recording, trace::TotalsWriter& totals)
+    : recording_(std::move(recording)),
+      path_(recording_ / trace::log_name(totals.process())),
+      header_(totals.header()) {
+  base::open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
+}
+
+trace::BlobId Log::store(std::string_view bytes) const {
+  return trace::store_blob(recording_, bytes);
+}
+
+uint32_t Log::program_id(const Sources& sources, cl_device_id device) {
+  const auto [place, fresh] = programs_.try_emplace({sources.identity, device}, programs_.size());
+  if (!fresh) return place->second;
+  trace::Program program{.device = describe_device(device), .no_source = sources.no_source};
+  for (const SourceUnit& unit : sources.units) {
+    program.units.push_back({store(unit.text), unit.options, unit.directory});
+    for (const auto& [path, text] : unit.headers) {
+      program.units.back().headers.push_back({path, store(text)});
+    }
+  }
+  add(trace::ProgramLine{place->second, std::move(program)});
+  return place->second;
+}
+
+void Log::add(Measurement measurement) {
+  if (measurement.seconds) {
+    ++measurement.counters->timed;
+    measurement.counters->nanoseconds += std::llround(*measurement.seconds * 1e9);
+  }
+  if (!measurement.entry) return;
+  measurement.entry->seconds = measurement.seconds;
+  add(trace::LogLine(std::move(*measurement.entry)));
+}
+
+void Log::flush() {
+  const std::string text = std::exchange(unwritten_, {});
+  if (text.empty() || has_stopped()) return;
+  base::write_all(base::open_file(path_, O_WRONLY | O_APPEND | O_NOFOLLOW), text, path_);
+  header_.log_bytes += text.size();
+}
+
+Writer::Writer(const base::Path& recording, trace::TotalsWriter& totals, Clock::time_point began)
+    : log_(recording, totals) {
+  const std::chrono::nanoseconds since_1970 =
+      std::chrono::system_clock::now().time_since_epoch() - (Clock::now() - began);
+  log_.add(trace::ProcessLine{.pid = static_cast<uint64_t>(::getpid()),
+                              .began = static_cast<uint64_t>(since_1970.count())});
+  log_.flush();
+}
+
+void Writer::submit_urgent(std::unique_ptr<Task> task, const void* lane) {
+  enqueue({std::move(task), lane, true});
+}
+
+void Writer::submit(Measurement measurement, OwnedEvent event, const void* lane) {
+  if (!event && !measurement.entry && !measurement.seconds) return;
+  enqueue({std::make_unique<Timing>(std::move(measurement), std::move(event)), lane, false});
+}
+
+void Writer::enqueue(Item item) {
+  guarded([&] {
+    const std::lock_guard lock(mutex_);
+    if (closed_) return;
+    if (!running_) {
+      const SignalsBlocked blocked;
+      std::thread([this] { run(); }).detach();
+      running_ = true;
+    }
+    const bool urgent = item.urgent;
+    inbox_.push_back(std::move(item));
+    ++unfinished_;
+    if (!urgent) return;
+    ++urgent_;
+    called_ = true;
+    wake_.notify_one();
+  });
+  if (item.task) item.task->abandon();  // NOLINT(bugprone-use-after-move): null once accepted
+}
+
+// Whether anything came.
+bool Writer::take_inbox(Clock::duration patience) {
+  std::vector<Item> items;
+  {
+    std::unique_lock lock(mutex_);
+    wake_.wait_for(lock, patience, [this] { return called_ || closed_; });
+    called_ = false;
+    items.swap(inbox_);
+  }
+  for (Item& item : items) {
+    if (!guarded([&] { lanes_[{item.urgent, item.lane}].push_back(std::move(item)); })) {
+      item.task->abandon();
+    }
+  }
+  return !items.empty();
+}
+
+// Whether an urgent task moved.
+bool Writer::advance_lanes(bool thorough) {
+  const bool last_time = closed_;
+  bool moved = false;
+  size_t ended = 0;
+  for (auto& [key, items] : lanes_) {
+    for (auto item = items.begin(); item != items.end();) {
+      const Task::Step step = item->task->advance(log_);
+      moved = moved || (item->urgent && step != Task::Step::waiting);
+      if (step == Task::Step::done || last_time) {
+        if (step != Task::Step::done) item->task->abandon();
+        const bool urgent = item->urgent;
+        item = items.erase(item);
+        urgent_ -= urgent ? 1 : 0;
+        ++ended;
+      } else if (thorough) {
+        ++item;
+      } else {
+        break;
+      }
+    }
+  }
+  std::erase_if(lanes_, [](const auto& lane) { return lane.second.empty(); });
+  guarded([this] { log_.flush(); });
+  unfinished_ -= ended;
+  return moved;
+}
+
+void Writer::run() {
+  ::pthread_setname_np(::pthread_self(), "perfcast");
+  Clock::duration pause = shortest_pause;
+  Clock::time_point last_work = Clock::now();
+  Clock::time_point last_thorough = last_work;
+  for (;;) {
+    const bool came = take_inbox(urgent_ > 0 ? pause : leisurely_pause);
+    const Clock::time_point now = Clock::now();
+    // Tasks of one lane can still end out of order, and none may wait behind another for ever.
+    const bool thorough = now - last_thorough > thorough_period;
+    if (thorough) last_thorough = now;
+    const bool moved = advance_lanes(thorough);
+    pause = moved || came ? shortest_pause : std::min(pause + pause / 4, longest_urgent_pause);
+    if (came || !lanes_.empty()) last_work = now;
+
+    const std::lock_guard lock(mutex_);
+    if (inbox_.empty() && lanes_.empty() && (closed_ || now - last_work > idle_lifetime)) {
+      running_ = false;
+      return;
+    }
+  }
+}
+
+void Writer::await_launches() {
+  Clock::time_point unset;
+  exit_deadline_.compare_exchange_strong(unset, Clock::now() + exit_patience);
+  await_zero(urgent_, exit_deadline_);
+}
+
+// Takes no lock, since exit may be called by a signal handler that interrupted its holder.
+void Writer::close() {
+  await_launches();
+  if (closed_.exchange(true)) return;
+  wake_.notify_one();
+  await_zero(unfinished_, Clock::now() + exit_patience);
+}
+
+}  // namespace perfcast::interpose

@@ -1,0 +1,41 @@
+// Where a recording keeps its files, and the only way in which readers open them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace perfcast::trace {
+
+// Names relative to the recording.
+inline constexpr const char* blobs_folder = "blobs";
+base::Path log_name(uint32_t process);
+base::Path totals_name(uint32_t process);
+
+// Throws base::Error unless the folder is a recording of a format that this version knows.
+void check_format(const base::Path& recording);
+
+// The numbers of the processes that have a log or totals, ascending.
+std::vector<uint32_t> list_processes(const base::Path& recording);
+
+// A regular file inside a recording. Links are refused, because they may lead outside it, and so
+// are pipes and devices, which may never end. Throws base::Error.
+class StoredFile {
+ public:
+  StoredFile(const base::Path& recording, const base::Path& name);
+
+  const base::Path& path() const { return path_; }
+  uint64_t size() const { return size_; }
+  // The next bytes: fewer than `buffer` holds only at the end of the file.
+  std::string_view read(std::span<char> buffer);
+
+ private:
+  base::Path path_;
+  base::Descriptor file_;
+  uint64_t size_ = 0;
+};
+
+}  // namespace perfcast::trace

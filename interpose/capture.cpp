@@ -111,12 +111,14 @@ void Capture::add_arguments(const Kernel& kernel) {
 }
 
 // After this nothing that matters to the app can fail for want of memory.
-bool Capture::prepare(cl_command_queue queue, size_t waits) {
+bool Capture::prepare(const Request& request) {
+  const size_t waits = request.wait_list.size();
   dependencies_.reserve(waits);
   input_reads_.reserve(regions_.size());
   output_reads_.reserve(regions_.size());
-  context_ = query<cl_context>(driver.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
+  context_ = query<cl_context>(driver.clGetCommandQueueInfo, request.handle, CL_QUEUE_CONTEXT);
   if (context_ == nullptr) return false;
+  if (request.queue.runs_inline) return true;
   if (waits > 0) start_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
   input_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
   output_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
@@ -186,57 +188,90 @@ cl_event Capture::enqueue_marker(cl_command_queue queue) {
   return error == CL_SUCCESS ? marker : retain(kernel_.get()).release();
 }
 
-cl_int Capture::run(std::unique_ptr<Capture> capture, Writer& writer, cl_command_queue queue,
-                    bool in_order, std::span<const cl_event> wait_list, cl_event* event,
-                    const EnqueueKernel& enqueue_kernel) {
-  Capture& self = *capture;
-  std::string& obstacle = self.line_.launch.not_replayable;
+// The app may now free the host memory behind its buffers, so give our reads time to end.
+void Capture::after_refusal(cl_command_queue queue) {
+  open_gate(start_gate_);
+  if (have_ended(input_reads_)) return;
+  driver.clFlush(queue);
+  const auto deadline = Writer::Clock::now() + 250ms;
+  while (!have_ended(input_reads_) && Writer::Clock::now() < deadline) {
+    std::this_thread::sleep_for(50us);
+  }
+}
+
+cl_int Capture::run_gated(const Request& request) {
+  std::string& obstacle = line_.launch.not_replayable;
   std::vector<cl_event> gated_list;
-  bool prepared = false;
+  std::span<const cl_event> list = request.wait_list;
   guarded([&] {
-    if (!self.prepare(queue, wait_list.size())) return;
-    gated_list.assign(wait_list.begin(), wait_list.end());
-    gated_list.push_back(self.input_gate_.get());
-    prepared = true;
-    if (obstacle.empty())
-      obstacle = self.enqueue_reads(queue, self.start_gate_.get(), self.input_reads_);
+    gated_list.assign(list.begin(), list.end());
+    gated_list.push_back(input_gate_.get());
+    list = gated_list;
+    if (obstacle.empty()) obstacle = enqueue_reads(request.handle, start_gate_.get(), input_reads_);
   });
+  cl_event kernel = nullptr;
+  const cl_int result = request.enqueue(list.size(), list.data(), &kernel);
+  if (result != CL_SUCCESS) return result;
+
+  kernel_.reset(kernel);
+  for (cl_event dependency : request.wait_list) dependencies_.push_back(retain(dependency));
+  if (obstacle.empty()) {
+    guarded([&] { outcome_.not_checkable = enqueue_reads(request.handle, kernel, output_reads_); });
+  }
+  OwnedEvent marker(enqueue_marker(request.handle));
+  if (request.event == nullptr) return result;
+  if (marker.get() != kernel) {
+    OwnedEvent real = retain(kernel);
+    guarded([&] { LockedState()->stand_ins[marker.get()] = {real.release()}; });
+  }
+  *request.event = marker.release();
+  return result;
+}
+
+cl_int Capture::run_inline(Writer& writer, const Request& request) {
+  std::string& obstacle = line_.launch.not_replayable;
+  if (obstacle.empty())
+    guarded([&] { obstacle = enqueue_reads(request.handle, nullptr, input_reads_); });
+  cl_event kernel = nullptr;
+  const cl_int result =
+      request.enqueue(request.wait_list.size(), request.wait_list.data(), &kernel);
+  if (result != CL_SUCCESS) return result;
+
+  kernel_.reset(kernel);
+  if (request.event != nullptr) *request.event = retain(kernel).release();
+  guarded([&] {
+    if (status_of(kernel) > CL_COMPLETE) {
+      obstacle =
+          "it had to wait for an event, which cannot be recorded on this device; use another";
+    }
+    writer.advance_now(*this);
+    if (obstacle.empty())
+      outcome_.not_checkable = enqueue_reads(request.handle, kernel, output_reads_);
+  });
+  return result;
+}
+
+cl_int Capture::run(std::unique_ptr<Capture> capture, Writer& writer, const Request& request) {
+  bool prepared = false;
+  guarded([&] { prepared = capture->prepare(request); });
   if (!prepared) {
-    self.abandon();
-    const cl_int result = enqueue_kernel(wait_list.size(), wait_list.data(), event);
+    capture->abandon();
+    const cl_int result =
+        request.enqueue(request.wait_list.size(), request.wait_list.data(), request.event);
     if (result == CL_SUCCESS)
       stop_recording("the driver gives no user events, which recording needs");
     return result;
   }
+  const bool runs_inline = request.queue.runs_inline;
+  const cl_int result =
+      runs_inline ? capture->run_inline(writer, request) : capture->run_gated(request);
+  if (result != CL_SUCCESS) capture->after_refusal(request.handle);
+  capture->outputs_enqueued_ = true;
+  if (runs_inline && writer.advance_now(*capture) == Step::done) return result;
 
-  cl_event kernel = nullptr;
-  const cl_int result = enqueue_kernel(gated_list.size(), gated_list.data(), &kernel);
-  if (result == CL_SUCCESS) {
-    self.kernel_.reset(kernel);
-    for (cl_event dependency : wait_list) self.dependencies_.push_back(retain(dependency));
-    if (obstacle.empty()) {
-      guarded([&] {
-        self.outcome_.not_checkable = self.enqueue_reads(queue, kernel, self.output_reads_);
-      });
-    }
-    OwnedEvent marker(self.enqueue_marker(queue));
-    if (event != nullptr && marker.get() != kernel) {
-      OwnedEvent real = retain(kernel);
-      guarded([&] { LockedState()->stand_ins[marker.get()] = {real.release()}; });
-    }
-    if (event != nullptr) *event = marker.release();
-  } else {
-    // The app may now free the host memory behind its buffers, so give our reads time to end.
-    open_gate(self.start_gate_);
-    driver.clFlush(queue);
-    const auto deadline = Writer::Clock::now() + 250ms;
-    while (!have_ended(self.input_reads_) && Writer::Clock::now() < deadline) {
-      std::this_thread::sleep_for(50us);
-    }
-  }
-  const void* lane = in_order ? static_cast<const void*>(queue) : &self;
+  const void* lane = request.queue.in_order ? static_cast<void*>(request.handle) : capture.get();
+  // No flush: the app's own will do, and some drivers block in it.
   writer.submit_urgent(std::move(capture), lane);
-  driver.clFlush(queue);
   return result;
 }
 
@@ -288,8 +323,8 @@ Task::Step Capture::advance(Log& log) {
     open_gate(input_gate_);
     stage_ = Stage::outputs;
   }
-  if (stage_ == Stage::outputs && (!kernel_ || status_of(kernel_.get()) <= CL_COMPLETE) &&
-      have_ended(output_reads_)) {
+  if (stage_ == Stage::outputs && outputs_enqueued_ &&
+      (!kernel_ || status_of(kernel_.get()) <= CL_COMPLETE) && have_ended(output_reads_)) {
     if (should_store()) guarded([&] { store_outputs(log); });
     open_gate(output_gate_);
     return Step::done;

@@ -4,7 +4,8 @@
 //
 // A gate is a user event, which the writer thread opens once what was read is on disk. The app is
 // given the marker as its event. So a kernel that kills the app has its inputs stored, and a launch
-// that the app has seen complete is whole.
+// that the app has seen complete is whole. A queue that runs commands inside their enqueue gets no
+// gates; there the app's own thread does the writing.
 #pragma once
 
 #include <functional>
@@ -17,18 +18,23 @@
 
 namespace perfcast::interpose {
 
-using EnqueueKernel = std::function<cl_int(cl_uint waits, const cl_event* wait_list, cl_event*)>;
-
 class Capture final : public Task {
  public:
+  // The app's call.
+  struct Request {
+    cl_command_queue handle;
+    const Queue& queue;
+    std::span<const cl_event> wait_list;
+    cl_event* event;
+    std::function<cl_int(cl_uint waits, const cl_event* wait_list, cl_event* event)> enqueue;
+  };
+
   // Call with the State's lock held. `launch` has all but its program, arguments and memories.
   Capture(trace::Launch launch, const Kernel& kernel, SharedSources sources, cl_device_id device,
           Measurement measurement);
 
-  // Enqueues it all and leaves the rest to the writer. Returns what `enqueue_kernel` did.
-  static cl_int run(std::unique_ptr<Capture> capture, Writer& writer, cl_command_queue queue,
-                    bool in_order, std::span<const cl_event> wait_list, cl_event* event,
-                    const EnqueueKernel& enqueue_kernel);
+  // Enqueues it all and leaves the rest to the writer. Returns what `request.enqueue` did.
+  static cl_int run(std::unique_ptr<Capture> capture, Writer& writer, const Request& request);
 
   Step advance(Log& log) override;
   void abandon() override;
@@ -44,7 +50,10 @@ class Capture final : public Task {
   };
 
   void add_arguments(const Kernel& kernel);
-  bool prepare(cl_command_queue queue, size_t waits);
+  bool prepare(const Request& request);
+  cl_int run_gated(const Request& request);
+  cl_int run_inline(Writer& writer, const Request& request);
+  void after_refusal(cl_command_queue queue);
   cl_int enqueue_read(cl_command_queue queue, size_t index, cl_event after, cl_event* event);
   std::string enqueue_reads(cl_command_queue queue, cl_event after, std::vector<OwnedEvent>& reads);
   cl_event enqueue_marker(cl_command_queue queue);
@@ -59,6 +68,7 @@ class Capture final : public Task {
   std::vector<Region> regions_;
 
   Stage stage_ = Stage::dependencies;
+  bool outputs_enqueued_ = false;
   cl_context context_ = nullptr;
   std::vector<OwnedEvent> dependencies_;
   std::vector<OwnedEvent> input_reads_;

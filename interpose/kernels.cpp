@@ -140,8 +140,8 @@ cl_int launch(cl_command_queue handle, cl_kernel kernel, const trace::Range& ran
   cl_int result = CL_SUCCESS;
   Writer& writer = attempt.session->writer();
   if (attempt.capture) {
-    result = Capture::run(std::move(attempt.capture), writer, handle, queue->in_order,
-                          {wait_list, waits}, event, std::cref(enqueue));
+    const Capture::Request request{handle, *queue, {wait_list, waits}, event, std::cref(enqueue)};
+    result = Capture::run(std::move(attempt.capture), writer, request);
   } else if (attempt.decision.timed) {
     cl_event own = nullptr;
     result = enqueue(waits, wait_list, event != nullptr ? event : &own);

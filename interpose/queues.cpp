@@ -7,6 +7,12 @@
 namespace perfcast::interpose {
 namespace {
 
+// PoCL's device without threads, under its old name and its new one.
+bool runs_inline(cl_device_id device) {
+  const std::string name = query_text(driver.clGetDeviceInfo, device, CL_DEVICE_NAME);
+  return name.starts_with("basic") || name.starts_with("cpu-minimal");
+}
+
 std::shared_ptr<Queue> add_queue(cl_command_queue handle, bool hides_profiling,
                                  std::vector<cl_queue_properties> asked) {
   auto queue = std::make_shared<Queue>();
@@ -17,6 +23,7 @@ std::shared_ptr<Queue> add_queue(cl_command_queue handle, bool hides_profiling,
   queue->in_order = (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0;
   queue->hides_profiling = hides_profiling;
   queue->asked_properties = std::move(asked);
+  queue->runs_inline = runs_inline(queue->device);
   LockedState()->queues[handle] = queue;
   return queue;
 }

@@ -65,6 +65,9 @@ struct Kernel {
 struct Queue {
   cl_device_id device = nullptr;
   bool in_order = true;
+  // The driver runs each command inside its enqueue. Nothing may be held back there: its clFinish
+  // does not wait, and its user events deadlock.
+  bool runs_inline = false;
   bool hides_profiling = false;                       // which we turned on, not the app
   std::vector<cl_queue_properties> asked_properties;  // then what the app passed
   // Keeps other threads' launches out from between a launch and the reads of its memory.

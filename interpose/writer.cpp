@@ -170,6 +170,12 @@ void Writer::enqueue(Item item) {
   if (item.task) item.task->abandon();  // NOLINT(bugprone-use-after-move): null once accepted
 }
 
+Task::Step Writer::advance_now(Task& task) {
+  const WriteShield shield;
+  const std::lock_guard lock(log_mutex_);
+  return task.advance(log_);
+}
+
 // Whether anything came.
 bool Writer::take_inbox(Clock::duration patience) {
   std::vector<Item> items;
@@ -189,6 +195,7 @@ bool Writer::take_inbox(Clock::duration patience) {
 
 // Whether an urgent task moved.
 bool Writer::advance_lanes(bool thorough) {
+  const std::lock_guard lock(log_mutex_);
   const bool last_time = closed_;
   bool moved = false;
   size_t ended = 0;

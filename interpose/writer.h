@@ -85,6 +85,9 @@ class Writer {
   // Completes the measurement with the event's time, if there is an event.
   void submit(Measurement measurement, OwnedEvent event, const void* lane);
 
+  // Advances a task on the calling thread.
+  Task::Step advance_now(Task& task);
+
   // For exit. Both return within a few seconds, whatever the device does.
   void await_launches();
   void close();
@@ -111,8 +114,9 @@ class Writer {
   std::atomic<size_t> urgent_ = 0;
   std::atomic<Clock::time_point> exit_deadline_ = Clock::time_point();
 
-  // The thread's own.
+  std::recursive_mutex log_mutex_;  // a task may lead the driver to call the app, and so us
   Log log_;
+  // The thread's own.
   std::map<std::pair<bool, const void*>, std::list<Item>> lanes_;
 };
 

@@ -25,20 +25,29 @@ void add_kernel(cl_kernel handle, cl_program program) {
   state->kernels[handle] = std::move(kernel);
 }
 
-// The argument, cleared; or null.
-KernelArgument* fresh_argument(State& state, cl_kernel handle, cl_uint index) {
+KernelArgument* find_argument(State& state, cl_kernel handle, cl_uint index) {
   const auto kernel = state.kernels.find(handle);
   if (kernel == state.kernels.end() || index >= kernel->second->arguments.size()) return nullptr;
-  KernelArgument& argument = kernel->second->arguments[index];
-  std::vector<uint8_t> room = std::move(argument.stored.bytes);
-  room.clear();
-  argument = {.stored = {.bytes = std::move(room)}};
-  return &argument;
+  return &kernel->second->arguments[index];
+}
+
+// Most calls repeat a buffer or replace a number. Whether this one did.
+bool update_in_place(const State& state, KernelArgument& argument, size_t size, const void* value) {
+  if (value == nullptr) return false;
+  if (size == sizeof(cl_mem)) {
+    return argument.handle != nullptr && argument.views_ended == state.views_ended &&
+           std::memcmp(static_cast<const void*>(&argument.handle), value, size) == 0;
+  }
+  if (argument.stored.kind != Kind::value || argument.stored.bytes.size() != size) return false;
+  std::memcpy(argument.stored.bytes.data(), value, size);
+  return true;
 }
 
 // Drivers tell a parameter's type only for programs built with -cl-kernel-arg-info, so a value
 // counts as a memory object or a sampler if it equals the handle of a live one.
 void set_argument(State& state, KernelArgument& argument, size_t size, const void* value) {
+  if (update_in_place(state, argument, size, value)) return;
+  argument = {};
   trace::Argument& stored = argument.stored;
   if (value == nullptr) {
     stored.kind = Kind::local;
@@ -50,6 +59,8 @@ void set_argument(State& state, KernelArgument& argument, size_t size, const voi
     std::memcpy(static_cast<void*>(&handle), value, size);
     argument.view = lookup(state.views, static_cast<cl_mem>(handle));
     if (argument.view.allocation) {
+      argument.handle = static_cast<cl_mem>(handle);
+      argument.views_ended = state.views_ended;
       stored.kind = argument.view.allocation->image ? Kind::image : Kind::buffer;
       if (stored.kind == Kind::buffer) stored.size = argument.view.size;
       return;
@@ -82,18 +93,26 @@ trace::Range range_of(cl_uint dimensions, const size_t* offset, const size_t* gl
 // One launch, from before the driver sees it until the driver has answered.
 struct Attempt {
   Session* session = nullptr;  // null if the launch is not counted
-  std::shared_ptr<Kernel> kernel;
+  Kernel* kernel = nullptr;    // the app keeps it alive during the call
   Session::Decision decision;
   Measurement measurement;
   std::unique_ptr<Capture> capture;
 
   void begin(cl_kernel handle, const Queue& queue, const trace::Range& range) {
     const LockedState state;
-    kernel = lookup(state->kernels, handle);
+    if (const auto found = state->kernels.find(handle); found != state->kernels.end()) {
+      kernel = found->second.get();
+    }
     Session* current = kernel ? state->session() : nullptr;
     if (current == nullptr) return;
-    SharedSources sources = kernel->program->sources_for(queue.device);
-    decision = current->begin_launch(kernel->name, sources->identity, range);
+    auto& latest = kernel->latest;
+    if (latest.session != current || latest.device != queue.device || latest.range != range) {
+      SharedSources sources = kernel->program->sources_for(queue.device);
+      Session::Site& site = current->site(kernel->name, range);
+      unsigned& recorded = site.recorded[sources->identity];
+      latest = {current, queue.device, range, std::move(sources), &site, &recorded};
+    }
+    decision = current->begin_launch(*latest.site, *latest.recorded);
     session = current;
     measurement.counters = decision.site->counters;
     if (!decision.logged && !decision.in_full) return;
@@ -107,8 +126,8 @@ struct Attempt {
     if (!decision.in_full || std::ranges::count(range.global, 0) > 0) return;
     trace::Launch launch{
         .kernel = kernel->name, .range = range, .history = session->history(), .start = start};
-    capture = std::make_unique<Capture>(std::move(launch), *kernel, std::move(sources),
-                                        queue.device, measurement);
+    capture = std::make_unique<Capture>(std::move(launch), *kernel, latest.sources, queue.device,
+                                        measurement);
   }
 
   void end(cl_int result) const {
@@ -201,7 +220,7 @@ cl_int hooks::clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const
   if (error != CL_SUCCESS) return error;
   guarded([&] {
     const LockedState state;
-    if (KernelArgument* argument = fresh_argument(*state, kernel, index)) {
+    if (KernelArgument* argument = find_argument(*state, kernel, index)) {
       set_argument(*state, *argument, size, value);
     }
   });
@@ -212,8 +231,9 @@ cl_int hooks::clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const vo
   const cl_int error = driver.clSetKernelArgSVMPointer(kernel, index, pointer);
   if (error != CL_SUCCESS) return error;
   const LockedState state;
-  KernelArgument* argument = fresh_argument(*state, kernel, index);
+  KernelArgument* argument = find_argument(*state, kernel, index);
   if (argument == nullptr) return error;
+  *argument = {};
   if (const std::optional<View> rest = state->find_svm(pointer)) {
     // The kernel may index backwards from an interior pointer.
     argument->view = {rest->allocation, 0, rest->allocation->size};

@@ -45,6 +45,7 @@ void CL_CALLBACK forget_object(cl_mem object, void* /*data*/) {
   const View view = lookup(state->views, object);
   if (view.allocation && view.allocation->handle == object) view.allocation->released = true;
   state->views.erase(object);
+  ++state->views_ended;
 }
 
 void add_view(cl_mem object, const View& view) {

@@ -96,21 +96,24 @@ double Session::now() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
 }
 
-Session::Decision Session::begin_launch(const std::string& kernel, const std::string& program,
-                                        const trace::Range& range) {
+Session::Site& Session::site(const std::string& kernel, const trace::Range& range) {
   Site& site = sites_[kernel][range];
   if (site.counters == nullptr) {
     const WriteShield shield;
     site.counters = &totals_.add(kernel, range);
     site.matches = filter_.matches(kernel);
   }
+  return site;
+}
+
+Session::Decision Session::begin_launch(Site& site, unsigned& recorded) {
   Decision decision{.site = &site, .logged = log_has_room()};
   if (site.matches) {
     const uint64_t index = matching_launches_++;
     if (skip_ || count_ || settings().all) {
       const uint64_t first = skip_.value_or(0);
       decision.in_full = index >= first && index - first < count_.value_or(UINT64_MAX);
-    } else if (unsigned& recorded = site.recorded[program]; recorded < launches_in_full) {
+    } else if (recorded < launches_in_full) {
       ++recorded;
       decision.quota = &recorded;
       decision.in_full = true;
@@ -142,6 +145,11 @@ Measurement Session::count(const trace::Event& event) {
 
 void Session::touch(const trace::Touch& touch) {
   if (touch.size == 0) return;
+  if (!history_.empty() && history_.back().address == touch.address &&
+      history_.back().size == touch.size) {
+    history_.back().kind = touch.kind;
+    return;
+  }
   std::erase_if(history_, [&](const trace::Touch& old) {
     return old.address >= touch.address && old.address + old.size <= touch.address + touch.size;
   });

@@ -44,9 +44,10 @@ class Session {
   Writer& writer() { return writer_; }
   double now() const;  // seconds since the session began
 
-  // Counts the launch, as its kernel may end the process before the enqueue returns.
-  Decision begin_launch(const std::string& kernel, const std::string& program,
-                        const trace::Range& range);
+  Site& site(const std::string& kernel, const trace::Range& range);
+  // Counts the launch, as its kernel may end the process before the enqueue returns. `recorded`
+  // is the site's entry for the kernel's program.
+  Decision begin_launch(Site& site, unsigned& recorded);
   // The driver refused it.
   void cancel_launch(const Decision& decision);
 

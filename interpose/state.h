@@ -15,12 +15,11 @@
 #include <unordered_map>
 #include <vector>
 
+#include "interpose/session.h"
 #include "interpose/sources.h"
 #include "trace/recording.h"
 
 namespace perfcast::interpose {
-
-class Session;
 
 // A buffer, an image or a block of shared virtual memory.
 struct Allocation {
@@ -52,6 +51,9 @@ struct Program {
 struct KernelArgument {
   trace::Argument stored;  // `memory` and `offset` are set for each launch
   View view;
+  // Where `view` came from, and State::views_ended then. While that stands, so does the view.
+  cl_mem handle = nullptr;
+  uint64_t views_ended = 0;
   bool foreign_pointer = false;  // to memory that clSVMAlloc did not give
 };
 
@@ -60,6 +62,16 @@ struct Kernel {
   std::shared_ptr<Program> program;
   std::vector<KernelArgument> arguments;
   bool follows_pointers = false;  // to memory that is not among its arguments
+
+  // Looked up for its latest launch, which the next one is usually like.
+  struct {
+    const Session* session = nullptr;
+    cl_device_id device = nullptr;
+    trace::Range range;
+    SharedSources sources;
+    Session::Site* site = nullptr;
+    unsigned* recorded = nullptr;
+  } latest;
 };
 
 struct Queue {
@@ -92,6 +104,7 @@ struct State {
   };
   std::unordered_map<cl_event, StandIn> stand_ins;
 
+  uint64_t views_ended = 0;
   uint64_t next_address = 1 << 20;
   Session* current_session = nullptr;
 

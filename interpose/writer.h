@@ -50,7 +50,7 @@ class Log {
   // Stores and logs the program when it first comes.
   uint32_t program_id(const Sources& sources, cl_device_id device);
   uint64_t new_launch_id() { return launches_++; }
-  void add(const trace::LogLine& line) { unwritten_ += trace::encode_line(line); }
+  void add(const trace::LogLine& line) { trace::append_line(unwritten_, line); }
   void add(Measurement measurement);
   void flush();
 

@@ -1,6 +1,7 @@
 #include "trace/log_lines.h"
 
 #include <algorithm>
+#include <charconv>
 #include <concepts>
 #include <limits>
 
@@ -177,14 +178,51 @@ std::optional<LogLine> line_from_json(size_t wanted, const Json& json) {
 
 std::string checksum(std::string_view text) { return base::hash_of(text).substr(0, check_digits); }
 
+bool needs_no_escape(std::string_view text) {
+  return std::ranges::all_of(text, [](char c) { return c >= '0' && c <= 'z' && c != '\\'; });
+}
+
+// An event has only scalars, and is printed directly. Building a JSON object for each took a
+// noticeable share of the time of an app with small kernels.
+void append_fields(std::string& out, const Event& event) {
+  for_each_field(event, [&]<class T>(std::string_view key, const T& value) {
+    if (is_blank(value)) return;
+    out.append(",\"").append(key).append("\":");
+    if constexpr (std::is_enum_v<T>) {
+      out.append("\"").append(names_of(value).at(static_cast<size_t>(value))).append("\"");
+    } else if constexpr (std::same_as<T, std::string>) {
+      out += needs_no_escape(value) ? '"' + value + '"' : base::to_text(Json(value));
+    } else {
+      std::array<char, 32> digits;
+      const auto number = *std::optional(value);
+      out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+    }
+  });
+}
+
+template <class Line>
+void append_fields(std::string& out, const Line& line) {
+  const std::string object = base::to_text(to_json(line));
+  if (object != "{}") out.append(",").append(object, 1, object.size() - 2);
+}
+
 }  // namespace
 
+void append_line(std::string& log, const LogLine& line) {
+  const size_t start = log.size();
+  log.append(check_prefix).append(check_digits, '0').append(R"(","line":")");
+  log.append(line_names.at(line.index())).append("\"");
+  std::visit([&](const auto& it) { append_fields(log, it); }, line);
+  log += '}';
+  const std::string check = checksum(std::string_view(log).substr(start + checked_from));
+  log.replace(start + check_prefix.size(), check_digits, check);
+  log += '\n';
+}
+
 std::string encode_line(const LogLine& line) {
-  const std::string fields =
-      base::to_text(std::visit([](const auto& it) { return to_json(it); }, line));
-  const std::string checked = fmt::format(R"("line":"{}"{}{})", line_names.at(line.index()),
-                                          fields == "{}" ? "" : ",", fields.substr(1));
-  return fmt::format("{}{}\",{}\n", check_prefix, checksum(checked), checked);
+  std::string text;
+  append_line(text, line);
+  return text;
 }
 
 std::optional<LogLine> decode_line(std::string_view text) {

@@ -36,7 +36,8 @@ struct OutcomeLine {
 
 using LogLine = std::variant<ProcessLine, ProgramLine, LaunchLine, OutcomeLine, Event>;
 
-// Ends with a newline.
+// Both end with a newline.
+void append_line(std::string& log, const LogLine& line);
 std::string encode_line(const LogLine& line);
 // Takes a line without its newline. Checks its checksum and the type and range of each field, but
 // not whether fields agree. Throws base::Error. Empty for a kind of line that it does not know.

@@ -22,7 +22,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     $<$<BOOL:${PERFCAST_WERROR}>:-Werror>)
-add_compile_definitions(CL_TARGET_OPENCL_VERSION=300 FMT_HEADER_ONLY)
+add_compile_definitions(CL_TARGET_OPENCL_VERSION=300)
+# For code that runs once and takes no time: optimising it would only slow the build.
+set(PERFCAST_COLD -O0)
 include_directories(${PROJECT_SOURCE_DIR})
 include(cmake/helpers.cmake)
 
@@ -38,6 +40,7 @@ add_subdirectory(kernelpass)
 add_subdirectory(replay)
 add_subdirectory(cachesim)
 add_subdirectory(sched/warp)
+add_subdirectory(advice)
 add_subdirectory(report)
 add_subdirectory(cli)
 add_subdirectory(examples)

@@ -1,0 +1,21 @@
+find_package(CLI11 2.1 REQUIRED)
+
+perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_warp)
+
+add_executable(perfcast
+  analyse.cpp arguments.cpp machines.cpp main.cpp record.cpp replay.cpp report.cpp run.cpp
+  sources.cpp workers.cpp)
+target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)
+target_compile_definitions(perfcast PRIVATE PERFCAST_VERSION="${PROJECT_VERSION}")
+
+# PoCL brings its own Clang, which crashes in a process that has ours.
+add_executable(perfcast-replay worker.cpp)
+target_link_libraries(perfcast-replay PRIVATE perfcast_protocol perfcast_replay)
+set_target_properties(perfcast-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+
+add_dependencies(perfcast perfcast-replay trace_preload)
+target_compile_options(perfcast PRIVATE ${PERFCAST_COLD})
+target_compile_options(perfcast_protocol PRIVATE ${PERFCAST_COLD})
+
+install(TARGETS perfcast RUNTIME DESTINATION bin)
+install(TARGETS perfcast-replay RUNTIME DESTINATION libexec)

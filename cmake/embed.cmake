@@ -1,8 +1,8 @@
 # Writes OUTPUT, a C++ file whose FUNCTION returns the names and contents of FILES.
 string(REGEX MATCH "^(.*)::([^:]+)$" _ ${FUNCTION})
 set(text "#include \"base/embedded.h\"\nnamespace ${CMAKE_MATCH_1} {\n")
-string(APPEND text "std::span<const base::EmbeddedFile> ${CMAKE_MATCH_2}() {\n")
-string(APPEND text "  static constexpr base::EmbeddedFile files[] = {\n")
+string(APPEND text "std::span<const perfcast::base::EmbeddedFile> ${CMAKE_MATCH_2}() {\n")
+string(APPEND text "  static constexpr perfcast::base::EmbeddedFile files[] = {\n")
 foreach(file IN LISTS FILES)
   get_filename_component(name ${file} NAME)
   file(SIZE ${file} size)

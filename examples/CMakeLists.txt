@@ -1,0 +1,7 @@
+add_executable(perfcast-example classic.cpp host.cpp main.cpp polybench.cpp)
+target_link_libraries(perfcast-example PRIVATE OpenCL::OpenCL)
+target_compile_definitions(perfcast-example PRIVATE CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+target_compile_options(perfcast-example PRIVATE -O1)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl)
+perfcast_embed(perfcast-example examples::kernel_files ${kernels})
+install(TARGETS perfcast-example RUNTIME DESTINATION bin)

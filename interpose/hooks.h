@@ -44,6 +44,7 @@ namespace perfcast::interpose {
 extern cl_icd_dispatch driver;
 
 namespace hooks {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name
 #define PERFCAST_DECLARE(name, parameters) decltype(::name) name;
 PERFCAST_HOOKS(PERFCAST_DECLARE)
 #undef PERFCAST_DECLARE

@@ -1,0 +1,7 @@
+find_package(tomlplusplus 3.3 REQUIRED)
+
+perfcast_library(perfcast_machines SOURCES reader.cpp settings.cpp USES perfcast_base)
+target_link_libraries(perfcast_machines PRIVATE tomlplusplus::tomlplusplus)
+file(GLOB presets CONFIGURE_DEPENDS presets/*.toml)
+perfcast_embed(perfcast_machines perfcast::machines::preset_files ${presets})
+target_compile_options(perfcast_machines PRIVATE ${PERFCAST_COLD})

@@ -1,0 +1,4 @@
+perfcast_library(perfcast_report
+  SOURCES breakdown.cpp json.cpp launch_text.cpp machine_text.cpp notes.cpp table.cpp text.cpp
+  USES perfcast_advice)
+target_compile_options(perfcast_report PRIVATE ${PERFCAST_COLD})

@@ -76,13 +76,16 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   for (size_t at = 0; (at = input.find(key, at)) != std::string::npos;) input[at + 3] = 'C';
 
   const base::Path file = fixture.file_for(input);
-  const std::string original = base::read_file(file);
+  // Moved aside and not overwritten, which on ext4 would wait for the disk.
+  const base::Path aside = fixture.folder.path() / "original";
+  std::filesystem::rename(file, aside);
   base::write_file(file, input);
   try {
     use(trace::open_recording(fixture.folder.path()));
   } catch (const base::Error& error) {
     promised(*error.what() != '\0');
   }
-  base::write_file(file, original);
+  std::filesystem::remove(file);
+  std::filesystem::rename(aside, file);
   return 0;
 }

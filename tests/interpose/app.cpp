@@ -378,6 +378,16 @@ void as_gpu() {
 }  // namespace
 }  // namespace app
 
+// PoCL takes its own locks on queues and events in both orders.
+extern "C" __attribute__((visibility("default"))) const char* __tsan_default_suppressions() {
+  return "deadlock:libpocl";
+}
+
+// A forked child starts a writer thread of its own.
+extern "C" __attribute__((visibility("default"))) const char* __tsan_default_options() {
+  return "die_after_fork=0:atexit_sleep_ms=0";
+}
+
 int main(int argc, char** argv) {
   using namespace app;
   // The driver runs a linker, which could not load a library that was built with a sanitizer.

@@ -1,0 +1,33 @@
+// An access outside the buffer or array that its pointer came from.
+
+#include <fmt/format.h>
+
+#include "advice/rules.h"
+#include "base/text.h"
+
+namespace perfcast::advice {
+
+void out_of_bounds(const Evidence& evidence, std::vector<Finding>& findings) {
+  const trace::Kernel& kernel = evidence.launch.kernel;
+  const trace::LaunchLayout& layout = evidence.launch.layout;
+  for (const sched::Fault& fault : evidence.simulation.faults) {
+    const trace::Port& port = kernel.ports[fault.port];
+    const trace::Site& site = kernel.sites[port.site];
+    const std::string& name = kernel.regions[port.region].name;
+    const trace::Placement& placement = layout.regions[port.region];
+    const std::string where =
+        port.region == 0         ? "through a pointer into none of the kernel's buffers"
+        : placement.pointer == 0 ? fmt::format("through {}, which is null", name)
+                                 : fmt::format("at byte {} of {}, which has {} bytes", fault.offset,
+                                               name, placement.size);
+    findings.push_back(
+        {"out-of-bounds", site.file, site.line,
+         fmt::format(
+             "Work-item {} {} {} bytes {} ({} such in all). Replay read zeros or dropped the "
+             "write. Guard the index, or make the buffer larger.",
+             work_item(layout, fault.group, fault.lane), verb(site.op), site.size, where,
+             base::with_commas(fault.count))});
+  }
+}
+
+}  // namespace perfcast::advice

@@ -1,0 +1,125 @@
+"""Runs perfcast, and small OpenCL apps for it to record. The benchmarks and the tests share it."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Optional, Sequence, Union
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("PERFCAST_BUILD", ROOT / "build")).resolve()
+PERFCAST = BUILD / "bin/perfcast"
+EXAMPLE = BUILD / "bin/perfcast-example"
+PYTHON = "/usr/bin/python3"  # the one that Debian's pyopencl and OpenCV are for
+
+Word = Union[str, int, Path]
+Json = dict[str, Any]
+
+
+@dataclass
+class Buffer:
+    """`fill` is "index", a list to repeat, or the bound of random integers. Floats are random."""
+
+    count: int
+    dtype: str = "float32"
+    fill: Union[str, int, list[Any]] = 100
+    written: bool = True
+
+
+@dataclass
+class Local:
+    local: int  # bytes
+
+
+@dataclass
+class Scalar:
+    value: Union[int, float]
+    dtype: str
+
+
+@dataclass
+class Launch:
+    """Plain numbers among the arguments are passed as int or float."""
+
+    kernel: str
+    size: Sequence[int]
+    local: Optional[Sequence[int]]
+    arguments: Sequence[Union[Buffer, Local, Scalar, int, float]]
+    offset: Optional[Sequence[int]] = None
+    repeats: int = 1
+
+    def __post_init__(self) -> None:
+        self.arguments = [
+            Scalar(a, "int32" if isinstance(a, int) else "float32")
+            if isinstance(a, (int, float))
+            else a
+            for a in self.arguments
+        ]
+
+
+def run(
+    *argv: Word, check: bool = True, env: Optional[dict[str, str]] = None, **more: Any
+) -> "subprocess.CompletedProcess[str]":
+    words = [str(word) for word in argv]
+    done = subprocess.run(
+        words,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env={**os.environ, "PYOPENCL_NO_CACHE": "1", **(env or {})},
+        **more,
+    )
+    if check and done.returncode != 0:
+        raise RuntimeError(f"{words} ended with {done.returncode}:\n{done.stderr}")
+    return done
+
+
+def app(folder: Path, source: str, launches: Sequence[Launch], options: str = "") -> list[Word]:
+    """The command line of an app that builds the source and runs the launches."""
+    description = {"source": source, "options": options, "launches": [asdict(x) for x in launches]}
+    handle, path = tempfile.mkstemp(".json", dir=folder)
+    with open(handle, "w", encoding="utf-8") as file:
+        json.dump(description, file)
+    return [PYTHON, ROOT / "benchmarks/kernel_app.py", path]
+
+
+def record(folder: Path, command: Sequence[Word], *flags: Word) -> Path:
+    recording = Path(tempfile.mkdtemp(".rec", dir=folder))
+    run(PERFCAST, "record", "-o", recording, *flags, "--", *command)
+    return recording
+
+
+def result(verb: str, recording: Path, *flags: Word) -> Json:
+    document: Json = json.loads(run(PERFCAST, verb, recording, "--json", "-", *flags).stdout)
+    return document
+
+
+def peak_bytes(*argv: Word) -> int:
+    """The highest resident memory of the command plus that of each child that it had meanwhile."""
+    peaks: dict[str, int] = {}
+    with subprocess.Popen([str(word) for word in argv], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(OSError):  # any of them may end while we look
+                ids = [str(process.pid)]
+                for children in Path(f"/proc/{process.pid}/task").glob("*/children"):
+                    ids += children.read_text().split()
+                for number in ids:
+                    status = Path(f"/proc/{number}/status").read_text()
+                    if found := re.search(r"VmHWM:\s*(\d+) kB", status):
+                        peaks[number] = int(found[1]) * 1024
+            time.sleep(0.005)
+    if process.returncode != 0:
+        raise RuntimeError(f"{argv} ended with {process.returncode}")
+    return sum(peaks.values())
+
+
+def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """As Markdown, so that the docs can hold it as it is."""
+    for cells in [headings, ["---"] * len(headings), *rows]:
+        print("| " + " | ".join(str(cell) for cell in cells) + " |")
+    print(flush=True)

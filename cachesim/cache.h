@@ -1,0 +1,163 @@
+// One cache: any geometry, replacement and write policy, with sectors. It knows nothing of time or
+// of other levels. Beside it runs a fully associative LRU cache of the same size and write policy,
+// its shadow, which tells conflict misses from capacity misses.
+//
+// Both share one hash table of lines, so an access costs the same with 4 ways or 4,000.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "base/hash.h"
+#include "cachesim/set_index.h"
+#include "cachesim/sparse_bits.h"
+#include "machines/machine.h"
+
+namespace perfcast::cachesim {
+
+// One bit for each sector of a line.
+using Sectors = uint8_t;
+
+// Kept with each line for a caller that models time.
+struct Arrival {
+  uint64_t time = 0;
+  Sectors sectors = 0;  // those that come then, and why they missed
+  Sectors cold = 0;
+  Sectors conflict = 0;
+};
+
+struct WriteBack {
+  uint64_t line = 0;
+  uint32_t writer = 0;
+  Sectors sectors = 0;  // none if nothing has to be written
+};
+
+struct Outcome {
+  Sectors missed = 0;
+  Sectors cold = 0;      // of those
+  Sectors conflict = 0;  // of those
+  Sectors fetch = 0;     // to be read from the level below
+  bool passes = false;   // the write goes on to the level below
+  WriteBack evicted;
+  uint64_t evicted_arrival = 0;
+  Arrival* arrival = nullptr;  // if the line is here afterwards; valid until the next access
+};
+
+class Cache {
+ public:
+  Cache(const machines::CacheLevel& level, uint64_t seed);
+
+  // A plain hit, which is most accesses. If it returns null, nothing has happened.
+  Arrival* try_read(uint64_t line, Sectors sectors) {
+    const uint32_t id = find(line);
+    Node& node = nodes_[id];
+    if ((sectors & ~(node.valid & node.in_shadow & node.seen)) != 0) return nullptr;
+    touch(id);
+    move_to_front<&Node::shadow>(shadow_head_, id);
+    return &node.arrival;
+  }
+  Outcome read(uint64_t line, Sectors sectors) { return access(line, sectors, Kind::read, 0); }
+  // `writer` is handed back when the data is written back.
+  Outcome write(uint64_t line, Sectors sectors, uint32_t writer) {
+    return access(line, sectors, Kind::write, writer);
+  }
+  // Puts clean data here as a read would, but a later miss on it can still be cold.
+  void preload(uint64_t line, Sectors sectors) { access(line, sectors, Kind::preload, 0); }
+  // Cleans every dirty line, in order of address.
+  void flush(const std::function<void(const WriteBack&)>& write_back);
+
+ private:
+  enum class Kind : uint8_t { read, write, preload };
+
+  struct Links {
+    uint32_t previous = 0;
+    uint32_t next = 0;
+  };
+  // A line that is in the cache, its shadow, or both. Node 0 is none.
+  struct alignas(64) Node {
+    uint64_t line = 0;
+    Arrival arrival;
+    Links order;  // in its set's ring, newest first
+    Links shadow;
+    uint32_t chain = 0;
+    uint32_t set = 0;
+    uint32_t way = 0;
+    uint32_t writer = 0;
+    uint32_t uses = 0;
+    Sectors valid = 0;
+    Sectors dirty = 0;
+    Sectors in_shadow = 0;
+    Sectors seen = 0;  // known to be marked in `seen_`
+  };
+  struct Set {
+    uint32_t head = 0;
+    uint32_t filled = 0;
+    uint32_t turn = 0;
+    uint32_t first_free = 0;  // no way before it is free
+  };
+
+  size_t bucket(uint64_t line) const {
+    return (line + ((line >> bucket_bits_) * 0x9e3779b97f4a7c15 >> 32)) & (buckets_.size() - 1);
+  }
+  uint32_t find(uint64_t line) const {
+    uint32_t id = buckets_[bucket(line)];
+    while (id != 0 && nodes_[id].line != line) id = nodes_[id].chain;
+    return id;
+  }
+
+  template <Links Node::* ring>
+  void unlink(uint32_t& head, uint32_t id) {
+    const Links links = nodes_[id].*ring;
+    (nodes_[links.previous].*ring).next = links.next;
+    (nodes_[links.next].*ring).previous = links.previous;
+    if (head == id) head = links.next == id ? 0 : links.next;
+  }
+  template <Links Node::* ring>
+  void push_front(uint32_t& head, uint32_t id) {
+    const Links links = head == 0 ? Links{id, id} : Links{(nodes_[head].*ring).previous, head};
+    nodes_[id].*ring = links;
+    (nodes_[links.previous].*ring).next = (nodes_[links.next].*ring).previous = head = id;
+  }
+  template <Links Node::* ring>
+  void move_to_front(uint32_t& head, uint32_t id) {
+    if (head == id) return;
+    unlink<ring>(head, id);
+    push_front<ring>(head, id);
+  }
+
+  void touch(uint32_t id) {
+    if (orders_by_use_) move_to_front<&Node::order>(sets_[nodes_[id].set].head, id);
+    if (keeps_more_) note_use(nodes_[id]);
+  }
+
+  Outcome access(uint64_t line, Sectors sectors, Kind kind, uint32_t writer);
+  uint32_t add_node(uint64_t line);
+  void drop_if_unused(uint32_t id);
+  void note_use(Node& node);
+  uint32_t choose_victim(uint32_t set);
+  void install(uint32_t id, Outcome& outcome);
+  WriteBack remove(uint32_t id);
+  void install_in_shadow(uint32_t id);
+  void remove_from_shadow(uint32_t id);
+
+  std::vector<Node> nodes_;
+  std::vector<uint32_t> buckets_;
+  std::vector<Set> sets_;
+  unsigned bucket_bits_;
+  uint32_t shadow_head_ = 0;
+  bool orders_by_use_;
+  bool keeps_more_;  // counts of use, or a tree
+
+  machines::CacheLevel level_;
+  unsigned sectors_per_line_;
+  uint64_t shadow_room_;
+  uint32_t free_nodes_ = 0;
+  std::vector<uint32_t> slots_;  // set * ways + way -> node
+  std::vector<uint8_t> tree_;    // pseudo-LRU: per split of a set's ways, whether to evict right
+  SetIndex set_of_;
+  SparseBits seen_;
+  base::Random random_;
+};
+
+}  // namespace perfcast::cachesim

@@ -1,0 +1,46 @@
+// What one warp's request costs: the lines and sectors of global memory that it touches, or the
+// passes that it needs through local memory's banks.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "machines/machine.h"
+
+namespace perfcast::cachesim {
+
+// In place of the address of a lane that takes no part.
+inline constexpr uint64_t inactive = UINT64_MAX;
+
+// The part of one line that a request touches, with a bit for each granule.
+struct Segment {
+  uint32_t line = 0;
+  uint32_t granules = 0;
+};
+
+// A machine's requests are cut at L1's lines. A granule is a sector, or L1's if that is smaller.
+struct Geometry {
+  explicit Geometry(const machines::Machine& machine);
+  unsigned line_shift;
+  unsigned granule_shift;
+  unsigned sector_shift;
+};
+
+// Sectors or wavefronts, and the fewest that the same number of distinct bytes could take.
+struct Cost {
+  uint32_t actual = 0;
+  uint32_t ideal = 0;
+};
+
+// Replaces `segments`, which come in the order of the first lane to touch each line.
+Cost coalesce(std::span<const uint64_t> addresses, uint32_t size, const Geometry& geometry,
+              std::vector<Segment>& segments);
+
+// Lanes that access more than a bank's width are served a part of the warp at a time: halves for 8
+// bytes, quarters for 16. In each part, a bank gives one word per wavefront, to any number of
+// lanes unless the access is atomic.
+Cost wavefronts(std::span<const uint64_t> addresses, uint32_t size, bool atomic,
+                const machines::LocalMemory& memory);
+
+}  // namespace perfcast::cachesim

@@ -1,0 +1,212 @@
+#include "cachesim/hierarchy.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace perfcast::cachesim {
+namespace {
+
+// How far beyond a shared level's own size its miss-rate curve goes.
+constexpr uint64_t shared_reuse_factor = 4;
+
+void count_causes(Sectors missed, Sectors cold, Sectors conflict, LevelCounts& counts) {
+  counts.cold += count_of(missed & cold);
+  counts.conflict += count_of(missed & conflict);
+  counts.capacity += count_of(missed & ~cold & ~conflict);
+}
+
+// The end of the history, as far back as it can matter to this cache.
+std::vector<trace::Touch> recent_touches(std::span<const trace::Touch> history,
+                                         const machines::CacheLevel& level) {
+  uint64_t room = 2 * level.size / level.copies;
+  uint64_t host_room = level.host_fill < level.size ? level.host_fill : room;
+  std::vector<trace::Touch> recent;
+  for (auto touch = history.rbegin(); touch != history.rend(); ++touch) {
+    const bool by_host = touch->kind != trace::Touch::Kind::device;
+    const uint64_t size = std::min({touch->size, room, by_host ? host_room : room});
+    recent.push_back({touch->kind, touch->address + touch->size - size, size});
+    room -= size;
+    if (by_host) host_room -= size;
+  }
+  std::ranges::reverse(recent);
+  return recent;
+}
+
+}  // namespace
+
+Level::Level(const machines::CacheLevel& level, uint64_t seed, uint64_t reuse_depth)
+    : cache_(level, seed),
+      writes_allocate_(level.write == machines::WritePolicy::back ||
+                       level.write == machines::WritePolicy::through) {
+  if (reuse_depth > 0) reuse_.emplace(reuse_depth);
+}
+
+Outcome Level::access(uint64_t line, Sectors sectors, bool writes, uint32_t port,
+                      std::span<LevelCounts> counts) {
+  if (reuse_ && (!writes || writes_allocate_)) reuse_->access(line, sectors, !writes);
+  const Outcome outcome = writes ? cache_.write(line, sectors, port) : cache_.read(line, sectors);
+  LevelCounts& own = counts[port];
+  (writes ? own.write_hits : own.read_hits) += count_of(sectors & ~outcome.missed);
+  (writes ? own.write_misses : own.read_misses) += count_of(outcome.missed);
+  count_causes(outcome.missed, outcome.cold, outcome.conflict, own);
+  if (outcome.evicted.sectors != 0)
+    counts[outcome.evicted.writer].write_backs += count_of(outcome.evicted.sectors);
+  return outcome;
+}
+
+void Level::preload(uint64_t line, Sectors sectors) {
+  if (reuse_) reuse_->access(line, sectors, false);
+  cache_.preload(line, sectors);
+}
+
+void Level::flush(std::span<LevelCounts> counts,
+                  const std::function<void(const WriteBack&)>& write_back) {
+  cache_.flush([&](const WriteBack& dirty) {
+    counts[dirty.writer].write_backs += count_of(dirty.sectors);
+    write_back(dirty);
+  });
+}
+
+FirstLevel::FirstLevel(const machines::CacheLevel& level, const Geometry& geometry, uint64_t seed,
+                       uint64_t reuse_depth)
+    : level_(level, seed, reuse_depth),
+      granule_shift_(geometry.granule_shift),
+      granules_per_sector_(level.sector >> granule_shift_),
+      one_sector_((1ULL << granules_per_sector_) - 1),
+      in_flight_hits_(level.in_flight_hits) {}
+
+Segment FirstLevel::to_segment(uint64_t line, Sectors sectors) const {
+  Segment segment{static_cast<uint32_t>(line), sectors};
+  if (granules_per_sector_ == 1) return segment;
+  segment.granules = 0;
+  for (unsigned rest = sectors; rest != 0; rest &= rest - 1) {
+    segment.granules |= one_sector_ << (std::countr_zero(rest) * granules_per_sector_);
+  }
+  return segment;
+}
+
+FirstLevel::Effect FirstLevel::bypass(Segment segment, bool writes, uint32_t port, uint64_t now) {
+  transfers_.push_back({segment, port, writes, static_cast<uint32_t>(now)});
+  const uint32_t bytes = std::popcount(segment.granules) << granule_shift_;
+  return writes ? Effect{.sent_bytes = bytes} : Effect{.fetched_bytes = bytes};
+}
+
+FirstLevel::Effect FirstLevel::access(Segment segment, bool writes, uint32_t port, uint64_t now,
+                                      std::span<LevelCounts> counts) {
+  const Sectors sectors = to_sectors(segment.granules);
+  const Outcome outcome = level_.access(segment.line, sectors, writes, port, counts);
+  Effect effect{.arrival = outcome.arrival, .way_free_at = outcome.evicted_arrival};
+  const bool on_its_way = outcome.arrival != nullptr && outcome.arrival->time > now;
+  if (on_its_way && !writes) count_in_flight(*outcome.arrival, sectors, counts[port]);
+  if (const WriteBack& dirty = outcome.evicted; dirty.sectors != 0) {
+    effect.sent_bytes =
+        bypass(to_segment(dirty.line, dirty.sectors), true, dirty.writer, now).sent_bytes;
+  }
+  if (outcome.fetch != 0 && outcome.arrival != nullptr) {
+    effect.fetched_bytes =
+        bypass(to_segment(segment.line, outcome.fetch), false, port, now).fetched_bytes;
+    Arrival& arrival = *outcome.arrival;
+    if (!on_its_way) arrival = {};
+    arrival.sectors |= outcome.fetch;
+    arrival.cold |= outcome.cold;
+    arrival.conflict |= outcome.conflict;
+  }
+  if (outcome.passes) effect.sent_bytes += bypass(segment, true, port, now).sent_bytes;
+  return effect;
+}
+
+void FirstLevel::recount_as_misses(const Arrival& arrival, Sectors sectors, LevelCounts& counts) {
+  counts.read_hits -= count_of(sectors);
+  counts.read_misses += count_of(sectors);
+  count_causes(sectors, arrival.cold, arrival.conflict, counts);
+}
+
+void FirstLevel::flush(std::span<LevelCounts> counts) {
+  level_.flush(counts, [&](const WriteBack& dirty) {
+    bypass(to_segment(dirty.line, dirty.sectors), true, dirty.writer, 0);
+  });
+}
+
+SharedLevels::SharedLevels(const machines::Machine& machine, size_t ports, uint64_t seed,
+                           bool measure_reuse)
+    : geometry_(machine), dram_(ports) {
+  for (const machines::CacheLevel& level : std::span(machine.levels).subspan(1)) {
+    levels_.push_back({level, static_cast<unsigned>(std::countr_zero(level.line)),
+                       static_cast<unsigned>(std::countr_zero(level.sector)),
+                       Level(level, seed, measure_reuse ? shared_reuse_factor * level.lines() : 0),
+                       std::vector<LevelCounts>(ports)});
+  }
+}
+
+void SharedLevels::warm(std::span<const trace::Touch> history) {
+  for (Shared& shared : levels_) {
+    const unsigned per_line = shared.line_shift - shared.sector_shift;
+    for (const trace::Touch& touch : recent_touches(history, shared.description)) {
+      if (touch.size == 0) continue;
+      const uint64_t end = ((touch.address + touch.size - 1) >> shared.sector_shift) + 1;
+      for (uint64_t sector = touch.address >> shared.sector_shift; sector < end;) {
+        const uint64_t line = sector >> per_line;
+        const uint64_t stop = std::min(end, (line + 1) << per_line);
+        shared.level.preload(line, ((1U << (stop - sector)) - 1) << (sector - (line << per_line)));
+        sector = stop;
+      }
+    }
+  }
+}
+
+void SharedLevels::access(std::span<const Transfer> transfers) {
+  for (const Transfer& transfer : transfers) {
+    const uint64_t address = uint64_t{transfer.segment.line} << geometry_.line_shift;
+    pass(0, {address, transfer.segment.granules, geometry_.granule_shift}, transfer.writes,
+         transfer.port);
+  }
+}
+
+void SharedLevels::pass(size_t depth, Units units, bool writes, uint32_t port) {
+  if (depth == levels_.size()) {
+    (writes ? dram_[port].write_bytes : dram_[port].read_bytes) +=
+        uint64_t(std::popcount(units.mask)) << units.shift;
+    return;
+  }
+  const Shared& shared = levels_[depth];
+  const unsigned per_line = shared.line_shift - shared.sector_shift;
+  uint64_t line = units.address >> shared.line_shift;
+  if (units.shift == shared.sector_shift && line << shared.line_shift == units.address &&
+      units.mask >> (1U << per_line) == 0) {
+    access_line(depth, line, units.mask, writes, port);
+    return;
+  }
+  // The levels differ in geometry: regroup the bytes into this one's lines and sectors.
+  Sectors sectors = 0;
+  for (uint32_t rest = units.mask; rest != 0; rest &= rest - 1) {
+    const uint64_t first = units.address + (uint64_t(std::countr_zero(rest)) << units.shift);
+    const uint64_t last = (first + (1U << units.shift) - 1) >> shared.sector_shift;
+    for (uint64_t sector = first >> shared.sector_shift; sector <= last; ++sector) {
+      if (sector >> per_line != line && sectors != 0)
+        access_line(depth, line, std::exchange(sectors, 0), writes, port);
+      line = sector >> per_line;
+      sectors |= 1U << (sector - (line << per_line));
+    }
+  }
+  access_line(depth, line, sectors, writes, port);
+}
+
+void SharedLevels::access_line(size_t depth, uint64_t line, Sectors sectors, bool writes,
+                               uint32_t port) {
+  Shared& shared = levels_[depth];
+  if (!writes && shared.level.try_read(line, sectors) != nullptr) {
+    shared.counts[port].read_hits += count_of(sectors);
+    return;
+  }
+  const Outcome outcome = shared.level.access(line, sectors, writes, port, shared.counts);
+  const auto send = [&](uint64_t to, Sectors which, bool as_write, uint32_t from) {
+    if (which != 0)
+      pass(depth + 1, {to << shared.line_shift, which, shared.sector_shift}, as_write, from);
+  };
+  send(outcome.evicted.line, outcome.evicted.sectors, true, outcome.evicted.writer);
+  send(line, outcome.fetch, false, port);
+  if (outcome.passes) send(line, sectors, true, port);
+}
+
+}  // namespace perfcast::cachesim

@@ -1,0 +1,149 @@
+// A GPU's caches joined up: one FirstLevel for each SM, whose misses are Transfers to the
+// SharedLevels. Counts are kept per port (trace::Site), and a write-back belongs to the port that
+// last wrote the line.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cachesim/cache.h"
+#include "cachesim/coalescer.h"
+#include "cachesim/counts.h"
+#include "cachesim/reuse.h"
+#include "trace/recording.h"
+
+namespace perfcast::cachesim {
+
+struct Transfer {
+  Segment segment;
+  uint32_t port : 31;
+  uint32_t writes : 1;
+  uint32_t time;  // for the sender's use, in putting several SMs' transfers in order
+};
+
+inline unsigned count_of(Sectors sectors) {
+  return (0x4332322132212110 >> (sectors & 15) * 4 & 15) +
+         (0x4332322132212110 >> (sectors >> 4) * 4 & 15);
+}
+
+// A cache that counts.
+class Level {
+ public:
+  // A `reuse_depth` of 0 measures no reuse distances.
+  Level(const machines::CacheLevel& level, uint64_t seed, uint64_t reuse_depth);
+
+  Arrival* try_read(uint64_t line, Sectors sectors) {
+    return reuse_ ? nullptr : cache_.try_read(line, sectors);
+  }
+  Outcome access(uint64_t line, Sectors sectors, bool writes, uint32_t port,
+                 std::span<LevelCounts> counts);
+  void preload(uint64_t line, Sectors sectors);
+  void flush(std::span<LevelCounts> counts,
+             const std::function<void(const WriteBack&)>& write_back);
+  ReuseHistogram reuse() const { return reuse_ ? reuse_->histogram() : ReuseHistogram{}; }
+
+ private:
+  Cache cache_;
+  bool writes_allocate_;
+  std::optional<ReuseStack> reuse_;
+};
+
+class FirstLevel {
+ public:
+  // What an access means for the SM's timing.
+  struct Effect {
+    Arrival* arrival = nullptr;
+    uint32_t fetched_bytes = 0;  // if not zero, the caller sets arrival->time
+    uint32_t sent_bytes = 0;
+    uint64_t way_free_at = 0;  // the line that it replaces was on its way until then
+  };
+
+  FirstLevel(const machines::CacheLevel& level, const Geometry& geometry, uint64_t seed,
+             uint64_t reuse_depth);
+
+  Effect read(Segment segment, uint32_t port, uint64_t now, std::span<LevelCounts> counts) {
+    const Sectors sectors = to_sectors(segment.granules);
+    Arrival* arrival = level_.try_read(segment.line, sectors);
+    if (arrival == nullptr) return access(segment, false, port, now, counts);
+    counts[port].read_hits += count_of(sectors);
+    if (arrival->time > now) count_in_flight(*arrival, sectors, counts[port]);
+    return {arrival};
+  }
+  Effect write(Segment segment, uint32_t port, uint64_t now, std::span<LevelCounts> counts) {
+    return access(segment, true, port, now, counts);
+  }
+  // Straight to the shared levels, as atomics go.
+  Effect bypass(Segment segment, bool writes, uint32_t port, uint64_t now);
+  // SMs' caches are not coherent, so each is cleaned when a launch ends.
+  void flush(std::span<LevelCounts> counts);
+
+  // For the caller to hand on and clear.
+  std::vector<Transfer>& transfers() { return transfers_; }
+  ReuseHistogram reuse() const { return level_.reuse(); }
+
+ private:
+  Sectors to_sectors(uint32_t granules) const {
+    if (granules_per_sector_ == 1) return granules;
+    Sectors sectors = 0;
+    for (uint64_t rest = granules, bit = 1; rest != 0; rest >>= granules_per_sector_, bit <<= 1) {
+      if ((rest & one_sector_) != 0) sectors |= bit;
+    }
+    return sectors;
+  }
+  Segment to_segment(uint64_t line, Sectors sectors) const;
+  Effect access(Segment segment, bool writes, uint32_t port, uint64_t now,
+                std::span<LevelCounts> counts);
+  void count_in_flight(const Arrival& arrival, Sectors sectors, LevelCounts& counts) const {
+    const Sectors waiting = sectors & arrival.sectors;
+    counts.in_flight += count_of(waiting);
+    if (!in_flight_hits_) recount_as_misses(arrival, waiting, counts);
+  }
+  static void recount_as_misses(const Arrival& arrival, Sectors sectors, LevelCounts& counts);
+
+  Level level_;
+  unsigned granule_shift_;
+  unsigned granules_per_sector_;
+  uint32_t one_sector_;
+  bool in_flight_hits_;
+  std::vector<Transfer> transfers_;
+};
+
+class SharedLevels {
+ public:
+  SharedLevels(const machines::Machine& machine, size_t ports, uint64_t seed, bool measure_reuse);
+
+  // Fills the caches with what the uses before the launch would have left in them.
+  void warm(std::span<const trace::Touch> history);
+  void access(std::span<const Transfer> transfers);
+
+  size_t size() const { return levels_.size(); }
+  const std::vector<LevelCounts>& counts(size_t level) const { return levels_[level].counts; }
+  ReuseHistogram reuse(size_t level) const { return levels_[level].level.reuse(); }
+  const std::vector<DramCounts>& dram() const { return dram_; }
+
+ private:
+  // Some of the units that follow an address.
+  struct Units {
+    uint64_t address;
+    uint32_t mask;
+    unsigned shift;
+  };
+  struct Shared {
+    machines::CacheLevel description;
+    unsigned line_shift;
+    unsigned sector_shift;
+    Level level;
+    std::vector<LevelCounts> counts;
+  };
+
+  void pass(size_t depth, Units units, bool writes, uint32_t port);
+  void access_line(size_t depth, uint64_t line, Sectors sectors, bool writes, uint32_t port);
+
+  Geometry geometry_;
+  std::deque<Shared> levels_;
+  std::vector<DramCounts> dram_;
+};
+
+}  // namespace perfcast::cachesim

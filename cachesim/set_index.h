@@ -1,0 +1,32 @@
+// Which set a line belongs to. With every kind of indexing, an aligned run of as many lines as
+// there are sets falls into each set once.
+//
+//   modulo      line mod sets
+//   xor         the low bits, XORed with `xor_bits`, or else with each higher group of bits
+//   polynomial  the line's bits, as a polynomial over GF(2), modulo the first irreducible one
+//
+// If the sets are not a power of two, the hash of line / sets is added instead. A hashed cache
+// first deals lines to its slices, and the rest of the address indexes the slice.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "machines/machine.h"
+
+namespace perfcast::cachesim {
+
+class SetIndex {
+ public:
+  explicit SetIndex(const machines::CacheLevel& level);
+  uint32_t operator()(uint64_t line) const;
+
+ private:
+  uint32_t slices_;
+  uint32_t sets_;  // in a slice
+  // Both hashes are linear, so they are the XOR of one entry for each byte of line / sets.
+  std::vector<std::array<uint32_t, 256>> tables_;
+};
+
+}  // namespace perfcast::cachesim

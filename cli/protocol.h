@@ -1,0 +1,60 @@
+// What perfcast asks of a perfcast-replay worker, and what that answers, a line at a time.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sched/warp/simulate.h"
+#include "trace/trace_file.h"
+
+namespace perfcast::cli {
+
+struct Task {
+  // What is known so far. The worker fills in the layout, the verdict and the arithmetic.
+  trace::ReplayedLaunch launch;
+  trace::Launch recorded;      // to replay, or
+  uint64_t stored_offset = 0;  // where its accesses are in the trace file
+  uint64_t stored_size = 0;
+  std::string trace_output;  // a file to store its accesses in
+};
+
+struct OriginalText {
+  std::string text;
+  std::string options;
+};
+
+// Launches of one program.
+struct Assignment {
+  std::string input;  // the recording or trace file
+  bool stored = false;
+  std::string source;  // instrumented
+  std::string build_options;
+  std::vector<OriginalText> originals;  // to time, if any
+  std::string header_root;              // where their driver is to run
+  std::string device;
+  bool count_only = false;
+  bool keep_traces = false;  // else a task's `trace_output` is only scratch space
+  double tolerance = 0;
+  std::vector<machines::Machine> machines;
+  sched::Options options;
+  std::vector<Task> tasks;
+};
+
+// The worker says `ready` or `fatal`; then for each task any `progress`, and `done`.
+struct Answer {
+  enum class Kind : uint8_t { ready, fatal, progress, done };
+  Kind kind = Kind::done;
+  std::string text;  // the device's name, or why no task can be run on it
+  double progress = 0;
+  trace::ReplayedLaunch launch;
+  std::vector<sched::Simulation> simulations;  // one for each machine, or none
+  std::optional<double> replay_seconds;
+};
+
+std::string encode(const Assignment& assignment);
+std::string encode(const Answer& answer);
+Assignment decode_assignment(const std::string& bytes);
+Answer decode_answer(const std::string& line);
+
+}  // namespace perfcast::cli

@@ -1,0 +1,130 @@
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/verbs.h"
+#include "trace/launch_filter.h"
+
+namespace perfcast::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Checked before the old recording is moved, so that a typing mistake loses nothing.
+void require_program(const std::string& name) {
+  std::vector<std::string> folders{""};
+  const char* path = std::getenv("PATH");
+  if (name.find('/') == std::string::npos)
+    folders = base::split(path != nullptr ? path : "/bin:/usr/bin", ':');
+  bool exists = false;
+  for (const std::string& folder : folders) {
+    const fs::path file = fs::path(folder) / name;
+    std::error_code ignored;
+    if (fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0) return;
+    exists |= !name.empty() && fs::exists(file, ignored);
+  }
+  if (exists)
+    throw AppNotStarted(fmt::format("cannot run {}: it is not an executable file", name), 126);
+  throw AppNotStarted(
+      fmt::format("cannot run {}: not found{}", name,
+                  ::access(name.c_str(), X_OK) == 0 ? " on PATH; write ./" + name : ""),
+      127);
+}
+
+// Nothing but a recording is ever moved or deleted.
+bool is_ours_or_absent(const fs::path& folder) {
+  std::error_code ignored;
+  return !fs::exists(folder, ignored) || trace::is_recording(folder) ||
+         (fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored));
+}
+
+bool start_recording(const fs::path& folder) {
+  const fs::path old = folder.string() + ".old";
+  const bool rotates = trace::is_recording(folder);
+  base::require(is_ours_or_absent(folder),
+                "{} exists and is not a recording; name another folder with -o", folder.string());
+  base::require(
+      !rotates || is_ours_or_absent(old),
+      "the recording in {} cannot be kept as {}, which is something else; move that, or use -o",
+      folder.string(), old.string());
+  try {
+    if (rotates) {
+      fs::remove_all(old);
+      fs::rename(folder, old);
+    }
+    trace::create_recording(folder);
+    return true;
+  } catch (const std::runtime_error& error) {
+    say(fmt::format("{}; the app runs without being recorded", error.what()));
+    return false;
+  }
+}
+
+std::string pose_json(const machines::Machine& machine) {
+  const machines::Identity& identity = machine.identity;
+  return base::to_text(base::Json{{"machine", machine.name},
+                                  {"name", identity.device},
+                                  {"vendor", identity.vendor},
+                                  {"vendor_id", identity.vendor_id},
+                                  {"compute_units", machine.sms},
+                                  {"max_work_group_size", machine.max_group_size},
+                                  {"local_memory", identity.local_per_group},
+                                  {"warp_width", machine.warp_width},
+                                  {"compute_capability", identity.compute_capability}});
+}
+
+std::map<std::string, std::string> recorder_environment(const RecordOptions& options,
+                                                        const fs::path& folder) {
+  const Selection& selection = options.selection;
+  const trace::LaunchFilter checked(selection.kernel, 0, std::nullopt);
+  std::map<std::string, std::string> environment{
+      {"PERFCAST_OUTPUT", folder},
+      {"PERFCAST_KERNEL", selection.kernel},
+      {"PERFCAST_SKIP", selection.skip > 0 ? std::to_string(selection.skip) : ""},
+      {"PERFCAST_COUNT", selection.count ? std::to_string(*selection.count) : ""},
+      {"PERFCAST_ALL", options.all ? "1" : ""},
+      {"PERFCAST_AS", options.pose.empty() ? "" : pose_json(machines::load_machine(options.pose))}};
+  const auto append = [&](const char* name, const std::string& item) {
+    const char* before = std::getenv(name);
+    environment[name] =
+        before != nullptr && *before != '\0' ? fmt::format("{}:{}", before, item) : item;
+  };
+  const fs::path library = base::install_root() / "lib/libtrace.so";
+  base::require(fs::exists(library), "{} is missing; perfcast is not wholly installed",
+                library.string());
+  base::require(library.string().find_first_of(":;") == std::string::npos,
+                "the dynamic loader cannot preload {}, whose path holds ':' or ';'; move perfcast",
+                library.string());
+  if (library.string().find(' ') == std::string::npos) {
+    append("LD_PRELOAD", library);
+  } else {  // LD_PRELOAD splits at spaces, but the search path does not
+    append("LD_PRELOAD", library.filename());
+    append("LD_LIBRARY_PATH", library.parent_path());
+  }
+  // An app built with AddressSanitizer would otherwise refuse to start with a library before it.
+  append("ASAN_OPTIONS", "verify_asan_link_order=0");
+  return environment;
+}
+
+}  // namespace
+
+Recorded record(const RecordOptions& options) {
+  base::require<base::UsageError>(!options.output.empty(), "-o needs the name of a folder");
+  fs::path folder = fs::absolute(options.output).lexically_normal();
+  if (!folder.has_filename()) folder = folder.parent_path();
+  base::Command command{.argv = options.app, .environment = recorder_environment(options, folder)};
+  require_program(options.app.at(0));
+  const bool written = start_recording(folder);
+  if (!written) command.environment.clear();
+  try {
+    return {base::run_in_foreground(command), written};
+  } catch (const base::SpawnError& error) {
+    throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
+  }
+}
+
+}  // namespace perfcast::cli

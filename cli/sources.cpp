@@ -1,0 +1,97 @@
+#include "cli/sources.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "trace/blobs.h"
+
+namespace perfcast::cli {
+namespace {
+
+using kernelpass::SourceUnit;
+
+bool in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
+
+// Absolute, and without any "..".
+base::Path full_path(const SourceUnit& unit, const std::string& path) {
+  return (base::Path("/") / unit.directory / path).lexically_normal();
+}
+
+}  // namespace
+
+std::vector<SourceUnit> load_units(const trace::Recording& recording, uint32_t program,
+                                   const std::vector<std::string>& defines) {
+  const trace::Program& recorded = recording.programs.at(program);
+  base::require(!recorded.units.empty(), "{}", recorded.no_source);
+  std::vector<SourceUnit> units;
+  for (const trace::Unit& stored : recorded.units) {
+    SourceUnit unit{.name = fmt::format("source-{}.cl", units.size() + 1),
+                    .text = trace::read_text_blob(recording.directory, stored.source),
+                    .options = stored.options,
+                    .defines = defines,
+                    .directory = stored.directory};
+    for (const trace::Header& header : stored.headers)
+      unit.headers[header.path] = trace::read_text_blob(recording.directory, header.content);
+    units.push_back(std::move(unit));
+  }
+  return units;
+}
+
+bool mentions(const std::string& text, const std::string& name) {
+  for (size_t at = text.find(name); at < text.size(); at = text.find(name, at + 1)) {
+    if ((at == 0 || !in_word(text[at - 1])) && !in_word(text[at + name.size()])) return true;
+  }
+  return false;
+}
+
+size_t unit_with(const std::vector<SourceUnit>& units, const std::string& kernel) {
+  const auto found = std::ranges::find_if(
+      units, [&](const SourceUnit& unit) { return mentions(unit.text, kernel); });
+  return found != units.end() ? found - units.begin() : 0;
+}
+
+std::string file_name_for(const std::string& kernel) {
+  std::string name = kernel.substr(0, 200);
+  std::ranges::replace_if(name, std::not_fn(in_word), '_');
+  return name;
+}
+
+void attach_sources(trace::ReplayedLaunch& launch, const std::vector<SourceUnit>& units,
+                    const std::string& edited) {
+  const SourceUnit& own = units[unit_with(units, launch.kernel.name)];
+  std::map<std::string, std::string> names;
+  for (trace::Site& site : launch.kernel.sites) {
+    const auto [entry, added] = names.try_emplace(site.file, site.file);
+    std::string& name = entry->second;
+    for (size_t i = 0; added && i < units.size(); ++i) {
+      const SourceUnit& unit = units[i];
+      if (site.file == unit.name) {
+        if (&unit == &own)
+          name = edited.empty() ? file_name_for(launch.kernel.name) + ".cl" : edited;
+        launch.sources[name] = unit.text;
+      }
+      for (const auto& [path, text] : unit.headers) {
+        // Clang leaves out the leading slash, which the path shares with its working folder.
+        if (full_path(unit, path) == full_path(unit, site.file) ||
+            full_path(unit, path) == full_path({}, site.file)) {
+          launch.sources[name = path] = text;
+        }
+      }
+    }
+    site.file = name;
+  }
+}
+
+void write_headers(const std::vector<SourceUnit>& units, const base::Path& root) {
+  for (const SourceUnit& unit : units) {
+    for (const auto& [path, text] : unit.headers) {
+      const base::Path file = root / full_path(unit, path).relative_path();
+      std::error_code ignored;
+      std::filesystem::create_directories(file.parent_path(), ignored);
+      base::write_file(file, text);
+    }
+  }
+}
+
+}  // namespace perfcast::cli

@@ -1,0 +1,29 @@
+// A recorded program's sources, with the user's edits, and the names that reports give them.
+#pragma once
+
+#include "cli/options.h"
+#include "kernelpass/compile.h"
+#include "trace/replayed.h"
+
+namespace perfcast::cli {
+
+// Throws base::Error if the program has no source, or that is damaged.
+std::vector<kernelpass::SourceUnit> load_units(const trace::Recording& recording, uint32_t program,
+                                               const std::vector<std::string>& defines);
+
+// Whether the text has the name as a whole word.
+bool mentions(const std::string& text, const std::string& name);
+// The unit that seems to define the kernel.
+size_t unit_with(const std::vector<kernelpass::SourceUnit>& units, const std::string& kernel);
+// A name from a recording, made safe as a file's.
+std::string file_name_for(const std::string& kernel);
+
+// A source given as a string has no name, so it is called KERNEL.cl, or `edited` if that is given.
+// Renames the sites' files so, and keeps the text of each.
+void attach_sources(trace::ReplayedLaunch& launch, const std::vector<kernelpass::SourceUnit>& units,
+                    const std::string& edited);
+
+// Writes the units' headers under `root`, for kernelpass::driver_options.
+void write_headers(const std::vector<kernelpass::SourceUnit>& units, const base::Path& root);
+
+}  // namespace perfcast::cli

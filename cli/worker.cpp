@@ -1,0 +1,185 @@
+// perfcast-replay: reads an Assignment on stdin and answers on stdout (cli/protocol.h). It runs
+// the recorded code, so it may crash or hang; perfcast then starts another for the remaining tasks.
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+
+#include "cli/protocol.h"
+#include "replay/replay.h"
+#include "replay/timing.h"
+
+namespace perfcast::cli {
+namespace {
+
+using Progress = std::function<void(double)>;
+
+// Our stdout, which nothing that a driver prints may get into.
+class Channel {
+ public:
+  Channel() : file_(::dup(STDOUT_FILENO)) { ::dup2(STDERR_FILENO, STDOUT_FILENO); }
+
+  void send(const Answer& answer) { base::write_all(file_, encode(answer) + "\n", "the answer"); }
+
+  // For one of several passes over a launch.
+  Progress progress(size_t pass, size_t passes) {
+    return [=, this](double done) {
+      const auto now = std::chrono::steady_clock::now();
+      if (now < next_progress_) return;
+      next_progress_ = now + std::chrono::milliseconds(200);
+      send({.kind = Answer::Kind::progress,
+            .progress = (static_cast<double>(pass) + done) / static_cast<double>(passes)});
+    };
+  }
+
+ private:
+  base::Descriptor file_;
+  std::chrono::steady_clock::time_point next_progress_;
+};
+
+class Worker {
+ public:
+  Worker(const Assignment& assignment, Channel& channel)
+      : assignment_(assignment), channel_(channel) {
+    if (assignment.stored) return;
+    device_.emplace(assignment.device, assignment.options.threads);
+    try {
+      program_ = build_program(
+          *device_, assignment.source,
+          fmt::format("{} -w {}", device_->language_option(), assignment.build_options));
+      if (assignment.originals.empty()) return;
+      std::filesystem::current_path(assignment.header_root);
+      std::vector<replay::OriginalSource> sources;
+      for (const OriginalText& original : assignment.originals)
+        sources.push_back({original.text, original.options});
+      original_ = build_original(*device_, sources);
+    } catch (const base::Error& error) {
+      build_error_ = error.what();
+    }
+  }
+
+  std::string device_name() const { return device_ ? device_->name() : ""; }
+
+  Answer run(const Task& task) {
+    Answer answer{.launch = task.launch};
+    try {
+      base::require(build_error_.empty(), "{}", build_error_);
+      if (assignment_.stored) {
+        simulate_stored(assignment_.input, {task.launch, task.stored_offset, task.stored_size},
+                        answer);
+      } else {
+        run_recorded(task, answer);
+      }
+    } catch (const base::Error& error) {
+      answer.launch.verdict = {trace::Status::skipped, error.what()};
+      answer.simulations.clear();
+    }
+    for (size_t i = 0; i < answer.simulations.size() && !assignment_.count_only; ++i) {
+      answer.simulations[i].bounds = time_bounds(answer.simulations[i], answer.launch.kernel,
+                                                 answer.launch.arithmetic, assignment_.machines[i]);
+    }
+    return answer;
+  }
+
+ private:
+  void simulate(trace::AccessSource& source, size_t machine, const Progress& progress,
+                Answer& answer) const {
+    answer.simulations.push_back(sched::simulate(source, answer.launch.kernel, answer.launch.layout,
+                                                 assignment_.machines[machine], assignment_.options,
+                                                 progress));
+  }
+
+  void simulate_stored(const base::Path& path, const trace::StoredLaunch& stored, Answer& answer) {
+    const size_t before = assignment_.stored ? 0 : 1;
+    for (size_t i = 0; i < assignment_.machines.size(); ++i) {
+      simulate(*play_trace(path, stored), i,
+               channel_.progress(before + i, before + assignment_.machines.size()), answer);
+    }
+  }
+
+  void run_recorded(const Task& task, Answer& answer) {
+    trace::ReplayedLaunch& launch = answer.launch;
+    replay::Replay replay(*device_, program_, input_, task.recorded, task.launch.kernel);
+    launch.layout = replay.plan().layout;
+    launch.local_size_assumed = replay.plan().local_size_assumed;
+    const auto finish = [&] {
+      launch.verdict = replay.check_outputs(assignment_.tolerance);
+      launch.arithmetic = replay.arithmetic();
+      if (launch.verdict.status == trace::Status::differs && !replay.plan().independent_groups) {
+        launch.verdict.reason += "; its results may depend on the order in which work-items run";
+      }
+      return launch;
+    };
+
+    if (assignment_.count_only) {
+      sched::Simulation& counted = answer.simulations.emplace_back();
+      for (const uint64_t accesses : replay.count(channel_.progress(0, 1)))
+        counted.ports.push_back({.accesses = accesses});
+      finish();
+    } else if (task.trace_output.empty()) {
+      for (size_t i = 0; i < assignment_.machines.size(); ++i)
+        simulate(replay, i, channel_.progress(i, assignment_.machines.size()), answer);
+      finish();
+      mark_sample(answer);
+    } else {
+      // Each machine wants the groups in another order, so one replay reaches them through a file.
+      write_trace(task.trace_output, replay, launch.layout, finish,
+                  channel_.progress(0, 1 + assignment_.machines.size()));
+      simulate_stored(task.trace_output, trace::open_trace(task.trace_output).launches.at(0),
+                      answer);
+      if (!assignment_.keep_traces) std::filesystem::remove(task.trace_output);
+    }
+    if (original_)
+      answer.replay_seconds =
+          time_launch(*device_, original_.get(), input_, task.recorded, task.launch.kernel);
+  }
+
+  static void mark_sample(Answer& answer) {
+    const sched::Simulation& last = answer.simulations.back();
+    if (last.simulated_groups == last.groups) return;
+    answer.launch.verdict = {
+        trace::Status::skipped,
+        "its outputs cannot be checked: --sample ran only some of its work-groups"};
+    for (uint64_t* count :
+         {&answer.launch.arithmetic.single_ops, &answer.launch.arithmetic.double_ops}) {
+      *count =
+          static_cast<uint64_t>(static_cast<double>(*count) / last.simulated_groups * last.groups);
+    }
+  }
+
+  const Assignment& assignment_;
+  const base::Path input_ = assignment_.input;
+  Channel& channel_;
+  std::optional<replay::Device> device_;
+  replay::Program program_;
+  replay::ProgramHandle original_;
+  std::string build_error_;
+};
+
+}  // namespace
+}  // namespace perfcast::cli
+
+int main() try {
+  using perfcast::cli::Answer;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  perfcast::cli::Channel channel;
+  try {
+    const auto assignment =
+        perfcast::cli::decode_assignment(perfcast::base::read_file("/proc/self/fd/0"));
+    perfcast::cli::Worker worker(assignment, channel);
+    channel.send({.kind = Answer::Kind::ready, .text = worker.device_name()});
+    for (const perfcast::cli::Task& task : assignment.tasks) channel.send(worker.run(task));
+    ::_exit(0);  // the driver's own clean-up takes a while, and frees nothing that matters
+  } catch (const perfcast::base::Error& error) {
+    channel.send({.kind = Answer::Kind::fatal, .text = error.what()});
+    return 1;
+  }
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}

@@ -1,0 +1,44 @@
+// A kernel's regions and sites, tied to the IR that they came from.
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+
+#include <vector>
+
+#include "trace/kernel.h"
+
+namespace llvm {
+class Function;
+class Instruction;
+class Use;
+class Value;
+}  // namespace llvm
+
+namespace perfcast::kernelpass {
+
+// Something that touches memory, or a barrier, or the end of a loop's iteration.
+struct Access {
+  llvm::Instruction* instruction = nullptr;
+  llvm::Use* pointer = nullptr;  // none for images and for sites that touch nothing
+  trace::Site site;
+  trace::Number number = trace::Number::none;
+  int site_number = -1;  // negative if no record is made: what a GPU would keep in registers
+};
+
+struct Analysis {
+  trace::Kernel kernel;
+  llvm::DenseMap<const llvm::Value*, uint32_t> region_of;  // arguments, variables and allocas
+  std::vector<Access> accesses;                            // in the order of their sites
+  std::vector<llvm::Instruction*> pauses;  // where a work-item checks its room for records
+};
+
+// Fills the parameters and regions, and makes room in the frame for private arrays.
+void find_regions(llvm::Function& function, Analysis& analysis);
+
+// Fills the accesses, sites, ports and pauses. trace::Site explains the numbering.
+void find_sites(llvm::Function& function, Analysis& analysis);
+
+// Works out what each region is written with and whether it steers, and which sites must wait.
+void find_dependences(llvm::Function& function, Analysis& analysis);
+
+}  // namespace perfcast::kernelpass

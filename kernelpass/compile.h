@@ -1,0 +1,38 @@
+// OpenCL C in, instrumented OpenCL C out. trace/kernel_abi.h says how the result is called.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "trace/kernel.h"
+#include "trace/recording.h"
+
+namespace perfcast::kernelpass {
+
+struct SourceUnit {
+  std::string name;  // what sites and diagnostics call it
+  std::string text;
+  std::string options;
+  std::vector<std::string> defines;  // NAME or NAME=VALUE, after the options
+  std::string directory;
+  std::map<std::string, std::string> headers;  // by path; no other file can be included
+};
+
+enum class Mode : uint8_t { record, count };
+
+struct CompiledProgram {
+  std::string source;
+  std::vector<trace::Kernel> kernels;  // in the order asked for
+};
+
+// Compiles and links the units as `device` would. Throws base::Error with Clang's diagnostics if
+// that fails; a kernel that cannot be replayed only has its `unsupported` set.
+CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Device& device,
+                        const std::vector<std::string>& kernels, Mode mode);
+
+// The unit's options for a driver that runs in a folder holding its headers, each at its absolute
+// path taken as a relative one.
+std::string driver_options(const SourceUnit& unit);
+
+}  // namespace perfcast::kernelpass

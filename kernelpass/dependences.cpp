@@ -1,0 +1,103 @@
+#include "kernelpass/analysis.h"
+#include "kernelpass/ir.h"
+
+namespace perfcast::kernelpass {
+namespace {
+
+using llvm::Instruction;
+using trace::Number;
+using trace::Op;
+using trace::Space;
+
+bool may_reach(const Access& access, const trace::Kernel& kernel, size_t region) {
+  if (!access.site.is_access()) return false;
+  if (access.site.region != trace::Site::any_region) {
+    return static_cast<size_t>(access.site.region) == region;
+  }
+  const Space space = kernel.regions[region].space;
+  switch ((*access.pointer)->getType()->getPointerAddressSpace()) {
+    case private_address_space: return space == Space::own;
+    case global_address_space: return space == Space::global;
+    case constant_address_space: return space == Space::constant;
+    case local_address_space: return space == Space::local;
+    default: return space != Space::constant && space != Space::image;
+  }
+}
+
+void find_stored_types(Analysis& analysis) {
+  trace::Kernel& kernel = analysis.kernel;
+  for (const Access& access : analysis.accesses) {
+    for (size_t r = 1; r < kernel.regions.size(); ++r) {
+      if (access.site.op == Op::load || !may_reach(access, kernel, r)) continue;
+      Number& stored = kernel.regions[r].stored;
+      stored = stored == Number::none || stored == access.number ? access.number : Number::mixed;
+      kernel.global_atomics |=
+          access.site.op == Op::atomic && kernel.regions[r].space == Space::global;
+    }
+  }
+}
+
+// Walks back from every address and branch, through registers and through memory.
+void find_steering_regions(llvm::Function& function, Analysis& analysis) {
+  trace::Kernel& kernel = analysis.kernel;
+  llvm::DenseMap<const llvm::Value*, const Access*> reader;
+  std::vector<const llvm::Value*> pending;
+  for (const llvm::BasicBlock& block : function) pending.push_back(block.getTerminator());
+  for (const Access& access : analysis.accesses) {
+    if (access.pointer != nullptr) pending.push_back(*access.pointer);
+    if (access.site.op != Op::store) reader[access.instruction] = &access;
+  }
+  llvm::SmallPtrSet<const llvm::Value*, 32> seen;
+  while (!pending.empty()) {
+    const auto* instruction = llvm::dyn_cast<Instruction>(pending.back());
+    pending.pop_back();
+    if (instruction == nullptr || !seen.insert(instruction).second) continue;
+    llvm::append_range(pending, instruction->operand_values());
+    const Access* read = reader.lookup(instruction);
+    for (size_t r = 1; read != nullptr && r < kernel.regions.size(); ++r) {
+      if (!may_reach(*read, kernel, r) || std::exchange(kernel.regions[r].steers, true)) continue;
+      for (const Access& write : analysis.accesses) {
+        if (write.site.op != Op::load && may_reach(write, kernel, r)) {
+          pending.push_back(write.instruction);
+        }
+      }
+    }
+  }
+}
+
+// A GPU's compiler issues the accesses of a block back to back, and a warp stalls only when one
+// needs a value that is still on its way. Loads that an earlier block left pending are waited for
+// at the first site.
+void find_waits(llvm::Function& function, Analysis& analysis) {
+  llvm::DenseMap<const Instruction*, trace::Site*> site_at;
+  for (const Access& access : analysis.accesses) {
+    if (access.site_number >= 0) {
+      site_at.try_emplace(access.instruction, &analysis.kernel.sites[access.site_number]);
+    }
+  }
+  for (const llvm::BasicBlock& block : function) {
+    llvm::SmallPtrSet<const llvm::Value*, 32> on_its_way;
+    bool first = true;
+    for (const Instruction& instruction : block) {
+      const bool depends =
+          llvm::any_of(instruction.operand_values(),
+                       [&](const llvm::Value* input) { return on_its_way.contains(input); });
+      trace::Site* site = site_at.lookup(&instruction);
+      if (site != nullptr) {
+        site->waits = std::exchange(first, false) || depends || !site->is_access();
+        if (site->waits) on_its_way.clear();
+      }
+      if (depends || site != nullptr) on_its_way.insert(&instruction);
+    }
+  }
+}
+
+}  // namespace
+
+void find_dependences(llvm::Function& function, Analysis& analysis) {
+  find_stored_types(analysis);
+  find_steering_regions(function, analysis);
+  find_waits(function, analysis);
+}
+
+}  // namespace perfcast::kernelpass

@@ -1,0 +1,23 @@
+// The arithmetic of LLVM's instructions and intrinsics, as OpenCL C expressions.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kernelpass/c_types.h"
+
+namespace llvm {
+class Instruction;
+}
+
+namespace perfcast::kernelpass {
+
+// The whole result at once, where C can do that.
+std::optional<std::string> whole_expression(const llvm::Instruction& instruction,
+                                            Spelling& spelling);
+
+// One component of the result. Throws base::Error for an instruction that it does not know.
+std::string component_expression(const llvm::Instruction& instruction, unsigned index,
+                                 Spelling& spelling);
+
+}  // namespace perfcast::kernelpass

@@ -1,0 +1,164 @@
+#include "kernelpass/frontend.h"
+
+#include <clang/Basic/Diagnostic.h>
+#include <clang/CodeGen/CodeGenAction.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/StringSaver.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "kernelpass/embedded.h"
+
+namespace perfcast::kernelpass {
+namespace {
+
+using llvm::StringRef;
+
+std::vector<std::string> words_of(const std::string& options) {
+  llvm::BumpPtrAllocator memory;
+  llvm::StringSaver saver(memory);
+  llvm::SmallVector<const char*> words;
+  llvm::cl::TokenizeGNUCommandLine(options, saver, words);
+  return {words.begin(), words.end()};
+}
+
+// The options that decide what a kernel means. Vendors' own, and warnings, are dropped; so is
+// anything else with which a recording could make Clang load or write a file.
+std::vector<std::string> meaningful_options(const SourceUnit& unit) {
+  static const std::set<StringRef> flags{"-cl-single-precision-constant",
+                                         "-cl-mad-enable",
+                                         "-cl-no-signed-zeros",
+                                         "-cl-unsafe-math-optimizations",
+                                         "-cl-finite-math-only",
+                                         "-cl-fast-relaxed-math",
+                                         "-cl-opt-disable"};
+  const std::vector<std::string> words = words_of(unit.options);
+  std::vector<std::string> kept;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const StringRef word = words[i];
+    const StringRef flag = word.take_front(2);
+    if (flag == "-D" || flag == "-U" || flag == "-I") {
+      if (word.size() > 2) {
+        kept.push_back(words[i]);
+      } else if (++i < words.size() && !words[i].empty()) {
+        kept.push_back(flag.str() + words[i]);
+      }
+    } else if (flags.contains(word) || word.starts_with("-cl-std=")) {
+      kept.push_back(words[i]);
+    }
+  }
+  for (const std::string& define : unit.defines) kept.push_back("-D" + define);
+  kept.emplace_back("-I.");
+  return kept;
+}
+
+// "OpenCL 3.0 PoCL" gives 300.
+int version_number(StringRef version) {
+  if (!version.consume_front("OpenCL ") || version.size() < 3) return 120;
+  return (version[0] - '0') * 100 + (version[2] - '0') * 10;
+}
+
+std::vector<std::string> clang_arguments(const SourceUnit& unit, const trace::Device& device) {
+  std::string extensions = "-cl-ext=-all";
+  for (const std::string& name : device.extensions) extensions += ",+" + name;
+  // PoCL, unlike the specification, defaults to its newest language version.
+  const bool newest =
+      device.platform == "Portable Computing Language" && version_number(device.version) >= 300;
+  std::vector<std::string> arguments{
+      "-triple=spir64-unknown-unknown", "-xcl", newest ? "-cl-std=CL3.0" : "-cl-std=CL1.2",
+      extensions, fmt::format("-D__OPENCL_VERSION__={}", version_number(device.version)),
+      // C99's `inline` would leave a function without a body.
+      "-Dinline=", "-Wno-everything", "-ferror-limit", "3", "-fno-caret-diagnostics",
+      "-fno-builtin", "-nostdsysteminc", "-nobuiltininc", "-fdeclare-opencl-builtins", "-include",
+      "/perfcast/device.h", "-ffp-contract=on", "-cl-kernel-arg-info",
+      "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=/", "-disable-llvm-passes",
+      wants_no_optimisation(unit) ? "-O0" : "-O2"};
+  for (std::string& option : meaningful_options(unit)) {
+    arguments.push_back(std::move(option));
+  }
+  arguments.push_back("./" + unit.name);
+  return arguments;
+}
+
+// Clang's header assumes that a SPIR target has every extension. Kernels test those macros, so
+// they must be the device's.
+std::string device_header(const trace::Device& device) {
+  std::string text = "#include \"opencl-c-base.h\"\n#undef __IMAGE_SUPPORT__\n";
+  for (StringRef line : llvm::split(embedded_file("opencl-c-base.h"), '\n')) {
+    if (line.consume_front("#define ") && line.consume_back(" 1") &&
+        (line.starts_with("cl_") || line.starts_with("__opencl_c_"))) {
+      text += fmt::format("#undef {}\n", line.str());
+    }
+  }
+  for (const std::string& name : device.extensions) {
+    const bool feature = name.starts_with("__opencl_c_");
+    text += fmt::format("#if !defined({0}) && __OPENCL_C_VERSION__ >= {1}\n#define {0} 1\n#endif\n",
+                        name, feature ? 200 : 0);
+  }
+  if (device.images) text += "#define __IMAGE_SUPPORT__ 1\n";
+  return text;
+}
+
+auto recorded_files(const SourceUnit& unit, const trace::Device& device) {
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>();
+  std::ignore = files->setCurrentWorkingDirectory(unit.directory.empty() ? "/" : unit.directory);
+  const auto add = [&](const std::string& path, StringRef text) {
+    files->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
+  };
+  add("/perfcast/opencl-c-base.h", embedded_file("opencl-c-base.h"));
+  add("/perfcast/device.h", device_header(device));
+  add(unit.name, unit.text);
+  for (const auto& [path, text] : unit.headers) add(path, text);
+  return files;
+}
+
+}  // namespace
+
+bool wants_no_optimisation(const SourceUnit& unit) {
+  return llvm::is_contained(words_of(unit.options), "-cl-opt-disable");
+}
+
+std::string driver_options(const SourceUnit& unit) {
+  std::string options;
+  for (const std::string& option : meaningful_options(unit)) {
+    std::string flag = option.substr(0, 2);
+    std::string rest = option.substr(2);
+    if (flag == "-I")
+      rest = "." + (base::Path("/") / unit.directory / rest).lexically_normal().string();
+    options += fmt::format(
+        fmt::runtime(rest.find(' ') == std::string::npos ? "{}{} " : "{} \"{}\" "), flag, rest);
+  }
+  return options;
+}
+
+std::unique_ptr<llvm::Module> parse(const SourceUnit& unit, const trace::Device& device,
+                                    llvm::LLVMContext& context) {
+  const std::vector<std::string> arguments = clang_arguments(unit, device);
+  std::vector<const char*> argv;
+  argv.reserve(arguments.size());
+  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
+
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  clang::CompilerInstance compiler;
+  const auto report_into_messages = [&] {
+    compiler.createDiagnostics(
+        new clang::TextDiagnosticPrinter(stream, &compiler.getDiagnosticOpts()));
+  };
+  report_into_messages();
+  clang::EmitLLVMOnlyAction action(&context);
+  if (clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), argv,
+                                                compiler.getDiagnostics())) {
+    report_into_messages();  // again, now that the warning options are known
+    compiler.createFileManager(recorded_files(unit, device));
+    if (compiler.ExecuteAction(action)) return action.takeModule();
+  }
+  base::fail("Clang cannot compile it: {}", StringRef(messages).trim().str());
+}
+
+}  // namespace perfcast::kernelpass

@@ -1,0 +1,22 @@
+// Clang, set up to accept what the recorded driver accepted. It sees no real file.
+#pragma once
+
+#include <memory>
+
+#include "kernelpass/compile.h"
+
+namespace llvm {
+class LLVMContext;
+class Module;
+}  // namespace llvm
+
+namespace perfcast::kernelpass {
+
+// Whether the app built this unit with -cl-opt-disable.
+bool wants_no_optimisation(const SourceUnit& unit);
+
+// spir64 IR with line tables, before any LLVM pass.
+std::unique_ptr<llvm::Module> parse(const SourceUnit& unit, const trace::Device& device,
+                                    llvm::LLVMContext& context);
+
+}  // namespace perfcast::kernelpass

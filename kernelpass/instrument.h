@@ -1,0 +1,20 @@
+// The passes that observe a kernel.
+#pragma once
+
+#include "kernelpass/analysis.h"
+
+namespace perfcast::kernelpass {
+
+// Appends a record at every site, and checks for room at every pause:
+//   x = a[i]   ->   record(site, a + i); x = a[i]
+void record_accesses(Analysis& analysis);
+
+// Only counts, per port:
+//   x = a[i]   ->   ++counts[port]; x = a[i]
+void count_accesses(Analysis& analysis);
+
+// Adds each block's floating-point instructions to a total. A multiplication that feeds only an
+// addition is free, as if fused, so that no GPU can need fewer.
+void count_arithmetic(llvm::Function& function);
+
+}  // namespace perfcast::kernelpass

@@ -1,0 +1,71 @@
+// What the passes share.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+#include <vector>
+
+namespace perfcast::kernelpass {
+
+// SPIR's address spaces.
+inline constexpr unsigned private_address_space = 0;
+inline constexpr unsigned global_address_space = 1;
+inline constexpr unsigned constant_address_space = 2;
+inline constexpr unsigned local_address_space = 3;
+inline constexpr unsigned generic_address_space = 4;
+
+// Marks our own functions and variables, with a character that no OpenCL C name can hold.
+inline constexpr llvm::StringRef runtime_prefix = "pc.";
+
+// A list that stays valid while the function is edited.
+template <class T>
+std::vector<T*> all_of_type(llvm::Function& function) {
+  std::vector<T*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function)) {
+    if (auto* match = llvm::dyn_cast<T>(&instruction)) found.push_back(match);
+  }
+  return found;
+}
+
+// Calls pc_NAME in runtime.cl.
+inline llvm::CallInst* call_runtime(llvm::IRBuilder<>& builder, const llvm::Twine& name,
+                                    llvm::Type* result,
+                                    llvm::ArrayRef<llvm::Value*> arguments = {}) {
+  llvm::SmallVector<llvm::Type*> types;
+  for (const llvm::Value* argument : arguments) types.push_back(argument->getType());
+  llvm::Module& module = *builder.GetInsertBlock()->getModule();
+  return builder.CreateCall(
+      module.getOrInsertFunction((runtime_prefix + name).str(),
+                                 llvm::FunctionType::get(result, types, false)),
+      arguments);
+}
+
+inline bool calls_runtime(const llvm::Instruction& instruction, llvm::StringRef name) {
+  const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call != nullptr && call->getCalledOperand()->getName() == (runtime_prefix + name).str();
+}
+
+// The entry block is the prologue: it runs again whenever a work-item resumes, so its values need
+// no saving. It must have no effects.
+inline llvm::Instruction* prologue_end(llvm::Function& function) {
+  return function.getEntryBlock().getTerminator();
+}
+
+// Where a work-item's own code begins.
+inline llvm::Instruction* body_start(llvm::Function& function) {
+  return &prologue_end(function)->getSuccessor(0)->front();
+}
+
+inline void replace(llvm::Instruction* old, llvm::Value* replacement) {
+  old->replaceAllUsesWith(replacement);
+  old->eraseFromParent();
+}
+
+inline unsigned components(const llvm::Type* type) {
+  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
+  return vector != nullptr ? vector->getNumElements() : 1;
+}
+
+}  // namespace perfcast::kernelpass

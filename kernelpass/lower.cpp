@@ -1,0 +1,312 @@
+#include "kernelpass/lower.h"
+
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LowerMemIntrinsics.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "kernelpass/builtins.h"
+#include "kernelpass/ir.h"
+
+namespace perfcast::kernelpass {
+namespace {
+
+using llvm::CallInst;
+using llvm::IRBuilder;
+using llvm::StringRef;
+using llvm::Type;
+using llvm::Value;
+
+constexpr unsigned widest_access = 16;
+constexpr unsigned most_lanes_in_collective = 4096;
+
+Value* element(IRBuilder<>& builder, Value* pointer, Value* index, uint64_t bytes) {
+  return builder.CreatePtrAdd(pointer, builder.CreateMul(index, builder.getInt64(bytes)));
+}
+
+Type* bytes_type(IRBuilder<>& builder, unsigned bytes) {
+  if (bytes <= 8) return builder.getIntNTy(bytes * 8);
+  return llvm::FixedVectorType::get(builder.getInt64Ty(), bytes / 8);
+}
+
+// Emits `for (i = first; i < end; i += step) carried = body(i, carried)` before `at`.
+template <class Body>
+Value* emit_loop(llvm::Instruction* at, Value* first, Value* end, Value* step, Value* start,
+                 Body body) {
+  llvm::BasicBlock* before = at->getParent();
+  llvm::BasicBlock* head = before->splitBasicBlock(at);
+  llvm::BasicBlock* after = head->splitBasicBlock(at);
+  auto* inside = llvm::BasicBlock::Create(at->getContext(), "", at->getFunction(), after);
+  head->getTerminator()->eraseFromParent();
+  IRBuilder<> builder(head);
+  builder.SetCurrentDebugLocation(at->getDebugLoc());
+  llvm::PHINode* index = builder.CreatePHI(first->getType(), 2);
+  llvm::PHINode* carried = builder.CreatePHI(start->getType(), 2);
+  builder.CreateCondBr(builder.CreateICmpULT(index, end), inside, after);
+  builder.SetInsertPoint(inside);
+  carried->addIncoming(start, before);
+  carried->addIncoming(body(builder, index, carried), inside);
+  index->addIncoming(first, before);
+  index->addIncoming(builder.CreateAdd(index, step), inside);
+  builder.CreateBr(head);
+  return carried;
+}
+
+Value* lane_number(IRBuilder<>& builder) {
+  return call_runtime(builder, "get_local_linear_id", builder.getInt64Ty());
+}
+
+Value* lane_count(IRBuilder<>& builder) {
+  return call_runtime(builder, "lane_count", builder.getInt64Ty());
+}
+
+void emit_barrier(IRBuilder<>& builder) { call_runtime(builder, "barrier", builder.getVoidTy()); }
+
+void lower_async_copy(CallInst* call, const Builtin& builtin) {
+  IRBuilder<> builder(call);
+  const unsigned bytes = builtin.parameters[0].bytes();
+  Value* to = call->getArgOperand(0);
+  Value* from = call->getArgOperand(1);
+  Value* one = builder.getInt64(1);
+  Value* stride = builtin.name == "async_work_group_copy" ? one : call->getArgOperand(3);
+  const bool gathers = to->getType()->getPointerAddressSpace() == local_address_space;
+  Value* first = lane_number(builder);
+  emit_loop(call, first, call->getArgOperand(2), lane_count(builder), one,
+            [&](IRBuilder<>& inner, Value* i, Value* unused) {
+              Value* far = inner.CreateMul(i, stride);
+              Value* value = inner.CreateLoad(bytes_type(inner, bytes),
+                                              element(inner, from, gathers ? far : i, bytes));
+              inner.CreateStore(value, element(inner, to, gathers ? i : far, bytes));
+              return unused;
+            });
+  replace(call, llvm::PoisonValue::get(call->getType()));
+}
+
+// The identity and the operation of work_group_..._add, _min or _max.
+std::pair<Value*, llvm::Intrinsic::ID> collective_operation(StringRef name, Type* type,
+                                                            bool is_signed) {
+  namespace id = llvm::Intrinsic;
+  const bool least = name.ends_with("min");
+  if (!least && !name.ends_with("max"))
+    return {llvm::Constant::getNullValue(type), id::not_intrinsic};
+  if (type->isFloatingPointTy()) {
+    return {llvm::ConstantFP::getInfinity(type, !least), least ? id::minnum : id::maxnum};
+  }
+  const id::ID operation =
+      is_signed ? (least ? id::smin : id::smax) : (least ? id::umin : id::umax);
+  const llvm::APInt never_chosen = llvm::MinMaxIntrinsic::getSaturationPoint(
+      is_signed ? (least ? id::smax : id::smin) : (least ? id::umax : id::umin),
+      type->getIntegerBitWidth());
+  return {llvm::ConstantInt::get(type, never_chosen), operation};
+}
+
+void lower_collective(CallInst* call, const Builtin& builtin) {
+  const StringRef name = builtin.name;
+  IRBuilder<> builder(call);
+  Type* type = call->getType();
+  Type* array = llvm::ArrayType::get(builder.getInt64Ty(), most_lanes_in_collective);
+  Value* scratch =
+      call->getModule()->getOrInsertGlobal((runtime_prefix + "scratch").str(), array, [&] {
+        return new llvm::GlobalVariable(*call->getModule(), array, false,
+                                        llvm::GlobalValue::ExternalLinkage, nullptr,
+                                        runtime_prefix + "scratch", nullptr,
+                                        llvm::GlobalValue::NotThreadLocal, local_address_space);
+      });
+  const bool all = name == "work_group_all";
+  const bool votes = all || name == "work_group_any";
+  Value* mine = call->getArgOperand(0);
+  if (votes) {
+    mine =
+        builder.CreateZExt(all ? builder.CreateIsNull(mine) : builder.CreateIsNotNull(mine), type);
+  }
+  Value* lane = lane_number(builder);
+  builder.CreateStore(mine, element(builder, scratch, lane, 8));
+  emit_barrier(builder);
+  Value* result = nullptr;
+  if (name == "work_group_broadcast") {
+    Value* from = builder.getInt64(0);
+    for (unsigned d = call->arg_size() - 1; d-- > 0;) {
+      Value* size = call_runtime(builder, "get_local_size", from->getType(), {builder.getInt32(d)});
+      from = builder.CreateAdd(builder.CreateMul(from, size), call->getArgOperand(d + 1));
+    }
+    result = builder.CreateLoad(type, element(builder, scratch, from, 8));
+  } else {
+    Value* one = builder.getInt64(1);
+    Value* end = name.contains("exclusive")   ? lane
+                 : name.contains("inclusive") ? builder.CreateAdd(lane, one)
+                                              : lane_count(builder);
+    const auto [identity, operation] =
+        collective_operation(name, type, !builtin.parameters[0].scalar.starts_with('u'));
+    result = emit_loop(call, builder.getInt64(0), end, one, identity,
+                       [&](IRBuilder<>& inner, Value* i, Value* so_far) {
+                         Value* next = inner.CreateLoad(type, element(inner, scratch, i, 8));
+                         if (operation != llvm::Intrinsic::not_intrinsic) {
+                           return inner.CreateBinaryIntrinsic(operation, so_far, next);
+                         }
+                         return type->isIntegerTy() ? inner.CreateAdd(so_far, next)
+                                                    : inner.CreateFAdd(so_far, next);
+                       });
+    builder.SetInsertPoint(call);
+    if (votes) {
+      result = builder.CreateZExt(
+          all ? builder.CreateIsNull(result) : builder.CreateIsNotNull(result), type);
+    }
+  }
+  emit_barrier(builder);
+  replace(call, result);
+}
+
+void lower_memory_intrinsic(llvm::MemIntrinsic* call) {
+  auto* transfer = llvm::dyn_cast<llvm::MemTransferInst>(call);
+  if (auto* move = llvm::dyn_cast<llvm::MemMoveInst>(call)) {
+    base::require(llvm::expandMemMoveAsLoop(move, llvm::TargetTransformInfo(call->getDataLayout())),
+                  "it moves memory between address spaces in a way that replay cannot trace");
+    call->eraseFromParent();
+    return;
+  }
+  IRBuilder<> builder(call);
+  Value* length = builder.CreateZExt(call->getLength(), builder.getInt64Ty());
+  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(length);
+  llvm::Align alignment = call->getDestAlign().valueOrOne();
+  if (transfer != nullptr) alignment = std::min(alignment, transfer->getSourceAlign().valueOrOne());
+  const unsigned step = std::min<uint64_t>(
+      widest_access,
+      llvm::commonAlignment(alignment, known != nullptr ? known->getZExtValue() : 1).value());
+  const auto copy_piece = [&](IRBuilder<>& inner, Value* offset, Value* unused) {
+    Value* piece = nullptr;
+    if (transfer != nullptr) {
+      piece = inner.CreateLoad(bytes_type(inner, step),
+                               inner.CreatePtrAdd(transfer->getRawSource(), offset));
+    } else {
+      piece = inner.CreateVectorSplat(step, llvm::cast<llvm::MemSetInst>(call)->getValue());
+    }
+    inner.CreateStore(piece, inner.CreatePtrAdd(call->getRawDest(), offset));
+    return unused;
+  };
+  if (known != nullptr && known->getZExtValue() <= 8 * step) {
+    for (uint64_t at = 0; at < known->getZExtValue(); at += step) {
+      copy_piece(builder, builder.getInt64(at), length);
+    }
+  } else {
+    emit_loop(call, builder.getInt64(0), length, builder.getInt64(step), length, copy_piece);
+  }
+  call->eraseFromParent();
+}
+
+// The printer knows no aggregates, so compute the pair in twice the width.
+void lower_overflow_check(llvm::WithOverflowInst* call) {
+  IRBuilder<> builder(call);
+  Type* narrow = call->getLHS()->getType();
+  const auto widen = [&](Value* value) {
+    return builder.CreateIntCast(value, narrow->getExtendedType(), call->isSigned());
+  };
+  Value* left = widen(call->getLHS());
+  Value* exact = builder.CreateBinOp(call->getBinaryOp(), left, widen(call->getRHS()));
+  Value* result = builder.CreateTrunc(exact, narrow);
+  Value* overflow = builder.CreateICmpNE(widen(result), exact);
+  for (llvm::User* user : llvm::make_early_inc_range(call->users())) {
+    if (auto* part = llvm::dyn_cast<llvm::ExtractValueInst>(user)) {
+      replace(part, part->getIndices()[0] == 0 ? result : overflow);
+    }
+  }
+  if (call->use_empty()) call->eraseFromParent();
+}
+
+void lower_builtin(CallInst* call, const Builtin& builtin) {
+  static const std::set<std::string> queries{
+      "get_work_dim",      "get_global_size",      "get_global_id",           "get_local_size",
+      "get_local_id",      "get_num_groups",       "get_enqueued_local_size", "get_group_id",
+      "get_global_offset", "get_global_linear_id", "get_local_linear_id"};
+  const std::string& name = builtin.name;
+  require_replayable(builtin);
+  IRBuilder<> builder(call);
+  if (queries.contains(name)) {
+    const llvm::SmallVector<Value*> arguments(call->args());
+    if (llvm::all_of(arguments, llvm::IsaPred<llvm::Constant>)) {
+      builder.SetInsertPoint(prologue_end(*call->getFunction()));
+    }
+    replace(call, call_runtime(builder, name, call->getType(), arguments));
+  } else if (name == "barrier" || name == "work_group_barrier" || name == "wait_group_events") {
+    emit_barrier(builder);
+    call->eraseFromParent();
+  } else if (name.starts_with("async_work_group_")) {
+    lower_async_copy(call, builtin);
+  } else if (name.starts_with("work_group_")) {
+    lower_collective(call, builtin);
+  } else if (name.ends_with("mem_fence") || name == "atomic_work_item_fence" ||
+             name == "prefetch") {
+    call->eraseFromParent();
+  }
+}
+
+void lower_call(CallInst* call) {
+  base::require(!call->isInlineAsm(), "it holds inline assembly (PTX), which replay cannot run");
+  const StringRef name = call->getCalledOperand()->getName();
+  if (auto* memory = llvm::dyn_cast<llvm::MemIntrinsic>(call)) {
+    lower_memory_intrinsic(memory);
+  } else if (auto* check = llvm::dyn_cast<llvm::WithOverflowInst>(call)) {
+    lower_overflow_check(check);
+  } else if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(call)) {
+    if (intrinsic->isAssumeLikeIntrinsic() && call->use_empty()) call->eraseFromParent();
+  } else if (const auto builtin = builtin_of(*call)) {
+    lower_builtin(call, *builtin);
+  } else if (name == "printf") {
+    replace(call, llvm::Constant::getNullValue(call->getType()));
+  } else if (name != "__translate_sampler_initializer") {
+    const llvm::Function* callee = call->getCalledFunction();
+    base::fail(
+        "it calls {}, which {}", name.str(),
+        callee != nullptr && !callee->isDeclaration() ? "is recursive" : "replay does not support");
+  }
+}
+
+// A struct argument is shared by all work-items, so one that may be written needs a copy.
+void copy_written_structs(llvm::Function& kernel) {
+  IRBuilder<> builder(body_start(kernel));
+  for (llvm::Argument& argument : kernel.args()) {
+    if (!argument.hasByValAttr() || argument.onlyReadsMemory()) continue;
+    llvm::AllocaInst* copy = builder.CreateAlloca(argument.getParamByValType());
+    copy->setName(argument.getName());
+    argument.replaceAllUsesWith(copy);
+    builder.CreateMemCpy(copy, copy->getAlign(), &argument, copy->getAlign(),
+                         kernel.getDataLayout().getTypeAllocSize(copy->getAllocatedType()));
+  }
+}
+
+}  // namespace
+
+void lower_vector_accesses(llvm::Function& function) {
+  for (CallInst* call : all_of_type<CallInst>(function)) {
+    const auto builtin = builtin_of(*call);
+    const StringRef name = builtin ? StringRef(builtin->name) : "";
+    const bool loads = name.starts_with("vload");
+    if (!loads && !name.starts_with("vstore")) continue;
+    const unsigned offset_operand = loads ? 0 : 1;
+    const unsigned bytes = builtin->parameters.back().scalar_bytes();
+    const unsigned width = width_in_name(name);
+    const unsigned stride = width == 3 && name.contains("a_half") ? 4 : width;
+    IRBuilder<> builder(call);
+    Value* pointer = element(builder, call->getArgOperand(offset_operand + 1),
+                             call->getArgOperand(offset_operand), stride * bytes);
+    if (name.contains("_half")) {
+      call->setArgOperand(offset_operand, builder.getInt64(0));
+      call->setArgOperand(offset_operand + 1, pointer);
+    } else if (loads) {
+      replace(call, builder.CreateAlignedLoad(call->getType(), pointer, llvm::Align(bytes)));
+    } else {
+      builder.CreateAlignedStore(call->getArgOperand(0), pointer, llvm::Align(bytes));
+      call->eraseFromParent();
+    }
+  }
+}
+
+void lower_kernel(llvm::Function& kernel) {
+  kernel.getEntryBlock().splitBasicBlock(kernel.getEntryBlock().begin());
+  copy_written_structs(kernel);
+  for (CallInst* call : all_of_type<CallInst>(kernel)) lower_call(call);
+}
+
+}  // namespace perfcast::kernelpass

@@ -1,0 +1,249 @@
+#include "kernelpass/printer.h"
+
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "kernelpass/builtins.h"
+#include "kernelpass/embedded.h"
+#include "kernelpass/expressions.h"
+#include "kernelpass/ir.h"
+#include "trace/kernel_abi.h"
+#include "trace/stream.h"
+
+namespace perfcast::kernelpass {
+namespace {
+
+using fmt::format;
+using llvm::Instruction;
+using llvm::Value;
+using std::string;
+
+string abi_constants() {
+  namespace abi = trace::abi;
+  const std::vector<std::pair<const char*, uint32_t>> constants{
+      {"FRESH", abi::fresh},
+      {"PITCH", abi::pitch},
+      {"STATUS_PLACE", abi::status_place},
+      {"FRAMES_PLACE", abi::frames_place},
+      {"FRAME_BYTES", abi::frame_bytes},
+      {"LOCAL_PLACE", abi::local_place},
+      {"LOCAL_BYTES", abi::local_bytes},
+      {"DIMENSIONS", abi::dimensions},
+      {"GROUP_ID", abi::group_id},
+      {"GROUP_SIZE", abi::group_size},
+      {"ENQUEUED_SIZE", abi::enqueued_size},
+      {"GROUP_COUNT", abi::group_count},
+      {"GLOBAL_SIZE", abi::global_size},
+      {"GLOBAL_OFFSET", abi::global_offset},
+      {"REGIONS", abi::regions},
+      {"REGION_POINTER", abi::region_pointer},
+      {"REGION_SIZE", abi::region_size},
+      {"REGION_PLACE", abi::region_place},
+      {"REGION_SCOPE", abi::region_scope},
+      {"REGION_WORDS", abi::region_words},
+      {"PER_GROUP", abi::per_group},
+      {"PER_LANE", abi::per_lane},
+      {"SINGLE_OPS", abi::single_ops},
+      {"DOUBLE_OPS", abi::double_ops},
+      {"PORT_COUNTS", abi::port_counts},
+      {"REGION_SHIFT", trace::region_shift},
+      {"FINISHED", trace::Chunk::finished}};
+  string text;
+  for (const auto& [name, value] : constants) text += format("#define PC_{} {}u\n", name, value);
+  return text;
+}
+
+// One work-item's code.
+class BodyPrinter {
+ public:
+  explicit BodyPrinter(Spelling& spelling) : spelling_(spelling) {}
+
+  string print(const llvm::Function& function) {
+    for (const llvm::BasicBlock& block : function) {
+      code_ += format("{}:;\n", name(&block));
+      for (const Instruction& instruction : block) print(instruction);
+    }
+    return declarations_ + code_;
+  }
+
+ private:
+  string name(const Value* value) { return spelling_.value(value); }
+
+  template <class... Args>
+  void statement(fmt::format_string<Args...> text, Args&&... args) {
+    code_ += format("  {};\n", format(text, std::forward<Args>(args)...));
+  }
+
+  void print(const Instruction& instruction) {
+    const llvm::Type* type = instruction.getType();
+    const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+    if (call != nullptr &&
+        call->getCalledOperand()->getName() == "__translate_sampler_initializer") {
+      const auto* bits = llvm::dyn_cast<llvm::ConstantInt>(call->getArgOperand(0));
+      base::require(bits != nullptr, "it chooses between samplers at run time");
+      declarations_ += format("  const sampler_t {} = {};\n", name(call), bits->getZExtValue());
+      return;
+    }
+    if (!type->isVoidTy()) {
+      declarations_ += format("  {} {};\n", spelling_.type(type), name(&instruction));
+    }
+    if (llvm::isa<llvm::PHINode>(instruction)) {
+      // Phis take their values all at once, so each goes through a second variable.
+      declarations_ += format("  {} {}_next;\n", spelling_.type(type), name(&instruction));
+      statement("{0} = {0}_next", name(&instruction));
+    } else if (instruction.isTerminator()) {
+      print_terminator(instruction);
+    } else if (const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction)) {
+      print_access(load, load->getPointerOperand(), false);
+    } else if (const auto* store = llvm::dyn_cast<llvm::StoreInst>(&instruction)) {
+      print_access(store->getValueOperand(), store->getPointerOperand(), true);
+    } else if (call != nullptr && !call->getCalledFunction()->isIntrinsic()) {
+      print_call(*call);
+    } else if (type->isVoidTy()) {
+      base::require(call != nullptr || llvm::isa<llvm::FenceInst>(instruction),
+                    "its IR holds the instruction `{}`", instruction.getOpcodeName());
+    } else if (const auto whole = whole_expression(instruction, spelling_)) {
+      statement("{} = {}", name(&instruction), *whole);
+    } else {
+      for (unsigned i = 0; i < components(type); ++i) {
+        statement("{} = {}", spelling_.component(&instruction, i),
+                  component_expression(instruction, i, spelling_));
+      }
+    }
+  }
+
+  void print_terminator(const Instruction& terminator) {
+    const llvm::BasicBlock* block = terminator.getParent();
+    for (const llvm::BasicBlock* next : llvm::successors(block)) {
+      for (const llvm::PHINode& phi : next->phis()) {
+        statement("{}_next = {}", name(&phi), name(phi.getIncomingValueForBlock(block)));
+      }
+    }
+    if (const auto* branch = llvm::dyn_cast<llvm::BranchInst>(&terminator)) {
+      if (branch->isConditional()) {
+        statement("if (!{}) goto {}", name(branch->getCondition()), name(branch->getSuccessor(1)));
+      }
+      statement("goto {}", name(branch->getSuccessor(0)));
+    } else if (const auto* choice = llvm::dyn_cast<llvm::SwitchInst>(&terminator)) {
+      code_ += format("  switch ({}) {{\n", name(choice->getCondition()));
+      for (const auto& option : choice->cases()) {
+        statement("case {}: goto {}", name(option.getCaseValue()), name(option.getCaseSuccessor()));
+      }
+      code_ += format("  default: goto {};\n  }}\n", name(choice->getDefaultDest()));
+    } else {
+      statement("return");
+    }
+  }
+
+  void print_access(const Value* value, const Value* pointer, bool store) {
+    const llvm::Type* type = value->getType();
+    const llvm::Type* scalar = type->getScalarType();
+    const auto move = [&](const string& variable, const llvm::Type* as, unsigned offset) {
+      const string memory =
+          format("*(global {}*)({} + {})", spelling_.memory_type(as), name(pointer), offset);
+      statement("{} = {}", store ? memory : variable, store ? variable : memory);
+    };
+    const unsigned bits = value_bits(scalar);
+    if (is_native(type) && components(type) != 3) {
+      move(name(value), type, 0);
+    } else if (bits == container_bits(scalar)) {
+      for (unsigned i = 0; i < components(type); ++i)
+        move(spelling_.component(value, i), scalar, i * bits / 8);
+    } else {
+      base::require(!type->isVectorTy(), "it keeps a vector of {}-bit integers in memory", bits);
+      if (!store) statement("{} = 0", name(value));
+      for (unsigned at = 0; at < bits; at += 8) {
+        const string byte = format("((global uchar*){})[{}]", name(pointer), at / 8);
+        if (store) {
+          statement("{} = {} >> {}", byte, name(value), at);
+        } else {
+          statement("{} |= ({}){} << {}", name(value), spelling_.type(type), byte, at);
+        }
+      }
+    }
+  }
+
+  // All memory is global by now, so that is the overload to choose.
+  string builtin_argument(const Value* value, const SourceType& type) {
+    if (type.pointer) return format("(global {}*){}", type.spelling(), name(value));
+    if (type.scalar.starts_with("ocl_")) return name(value);
+    if (type.scalar == "half") {
+      std::vector<string> parts(type.components);
+      for (unsigned i = 0; i < parts.size(); ++i)
+        parts[i] = format("pc_from_half({})", spelling_.component(value, i));
+      return format("({})({})", SourceType{"float", type.components}.spelling(),
+                    fmt::join(parts, ", "));
+    }
+    if (type.components == 1) return format("({}){}", type.spelling(), name(value));
+    return format("as_{}({})", type.spelling(), name(value));
+  }
+
+  void print_call(const llvm::CallInst& call) {
+    const llvm::Type* type = call.getType();
+    const auto builtin = builtin_of(call);
+    std::vector<string> arguments;
+    if (!builtin) arguments.emplace_back("lane");
+    for (unsigned i = 0; i < call.arg_size(); ++i) {
+      const Value* argument = call.getArgOperand(i);
+      arguments.push_back(builtin ? builtin_argument(argument, builtin->parameters.at(i))
+                                  : name(argument));
+    }
+    string callee =
+        builtin
+            ? builtin->name
+            : "pc_" + call.getCalledOperand()->getName().drop_front(runtime_prefix.size()).str();
+    // Builtins of half are computed in float, and rounded to nearest.
+    if (callee == "convert_half" + (type->isVectorTy() ? std::to_string(components(type)) : "")) {
+      callee.replace(callee.find("half"), 4, "float");
+    }
+    const string result = format("{}({})", callee, fmt::join(arguments, ", "));
+    if (type->isVoidTy()) {
+      statement("{}", result);
+    } else if (type->getScalarType()->isHalfTy()) {
+      for (unsigned i = 0; i < components(type); ++i) {
+        statement("{} = pc_to_half({}{})", spelling_.component(&call, i), result,
+                  Spelling::selector(type, i));
+      }
+    } else if (type->isVectorTy()) {
+      statement("{} = convert_{}({})", name(&call), spelling_.type(type), result);
+    } else {
+      statement("{} = {}", name(&call), result);
+    }
+  }
+
+  Spelling& spelling_;
+  string declarations_;
+  string code_;
+};
+
+}  // namespace
+
+void Printer::add_kernel(const llvm::Function& function, const string& entry) {
+  spelling_.next_function();
+  // Images and samplers cannot be kept in memory, so they stay arguments.
+  string parameters;
+  string arguments;
+  for (const llvm::Argument& argument : function.args()) {
+    if (!argument.getType()->isTargetExtTy()) continue;
+    const auto info = [&](const char* kind) {
+      return llvm::cast<llvm::MDString>(function.getMetadata(kind)->getOperand(argument.getArgNo()))
+          ->getString()
+          .str();
+    };
+    const string access = info("kernel_arg_access_qual");
+    parameters += format(", {} {} {}", access == "none" ? "" : access, info("kernel_arg_base_type"),
+                         spelling_.value(&argument));
+    arguments += ", " + spelling_.value(&argument);
+  }
+  kernels_ += format(
+      "\nPC_INLINE void {0}_lane(pc_lane* lane{1}) {{\n{3}}}\n"
+      "kernel void {0}(PC_PARAMETERS{1}) {{ PC_RUN_GROUP({0}_lane(&lane{2})); }}\n",
+      entry, parameters, arguments, BodyPrinter(spelling_).print(function));
+}
+
+string Printer::source() const {
+  return format("{}{}{}{}", abi_constants(), embedded_file("runtime.cl"), spelling_.typedefs(),
+                kernels_);
+}
+
+}  // namespace perfcast::kernelpass

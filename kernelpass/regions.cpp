@@ -1,0 +1,168 @@
+#include <llvm/IR/Constants.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "base/error.h"
+#include "kernelpass/analysis.h"
+#include "kernelpass/builtins.h"
+#include "kernelpass/ir.h"
+#include "trace/stream.h"
+
+namespace perfcast::kernelpass {
+namespace {
+
+using trace::Parameter;
+using trace::Region;
+using trace::Space;
+
+Space space_of(unsigned address_space) {
+  switch (address_space) {
+    case global_address_space: return Space::global;
+    case constant_address_space: return Space::constant;
+    case local_address_space: return Space::local;
+    default: return Space::own;
+  }
+}
+
+class RegionFinder {
+ public:
+  RegionFinder(llvm::Function& function, Analysis& analysis)
+      : function_(function), layout_(function.getDataLayout()), analysis_(analysis) {}
+
+  void run() {
+    kernel().regions.push_back({.name = "null"});
+    for (const llvm::Argument& argument : function_.args()) add_parameter(argument);
+    for (llvm::GlobalVariable& variable : function_.getParent()->globals()) {
+      llvm::convertUsersOfConstantsToInstructions({&variable}, &function_, false);
+      if (llvm::any_of(variable.users(), [&](const llvm::User* user) {
+            const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
+            return instruction != nullptr && instruction->getFunction() == &function_;
+          })) {
+        add_variable(variable);
+      }
+    }
+    for (const llvm::AllocaInst* array : all_of_type<llvm::AllocaInst>(function_))
+      add_array(*array);
+    if (const llvm::MDNode* required = function_.getMetadata("reqd_work_group_size")) {
+      for (const llvm::MDOperand& size : required->operands()) {
+        kernel().required_local_size.push_back(
+            llvm::mdconst::extract<llvm::ConstantInt>(size)->getZExtValue());
+      }
+    }
+  }
+
+ private:
+  trace::Kernel& kernel() { return analysis_.kernel; }
+
+  uint32_t add(const llvm::Value& value, Region region) {
+    base::require(kernel().regions.size() < trace::max_regions,
+                  "it has more than {} buffers and arrays", trace::max_regions);
+    kernel().regions.push_back(std::move(region));
+    return analysis_.region_of[&value] = kernel().regions.size() - 1;
+  }
+
+  std::string argument_info(const char* kind, const llvm::Argument& argument) const {
+    const llvm::MDNode* list = function_.getMetadata(kind);
+    return llvm::cast<llvm::MDString>(list->getOperand(argument.getArgNo()))->getString().str();
+  }
+
+  void add_parameter(const llvm::Argument& argument) {
+    Parameter parameter{.name = argument_info("kernel_arg_name", argument)};
+    Region region{.name = parameter.name, .argument = static_cast<int>(argument.getArgNo())};
+    llvm::Type* type = argument.getType();
+    if (argument.hasByValAttr()) {
+      region.space = Space::own;
+      region.size = parameter.size = layout_.getTypeAllocSize(argument.getParamByValType());
+      parameter.region = add(argument, region);
+    } else if (type->isPointerTy()) {
+      const auto pointee = SourceType::parse(argument_info("kernel_arg_base_type", argument));
+      region.space = space_of(type->getPointerAddressSpace());
+      region.alignment = argument.getParamAlign().valueOrOne().value();
+      region.declared = pointee.number();
+      region.components = region.declared == trace::Number::none ? 1 : pointee.components;
+      parameter.kind = Parameter::Kind::pointer;
+      parameter.region = add(argument, region);
+    } else if (!type->isTargetExtTy()) {
+      parameter.size = layout_.getTypeAllocSize(type);
+    } else if (type->getTargetExtName() == "spirv.Sampler") {
+      parameter.kind = Parameter::Kind::sampler;
+    } else {
+      base::require(type->getTargetExtName() == "spirv.Image",
+                    "its argument {} is a pipe or a queue, which replay does not support",
+                    parameter.name);
+      region.space = Space::image;
+      parameter.kind = Parameter::Kind::image;
+      parameter.region = add(argument, region);
+    }
+    kernel().parameters.push_back(parameter);
+  }
+
+  uint32_t add_variable(const llvm::GlobalVariable& variable) {
+    if (const uint32_t known = analysis_.region_of.lookup(&variable)) return known;
+    // Clang calls a kernel's own variable "kernel.name". Our scratch array keeps its prefix.
+    const llvm::StringRef name = variable.getName();
+    const bool scoped = name.contains('.') && !name.starts_with(runtime_prefix);
+    const uint64_t size = layout_.getTypeAllocSize(variable.getValueType());
+    const uint32_t number = add(
+        variable, {.space = space_of(variable.getAddressSpace()),
+                   .name = (scoped ? name.split('.').second : name).str(),
+                   .size = size,
+                   .alignment = static_cast<uint32_t>(variable.getAlign().valueOrOne().value())});
+    if (variable.getAddressSpace() != local_address_space) {
+      base::require(variable.hasInitializer(), "{} is declared but never defined", name.str());
+      std::vector<uint8_t> bytes(size);
+      write_constant(*variable.getInitializer(), bytes.data());
+      kernel().regions[number].bytes = std::move(bytes);
+    }
+    return number;
+  }
+
+  void write_constant(const llvm::Constant& value, uint8_t* out) {
+    if (value.isNullValue() || llvm::isa<llvm::UndefValue>(value)) return;
+    llvm::Type* type = value.getType();
+    const auto write = [&](const llvm::APInt& bits) {
+      llvm::StoreIntToMemory(bits, out, layout_.getTypeStoreSize(type));
+    };
+    if (const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(&value)) {
+      write(integer->getValue());
+    } else if (const auto* real = llvm::dyn_cast<llvm::ConstantFP>(&value)) {
+      write(real->getValueAPF().bitcastToAPInt());
+    } else if (type->isPointerTy()) {
+      llvm::APInt offset(64, 0);
+      const auto* target = llvm::dyn_cast<llvm::GlobalVariable>(
+          value.stripAndAccumulateConstantOffsets(layout_, offset, true));
+      base::require(target != nullptr, "a constant holds a pointer that replay cannot follow");
+      write(offset + trace::pointer_to(add_variable(*target)));
+    } else {
+      auto* record = llvm::dyn_cast<llvm::StructType>(type);
+      for (unsigned i = 0; const llvm::Constant* part = value.getAggregateElement(i); ++i) {
+        write_constant(
+            *part, out + (record != nullptr ? layout_.getStructLayout(record)->getElementOffset(i)
+                                            : layout_.getTypeAllocSize(part->getType()) * i));
+      }
+    }
+  }
+
+  void add_array(const llvm::AllocaInst& array) {
+    const auto size = array.getAllocationSize(layout_);
+    base::require(size.has_value(), "it has a private array of variable size");
+    const uint64_t offset = llvm::alignTo(kernel().frame_bytes, array.getAlign());
+    kernel().frame_bytes = offset + *size;
+    add(array, {.space = Space::own,
+                .name = array.getName().split('.').first.str(),
+                .size = *size,
+                .alignment = static_cast<uint32_t>(array.getAlign().value()),
+                .frame_offset = offset});
+  }
+
+  llvm::Function& function_;
+  const llvm::DataLayout& layout_;
+  Analysis& analysis_;
+};
+
+}  // namespace
+
+void find_regions(llvm::Function& function, Analysis& analysis) {
+  RegionFinder(function, analysis).run();
+}
+
+}  // namespace perfcast::kernelpass

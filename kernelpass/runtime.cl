@@ -1,0 +1,173 @@
+// What every generated kernel starts with: the loop that runs a work-group's lanes, and the
+// functions that the passes call. The PC_ constants are those of trace/kernel_abi.h.
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#endif
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+#endif
+#ifdef cl_khr_3d_image_writes
+#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
+#endif
+
+#define PC_INLINE static __attribute__((always_inline))
+#define PC_CAST(FROM, TO, x) ((union { FROM from; TO to; }){.from = (x)}).to
+
+// A lane's status is the point at which it resumes, or one of these.
+#define PC_WAITING 0x80000000u
+#define PC_ENDED 0x7fffffffu
+
+typedef struct {
+  ulong memory;
+  const global ulong* words;
+  global ulong* totals;
+  global ulong* cursor;
+  ulong frame;
+  ulong single_ops, double_ops;
+  uint x, y, z, number;
+  uint written, room;
+  uint resume_point, status;
+} pc_lane;
+
+PC_INLINE ulong pc_word(pc_lane* l, uint index) { return l->words[index]; }
+PC_INLINE ulong pc_place(pc_lane* l, uint offset) { return l->memory + offset; }
+PC_INLINE ulong pc_frame(pc_lane* l) { return l->frame; }
+PC_INLINE uint pc_resume_point(pc_lane* l) { return l->resume_point; }
+PC_INLINE uchar pc_is_full(pc_lane* l) { return __builtin_expect(l->written >= l->room, 0); }
+PC_INLINE void pc_pause_at(pc_lane* l, uint point) { l->status = point; }
+PC_INLINE void pc_wait_at(pc_lane* l, uint point) { l->status = point | PC_WAITING; }
+PC_INLINE void pc_count(pc_lane* l, uint port) { ++l->totals[PC_PORT_COUNTS + port]; }
+
+PC_INLINE void pc_record(pc_lane* l, ulong record) {
+  *l->cursor = record;
+  l->cursor += l->words[PC_PITCH];
+  ++l->written;
+}
+
+PC_INLINE void pc_arithmetic(pc_lane* l, ulong singles, ulong doubles) {
+  l->single_ops += singles;
+  l->double_ops += doubles;
+}
+
+PC_INLINE ulong pc_axis(pc_lane* l, uint first, uint d, ulong beyond) {
+  return d < 3 ? l->words[first + d] : beyond;
+}
+PC_INLINE uint pc_get_work_dim(pc_lane* l) { return l->words[PC_DIMENSIONS]; }
+PC_INLINE ulong pc_get_group_id(pc_lane* l, uint d) { return pc_axis(l, PC_GROUP_ID, d, 0); }
+PC_INLINE ulong pc_get_num_groups(pc_lane* l, uint d) { return pc_axis(l, PC_GROUP_COUNT, d, 1); }
+PC_INLINE ulong pc_get_local_size(pc_lane* l, uint d) { return pc_axis(l, PC_GROUP_SIZE, d, 1); }
+PC_INLINE ulong pc_get_global_size(pc_lane* l, uint d) { return pc_axis(l, PC_GLOBAL_SIZE, d, 1); }
+PC_INLINE ulong pc_get_local_linear_id(pc_lane* l) { return l->number; }
+PC_INLINE ulong pc_get_global_offset(pc_lane* l, uint d) {
+  return pc_axis(l, PC_GLOBAL_OFFSET, d, 0);
+}
+PC_INLINE ulong pc_get_enqueued_local_size(pc_lane* l, uint d) {
+  return pc_axis(l, PC_ENQUEUED_SIZE, d, 1);
+}
+PC_INLINE ulong pc_get_local_id(pc_lane* l, uint d) {
+  return d == 0 ? l->x : d == 1 ? l->y : d == 2 ? l->z : 0;
+}
+PC_INLINE ulong pc_position(pc_lane* l, uint d) {
+  return pc_get_group_id(l, d) * pc_get_enqueued_local_size(l, d) + pc_get_local_id(l, d);
+}
+PC_INLINE ulong pc_get_global_id(pc_lane* l, uint d) {
+  return pc_get_global_offset(l, d) + pc_position(l, d);
+}
+PC_INLINE ulong pc_get_global_linear_id(pc_lane* l) {
+  const ulong row = pc_position(l, 2) * pc_get_global_size(l, 1) + pc_position(l, 1);
+  return row * pc_get_global_size(l, 0) + pc_position(l, 0);
+}
+PC_INLINE ulong pc_lane_count(pc_lane* l) {
+  return pc_get_local_size(l, 0) * pc_get_local_size(l, 1) * pc_get_local_size(l, 2);
+}
+
+PC_INLINE ulong pc_region_word(pc_lane* l, uint region, uint which) {
+  return l->words[PC_REGIONS + region * PC_REGION_WORDS + which];
+}
+
+PC_INLINE ulong pc_start_of(pc_lane* l, uint region) {
+  const ulong scope = pc_region_word(l, region, PC_REGION_SCOPE);
+  const ulong shared = l->memory + (scope == PC_PER_GROUP ? l->words[PC_LOCAL_PLACE] : 0);
+  return (scope == PC_PER_LANE ? l->frame : shared) + pc_region_word(l, region, PC_REGION_PLACE);
+}
+
+PC_INLINE uint pc_region_of(pc_lane* l, ulong pointer, uint regions) {
+  return pointer >> PC_REGION_SHIFT < regions ? pointer >> PC_REGION_SHIFT : 0;
+}
+
+// For a pointer whose region is known only at run time.
+PC_INLINE ulong pc_address_of(pc_lane* l, ulong pointer, uint bytes, uint regions, ulong decoy) {
+  const uint region = pc_region_of(l, pointer, regions);
+  const ulong offset = pointer - pc_region_word(l, region, PC_REGION_POINTER);
+  const ulong size = pc_region_word(l, region, PC_REGION_SIZE);
+  return offset < size && size - offset >= bytes ? pc_start_of(l, region) + offset : decoy;
+}
+
+// The nearest pixel. Coordinates outside the image are moved to its edge.
+PC_INLINE ulong pc_pixel_offset(pc_lane* l, uint slot, ulong sampler, uint scaled_axes, float x,
+                                float y, float z) {
+  const float position[3] = {x, y, z};
+  ulong pixel = 0;
+  for (uint d = 3; d-- > 0;) {
+    const ulong extent = l->words[slot + d];
+    const bool scaled = (sampler & CLK_NORMALIZED_COORDS_TRUE) != 0 && d < scaled_axes;
+    const float at = position[d] * (scaled ? (float)extent : 1.0f);
+    pixel = pixel * extent + (!(at > 0) ? 0 : at < (float)extent ? (ulong)at : extent - 1);
+  }
+  return pixel * l->words[slot + 3];
+}
+
+// Half values travel as their bits, since not every driver computes with them.
+PC_INLINE float pc_from_half(ushort bits) { return vload_half(0, (const private half*)&bits); }
+PC_INLINE ushort pc_to_half(float value) {
+  ushort bits;
+  vstore_half(value, 0, (private half*)&bits);
+  return bits;
+}
+
+#define PC_PARAMETERS                                                                  \
+  global uchar *memory, const global ulong *restrict words, global uint *restrict lanes, \
+      global ulong *restrict records, global ulong *restrict totals
+
+// Runs each lane as far as its room and the barriers allow. CALL runs the one that `lane` names.
+#define PC_RUN_GROUP(CALL)                                                                   \
+  pc_lane lane = {.memory = (ulong)memory, .words = words, .totals = totals};                \
+  const uint size = pc_lane_count(&lane);                                                    \
+  global uint* const status = (global uint*)(memory + words[PC_STATUS_PLACE]);               \
+  global uint* const written = lanes + size;                                                 \
+  for (uint i = 0; i < size; ++i) written[i] = 0;                                            \
+  if (words[PC_FRESH]) {                                                                     \
+    global ulong* const shared = (global ulong*)(memory + words[PC_LOCAL_PLACE]);            \
+    for (uint i = 0; i < size; ++i) status[i] = 0;                                           \
+    for (uint i = 0; i < words[PC_LOCAL_BYTES] / 8; ++i) shared[i] = 0;                      \
+  }                                                                                          \
+  while (true) {                                                                             \
+    uint waiting = 0, ended = 0;                                                             \
+    lane.x = lane.y = lane.z = 0;                                                            \
+    for (lane.number = 0; lane.number < size; ++lane.number) {                               \
+      lane.status = lane.resume_point = status[lane.number];                                 \
+      lane.written = written[lane.number];                                                   \
+      lane.room = lanes[lane.number];                                                        \
+      if (lane.status < PC_ENDED && lane.written < lane.room) {                              \
+        lane.cursor = records + lane.written * words[PC_PITCH] + lane.number;                \
+        lane.frame = lane.memory + words[PC_FRAMES_PLACE] + lane.number * words[PC_FRAME_BYTES]; \
+        lane.status = PC_ENDED;                                                              \
+        CALL;                                                                                \
+        status[lane.number] = lane.status;                                                   \
+        written[lane.number] = lane.written;                                                 \
+      }                                                                                      \
+      waiting += lane.status > PC_ENDED;                                                     \
+      ended += lane.status == PC_ENDED;                                                      \
+      if (++lane.x == words[PC_GROUP_SIZE]) {                                                \
+        lane.x = 0;                                                                          \
+        if (++lane.y == words[PC_GROUP_SIZE + 1]) lane.y = 0, ++lane.z;                      \
+      }                                                                                      \
+    }                                                                                        \
+    if (waiting == 0 || waiting + ended < size) break;                                       \
+    for (uint i = 0; i < size; ++i) status[i] &= ~PC_WAITING;                                \
+  }                                                                                          \
+  for (uint i = 0; i < size; ++i) written[i] |= status[i] == PC_ENDED ? PC_FINISHED : 0;     \
+  totals[PC_SINGLE_OPS] += lane.single_ops;                                                  \
+  totals[PC_DOUBLE_OPS] += lane.double_ops

@@ -1,0 +1,91 @@
+// A GPU, as docs/machines.md describes it. Sizes are bytes; times are cycles of the SM's clock.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace perfcast::machines {
+
+enum class Replacement : uint8_t { lru, fifo, lfu, mru, random, plru, cycle };
+enum class WritePolicy : uint8_t { back, back_no_allocate, through, through_no_allocate, evict };
+enum class Indexing : uint8_t { modulo, exclusive_or, polynomial };
+enum class Scheduler : uint8_t { round_robin, oldest };
+
+inline constexpr uint32_t max_sectors = 8;  // in a line
+
+struct CacheLevel {
+  std::string name;
+  uint64_t size = 0;
+  uint32_t ways = 1;
+  uint32_t line = 64;
+  uint32_t sector = 64;  // the unit that is filled and counted
+  Replacement policy = Replacement::lru;
+  std::vector<uint32_t> victims;  // Replacement::cycle: the ways that a set evicts, in turn
+  WritePolicy write = WritePolicy::back;
+  bool write_fetch = true;  // whether a write that allocates reads the sector from below
+  Indexing index = Indexing::modulo;
+  std::vector<uint32_t> xor_bits;  // per bit of the set number, the line-address bit mixed into it
+  uint32_t slices = 1;
+  uint32_t copies = 1;         // partitions that each hold their own copy of the data
+  uint64_t host_fill = 0;      // how much of the host's writes stays here
+  uint32_t latency = 0;        // of a load that hits here
+  uint32_t jitter = 0;         // up to this much is added to that at random
+  uint32_t mshrs = 0;          // lines that can be on their way at once
+  bool in_flight_hits = true;  // whether reading such a line counts as a hit
+  double bytes_per_cycle = 0;  // the first level: per SM; the others: in all
+
+  uint64_t lines() const { return size / copies / line; }
+  uint64_t sets() const { return lines() / ways; }
+};
+
+struct LocalMemory {
+  uint64_t size = 0;  // per SM
+  uint32_t banks = 32;
+  uint32_t bank_bytes = 4;
+  uint32_t latency = 0;
+  uint64_t reserved = 0;            // per group, by the driver
+  std::vector<uint64_t> carveouts;  // if it is taken out of L1: the sizes that can be
+};
+
+// What `record --as` tells an app.
+struct Identity {
+  std::string device;
+  std::string vendor;
+  uint32_t vendor_id = 0;
+  uint64_t local_per_group = 0;
+  std::vector<uint32_t> compute_capability;
+};
+
+struct Machine {
+  std::string name;
+  std::string title;
+  std::string sources;
+  std::string validation;
+  std::vector<std::string> changes;  // the --set and --cache options applied
+
+  uint32_t sms = 1;
+  uint32_t warp_width = 32;
+  uint32_t max_warps = 0;   // per SM
+  uint32_t max_groups = 0;  // per SM
+  uint32_t max_group_size = 0;
+  uint32_t registers = 0;      // 32-bit, per SM
+  uint32_t register_unit = 0;  // a warp's registers are allotted in multiples of this
+  Scheduler scheduler = Scheduler::oldest;
+  uint32_t issue_width = 1;  // warp instructions per cycle and SM
+  uint32_t sector = 32;      // the unit in which a request's traffic is counted
+  bool images_use_l1 = true;
+  double clock_mhz = 0;
+  double single_lanes = 0;  // floating-point results per cycle and SM
+  double double_lanes = 0;
+
+  LocalMemory local;
+  std::vector<CacheLevel> levels;  // the first belongs to each SM; the others are shared
+  uint32_t dram_latency = 0;
+  double dram_gb_per_second = 0;
+  Identity identity;
+
+  double dram_bytes_per_cycle() const { return dram_gb_per_second * 1e3 / clock_mhz; }
+};
+
+}  // namespace perfcast::machines

@@ -1,0 +1,59 @@
+// The keys of a machine description, each remembering where it was set, so that an error can say.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace perfcast::machines {
+
+class Settings {
+ public:
+  // Later values replace earlier ones. Keys are dotted, and their case does not matter.
+  void add_toml(const std::string& text, const std::string& file);
+  void add_defaults(const Settings& others);
+  void add_option(const std::string& key, const std::string& value, const std::string& option);
+  void erase(const std::string& key);
+  // Those that start with "TABLE.".
+  std::vector<std::string> keys_in(const std::string& table) const;
+
+  // A key with no fallback must be set.
+  template <class T>
+  using Fallback = std::optional<T>;
+  std::string text(const std::string& key, const Fallback<std::string>& fallback = {});
+  uint64_t count(const std::string& key, uint64_t least, uint64_t most,
+                 Fallback<uint64_t> fallback = {});
+  uint64_t bytes(const std::string& key, uint64_t least, uint64_t most,
+                 Fallback<uint64_t> fallback = {});
+  double positive(const std::string& key, Fallback<double> fallback = {});
+  bool flag(const std::string& key, bool fallback);
+  size_t choice(const std::string& key, const std::vector<std::string_view>& names,
+                size_t fallback);
+  std::vector<uint64_t> list(const std::string& key, uint64_t most);
+
+  // Blames the last of the keys to have been set. Throws base::UsageError if an option set it.
+  [[noreturn]] void reject(const std::vector<std::string>& keys, const std::string& why) const;
+  // Rejects the first key that nobody has asked for; then the first that was needed and not set.
+  void finish() const;
+
+ private:
+  struct Value {
+    std::string key;  // as written
+    std::string text;
+    std::string origin;  // "file:line", or the option
+    size_t order = 0;
+    bool from_option = false;
+  };
+  const Value* find(const std::string& key, bool needed);
+
+  std::map<std::string, Value> values_;
+  std::map<std::string, std::string> asked_;  // lower case -> as documented
+  std::vector<std::string> missing_;
+  std::string file_;
+  size_t next_order_ = 1;
+};
+
+}  // namespace perfcast::machines

@@ -1,0 +1,28 @@
+// Joins a recorded launch to its compiled kernel: where each region lies, for the simulator and in
+// replay's memory, and what the kernel's control words are.
+#pragma once
+
+#include <vector>
+
+#include "trace/stream.h"
+
+namespace perfcast::replay {
+
+struct Plan {
+  trace::LaunchLayout layout;
+  bool local_size_assumed = false;
+  // No group can affect what another does, so they may run at the same time.
+  bool independent_groups = true;
+
+  std::vector<uint64_t> words;          // trace/kernel_abi.h; those of a group are still zero
+  std::vector<uint64_t> memory_places;  // for each of the launch's Memories
+  std::vector<std::pair<uint64_t, std::vector<uint8_t>>> constants;  // place and content
+  uint64_t bytes = 0;                                                // of all those
+};
+
+// Throws base::Error if the recorded arguments or range do not suit the kernel.
+Plan plan_launch(const trace::Launch& launch, const trace::Kernel& kernel);
+
+inline uint64_t round_up(uint64_t size, uint64_t unit) { return (size + unit - 1) / unit * unit; }
+
+}  // namespace perfcast::replay

@@ -1,0 +1,21 @@
+// Times a launch as the app ran it, without instrumentation, on the replay device.
+#pragma once
+
+#include "replay/device.h"
+#include "replay/plan.h"
+
+namespace perfcast::replay {
+
+struct OriginalSource {
+  std::string text;
+  std::string options;
+};
+
+// Compiles and links them on the device's first queue.
+ProgramHandle build_original(const Device& device, const std::vector<OriginalSource>& sources);
+
+// The median of five runs, each on the recorded inputs, after one to warm up. In seconds.
+double time_launch(const Device& device, cl_program program, const base::Path& recording,
+                   const trace::Launch& launch, const trace::Kernel& kernel);
+
+}  // namespace perfcast::replay

@@ -1,0 +1,185 @@
+#include "replay/verify.h"
+
+#include <CL/cl.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "trace/blobs.h"
+
+namespace perfcast::replay {
+namespace {
+
+using trace::Number;
+
+bool is_floating(Number number) {
+  return number == Number::half || number == Number::single || number == Number::twice;
+}
+
+unsigned bytes_of(Number number) {
+  return number == Number::half     ? 2
+         : number == Number::single ? 4
+         : number == Number::twice  ? 8
+                                    : 1;
+}
+
+template <class T>
+T read_as(const void* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+double value_at(const void* bytes, Number number) {
+  if (number == Number::single) return read_as<float>(bytes);
+  if (number == Number::twice) return read_as<double>(bytes);
+  if (number != Number::half) return read_as<uint8_t>(bytes);
+  const auto bits = read_as<uint16_t>(bytes);
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  double magnitude = fraction == 0 ? INFINITY : NAN;
+  if (exponent < 31)
+    magnitude = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+  return bits >> 15 != 0 ? -magnitude : magnitude;
+}
+
+// An argument's part of a Memory, and how its bytes are to be read.
+struct View {
+  std::string name;
+  uint64_t begin = 0;
+  uint64_t end = 0;
+  Number number = Number::integer;
+  bool written = false;
+  bool padded = false;  // every fourth number is the unused one of a three-component vector
+  std::optional<double> scale;
+};
+
+double typical_magnitude(const View& view, const uint8_t* memory) {
+  const unsigned size = bytes_of(view.number);
+  const uint64_t count = (view.end - view.begin) / size;
+  std::vector<int> exponents;
+  for (uint64_t i = 0; i < count; i += (count / 4096) | 1) {
+    const double value = value_at(memory + view.begin + i * size, view.number);
+    if (std::isnormal(value)) exponents.push_back(std::ilogb(value));
+  }
+  if (exponents.empty()) return 0;
+  std::ranges::sort(exponents);
+  return std::ldexp(1.0, exponents[(exponents.size() - 1) / 2]);
+}
+
+// Those that the kernel writes come first.
+std::vector<View> views_of(size_t memory, const trace::Launch& launch,
+                           const trace::Kernel& kernel) {
+  std::vector<View> views;
+  for (const trace::Region& region : kernel.regions) {
+    if (region.argument < 0) continue;
+    const trace::Argument& argument = launch.arguments[region.argument];
+    const bool image = argument.kind == trace::Argument::Kind::image;
+    if ((!image && argument.kind != trace::Argument::Kind::buffer) || argument.memory != memory)
+      continue;
+    View view{region.name, argument.offset,
+              image ? launch.memories[memory].size : argument.offset + argument.size};
+    view.written = region.stored != Number::none;
+    // OpenCV, for one, declares its floats as bytes.
+    const Number number = is_floating(region.declared) ? region.declared : region.stored;
+    if (is_floating(number) && view.written && view.begin % bytes_of(number) == 0)
+      view.number = number;
+    view.padded = region.components == 3 && view.number == region.declared;
+    if (image) {
+      const uint32_t channel = launch.memories[memory].image->channel_type;
+      view.number = channel == CL_FLOAT        ? Number::single
+                    : channel == CL_HALF_FLOAT ? Number::half
+                                               : Number::integer;
+    }
+    views.insert(view.written ? views.begin() : views.end(), view);
+  }
+  views.push_back({"memory outside its arguments", 0, launch.memories[memory].size});
+  return views;
+}
+
+class Comparison {
+ public:
+  explicit Comparison(double tolerance) : tolerance_(tolerance) {}
+
+  void compare(std::vector<View>& views, const uint8_t* ours, uint64_t start,
+               std::string_view theirs) {
+    if (std::memcmp(ours + start, theirs.data(), theirs.size()) == 0) return;
+    for (uint64_t at = start; at < start + theirs.size(); ++at) {
+      if (ours[at] == static_cast<uint8_t>(theirs[at - start])) continue;
+      View& view =
+          *std::ranges::find_if(views, [&](const View& v) { return v.begin <= at && at < v.end; });
+      const uint64_t first = at - at % bytes_of(view.number);
+      const Number number =
+          first + bytes_of(view.number) <= view.end ? view.number : Number::integer;
+      if (is_floating(number)) at = first;
+      judge(view, ours, at, value_at(ours + at, number),
+            value_at(theirs.data() + (at - start), number), number);
+      at += bytes_of(number) - 1;
+    }
+  }
+
+  trace::Verdict verdict() const {
+    if (wrong_ == 0) return {trace::Status::verified, "", largest_error_};
+    return {trace::Status::differs,
+            fmt::format("{} ({} such in all)", first_, base::with_commas(wrong_)), largest_error_};
+  }
+
+ private:
+  void judge(View& view, const uint8_t* memory, uint64_t at, double ours, double theirs,
+             Number number) {
+    const uint64_t index = (at - view.begin) / bytes_of(number);
+    if (is_floating(number)) {
+      if ((view.padded && index % 4 == 3) || ours == theirs ||
+          (std::isnan(ours) && std::isnan(theirs)))
+        return;
+      if (!view.scale) view.scale = typical_magnitude(view, memory);
+      double error =
+          std::abs(ours - theirs) / std::max({std::abs(ours), std::abs(theirs), *view.scale});
+      if (!std::isfinite(error)) error = 1;
+      largest_error_ = std::max(largest_error_, error);
+      if (error <= tolerance_) return;
+    }
+    if (wrong_++ > 0) return;
+    first_ = is_floating(number)
+                 ? fmt::format("number {} of {} is {:.9g}, where the app got {:.9g}", index,
+                               view.name, ours, theirs)
+                 : fmt::format("byte {} of {} is {}, where the app got {}", index, view.name, ours,
+                               theirs);
+  }
+
+  double tolerance_;
+  double largest_error_ = 0;
+  uint64_t wrong_ = 0;
+  std::string first_;
+};
+
+}  // namespace
+
+trace::Verdict verify(const base::Path& recording, const trace::Launch& launch,
+                      const trace::Kernel& kernel, const Plan& plan, const uint8_t* memory,
+                      double tolerance) {
+  const auto unchecked = [](const std::string& why) {
+    return trace::Verdict{trace::Status::skipped, "its outputs cannot be checked: " + why};
+  };
+  if (!launch.not_checkable.empty()) return unchecked(launch.not_checkable);
+  Comparison comparison(tolerance);
+  for (size_t i = 0; i < launch.memories.size(); ++i) {
+    std::vector<View> views = views_of(i, launch, kernel);
+    uint64_t start = 0;
+    try {
+      trace::stream_blob(recording, launch.memories[i].after, launch.memories[i].size,
+                         [&](std::string_view piece) {
+                           comparison.compare(views, memory + plan.memory_places[i], start, piece);
+                           start += piece.size();
+                         });
+    } catch (const base::Error& error) {
+      return unchecked(error.what());
+    }
+  }
+  return comparison.verdict();
+}
+
+}  // namespace perfcast::replay

@@ -1,0 +1,66 @@
+#include "report/breakdown.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.h"
+
+namespace perfcast::report {
+
+Breakdown::Breakdown(const LaunchReport& report) {
+  if (!report.simulation) return;
+  const trace::Kernel& kernel = report.launch.kernel;
+  for (size_t port = 0; port < kernel.ports.size(); ++port) {
+    const sched::Traffic& traffic = report.simulation->ports[port];
+    const trace::Site& site = kernel.sites[kernel.ports[port].site];
+    const uint32_t region = kernel.ports[port].region;
+    if (traffic.accesses == 0) continue;
+    LineCounts& line = lines[{site.file, site.line}];
+    line.accesses[{region, site.op}] += traffic;
+    for (Counts* counts : {&total, &line.counts, &regions[region]}) {
+      counts->parts[static_cast<size_t>(kernel.regions[region].space)]
+                   [static_cast<size_t>(site.op)] += traffic;
+      counts->all += traffic;
+    }
+  }
+}
+
+std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line) {
+  const auto source = launch.sources.find(line.file);
+  if (source == launch.sources.end()) return "";
+  const std::vector<std::string> lines = base::split(source->second, '\n');
+  return line.line >= 1 && line.line <= lines.size() ? lines[line.line - 1] : "";
+}
+
+std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram) {
+  std::vector<uint64_t> misses(histogram.reads.size());
+  std::exclusive_scan(histogram.reads.rbegin(), histogram.reads.rend(), misses.rbegin(),
+                      histogram.beyond);
+  return misses;
+}
+
+const char* name_of(trace::Status status) {
+  return std::array{"verified", "differs", "skipped"}[static_cast<size_t>(status)];
+}
+
+const char* name_of(trace::Space space) {
+  return std::array{"global", "local", "constant", "image", "private"}[static_cast<size_t>(space)];
+}
+
+const char* name_of(trace::Op op) {
+  return std::array{"load", "store", "atomic"}.at(static_cast<size_t>(op));
+}
+
+const char* name_of(trace::Event::Kind kind) {
+  return std::array{"create", "write", "read", "copy", "fill", "map", "build", "launch"}.at(
+      static_cast<size_t>(kind));
+}
+
+std::string size_text(const trace::Index3& size, uint32_t dimensions) {
+  return fmt::format("{}",
+                     fmt::join(size.begin(), size.begin() + std::clamp(dimensions, 1U, 3U), "x"));
+}
+
+}  // namespace perfcast::report

@@ -1,0 +1,59 @@
+// A launch's counts, summed in the ways that reports show them.
+#pragma once
+
+#include <array>
+#include <map>
+#include <tuple>
+
+#include "report/report.h"
+
+namespace perfcast::report {
+
+struct Counts {
+  // By space, then load, store and atomic.
+  std::array<std::array<sched::Traffic, 3>, trace::space_count> parts;
+  sched::Traffic all;  // `levels` and `dram` are what it is for
+
+  const sched::Traffic& of(trace::Space space, trace::Op op) const {
+    return parts[static_cast<size_t>(space)][static_cast<size_t>(op)];
+  }
+};
+
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+  auto operator<=>(const SourceLine&) const = default;
+};
+
+struct LineCounts {
+  Counts counts;
+  std::map<std::pair<uint32_t, trace::Op>, sched::Traffic> accesses;  // by region
+};
+
+// Lines and regions that were never reached are left out.
+struct Breakdown {
+  explicit Breakdown(const LaunchReport& report);
+  Counts total;
+  std::map<SourceLine, LineCounts> lines;
+  std::map<uint32_t, Counts> regions;
+};
+
+// Without its indentation; empty if the file is not known.
+std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line);
+
+// What was assumed, sampled or left out for this launch, a sentence each.
+std::vector<std::string> notes_on(const LaunchReport& launch, const Report& report);
+// The same for the whole report.
+std::vector<std::string> notes_on(const Report& report);
+
+// The reads that a fully associative LRU cache of each of the histogram's limits would miss.
+std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram);
+
+const char* name_of(trace::Status status);
+const char* name_of(trace::Space space);
+const char* name_of(trace::Op op);
+const char* name_of(trace::Event::Kind kind);
+// "512x512"
+std::string size_text(const trace::Index3& size, uint32_t dimensions);
+
+}  // namespace perfcast::report

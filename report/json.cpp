@@ -1,0 +1,220 @@
+// docs/reports.md lists the keys. They are a promise to users' scripts: add, but never rename.
+
+#include "base/json.h"
+
+#include "machines/reader.h"
+#include "report/breakdown.h"
+
+namespace perfcast::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+using trace::Op;
+using trace::Space;
+
+constexpr int schema = 1;
+
+Json space_json(const Counts& counts, Space space, bool counts_only) {
+  Json json = Json::object();
+  const auto add = [&](const std::string& suffix, uint64_t sched::Traffic::* figure) {
+    for (const Op op : {Op::load, Op::store, Op::atomic}) {
+      if (op == Op::atomic && space != Space::global && space != Space::local) continue;
+      json[name_of(op) + suffix] = counts.of(space, op).*figure;
+    }
+  };
+  add("s", &sched::Traffic::accesses);
+  if (counts_only) return json;
+  add("_requests", &sched::Traffic::requests);
+  if (space == Space::constant || space == Space::own) return json;
+  const std::string unit = space == Space::local ? "_wavefronts" : "_sectors";
+  add(unit, &sched::Traffic::cost);
+  add("_ideal" + unit, &sched::Traffic::ideal);
+  return json;
+}
+
+void add_counts(Json& json, const Counts& counts, const Report& report) {
+  for (const Space space :
+       {Space::global, Space::local, Space::constant, Space::image, Space::own}) {
+    json[name_of(space)] = space_json(counts, space, report.counts_only);
+  }
+  if (report.counts_only) return;
+  for (size_t i = 0; i < report.machine.levels.size(); ++i) {
+    const cachesim::LevelCounts level =
+        i < counts.all.levels.size() ? counts.all.levels[i] : cachesim::LevelCounts{};
+    json["levels"][report.machine.levels[i].name] = {
+        {"read_hits", level.read_hits},     {"read_misses", level.read_misses},
+        {"write_hits", level.write_hits},   {"write_misses", level.write_misses},
+        {"write_backs", level.write_backs}, {"cold", level.cold},
+        {"capacity", level.capacity},       {"conflict", level.conflict},
+        {"in_flight", level.in_flight}};
+  }
+  json["dram"] = {{"read_bytes", counts.all.dram.read_bytes},
+                  {"write_bytes", counts.all.dram.write_bytes}};
+}
+
+void add_range(Json& json, const trace::Range& range) {
+  const auto axes = [&](const trace::Index3& size) {
+    return std::vector(size.begin(), size.begin() + std::clamp(range.dimensions, 1U, 3U));
+  };
+  json["global_size"] = axes(range.global);
+  json["local_size"] = range.local[0] == 0 ? Json() : Json(axes(range.local));
+  json["global_offset"] = axes(range.offset);
+}
+
+Json reuse_json(const cachesim::ReuseHistogram& histogram, uint32_t line) {
+  const std::vector<uint64_t> misses = misses_by_size(histogram);
+  Json json{{"bins", Json::array()}, {"beyond", histogram.beyond}};
+  for (size_t bin = 0; bin < misses.size(); ++bin) {
+    const uint64_t limit = cachesim::ReuseHistogram::limit(bin);
+    json["bins"].push_back({{"lines", limit},
+                            {"bytes", limit * line},
+                            {"reads", histogram.reads[bin]},
+                            {"misses", misses[bin]}});
+  }
+  return json;
+}
+
+void add_simulation(Json& json, const LaunchReport& launch, const Report& report) {
+  const sched::Simulation& simulation = *launch.simulation;
+  const sched::Occupancy& occupancy = simulation.occupancy;
+  json["groups"] = simulation.groups;
+  json["simulated_groups"] = simulation.simulated_groups;
+  json["estimated"] = simulation.simulated_groups < simulation.groups;
+  json["occupancy"] = {{"groups_per_sm", occupancy.groups},
+                       {"warps_per_sm", occupancy.groups * occupancy.warps_per_group},
+                       {"limited_by", occupancy.limited_by},
+                       {"l1_bytes", occupancy.l1_bytes}};
+  json["time_bound"] = {{"seconds", simulation.bounds.at(0).seconds},
+                        {"resource", simulation.bounds[0].resource}};
+  for (const sched::Bound& bound : simulation.bounds)
+    json["time_bound"]["resources"][bound.resource] = bound.seconds;
+  for (size_t i = 0; i < simulation.reuse.size(); ++i) {
+    json["reuse"][report.machine.levels[i].name] =
+        reuse_json(simulation.reuse[i], report.machine.levels[i].line);
+  }
+  if (!report.profile) return;
+  const sched::StageTimes& stages = simulation.stages;
+  json["profile"] = {{"replay", stages.replay},
+                     {"coalescing", stages.coalescing},
+                     {"first_level", stages.first_level},
+                     {"shared_levels", stages.shared_levels}};
+}
+
+Json launch_json(const LaunchReport& launch, const Report& report) {
+  const trace::ReplayedLaunch& replayed = launch.launch;
+  Json json{{"number", replayed.number},
+            {"kernel", replayed.kernel.name},
+            {"status", name_of(replayed.verdict.status)},
+            {"reason", replayed.verdict.reason},
+            {"largest_error", replayed.verdict.largest_error},
+            {"device", replayed.device.name}};
+  add_range(json, replayed.layout.range);
+  json["local_size_assumed"] = replayed.local_size_assumed;
+  if (replayed.seconds) json["measured_seconds"] = *replayed.seconds;
+  if (launch.replay_seconds) json["replay_seconds"] = *launch.replay_seconds;
+  json["notes"] = notes_on(launch, report);
+  json["advice"] = Json::array();
+  for (const advice::Finding& finding : launch.advice) {
+    json["advice"].push_back({{"rule", finding.rule},
+                              {"file", finding.file},
+                              {"line", finding.line},
+                              {"message", finding.message}});
+  }
+  const Breakdown breakdown(launch);
+  if (launch.simulation) {
+    add_counts(json, breakdown.total, report);
+    json["arithmetic"] = {{"single", replayed.arithmetic.single_ops},
+                          {"double", replayed.arithmetic.double_ops}};
+    if (!report.counts_only) add_simulation(json, launch, report);
+  }
+  json["buffers"] = Json::array();
+  for (const auto& [region, counts] : breakdown.regions) {
+    Json buffer{{"name", replayed.kernel.regions[region].name},
+                {"bytes", replayed.layout.regions[region].size}};
+    add_counts(buffer, counts, report);
+    json["buffers"].push_back(std::move(buffer));
+  }
+  json["sites"] = Json::array();
+  for (const auto& [line, counts] : breakdown.lines) {
+    Json site{{"file", line.file}, {"line", line.line}, {"source", source_text(replayed, line)}};
+    add_counts(site, counts.counts, report);
+    json["sites"].push_back(std::move(site));
+  }
+  return json;
+}
+
+Json machine_json(const machines::Machine& machine) {
+  Json json{{"name", machine.name},
+            {"title", machine.title},
+            {"sources", machine.sources},
+            {"validation", machine.validation},
+            {"changes", machine.changes},
+            {"sms", machine.sms},
+            {"warp_width", machine.warp_width},
+            {"max_warps", machine.max_warps},
+            {"max_groups", machine.max_groups},
+            {"sector", machine.sector},
+            {"local_bytes", machine.local.size}};
+  for (const machines::CacheLevel& level : machine.levels) {
+    json["levels"][level.name] = {{"size", level.size},
+                                  {"sets", level.sets()},
+                                  {"ways", level.ways},
+                                  {"line", level.line},
+                                  {"sector", level.sector},
+                                  {"policy", name_of(level.policy)},
+                                  {"write", name_of(level.write)},
+                                  {"index", name_of(level.index)}};
+  }
+  return json;
+}
+
+Json document(const Report& report) {
+  Json json{
+      {"schema", schema}, {"tolerance", report.tolerance}, {"replay_device", report.replay_device}};
+  if (!report.counts_only) {
+    json["machine"] = machine_json(report.machine);
+    json["order"] = sched::order_names[static_cast<size_t>(report.options.order)];
+    json["seed"] = report.options.seed;
+    json["registers"] = report.options.registers;
+    json["warm"] = report.options.warm;
+  }
+  json["notes"] = notes_on(report);
+  json["launches"] = Json::array();
+  for (const LaunchReport& launch : report.launches)
+    json["launches"].push_back(launch_json(launch, report));
+  json["launch_totals"] = Json::array();
+  for (const trace::LaunchTotal& total : report.launch_totals) {
+    Json entry{{"kernel", total.kernel},
+               {"launches", total.launches},
+               {"timed", total.timed},
+               {"seconds", total.seconds}};
+    add_range(entry, total.range);
+    json["launch_totals"].push_back(std::move(entry));
+  }
+  json["event_totals"] = Json::object();
+  for (const trace::EventTotal& total : report.event_totals) {
+    json["event_totals"][name_of(total.kind)] = {{"count", total.count},
+                                                 {"bytes", total.bytes},
+                                                 {"timed", total.timed},
+                                                 {"seconds", total.seconds}};
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string report_json(std::span<const Report> reports) {
+  if (reports.size() == 1) return base::to_text(document(reports[0]), 1) + "\n";
+  Json json{{"schema", schema}};
+  for (const Report& report : reports) json["results"].push_back(document(report));
+  return base::to_text(json, 1) + "\n";
+}
+
+std::string machines_json(std::span<const machines::Machine> machines) {
+  Json json{{"schema", schema}};
+  for (const machines::Machine& machine : machines)
+    json["machines"].push_back(machine_json(machine));
+  return base::to_text(json, 1) + "\n";
+}
+
+}  // namespace perfcast::report

@@ -1,0 +1,16 @@
+// One launch's section of the text report:
+//
+//   Launch 1: transpose   global 512x512, local 16x16   verified
+//     facts, findings and notes
+//     tables of accesses, caches and source lines
+#pragma once
+
+#include "report/report.h"
+
+namespace perfcast::report {
+
+std::string launch_text(const LaunchReport& launch, const Report& report);
+// Why it differs or was skipped, its findings, and its notes.
+std::string remarks_text(const LaunchReport& launch, const Report& report);
+
+}  // namespace perfcast::report

@@ -1,0 +1,46 @@
+// What a verb found, and the forms in which it can be shown.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "advice/advise.h"
+#include "sched/warp/simulate.h"
+#include "trace/replayed.h"
+
+namespace perfcast::report {
+
+struct LaunchReport {
+  trace::ReplayedLaunch launch;
+  std::optional<sched::Simulation> simulation;  // none if it could not be run
+  std::vector<advice::Finding> advice;
+  std::optional<double> replay_seconds;  // of the kernel without instrumentation
+};
+
+// On one machine.
+struct Report {
+  machines::Machine machine;
+  sched::Options options;
+  double tolerance = 0;
+  bool counts_only = false;  // the simulations hold accesses and nothing else
+  bool profile = false;      // show where perfcast's own time went
+  std::string replay_device;
+  std::vector<LaunchReport> launches;
+  std::vector<trace::LaunchTotal> launch_totals;
+  std::vector<trace::EventTotal> event_totals;
+  std::vector<std::string> notes;
+};
+
+// The same launches on one machine or several. Text is 100 columns wide at most.
+std::string report_text(std::span<const Report> reports);
+// Only how each launch's replay went.
+std::string replay_text(const Report& report);
+std::string report_json(std::span<const Report> reports);
+
+std::string machine_list_text(std::span<const machines::Machine> machines);
+std::string machine_text(const machines::Machine& machine);
+std::string machines_json(std::span<const machines::Machine> machines);
+
+}  // namespace perfcast::report

@@ -1,0 +1,167 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "report/breakdown.h"
+#include "report/launch_text.h"
+#include "report/table.h"
+
+namespace perfcast::report {
+namespace {
+
+using fmt::format;
+using trace::Op;
+using trace::Space;
+
+std::string heading_text(const Report& report) {
+  const machines::Machine& machine = report.machine;
+  const std::string changes =
+      machine.changes.empty() ? "" : format(", changed by {}", fmt::join(machine.changes, " "));
+  return paragraph(format("{}: {}{}", machine.name, machine.title, changes), 0) +
+         paragraph(
+             format("Figures: {}. {}: {}.", machine.sources,
+                    changes.empty() ? "Validation" : "Without the changes", machine.validation),
+             2);
+}
+
+std::string label_of(const LaunchReport& launch) {
+  return format("{} {}", launch.launch.number, launch.launch.kernel.name);
+}
+
+std::vector<std::string> summary_cells(const LaunchReport& launch) {
+  if (!launch.simulation) return {};
+  const Counts total = Breakdown(launch).total;
+  const auto per_request = [&](Op op) {
+    return ratio(total.of(Space::global, op).cost, total.of(Space::global, op).requests);
+  };
+  const auto hits = [&](size_t level) {
+    return level < total.all.levels.size()
+               ? percent(total.all.levels[level].read_hits, total.all.levels[level].reads())
+               : "-";
+  };
+  const bool estimated = launch.simulation->simulated_groups < launch.simulation->groups;
+  return {per_request(Op::load),
+          per_request(Op::store),
+          hits(0),
+          hits(1),
+          (estimated ? "~" : "") +
+              base::format_bytes(total.all.dram.read_bytes + total.all.dram.write_bytes),
+          base::format_seconds(launch.simulation->bounds.at(0).seconds)};
+}
+
+std::string summary_text(std::span<const Report> reports) {
+  Table table(
+      {"launch", "status", "sectors/load", "/store", "L1 hit", "L2 hit", "DRAM", "time bound"}, 2);
+  for (size_t i = 0; i < reports[0].launches.size(); ++i) {
+    if (reports.size() > 1) table.add_caption(label_of(reports[0].launches[i]));
+    for (const Report& report : reports) {
+      const LaunchReport& launch = report.launches[i];
+      std::vector<std::string> cells = summary_cells(launch);
+      cells.insert(cells.begin(),
+                   {reports.size() > 1 ? "  " + report.machine.name : label_of(launch),
+                    name_of(launch.launch.verdict.status)});
+      table.add(cells);
+    }
+  }
+  return table.empty() ? "" : "\n" + table.text(0);
+}
+
+std::string timed_text(double seconds, uint64_t timed, uint64_t count) {
+  if (timed == 0) return "-";
+  return timed == count ? base::format_seconds(seconds)
+                        : format("~{} ({} timed)", base::format_seconds(seconds / timed * count),
+                                 base::with_commas(timed));
+}
+
+std::string totals_text(const Report& report) {
+  constexpr size_t most_rows = 20;
+  std::vector<trace::LaunchTotal> totals = report.launch_totals;
+  std::ranges::sort(totals, std::greater(), [](const trace::LaunchTotal& total) {
+    return std::tuple(total.timed == 0 ? 0 : total.seconds / total.timed * total.launches,
+                      total.kernel, total.range);
+  });
+  Table table({"in the app", "size", "times", "measured"}, 2);
+  for (const trace::LaunchTotal& total :
+       std::span(totals).first(std::min(most_rows, totals.size()))) {
+    table.add({total.kernel, size_text(total.range.global, total.range.dimensions),
+               base::with_commas(total.launches),
+               timed_text(total.seconds, total.timed, total.launches)});
+  }
+  if (totals.size() > most_rows)
+    table.add_caption(
+        format("and {} more kernels or ranges, which --json lists", totals.size() - most_rows));
+  for (const trace::EventTotal& total : report.event_totals) {
+    const bool builds = total.kind == trace::Event::Kind::build;
+    table.add({format("({} {})", builds ? "program" : "buffer", name_of(total.kind)),
+               builds ? "" : base::format_bytes(total.bytes), base::with_commas(total.count),
+               timed_text(total.seconds, total.timed, total.count)});
+  }
+  return table.empty() ? "" : "\n" + table.text(0);
+}
+
+}  // namespace
+
+std::string report_text(std::span<const Report> reports) {
+  const sched::Options& options = reports[0].options;
+  std::string text;
+  for (const Report& report : reports) text += heading_text(report);
+  text +=
+      paragraph(format("Order: {}. Assumed: {} registers a work-item; shared caches {}.",
+                       sched::order_names[static_cast<size_t>(options.order)], options.registers,
+                       options.warm ? "start as the app left them" : "start empty"),
+                0);
+  std::vector<std::string> said;
+  for (const Report& report : reports) {
+    for (const std::string& note : notes_on(report)) {
+      if (std::ranges::count(said, note) == 0)
+        text += paragraph("Note: " + said.emplace_back(note), 0);
+    }
+  }
+  text += summary_text(reports);
+  for (const Report& report : reports) {
+    if (reports.size() > 1) text += format("\n==== On {} ====\n", report.machine.name);
+    for (const LaunchReport& launch : report.launches) text += "\n" + launch_text(launch, report);
+  }
+  return base::printable(text + totals_text(reports[0]));
+}
+
+std::string replay_text(const Report& report) {
+  const bool timed = std::ranges::any_of(report.launches, [](const LaunchReport& launch) {
+    return launch.replay_seconds.has_value();
+  });
+  Table table(
+      {"launch", "global", "status", "error", "loads", "stores", "atomics", timed ? "time" : ""},
+      3);
+  std::string remarks;
+  std::array<size_t, 3> statuses{};
+  for (const LaunchReport& launch : report.launches) {
+    const trace::Verdict& verdict = launch.launch.verdict;
+    const trace::Range& range = launch.launch.layout.range;
+    ++statuses[static_cast<size_t>(verdict.status)];
+    std::vector<std::string> cells{
+        label_of(launch), size_text(range.global, range.dimensions), name_of(verdict.status),
+        verdict.status == trace::Status::skipped ? "-" : format("{:.2g}", verdict.largest_error)};
+    const Counts total = Breakdown(launch).total;
+    for (const Op op : {Op::load, Op::store, Op::atomic}) {
+      uint64_t accesses = 0;
+      for (const Space space : {Space::global, Space::local, Space::constant, Space::image})
+        accesses += total.of(space, op).accesses;
+      cells.push_back(launch.simulation ? count_text(accesses) : "-");
+    }
+    if (launch.replay_seconds) cells.push_back(base::format_seconds(*launch.replay_seconds));
+    table.add(cells);
+    if (const std::string text = remarks_text(launch, report); !text.empty())
+      remarks += format("\nLaunch {}\n{}", label_of(launch), text);
+  }
+  std::string text = table.empty() ? "" : table.text(0) + remarks + "\n";
+  for (const std::string& note : report.notes) text += paragraph("Note: " + note, 0);
+  text += paragraph(
+      format("{} verified, {} differ, {} skipped{}; tolerance {:g}.", statuses[0], statuses[1],
+             statuses[2], report.replay_device.empty() ? "" : ", on " + report.replay_device,
+             report.tolerance),
+      0);
+  return base::printable(text);
+}
+
+}  // namespace perfcast::report

@@ -1,0 +1,167 @@
+// The SMs run side by side, an epoch of cycles at a time. Within an epoch none depends on another,
+// so threads can take them in any order, while one more task puts the misses of the epoch before
+// through the shared caches in order of time. Everything that crosses between them (new groups,
+// the cost of a miss) is settled at the epoch's start, which keeps the counts the same on any
+// number of threads.
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/thread_team.h"
+#include "sched/warp/sm.h"
+
+namespace perfcast::sched {
+namespace {
+
+using cachesim::Transfer;
+
+constexpr uint32_t epoch_cycles = 8192;
+
+// Deals the waiting groups round the SMs, the emptiest first. An SM takes its next one whenever it
+// has room; those that nobody took are the first to be dealt again.
+class Dealer {
+ public:
+  Dealer(uint64_t groups, size_t sms) : groups_(groups), seats_(sms), taken_(sms) {}
+
+  void deal(const std::deque<Sm>& sms) {
+    const uint64_t rounds = std::ranges::max(taken_);
+    const uint64_t dealt = std::min(waiting(), rounds * seats_.size());
+    std::vector<uint64_t> left;
+    for (uint64_t place = 0; place < std::max(dealt, returned_.size()); ++place) {
+      if (place / seats_.size() >= taken_[place % seats_.size()]) left.push_back(at(place));
+    }
+    next_ += dealt - std::min(dealt, returned_.size());
+    returned_ = std::move(left);
+    std::ranges::fill(taken_, 0);
+    std::vector<size_t> order(sms.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {},
+                      [&](size_t sm) { return std::pair(sms[sm].resident_groups(), sm); });
+    for (size_t seat = 0; seat < order.size(); ++seat) seats_[order[seat]] = seat;
+  }
+
+  std::optional<uint64_t> take(size_t sm) {
+    const uint64_t place = taken_[seats_[sm]] * seats_.size() + seats_[sm];
+    if (place >= waiting()) return std::nullopt;
+    ++taken_[seats_[sm]];
+    return at(place);
+  }
+
+  uint64_t waiting() const { return returned_.size() + groups_ - next_; }
+
+ private:
+  uint64_t at(uint64_t place) const {
+    return place < returned_.size() ? returned_[place] : next_ + place - returned_.size();
+  }
+
+  uint64_t groups_;
+  uint64_t next_ = 0;
+  std::vector<uint64_t> returned_;
+  std::vector<size_t> seats_;    // per SM
+  std::vector<uint64_t> taken_;  // per seat
+};
+
+// The SMs' transfers of one epoch, on their way to the shared levels.
+class Crossbar {
+ public:
+  explicit Crossbar(size_t sms) : batches_(sms) {}
+
+  void collect(std::deque<cachesim::FirstLevel>& caches, uint64_t start) {
+    start_ = start;
+    for (size_t sm = 0; sm < caches.size(); ++sm) batches_[sm].swap(caches[sm].transfers());
+  }
+
+  void deliver(cachesim::SharedLevels& shared) {
+    places_.assign(slots + 1, 0);
+    for (const std::vector<Transfer>& batch : batches_) {
+      for (const Transfer& transfer : batch) ++places_[slot_of(transfer) + 1];
+    }
+    std::partial_sum(places_.begin(), places_.end(), places_.begin());
+    ordered_.resize(places_.back());
+    for (std::vector<Transfer>& batch : batches_) {
+      for (const Transfer& transfer : batch) ordered_[places_[slot_of(transfer)]++] = transfer;
+      batch.clear();
+    }
+    shared.access(ordered_);
+  }
+
+ private:
+  static constexpr uint32_t slot_cycles = 16;
+  static constexpr uint32_t slots = epoch_cycles / slot_cycles;
+  size_t slot_of(const Transfer& transfer) const {
+    return std::min((transfer.time - start_) / slot_cycles, slots - 1);
+  }
+
+  uint32_t start_ = 0;
+  std::vector<std::vector<Transfer>> batches_;
+  std::vector<uint32_t> places_;
+  std::vector<Transfer> ordered_;
+};
+
+// From what the shared levels have done with each port so far. The busy SMs share the bandwidth.
+void update_costs(const Run& run, size_t busy_sms, std::vector<MissCost>& costs) {
+  const machines::Machine& machine = run.machine;
+  for (size_t port = 0; port < costs.size(); ++port) {
+    double share = 1;
+    double cycles_per_byte = 0;
+    if (machine.levels.size() > 1) {
+      const cachesim::LevelCounts& second = run.shared.counts(0)[port];
+      const cachesim::DramCounts& dram = run.shared.dram()[port];
+      const uint64_t bytes = (second.reads() + second.writes()) * machine.levels[1].sector;
+      share = bytes == 0
+                  ? 0
+                  : std::min(1.0, static_cast<double>(dram.read_bytes + dram.write_bytes) / bytes);
+      cycles_per_byte = 1 / machine.levels[1].bytes_per_cycle;
+    }
+    cycles_per_byte =
+        std::max(cycles_per_byte * machine.sms, share * busy_sms / machine.dram_bytes_per_cycle());
+    costs[port] = {static_cast<uint32_t>(share * 65536), cycles_per_byte};
+  }
+}
+
+}  // namespace
+
+void run_gpu_order(Run& run) {
+  std::deque<Sm> sms;
+  base::Random seeds(run.options.seed);
+  for (cachesim::FirstLevel& cache : run.first_levels) sms.emplace_back(run, cache, seeds.next());
+  run.start_source(std::min<uint64_t>(run.groups, sms.size() * run.occupancy.groups));
+  Dealer dealer(run.groups, sms.size());
+  Crossbar crossbar(sms.size());
+  std::vector<MissCost> costs(run.kernel.ports.size());
+  base::ThreadTeam team(run.tallies.size());
+
+  for (uint64_t start = 0;; start += epoch_cycles) {
+    dealer.deal(sms);
+    uint64_t unfinished = dealer.waiting();
+    for (const Sm& sm : sms) unfinished += sm.resident_groups();
+    if (unfinished == 0) break;
+    run.progress(1 - static_cast<double>(unfinished) / run.groups);
+    update_costs(run, std::min(unfinished, sms.size()), costs);
+
+    const auto advance = [&](size_t sm, Tally& tally) {
+      const Stopwatch watch(tally.stages.first_level);
+      const auto next_group = [&]() -> std::optional<uint64_t> {
+        const std::optional<uint64_t> index = dealer.take(sm);
+        return index ? std::optional(run.group_at(*index)) : std::nullopt;
+      };
+      sms[sm].advance(start, start + epoch_cycles, next_group, costs, tally);
+    };
+    // Groups that affect each other must be replayed in one order, so one task takes all SMs.
+    const size_t tasks = run.source.parallel() ? sms.size() : 1;
+    team.for_each(1 + tasks, [&](size_t task, unsigned thread) {
+      Tally& tally = run.tallies[thread];
+      if (task == 0) {
+        const Stopwatch watch(tally.stages.shared_levels);
+        crossbar.deliver(run.shared);
+        return;
+      }
+      for (size_t sm = task - 1; sm < sms.size(); sm += tasks) advance(sm, tally);
+    });
+    crossbar.collect(run.first_levels, start);
+  }
+  const Stopwatch watch(run.tallies[0].stages.shared_levels);
+  crossbar.deliver(run.shared);
+}
+
+}  // namespace perfcast::sched

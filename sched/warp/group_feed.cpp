@@ -1,0 +1,101 @@
+#include "sched/warp/group_feed.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace perfcast::sched {
+namespace {
+
+constexpr uint64_t groups_checked_for_races = 8;
+
+// Cuts a whole group's rows into its warps'.
+class WarpCutter final : public RowSink {
+ public:
+  WarpCutter(RequestBuilder& requests, uint32_t width, uint64_t group, std::vector<Step>& steps)
+      : requests_(requests), width_(width), group_(group), steps_(steps) {}
+
+  void take(Row row) override {
+    const auto takes_part = [&](trace::Record record) {
+      return trace::site_of(record) == trace::site_of(row.leader);
+    };
+    for (size_t first = 0; first < row.records.size(); first += width_) {
+      const auto part =
+          row.records.subspan(first, std::min<size_t>(width_, row.records.size() - first));
+      const auto leader = std::ranges::find_if(part, takes_part);
+      if (leader == part.end()) continue;
+      warp_.assign(part.begin(), part.end());
+      std::ranges::replace_if(warp_, std::not_fn(takes_part), *leader + 1);
+      requests_.aim(group_, first, steps_);
+      requests_.take({warp_, *leader});
+    }
+  }
+
+ private:
+  RequestBuilder& requests_;
+  uint32_t width_;
+  uint64_t group_;
+  std::vector<Step>& steps_;
+  std::vector<trace::Record> warp_;
+};
+
+}  // namespace
+
+GroupFeed::GroupFeed(const Run& run, bool whole) : run_(run), whole_(whole) {}
+
+void GroupFeed::open(uint64_t group) {
+  group_ = group;
+  lanes_ = run_.layout.lanes(group);
+  cursor_ = run_.source.open(group);
+  races_.reset();
+  if (run_.layout.local_bytes > 0 && (run_.options.all_races || group < groups_checked_for_races ||
+                                      group + 1 == run_.layout.groups())) {
+    races_.emplace(run_.kernel, run_.layout, group);
+  }
+  const uint32_t width = whole_ ? lanes_ : run_.machine.warp_width;
+  warps_.clear();
+  for (uint32_t first = 0; first < lanes_; first += width)
+    warps_.emplace_back(first, std::min(width, lanes_ - first));
+  queues_.resize(warps_.size());
+  for (Queue& queue : queues_) {
+    queue.steps.clear();
+    queue.next = queue.end = queue.steps.data();
+  }
+}
+
+void GroupFeed::pull(Tally& tally) {
+  const Stopwatch all(tally.stages.coalescing);
+  // A warp gets more once it has used half of what it had, so no queue grows without limit.
+  thread_local std::vector<uint32_t> room;
+  room.assign(lanes_, 0);
+  for (size_t w = 0; w < warps_.size(); ++w) {
+    const Queue& queue = queues_[w];
+    if (2 * static_cast<size_t>(queue.end - queue.next) > queue.steps.size()) continue;
+    for (uint32_t lane = 0; lane < warps_[w].width(); ++lane) {
+      room[warps_[w].first_lane() + lane] =
+          run_.room - std::min(run_.room, warps_[w].waiting(lane));
+    }
+  }
+  const trace::Chunk chunk = [&] {
+    const Stopwatch replay(tally.stages.replay);
+    return cursor_->advance(room, tally.thread);
+  }();
+  if (races_) races_->observe(chunk, tally.races);
+
+  for (size_t w = 0; w < warps_.size(); ++w) {
+    Queue& queue = queues_[w];
+    size_t used = queue.next - queue.steps.data();
+    if (2 * used >= queue.steps.size()) {
+      queue.steps.erase(queue.steps.begin(),
+                        queue.steps.begin() + static_cast<ptrdiff_t>(std::exchange(used, 0)));
+    }
+    WarpCutter cutter(tally.requests, run_.machine.warp_width, group_, queue.steps);
+    tally.requests.aim(group_, warps_[w].first_lane(), queue.steps);
+    warps_[w].feed(chunk, run_.kernel.sites,
+                   whole_ ? static_cast<RowSink&>(cutter) : tally.requests);
+    queue.next = queue.steps.data() + used;
+    queue.end = queue.steps.data() + queue.steps.size();
+  }
+  if (std::ranges::all_of(warps_, &Lockstep::finished)) cursor_.reset();
+}
+
+}  // namespace perfcast::sched

@@ -1,0 +1,43 @@
+// Finds races in one group's local memory: between two barriers, two work-items touch the same
+// byte, at least one writes it, and they are not both atomic. Work-items that store one and the
+// same constant or argument from one site do not race.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "sched/warp/result.h"
+#include "trace/stream.h"
+
+namespace perfcast::sched {
+
+// The race in the lowest group, for each pair of sites.
+using Races = std::map<std::array<uint32_t, 2>, Race>;
+void add_race(Races& races, const Race& race);
+
+class RaceDetector {
+ public:
+  RaceDetector(const trace::Kernel& kernel, const trace::LaunchLayout& layout, uint64_t group);
+  // Call with each of the group's chunks.
+  void observe(const trace::Chunk& chunk, Races& races);
+
+ private:
+  struct Use {
+    uint32_t phase = 0;
+    uint16_t lane = 0;
+    uint16_t site = 0;
+  };
+  // Two lanes' uses of each kind are enough for one of them to be another lane's.
+  using Uses = std::array<std::array<Use, 2>, 3>;
+
+  void check(trace::Record record, uint32_t lane, Races& races);
+
+  const trace::Kernel& kernel_;
+  const trace::LaunchLayout& layout_;
+  uint64_t group_;
+  unsigned shift_ = 2;  // a cell of `uses_` is a word, or a byte if any access is narrower
+  std::vector<Uses> uses_;
+  std::vector<uint32_t> phases_;  // per lane: one more than the barriers that it has passed
+};
+
+}  // namespace perfcast::sched

@@ -1,0 +1,209 @@
+#include "sched/warp/requests.h"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "base/vectorised.h"
+
+namespace perfcast::sched {
+namespace {
+
+using trace::Op;
+using trace::Record;
+using trace::Space;
+
+constexpr Record absent = 1;  // the difference of a lane that takes no part
+
+// Whether the row has these differences from its leader; it has afterwards.
+PERFCAST_VECTORISED bool matches_else_learn(const Record* __restrict row, Record leader,
+                                            Record* __restrict differences, size_t width) {
+  Record changed = 0;
+  for (size_t lane = 0; lane < width; ++lane) changed |= (row[lane] - leader) ^ differences[lane];
+  if (changed == 0) return true;
+  for (size_t lane = 0; lane < width; ++lane) differences[lane] = row[lane] - leader;
+  return false;
+}
+
+int64_t bytes_of(Record difference) { return static_cast<int64_t>(difference) >> trace::site_bits; }
+
+// Offsets are taken modulo the 48 bits that a record keeps of a pointer.
+int64_t offset_in(const trace::Placement& placement, Record record) {
+  return bytes_of(record - trace::make_record(trace::site_of(record), placement.pointer));
+}
+
+bool fits(int64_t offset, uint64_t size, const trace::Placement& placement) {
+  return offset >= 0 && offset + size <= placement.size;
+}
+
+uint32_t size_at(const trace::Site& site, const trace::Placement& placement) {
+  return site.size != 0 ? site.size : placement.pixel_bytes;
+}
+
+bool is_cached(Space space) { return space == Space::global || space == Space::image; }
+
+void keep_first(Fault& kept, const Fault& other) {
+  const uint64_t count = kept.count + other.count;
+  if (kept.count == 0 || std::tie(other.group, other.lane) < std::tie(kept.group, kept.lane))
+    kept = other;
+  kept.count = count;
+}
+
+}  // namespace
+
+Target target_of(Record record, const trace::Kernel& kernel, const trace::LaunchLayout& layout) {
+  const trace::Site& site = kernel.sites[trace::site_of(record)];
+  uint64_t region = site.region;
+  if (site.region == trace::Site::any_region)
+    region = trace::pointer_of(record) >> trace::region_shift;
+  if (region >= layout.regions.size()) region = 0;
+  const trace::Placement& placement = layout.regions[region];
+  const int64_t offset = offset_in(placement, record);
+  const uint32_t size = size_at(site, placement);
+  return {static_cast<uint32_t>(region), offset, size, fits(offset, size, placement)};
+}
+
+RequestBuilder::RequestBuilder(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
+                               const machines::Machine& machine)
+    : kernel_(kernel),
+      layout_(layout),
+      local_(machine.local),
+      geometry_(machine),
+      counts_(kernel.ports.size()) {
+  for (const trace::Site& site : kernel.sites) {
+    const size_t region = std::max(site.region, 0);
+    sites_.push_back({.op = site.op,
+                      .space = kernel.regions[region].space,
+                      .repeats = site.is_access() && site.region != trace::Site::any_region,
+                      .port = site.first_port,
+                      .size = size_at(site, layout.regions[region]),
+                      .placement = layout.regions[region]});
+  }
+}
+
+void RequestBuilder::take(Row row) {
+  SiteState& site = sites_[trace::site_of(row.leader)];
+  if (site.repeats && take_repeated(row, site)) return;
+  if (site.op == Op::barrier) {
+    steps_->push_back({.port = site.port, .last = 1});
+  } else if (site.op != Op::next_iteration) {
+    take_slowly(row);
+  }
+}
+
+bool RequestBuilder::take_repeated(Row row, SiteState& site) {
+  Pattern& pattern = site.pattern;
+  if (pattern.differences.size() != row.records.size())
+    pattern.differences.assign(row.records.size(), absent);
+  if (!matches_else_learn(row.records.data(), row.leader, pattern.differences.data(),
+                          row.records.size())) {
+    pattern.lanes = 0;
+    return false;
+  }
+  const uint32_t line_bytes = 1U << geometry_.line_shift;
+  if (pattern.lanes == 0) {
+    ++pattern.version;
+    pattern.lowest = pattern.highest = 0;
+    pattern.shapes.resize(site.space == Space::local ? local_.bank_bytes : line_bytes);
+    for (const Record difference : pattern.differences) {
+      if (difference == absent) continue;
+      ++pattern.lanes;
+      pattern.lowest = std::min(pattern.lowest, bytes_of(difference));
+      pattern.highest = std::max(pattern.highest, bytes_of(difference));
+    }
+  }
+  const int64_t offset = offset_in(site.placement, row.leader);
+  if (offset + pattern.lowest < 0 || !fits(offset + pattern.highest, site.size, site.placement))
+    return false;
+
+  const uint64_t address = site.placement.address + offset;
+  const auto line = static_cast<uint32_t>(address >> geometry_.line_shift);
+  Shape& shape = pattern.shapes[address & (pattern.shapes.size() - 1)];
+  if (shape.version != pattern.version) {
+    addresses_.clear();
+    for (const Record difference : pattern.differences) {
+      addresses_.push_back(difference == absent ? cachesim::inactive
+                                                : address + bytes_of(difference));
+    }
+    measure(site.space, site.op, site.size, shape);
+    for (cachesim::Segment& segment : shape.segments) segment.line -= line;
+    shape.version = pattern.version;
+  }
+  counts_[site.port].accesses += pattern.lanes;
+  emit(site.port, site.space, shape, line);
+  return true;
+}
+
+// Lanes that reach different regions of one space are one request, counted with the first's.
+void RequestBuilder::take_slowly(Row row) {
+  const uint32_t number = trace::site_of(row.leader);
+  const trace::Site& site = kernel_.sites[number];
+  unsigned done = 0;  // a bit for each space
+  for (bool more = true; std::exchange(more, false);) {
+    std::optional<Target> first;
+    Space space = Space::global;
+    addresses_.assign(row.records.size(), cachesim::inactive);
+    for (uint32_t lane = 0; lane < row.records.size(); ++lane) {
+      if (trace::site_of(row.records[lane]) != number) continue;
+      const Target target = target_of(row.records[lane], kernel_, layout_);
+      const Space reached = kernel_.regions[target.region].space;
+      if ((done >> static_cast<int>(reached) & 1) != 0) continue;
+      if (!first) std::tie(first, space) = std::pair(target, reached);
+      if (reached != space) {
+        more = true;
+        continue;
+      }
+      ++counts_[site.port(target.region)].accesses;
+      if (target.in_bounds) {
+        addresses_[lane] = layout_.regions[target.region].address + target.offset;
+      } else {
+        note_fault(site.port(target.region), lane, target.offset);
+      }
+    }
+    measure(space, site.op, first->size, scratch_);
+    emit(site.port(first->region), space, scratch_, 0);
+    done |= 1U << static_cast<int>(space);
+  }
+}
+
+void RequestBuilder::measure(Space space, Op op, uint32_t size, Shape& shape) {
+  shape.segments.clear();
+  shape.cost = {};
+  if (space == Space::local)
+    shape.cost = cachesim::wavefronts(addresses_, size, op == Op::atomic, local_);
+  if (is_cached(space))
+    shape.cost = cachesim::coalesce(addresses_, size, geometry_, shape.segments);
+}
+
+void RequestBuilder::emit(uint32_t port, Space space, const Shape& shape, uint32_t first_line) {
+  Counts& counts = counts_[port];
+  ++counts.requests;
+  counts.cost += shape.cost.actual;
+  counts.ideal += shape.cost.ideal;
+  counts.lines += shape.segments.size();
+  if (space == Space::local) steps_->push_back({{0, shape.cost.actual}, port, 1});
+  for (const cachesim::Segment& segment : shape.segments) {
+    steps_->push_back(
+        {{first_line + segment.line, segment.granules}, port, &segment == &shape.segments.back()});
+  }
+}
+
+void RequestBuilder::note_fault(uint32_t port, uint32_t lane, int64_t offset) {
+  keep_first(faults_[port], {port, 1, group_, first_lane_ + lane, offset});
+}
+
+void RequestBuilder::add_to(Simulation& simulation) const {
+  for (size_t port = 0; port < counts_.size(); ++port) {
+    const Counts& own = counts_[port];
+    simulation.ports[port] += {own.accesses, own.requests, own.cost, own.ideal, own.lines};
+  }
+  for (const auto& [port, fault] : faults_) {
+    auto place = std::ranges::lower_bound(simulation.faults, port, {}, &Fault::port);
+    if (place == simulation.faults.end() || place->port != port)
+      place = simulation.faults.insert(place, Fault{});
+    keep_first(*place, fault);
+  }
+}
+
+}  // namespace perfcast::sched

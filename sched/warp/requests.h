@@ -1,0 +1,105 @@
+// Turns rows of records into requests: checks their bounds, coalesces them, counts them, and
+// queues what the SM has to do for each. One builder serves one thread.
+//
+// Most sites repeat one pattern of lanes at a moving base, so a site remembers its last pattern and
+// what that costs at each alignment. Every request still goes to the caches at its own address.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "cachesim/coalescer.h"
+#include "sched/warp/lockstep.h"
+#include "sched/warp/result.h"
+
+namespace perfcast::sched {
+
+// One line of a global request; a whole local request, with its wavefronts in place of the
+// granules; or a barrier.
+struct Step {
+  cachesim::Segment segment;
+  uint32_t port : 31;
+  uint32_t last : 1;  // of its request
+};
+
+// Where one record points.
+struct Target {
+  uint32_t region;
+  int64_t offset;
+  uint32_t size;
+  bool in_bounds;
+};
+Target target_of(trace::Record record, const trace::Kernel& kernel,
+                 const trace::LaunchLayout& layout);
+
+class RequestBuilder final : public RowSink {
+ public:
+  RequestBuilder(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
+                 const machines::Machine& machine);
+
+  // Says whose rows come next, and where their steps go.
+  void aim(uint64_t group, uint32_t first_lane, std::vector<Step>& steps) {
+    group_ = group;
+    first_lane_ = first_lane;
+    steps_ = &steps;
+  }
+  void take(Row row) override;
+
+  // Adds this thread's counts and faults.
+  void add_to(Simulation& simulation) const;
+
+ private:
+  struct Counts {
+    uint64_t accesses = 0;
+    uint64_t requests = 0;
+    uint64_t cost = 0;
+    uint64_t ideal = 0;
+    uint64_t lines = 0;
+  };
+  // A pattern at one alignment. Its lines count from the leader's.
+  struct Shape {
+    uint64_t version = 0;
+    cachesim::Cost cost;
+    std::vector<cachesim::Segment> segments;
+  };
+  struct Pattern {
+    std::vector<trace::Record> differences;  // from the leader
+    uint64_t version = 0;
+    uint32_t lanes = 0;  // that take part; 0 until the pattern has come twice in a row
+    int64_t lowest = 0;  // byte offsets from the leader
+    int64_t highest = 0;
+    std::vector<Shape> shapes;
+  };
+  // What `take` needs of a site, kept small.
+  struct SiteState {
+    trace::Op op;
+    trace::Space space;
+    bool repeats;  // it is an access to one region
+    uint32_t port;
+    uint32_t size;
+    trace::Placement placement;
+    Pattern pattern;
+  };
+
+  bool take_repeated(Row row, SiteState& site);
+  void take_slowly(Row row);
+  void measure(trace::Space space, trace::Op op, uint32_t size, Shape& shape);
+  void emit(uint32_t port, trace::Space space, const Shape& shape, uint32_t first_line);
+  void note_fault(uint32_t port, uint32_t lane, int64_t offset);
+
+  const trace::Kernel& kernel_;
+  const trace::LaunchLayout& layout_;
+  const machines::LocalMemory& local_;
+  cachesim::Geometry geometry_;
+  std::vector<SiteState> sites_;
+  std::vector<Counts> counts_;
+  std::map<uint32_t, Fault> faults_;
+  std::vector<uint64_t> addresses_;
+  Shape scratch_;
+  uint64_t group_ = 0;
+  uint32_t first_lane_ = 0;
+  std::vector<Step>* steps_ = nullptr;
+};
+
+}  // namespace perfcast::sched

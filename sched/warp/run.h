@@ -1,0 +1,94 @@
+// What the orders share while one launch is simulated.
+#pragma once
+
+#include <chrono>
+#include <deque>
+
+#include "cachesim/hierarchy.h"
+#include "sched/warp/races.h"
+#include "sched/warp/requests.h"
+#include "sched/warp/simulate.h"
+
+namespace perfcast::sched {
+
+// Adds its own lifetime to a number of seconds.
+class Stopwatch {
+ public:
+  explicit Stopwatch(double& seconds) : seconds_(seconds) {}
+  ~Stopwatch() {
+    seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  double& seconds_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// What an SM does with a port's steps.
+struct PortAction {
+  enum class Kind : uint8_t {
+    read,
+    write,
+    atomic,
+    uncached_read,
+    uncached_write,
+    local,
+    barrier,
+    nothing
+  };
+  Kind kind;
+  bool waits;
+  bool returns_data;
+  uint32_t instructions;
+};
+
+// One thread's part of the counts.
+struct alignas(64) Tally {
+  unsigned thread;
+  RequestBuilder requests;
+  std::vector<cachesim::LevelCounts> first_level;  // per port
+  Races races;
+  StageTimes stages;  // `coalescing` includes `replay`, and `first_level` both, until the end
+};
+
+struct Run {
+  trace::AccessSource& source;
+  const trace::Kernel& kernel;
+  const trace::LaunchLayout& layout;
+  const machines::Machine& machine;
+  const Options& options;
+  const std::function<void(double)>& progress;
+  Occupancy occupancy;
+
+  uint64_t groups = 0;  // to simulate
+  uint64_t burst = 0;   // a sample is made of runs of this many consecutive groups
+  uint32_t room = 0;
+  std::vector<PortAction> actions;
+  std::deque<Tally> tallies;
+  std::deque<cachesim::FirstLevel> first_levels;  // of the SMs that get a group
+  cachesim::SharedLevels shared;
+
+  // The launch's number for the index-th group to be simulated.
+  uint64_t group_at(uint64_t index) const;
+  void start_source(uint64_t open_groups);
+};
+
+// Sends one step's line to an SM's cache, or past it.
+inline cachesim::FirstLevel::Effect send(cachesim::FirstLevel& cache, PortAction::Kind kind,
+                                         const Step& step, uint64_t now, Tally& tally) {
+  using Kind = PortAction::Kind;
+  if (kind == Kind::read) return cache.read(step.segment, step.port, now, tally.first_level);
+  if (kind == Kind::write) return cache.write(step.segment, step.port, now, tally.first_level);
+  cachesim::FirstLevel::Effect effect;
+  if (kind == Kind::atomic || kind == Kind::uncached_read)
+    effect = cache.bypass(step.segment, false, step.port, now);
+  if (kind == Kind::atomic || kind == Kind::uncached_write) {
+    effect.sent_bytes = cache.bypass(step.segment, true, step.port, now).sent_bytes;
+  }
+  return effect;
+}
+
+void run_gpu_order(Run& run);
+void run_plain_order(Run& run);
+
+}  // namespace perfcast::sched

@@ -1,0 +1,163 @@
+#include "sched/warp/simulate.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "sched/warp/run.h"
+
+namespace perfcast::sched {
+namespace {
+
+using trace::Op;
+using trace::Space;
+
+// How far beyond L1's own size its miss-rate curve goes.
+constexpr uint64_t first_reuse_factor = 8;
+// A sample's runs last this many times the groups that the GPU holds at once, so that most groups
+// find in the caches what their neighbours would have left there.
+constexpr uint64_t waves_per_burst = 4;
+
+PortAction action_of(const trace::Site& site, Space space, const machines::Machine& machine) {
+  using Kind = PortAction::Kind;
+  const bool stores = site.op == Op::store;
+  Kind kind = Kind::nothing;
+  if (!site.is_access()) {
+    kind = Kind::barrier;
+  } else if (space == Space::local) {
+    kind = Kind::local;
+  } else if (space == Space::image && !machine.images_use_l1) {
+    kind = stores ? Kind::uncached_write : Kind::uncached_read;
+  } else if (space == Space::global || space == Space::image) {
+    kind = site.op == Op::atomic ? Kind::atomic : stores ? Kind::write : Kind::read;
+  }
+  return {kind, site.waits, !stores, site.instructions};
+}
+
+void choose_sample(Run& run) {
+  const uint64_t all = run.layout.groups();
+  const uint64_t wave = uint64_t{run.machine.sms} * run.occupancy.groups;
+  const auto wanted = std::max(wave, static_cast<uint64_t>(std::ceil(run.options.sample * all)));
+  run.groups = run.burst = std::min(all, wanted);
+  if (run.groups == all) return;
+  const uint64_t bursts = std::max<uint64_t>(1, wanted / (waves_per_burst * wave));
+  run.burst = wanted / bursts;
+  run.groups = run.burst * bursts;
+}
+
+void scale_up(Simulation& simulation) {
+  const double factor = static_cast<double>(simulation.groups) / simulation.simulated_groups;
+  const auto scale = [&](auto&... counts) { ((counts = std::llround(counts * factor)), ...); };
+  for (Traffic& port : simulation.ports) {
+    scale(port.accesses, port.requests, port.cost, port.ideal, port.lines, port.dram.read_bytes,
+          port.dram.write_bytes);
+    for (cachesim::LevelCounts& level : port.levels) {
+      scale(level.read_hits, level.read_misses, level.write_hits, level.write_misses,
+            level.write_backs, level.cold, level.capacity, level.conflict, level.in_flight);
+    }
+  }
+  for (cachesim::ReuseHistogram& histogram : simulation.reuse) {
+    scale(histogram.beyond);
+    for (uint64_t& reads : histogram.reads) scale(reads);
+  }
+}
+
+Simulation gather(Run& run) {
+  const size_t levels = run.machine.levels.size();
+  Simulation simulation{
+      .occupancy = run.occupancy, .groups = run.layout.groups(), .simulated_groups = run.groups};
+  simulation.ports.resize(run.kernel.ports.size(),
+                          {.levels = std::vector<cachesim::LevelCounts>(levels)});
+  Races races;
+  for (const Tally& tally : run.tallies) {
+    tally.requests.add_to(simulation);
+    for (size_t port = 0; port < simulation.ports.size(); ++port)
+      simulation.ports[port].levels[0] += tally.first_level[port];
+    for (const auto& [sites, race] : tally.races) add_race(races, race);
+    simulation.stages.replay += tally.stages.replay;
+    simulation.stages.coalescing += tally.stages.coalescing - tally.stages.replay;
+    simulation.stages.first_level += tally.stages.first_level - tally.stages.coalescing;
+    simulation.stages.shared_levels += tally.stages.shared_levels;
+  }
+  for (const auto& [sites, race] : races) simulation.races.push_back(race);
+  for (size_t port = 0; port < simulation.ports.size(); ++port) {
+    for (size_t level = 1; level < levels; ++level)
+      simulation.ports[port].levels[level] = run.shared.counts(level - 1)[port];
+    simulation.ports[port].dram = run.shared.dram()[port];
+  }
+  if (run.options.reuse) {
+    simulation.reuse.resize(1);
+    for (const cachesim::FirstLevel& cache : run.first_levels) simulation.reuse[0] += cache.reuse();
+    for (size_t level = 1; level < levels; ++level)
+      simulation.reuse.push_back(run.shared.reuse(level - 1));
+  }
+  if (simulation.simulated_groups < simulation.groups) scale_up(simulation);
+  return simulation;
+}
+
+}  // namespace
+
+uint64_t Run::group_at(uint64_t index) const {
+  // Each run lies in the middle of an equal part of the launch.
+  const uint64_t part = layout.groups() / (groups / burst);
+  return index / burst * part + (part - burst) / 2 + index % burst;
+}
+
+void Run::start_source(uint64_t open_groups) {
+  room = trace::good_room(layout.lanes(), open_groups);
+  source.start(open_groups, room);
+}
+
+Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
+                    const trace::LaunchLayout& layout, const machines::Machine& machine,
+                    const Options& options, const std::function<void(double)>& progress) {
+  for (const trace::Placement& region : layout.regions) {
+    base::require((region.address + region.size) / machine.levels[0].line <= UINT32_MAX,
+                  "its buffers span more than 2^32 of L1's lines; use longer lines");
+  }
+  const size_t ports = kernel.ports.size();
+  Run run{source,
+          kernel,
+          layout,
+          machine,
+          options,
+          progress,
+          occupancy_of(layout, machine, options.registers),
+          0,
+          0,
+          0,
+          {},
+          {},
+          {},
+          cachesim::SharedLevels(machine, ports, options.seed, options.reuse)};
+  choose_sample(run);
+  for (const trace::Port& port : kernel.ports) {
+    run.actions.push_back(
+        action_of(kernel.sites[port.site], kernel.regions[port.region].space, machine));
+  }
+  for (unsigned thread = 0; thread < (options.order == Order::gpu ? options.threads : 1);
+       ++thread) {
+    run.tallies.push_back({thread, RequestBuilder(kernel, layout, machine),
+                           std::vector<cachesim::LevelCounts>(ports)});
+  }
+  machines::CacheLevel first = machine.levels[0];
+  const uint64_t reuse_depth = options.reuse ? first_reuse_factor * first.lines() : 0;
+  first.ways = run.occupancy.l1_bytes / (first.size / first.ways);
+  first.size = run.occupancy.l1_bytes;
+  for (uint32_t& way : first.victims) way %= first.ways;
+  for (uint64_t sm = 0; sm < std::min<uint64_t>(machine.sms, run.groups); ++sm) {
+    run.first_levels.emplace_back(first, cachesim::Geometry(machine), options.seed + sm,
+                                  reuse_depth);
+  }
+  if (options.warm) run.shared.warm(layout.history);
+
+  (options.order == Order::gpu ? run_gpu_order : run_plain_order)(run);
+
+  for (cachesim::FirstLevel& cache : run.first_levels) {
+    cache.flush(run.tallies[0].first_level);
+    run.shared.access(cache.transfers());
+  }
+  return gather(run);
+}
+
+}  // namespace perfcast::sched

@@ -1,0 +1,91 @@
+// What is known about a kernel before it runs: where it touches memory, and which memory.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace perfcast::trace {
+
+// `own` is OpenCL's private space.
+enum class Space : uint8_t { global, local, constant, image, own };
+inline constexpr size_t space_count = 5;
+
+enum class Op : uint8_t { load, store, atomic, barrier, next_iteration };
+
+enum class Number : uint8_t { none, integer, half, single, twice, mixed };
+
+// One object that a pointer can point into. Region 0 is empty: null points there.
+struct Region {
+  Space space = Space::global;
+  std::string name;
+  int argument = -1;           // which one gives it, if any; its size then comes with the launch
+  uint64_t size = 0;           // bytes
+  uint32_t alignment = 1;      // bytes
+  uint64_t frame_offset = 0;   // of a private array, in each work-item's state
+  std::vector<uint8_t> bytes;  // a program-scope variable's initial content
+  Number declared = Number::none;  // the type that the argument points to; none for a struct
+  uint32_t components = 1;         // 4 for float4
+  Number stored = Number::none;    // what the kernel writes here
+  bool steers = false;             // values read here can decide a branch or an address
+
+  // Local memory that perfcast added, through which work-group functions pass their values.
+  bool is_scratch() const { return name == "pc.scratch"; }
+};
+
+// An instruction that leaves a record in the trace.
+//
+// A site's number is its loop position. Sites are numbered so that control flow only ever goes
+// to a higher number, except at a loop's end, and each loop's sites are consecutive. Every
+// iteration ends by passing its loop's last site, which is a `next_iteration` marker unless an
+// access does that job. So if the lanes with the lowest number always go first, those that meet
+// at a site are in the same iteration of every enclosing loop, at any depth and trip count.
+struct Site {
+  static constexpr int any_region = -1;
+
+  Op op = Op::load;
+  uint32_t size = 0;  // bytes; 0 for an image, where it is the pixel's
+  int region = any_region;
+  uint32_t first_port = 0;
+  std::string file;
+  uint32_t line = 0;
+  uint32_t loop_depth = 0;
+  uint32_t instructions = 0;    // since the site before it
+  bool waits = true;            // false if a GPU can issue it while the loads before it are pending
+  bool stores_uniform = false;  // it stores a constant or an argument
+
+  bool is_access() const { return op <= Op::atomic; }
+  // Counts are kept per port: a site together with the region that it reached.
+  uint32_t port(uint32_t reached) const {
+    return first_port + (region == any_region ? reached : 0);
+  }
+};
+
+struct Port {
+  uint32_t site = 0;
+  uint32_t region = 0;
+};
+
+struct Parameter {
+  enum class Kind : uint8_t { value, pointer, image, sampler };
+  Kind kind = Kind::value;
+  std::string name;
+  uint32_t size = 0;    // of a value, in bytes
+  uint32_t region = 0;  // of a pointer, an image or a struct
+};
+
+struct Kernel {
+  std::string name;
+  std::string entry;        // its name in the generated source
+  std::string unsupported;  // why it cannot be replayed; all below is then empty
+  std::vector<Parameter> parameters;
+  std::vector<Region> regions;
+  std::vector<Site> sites;
+  std::vector<Port> ports;
+  std::vector<uint64_t> required_local_size;  // reqd_work_group_size, or empty
+  uint64_t frame_bytes = 0;                   // one work-item's state
+  uint32_t overshoot = 0;  // how many records a work-item may write beyond its room
+  bool global_atomics = false;
+};
+
+}  // namespace perfcast::trace

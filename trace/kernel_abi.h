@@ -1,0 +1,57 @@
+// How replay calls a kernel that kernelpass has generated.
+//
+// One call advances one work-group, as a single work-item. The arguments are
+//   0  all memory: buffers, constants, and the state of the groups under way
+//   1  64-bit control words, laid out below
+//   2  per lane, the room it has for records; then per lane, how many it wrote (see Chunk)
+//   3  the records
+//   4  64-bit totals, laid out below
+// and then the original kernel's images and samplers.
+#pragma once
+
+#include <cstdint>
+
+namespace perfcast::trace::abi {
+
+// Control words. Places are byte offsets into argument 0.
+inline constexpr uint32_t fresh = 0;  // the group has not run yet
+inline constexpr uint32_t pitch = 1;
+inline constexpr uint32_t status_place = 2;
+inline constexpr uint32_t frames_place = 3;
+inline constexpr uint32_t frame_bytes = 4;
+inline constexpr uint32_t local_place = 5;
+inline constexpr uint32_t local_bytes = 6;  // a multiple of 8
+inline constexpr uint32_t dimensions = 7;
+inline constexpr uint32_t group_id = 8;  // three words each from here
+inline constexpr uint32_t group_size = 11;
+inline constexpr uint32_t enqueued_size = 14;
+inline constexpr uint32_t group_count = 17;
+inline constexpr uint32_t global_size = 20;
+inline constexpr uint32_t global_offset = 23;
+inline constexpr uint32_t regions = 26;
+
+// Each region's words.
+inline constexpr uint32_t region_pointer = 0;
+inline constexpr uint32_t region_size = 1;
+inline constexpr uint32_t region_place = 2;  // counted from the start of its scope
+inline constexpr uint32_t region_scope = 3;
+inline constexpr uint32_t region_words = 4;
+enum Scope : uint8_t { per_launch, per_group, per_lane };
+
+// After the regions, each parameter has a slot: a value's bytes, a pointer, a sampler's bits, or
+// an image's three extents and pixel size.
+inline constexpr uint32_t slot_words = 16;
+constexpr uint32_t slot(uint64_t region_count, uint64_t parameter) {
+  return regions + region_count * region_words + parameter * slot_words;
+}
+
+// Memory starts with two such blocks. A load that is out of bounds reads the first, which stays
+// zero, and a store goes to the second.
+inline constexpr uint32_t decoy_bytes = 256;
+
+// Totals: arithmetic instructions in single and double precision, then one count per port.
+inline constexpr uint32_t single_ops = 0;
+inline constexpr uint32_t double_ops = 1;
+inline constexpr uint32_t port_counts = 2;
+
+}  // namespace perfcast::trace::abi

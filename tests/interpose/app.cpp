@@ -383,9 +383,10 @@ extern "C" __attribute__((visibility("default"))) const char* __tsan_default_sup
   return "deadlock:libpocl";
 }
 
-// A forked child starts a writer thread of its own.
+// A forked child starts a writer thread of its own. The symbolizer would get the LD_PRELOAD that
+// we started with, and fail to load it; use llvm-symbolizer on the offsets in a report.
 extern "C" __attribute__((visibility("default"))) const char* __tsan_default_options() {
-  return "die_after_fork=0:atexit_sleep_ms=0";
+  return "die_after_fork=0:atexit_sleep_ms=0:symbolize=0";
 }
 
 int main(int argc, char** argv) {

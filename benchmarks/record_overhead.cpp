@@ -62,8 +62,9 @@ double compare(const char* scenario, const char* title, uint64_t rounds) {
     ratios.push_back(recorded.back() / native.back());
   }
   const auto [lowest, highest] = std::minmax_element(ratios.begin(), ratios.end());
-  fmt::print("{:<22} native {:.3f} s, recorded {:.3f} s, ratio {:.3f} (from {:.2f} to {:.2f})\n",
-             title, median(native), median(recorded), median(ratios), *lowest, *highest);
+  fmt::print(
+      "{:<22} native {:.3f} s, recorded {:.3f} s, ratio {:.3f} ({:.2f} to {:.2f} in {} rounds)\n",
+      title, median(native), median(recorded), median(ratios), *lowest, *highest, rounds);
   return median(ratios);
 }
 
@@ -73,8 +74,9 @@ int main(int argc, char** argv) try {
   const uint64_t rounds = argc > 1 ? base::parse_count(argv[1]).value_or(0) : 11;
   base::require(rounds > 0, "usage: record_overhead [ROUNDS]");
   run("repeat", 1, false);  // fills the driver's kernel cache
-  fmt::print("{} launches, medians of {} rounds\n", base::with_commas(launches), rounds);
-  const double queued = compare("repeat", "one wait at the end:", rounds);
+  fmt::print("{} launches, medians\n", base::with_commas(launches));
+  // These runs are short, and the driver's threads make them erratic.
+  const double queued = compare("repeat", "one wait at the end:", 5 * rounds);
   const double waited = compare("repeat-and-wait", "a wait after each:", rounds);
   for (const uint64_t count : {launches / 5, launches, 5 * launches}) {
     fmt::print("recording of {} launches: {}\n", base::with_commas(count),

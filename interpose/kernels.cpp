@@ -161,15 +161,14 @@ cl_int launch(cl_command_queue handle, cl_kernel kernel, const trace::Range& ran
   if (attempt.capture) {
     const Capture::Request request{handle, *queue, {wait_list, waits}, event, std::cref(enqueue)};
     result = Capture::run(std::move(attempt.capture), writer, request);
-  } else if (attempt.decision.timed) {
-    cl_event own = nullptr;
-    result = enqueue(waits, wait_list, event != nullptr ? event : &own);
-    if (result == CL_SUCCESS) {
-      OwnedEvent timed = event != nullptr ? retain(*event) : OwnedEvent(own);
-      guarded([&] { writer.submit(std::move(attempt.measurement), std::move(timed), handle); });
-    }
   } else {
-    result = enqueue(waits, wait_list, event);
+    const bool timed = attempt.decision.timed;
+    cl_event own = nullptr;
+    result = enqueue(waits, wait_list, event == nullptr && timed ? &own : event);
+    if (result == CL_SUCCESS && (timed || attempt.decision.logged)) {
+      OwnedEvent measured = timed && event != nullptr ? retain(*event) : OwnedEvent(own);
+      guarded([&] { writer.submit(std::move(attempt.measurement), std::move(measured), handle); });
+    }
   }
   guarded([&] { attempt.end(result); });
   return result;

@@ -119,7 +119,8 @@ Session::Decision Session::begin_launch(Site& site, unsigned& recorded) {
       decision.in_full = true;
     }
   }
-  decision.timed = decision.logged || site.counters->count % sampling_period == 0;
+  const uint64_t earlier = site.counters->count;
+  decision.timed = earlier < launches_all_timed || earlier % sampling_period == 0;
   logged_ += decision.logged ? 1 : 0;
   ++site.counters->count;
   return decision;

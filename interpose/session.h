@@ -19,7 +19,10 @@ namespace perfcast::interpose {
 class Session {
  public:
   static constexpr uint64_t event_cap = 10'000;
-  // Beyond the cap, one command in this many is timed. A prime keeps out of step with most loops.
+  // An event costs the driver about as much as a small launch. So only a site's first launches are
+  // all timed, and only the transfers in the log.
+  static constexpr uint64_t launches_all_timed = 200;
+  // Of the rest, one in this many is timed. A prime keeps out of step with most loops.
   static constexpr uint64_t sampling_period = 61;
 
   // One kernel name over one range.

@@ -164,7 +164,8 @@ TEST_F(Recorder, CapsTheLogAndKeepsTotalsExact) {
   EXPECT_EQ(recording.events.size(), 10000);
   // Beside the launches: a build, a creation, its write and the final read.
   EXPECT_EQ(recording.unlogged_events, 12004 - 10000);
-  EXPECT_THAT(recording.launch_totals.at(0).timed, AllOf(Gt(10000), Lt(10100)));
+  // The first 200, and every 61st after them.
+  EXPECT_EQ(recording.launch_totals.at(0).timed, 200 + 11999 / 61 - 199 / 61);
 }
 
 TEST_F(Recorder, NotesTransfersInTheLogAndTheHistory) {

@@ -51,7 +51,7 @@ class Launch:
     local: Optional[Sequence[int]]
     arguments: Sequence[Union[Buffer, Local, Scalar, int, float]]
     offset: Optional[Sequence[int]] = None
-    repeats: int = 1
+    aligned: bool = False  # its buffers start at a multiple of 1 MiB, as in a process of its own
 
     def __post_init__(self) -> None:
         self.arguments = [

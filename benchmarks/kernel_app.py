@@ -25,7 +25,8 @@ def contents(buffer: dict[str, Any], seed: int) -> Any:
     return generator.integers(0, fill, count, dtype)
 
 
-def run(queue: Any, program: Any, launch: dict[str, Any]) -> None:
+def run(queue: Any, program: Any, launch: dict[str, Any]) -> int:
+    """Returns the bytes that its buffers take, each rounded up to 256."""
     arguments, buffers = [], []
     for number, argument in enumerate(launch["arguments"]):
         if "count" in argument:
@@ -41,18 +42,20 @@ def run(queue: Any, program: Any, launch: dict[str, Any]) -> None:
             arguments.append(np.dtype(argument["dtype"]).type(argument["value"]))
     kernel = cl.Kernel(program, launch["kernel"])
     kernel.set_args(*arguments)
-    for _ in range(launch["repeats"]):
-        done = cl.enqueue_nd_range_kernel(
-            queue, kernel, launch["size"], launch["local"], launch["offset"]
-        )
+    done = cl.enqueue_nd_range_kernel(
+        queue, kernel, launch["size"], launch["local"], launch["offset"]
+    )
     done.wait()
     digest = hashlib.sha256()
     for buffer, host in buffers:
         cl.enqueue_copy(queue, host, buffer)
         digest.update(host)
     seconds = (done.profile.end - done.profile.start) * 1e-9
-    print(json.dumps({"kernel": launch["kernel"], "digest": digest.hexdigest(), "seconds": seconds}))
+    print(
+        json.dumps({"kernel": launch["kernel"], "digest": digest.hexdigest(), "seconds": seconds})
+    )
     sys.stdout.flush()
+    return sum(-(-host.nbytes // 256) * 256 for _, host in buffers)
 
 
 def main() -> None:
@@ -61,8 +64,11 @@ def main() -> None:
     context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
     queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
     program = cl.Program(context, app["source"]).build(app["options"], cache_dir=False)
+    allocated = 0
     for launch in app["launches"]:
-        run(queue, program, launch)
+        if launch["aligned"] and (padding := -allocated % (1 << 20)):
+            allocated += cl.Buffer(context, cl.mem_flags.READ_WRITE, padding).size
+        allocated += run(queue, program, launch)
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ class Cache {
   Cache(const machines::CacheLevel& level, uint64_t seed);
 
   // A plain hit, which is most accesses. If it returns null, nothing has happened.
-  Arrival* try_read(uint64_t line, Sectors sectors) {
+  [[gnu::always_inline]] Arrival* try_read(uint64_t line, Sectors sectors) {
     const uint32_t id = find(line);
     Node& node = nodes_[id];
     if ((sectors & ~(node.valid & node.in_shadow & node.seen)) != 0) return nullptr;
@@ -120,13 +120,13 @@ class Cache {
     (nodes_[links.previous].*ring).next = (nodes_[links.next].*ring).previous = head = id;
   }
   template <Links Node::* ring>
-  void move_to_front(uint32_t& head, uint32_t id) {
+  [[gnu::always_inline]] void move_to_front(uint32_t& head, uint32_t id) {
     if (head == id) return;
     unlink<ring>(head, id);
     push_front<ring>(head, id);
   }
 
-  void touch(uint32_t id) {
+  [[gnu::always_inline]] void touch(uint32_t id) {
     if (orders_by_use_) move_to_front<&Node::order>(sets_[nodes_[id].set].head, id);
     if (keeps_more_) note_use(nodes_[id]);
   }

@@ -3,6 +3,8 @@
 // last wrote the line.
 #pragma once
 
+#include <array>
+#include <bit>
 #include <deque>
 #include <optional>
 #include <span>
@@ -23,9 +25,14 @@ struct Transfer {
   uint32_t time;  // for the sender's use, in putting several SMs' transfers in order
 };
 
+// By table, since the baseline instruction set cannot count bits.
 inline unsigned count_of(Sectors sectors) {
-  return (0x4332322132212110 >> (sectors & 15) * 4 & 15) +
-         (0x4332322132212110 >> (sectors >> 4) * 4 & 15);
+  static constexpr auto counts = [] {
+    std::array<uint8_t, 256> table{};
+    for (unsigned i = 0; i < table.size(); ++i) table[i] = std::popcount(i);
+    return table;
+  }();
+  return counts[sectors];
 }
 
 // A cache that counts.
@@ -34,7 +41,7 @@ class Level {
   // A `reuse_depth` of 0 measures no reuse distances.
   Level(const machines::CacheLevel& level, uint64_t seed, uint64_t reuse_depth);
 
-  Arrival* try_read(uint64_t line, Sectors sectors) {
+  [[gnu::always_inline]] Arrival* try_read(uint64_t line, Sectors sectors) {
     return reuse_ ? nullptr : cache_.try_read(line, sectors);
   }
   Outcome access(uint64_t line, Sectors sectors, bool writes, uint32_t port,
@@ -63,13 +70,18 @@ class FirstLevel {
   FirstLevel(const machines::CacheLevel& level, const Geometry& geometry, uint64_t seed,
              uint64_t reuse_depth);
 
-  Effect read(Segment segment, uint32_t port, uint64_t now, std::span<LevelCounts> counts) {
+  // A plain hit. If it returns null, nothing has happened.
+  [[gnu::always_inline]] const Arrival* try_read(Segment segment, uint32_t port, uint64_t now,
+                                                 std::span<LevelCounts> counts) {
     const Sectors sectors = to_sectors(segment.granules);
-    Arrival* arrival = level_.try_read(segment.line, sectors);
-    if (arrival == nullptr) return access(segment, false, port, now, counts);
+    const Arrival* arrival = level_.try_read(segment.line, sectors);
+    if (arrival == nullptr) return nullptr;
     counts[port].read_hits += count_of(sectors);
-    if (arrival->time > now) count_in_flight(*arrival, sectors, counts[port]);
-    return {arrival};
+    count_in_flight(*arrival, arrival->time > now ? sectors : 0, counts[port]);
+    return arrival;
+  }
+  Effect read(Segment segment, uint32_t port, uint64_t now, std::span<LevelCounts> counts) {
+    return access(segment, false, port, now, counts);
   }
   Effect write(Segment segment, uint32_t port, uint64_t now, std::span<LevelCounts> counts) {
     return access(segment, true, port, now, counts);

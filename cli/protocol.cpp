@@ -18,8 +18,9 @@ PERFCAST_FIELDS(CacheLevel, name, size, ways, line, sector, policy, victims, wri
                 bytes_per_cycle)
 PERFCAST_FIELDS(LocalMemory, size, banks, bank_bytes, latency, reserved, carveouts)
 PERFCAST_FIELDS(Machine, sms, warp_width, max_warps, max_groups, max_group_size, registers,
-                register_unit, scheduler, issue_width, sector, images_use_l1, clock_mhz,
-                single_lanes, double_lanes, local, levels, dram_latency, dram_gb_per_second)
+                register_unit, scheduler, burst, unroll, issue_width, sector, images_use_l1,
+                clock_mhz, single_lanes, double_lanes, local, levels, dram_latency,
+                dram_gb_per_second)
 }  // namespace perfcast::machines
 
 namespace perfcast::cachesim {

@@ -65,6 +65,30 @@ void find_steering_regions(llvm::Function& function, Analysis& analysis) {
   }
 }
 
+// Whether the block is a whole loop whose later loads could be issued before its earlier ones are
+// back: it only loads, and neither an address nor its end depends on what it loads.
+bool iterations_can_overlap(const llvm::BasicBlock& block) {
+  if (!llvm::is_contained(llvm::successors(&block), &block)) return false;
+  std::vector<const Instruction*> loaded;
+  for (const Instruction& instruction : block) {
+    if (llvm::isa<llvm::LoadInst>(instruction)) {
+      loaded.push_back(&instruction);
+    } else if (instruction.mayWriteToMemory()) {
+      return false;
+    }
+  }
+  llvm::SmallPtrSet<const Instruction*, 32> seen;
+  for (size_t i = 0; i < loaded.size(); ++i) {
+    for (const llvm::User* user : loaded[i]->users()) {
+      const auto* next = llvm::cast<Instruction>(user);
+      if (next->getParent() != &block || !seen.insert(next).second) continue;
+      if (next->isTerminator() || llvm::isa<llvm::LoadInst>(next)) return false;
+      loaded.push_back(next);
+    }
+  }
+  return true;
+}
+
 // A GPU's compiler issues the accesses of a block back to back, and a warp stalls only when one
 // needs a value that is still on its way. Loads that an earlier block left pending are waited for
 // at the first site.
@@ -84,6 +108,7 @@ void find_waits(llvm::Function& function, Analysis& analysis) {
                        [&](const llvm::Value* input) { return on_its_way.contains(input); });
       trace::Site* site = site_at.lookup(&instruction);
       if (site != nullptr) {
+        site->overlaps = first && iterations_can_overlap(block);
         site->waits = std::exchange(first, false) || depends || !site->is_access();
         if (site->waits) on_its_way.clear();
       }

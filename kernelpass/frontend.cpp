@@ -91,7 +91,8 @@ std::string device_header(const trace::Device& device) {
   std::string text = "#include \"opencl-c-base.h\"\n#undef __IMAGE_SUPPORT__\n";
   for (StringRef line : llvm::split(embedded_file("opencl-c-base.h"), '\n')) {
     if (line.consume_front("#define ") && line.consume_back(" 1") &&
-        (line.starts_with("cl_") || line.starts_with("__opencl_c_"))) {
+        (line.starts_with("cl_") || line.starts_with("__opencl_c_")) &&
+        !line.ends_with("_builtins")) {  // Clang's own switch, not a device's
       text += fmt::format("#undef {}\n", line.str());
     }
   }

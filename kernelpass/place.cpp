@@ -66,7 +66,8 @@ class Placer {
         bits = prologue_.CreateInsertElement(bits, fetch("word", slot + i), i);
       }
     }
-    if (components(type) != 3) return prologue_.CreateTruncOrBitCast(bits, type);
+    if (type->isIntegerTy()) return prologue_.CreateTrunc(bits, type);
+    if (components(type) != 3) return prologue_.CreateBitCast(bits, type);
     return prologue_.CreateShuffleVector(
         prologue_.CreateBitCast(bits, llvm::FixedVectorType::get(type->getScalarType(), 4)),
         {0, 1, 2});

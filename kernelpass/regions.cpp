@@ -33,12 +33,17 @@ class RegionFinder {
     for (const llvm::Argument& argument : function_.args()) add_parameter(argument);
     for (llvm::GlobalVariable& variable : function_.getParent()->globals()) {
       llvm::convertUsersOfConstantsToInstructions({&variable}, &function_, false);
-      if (llvm::any_of(variable.users(), [&](const llvm::User* user) {
-            const auto* instruction = llvm::dyn_cast<llvm::Instruction>(user);
-            return instruction != nullptr && instruction->getFunction() == &function_;
-          })) {
-        add_variable(variable);
-      }
+      const auto is_here = [&](const llvm::Use& use) {
+        const auto* instruction = llvm::dyn_cast<llvm::Instruction>(use.getUser());
+        return instruction != nullptr && instruction->getFunction() == &function_;
+      };
+      if (llvm::none_of(variable.uses(), is_here)) continue;
+      // Behind an instruction, the address cannot be folded into constants by later passes.
+      llvm::Value* address = llvm::IRBuilder<>(prologue_end(function_)).CreateFreeze(&variable);
+      variable.replaceUsesWithIf(
+          address, [&](llvm::Use& use) { return is_here(use) && use.getUser() != address; });
+      const uint32_t region = add_variable(variable);
+      analysis_.region_of[address] = region;
     }
     for (const llvm::AllocaInst* array : all_of_type<llvm::AllocaInst>(function_))
       add_array(*array);

@@ -72,6 +72,8 @@ struct Machine {
   uint32_t registers = 0;      // 32-bit, per SM
   uint32_t register_unit = 0;  // a warp's registers are allotted in multiples of this
   Scheduler scheduler = Scheduler::oldest;
+  uint32_t burst = 1;        // requests that a warp may issue before the scheduler chooses again
+  uint32_t unroll = 1;       // iterations of a simple loop whose loads the compiler issues together
   uint32_t issue_width = 1;  // warp instructions per cycle and SM
   uint32_t sector = 32;      // the unit in which a request's traffic is counted
   bool images_use_l1 = true;

@@ -207,6 +207,8 @@ Machine read_machine(Settings& settings, const std::string& name) {
   machine.registers = settings.count("registers", 1, 1 << 24, 65536);
   machine.register_unit = settings.count("register_unit", 1, 65536, 256);
   machine.scheduler = read_choice(settings, "scheduler", scheduler_names, Scheduler::oldest);
+  machine.burst = settings.count("burst", 1, 1024, 1024);
+  machine.unroll = settings.count("unroll", 1, 64, 4);
   machine.issue_width = settings.count("issue_width", 1, 64, 4);
   machine.sector = settings.bytes("sector", 4, 1024, 32);
   machine.images_use_l1 = settings.flag("images_use_l1", true);

@@ -15,7 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Region, space, name, argument, s
                                                 frame_offset, bytes, declared, components, stored,
                                                 steers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Site, op, size, region, first_port, file, line,
-                                                loop_depth, instructions, waits, stores_uniform)
+                                                loop_depth, instructions, waits, overlaps,
+                                                stores_uniform)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Port, site, region)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Parameter, kind, name, size, region)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, entry, unsupported, parameters,

@@ -50,8 +50,9 @@ struct Site {
   std::string file;
   uint32_t line = 0;
   uint32_t loop_depth = 0;
-  uint32_t instructions = 0;    // since the site before it
-  bool waits = true;            // false if a GPU can issue it while the loads before it are pending
+  uint32_t instructions = 0;  // since the site before it
+  bool waits = true;          // false if a GPU can issue it while the loads before it are pending
+  bool overlaps = false;      // it waits only for the iteration before, which unrolling would avoid
   bool stores_uniform = false;  // it stores a constant or an argument
 
   bool is_access() const { return op <= Op::atomic; }

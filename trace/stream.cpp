@@ -64,7 +64,7 @@ bool Chunk::all_finished() const {
 }
 
 uint32_t good_room(uint32_t lanes, uint64_t open_groups) {
-  constexpr uint64_t records_per_chunk = 32 << 10;
+  constexpr uint64_t records_per_chunk = 16 << 10;
   constexpr uint64_t records_in_all = 12 << 20;
   const uint64_t per_group = std::min(records_per_chunk, records_in_all / open_groups);
   return std::clamp<uint64_t>(per_group / lanes, 16, 1024);

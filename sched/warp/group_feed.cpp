@@ -14,7 +14,7 @@ class WarpCutter final : public RowSink {
   WarpCutter(RequestBuilder& requests, uint32_t width, uint64_t group, std::vector<Step>& steps)
       : requests_(requests), width_(width), group_(group), steps_(steps) {}
 
-  void take(Row row) override {
+  void take(const Row& row) override {
     const auto takes_part = [&](trace::Record record) {
       return trace::site_of(record) == trace::site_of(row.leader);
     };

@@ -20,7 +20,7 @@ struct Row {
 class RowSink {
  public:
   virtual ~RowSink() = default;
-  virtual void take(Row row) = 0;
+  virtual void take(const Row& row) = 0;
 };
 
 class Lockstep {

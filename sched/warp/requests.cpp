@@ -82,7 +82,7 @@ RequestBuilder::RequestBuilder(const trace::Kernel& kernel, const trace::LaunchL
   }
 }
 
-void RequestBuilder::take(Row row) {
+void RequestBuilder::take(const Row& row) {
   SiteState& site = sites_[trace::site_of(row.leader)];
   if (site.repeats && take_repeated(row, site)) return;
   if (site.op == Op::barrier) {
@@ -92,7 +92,7 @@ void RequestBuilder::take(Row row) {
   }
 }
 
-bool RequestBuilder::take_repeated(Row row, SiteState& site) {
+[[gnu::always_inline]] inline bool RequestBuilder::take_repeated(const Row& row, SiteState& site) {
   Pattern& pattern = site.pattern;
   if (pattern.differences.size() != row.records.size())
     pattern.differences.assign(row.records.size(), absent);
@@ -136,7 +136,7 @@ bool RequestBuilder::take_repeated(Row row, SiteState& site) {
 }
 
 // Lanes that reach different regions of one space are one request, counted with the first's.
-void RequestBuilder::take_slowly(Row row) {
+void RequestBuilder::take_slowly(const Row& row) {
   const uint32_t number = trace::site_of(row.leader);
   const trace::Site& site = kernel_.sites[number];
   unsigned done = 0;  // a bit for each space
@@ -176,7 +176,8 @@ void RequestBuilder::measure(Space space, Op op, uint32_t size, Shape& shape) {
     shape.cost = cachesim::coalesce(addresses_, size, geometry_, shape.segments);
 }
 
-void RequestBuilder::emit(uint32_t port, Space space, const Shape& shape, uint32_t first_line) {
+[[gnu::always_inline]] inline void RequestBuilder::emit(uint32_t port, Space space,
+                                                        const Shape& shape, uint32_t first_line) {
   Counts& counts = counts_[port];
   ++counts.requests;
   counts.cost += shape.cost.actual;

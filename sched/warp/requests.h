@@ -44,7 +44,7 @@ class RequestBuilder final : public RowSink {
     first_lane_ = first_lane;
     steps_ = &steps;
   }
-  void take(Row row) override;
+  void take(const Row& row) override;
 
   // Adds this thread's counts and faults.
   void add_to(Simulation& simulation) const;
@@ -82,8 +82,8 @@ class RequestBuilder final : public RowSink {
     Pattern pattern;
   };
 
-  bool take_repeated(Row row, SiteState& site);
-  void take_slowly(Row row);
+  bool take_repeated(const Row& row, SiteState& site);
+  void take_slowly(const Row& row);
   void measure(trace::Space space, trace::Op op, uint32_t size, Shape& shape);
   void emit(uint32_t port, trace::Space space, const Shape& shape, uint32_t first_line);
   void note_fault(uint32_t port, uint32_t lane, int64_t offset);

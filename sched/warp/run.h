@@ -38,6 +38,7 @@ struct PortAction {
   };
   Kind kind;
   bool waits;
+  bool overlaps;
   bool returns_data;
   uint32_t instructions;
 };
@@ -74,8 +75,10 @@ struct Run {
 };
 
 // Sends one step's line to an SM's cache, or past it.
-inline cachesim::FirstLevel::Effect send(cachesim::FirstLevel& cache, PortAction::Kind kind,
-                                         const Step& step, uint64_t now, Tally& tally) {
+[[gnu::always_inline]] inline cachesim::FirstLevel::Effect send(cachesim::FirstLevel& cache,
+                                                                PortAction::Kind kind,
+                                                                const Step& step, uint64_t now,
+                                                                Tally& tally) {
   using Kind = PortAction::Kind;
   if (kind == Kind::read) return cache.read(step.segment, step.port, now, tally.first_level);
   if (kind == Kind::write) return cache.write(step.segment, step.port, now, tally.first_level);

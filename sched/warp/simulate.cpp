@@ -31,7 +31,7 @@ PortAction action_of(const trace::Site& site, Space space, const machines::Machi
   } else if (space == Space::global || space == Space::image) {
     kind = site.op == Op::atomic ? Kind::atomic : stores ? Kind::write : Kind::read;
   }
-  return {kind, site.waits, !stores, site.instructions};
+  return {kind, site.waits, site.overlaps, !stores, site.instructions};
 }
 
 void choose_sample(Run& run) {

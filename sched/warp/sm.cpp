@@ -91,14 +91,15 @@ void Sm::admit(const NextGroup& next_group) {
   }
 }
 
-void Sm::run_warp(size_t index, const NextGroup& next_group, Tally& tally) {
+[[gnu::always_inline]] inline void Sm::run_warp(size_t index, const NextGroup& next_group,
+                                                Tally& tally) {
   Warp& warp = warps_[index];
   Group& group = *warp.group;
-  const bool greedy = run_.machine.scheduler == machines::Scheduler::oldest;
-  for (bool first = true;; first = false) {
+  for (uint32_t issued = 0;; ++issued) {
     const bool ended = warp.queue->next == warp.queue->end && !group.feed.fill(warp.number, tally);
     const PortAction* action = ended ? nullptr : &run_.actions[warp.queue->next->port];
-    if ((ended || action->waits) && warp.data_time > now_) {
+    const bool waits = ended || (action->waits && !(action->overlaps && warp.overlapping > 0));
+    if (waits && warp.data_time > now_) {
       wakes_[index] = clock(warp.data_time);
       return;
     }
@@ -119,12 +120,15 @@ void Sm::run_warp(size_t index, const NextGroup& next_group, Tally& tally) {
       admit(next_group);
       return;
     }
-    if (!first && (!greedy || action->waits)) return;
+    if (issued > 0 && (waits || issued == run_.machine.burst)) return;
+    if (action->waits)
+      warp.overlapping =
+          !action->overlaps ? 0 : (waits ? run_.machine.unroll : warp.overlapping) - 1;
     issue(warp, tally);
   }
 }
 
-void Sm::issue(Warp& warp, Tally& tally) {
+[[gnu::always_inline]] inline void Sm::issue(Warp& warp, Tally& tally) {
   const Step* step = warp.queue->next;
   const PortAction& action = run_.actions[step->port];
   // The instructions that lead up to the access share the SM's issue slots with all other warps'.
@@ -139,16 +143,27 @@ void Sm::issue(Warp& warp, Tally& tally) {
     ++step;
   } else {
     do {
-      const cachesim::FirstLevel::Effect effect = send(cache_, action.kind, *step, now_, tally);
-      if ((effect.fetched_bytes | effect.sent_bytes) != 0)
-        done = std::max(done, fetch(step->port, effect));
-      if (effect.arrival != nullptr) done = std::max(done, effect.arrival->time);
+      // Most are plain hits, which this keeps free of calls.
+      const cachesim::Arrival* hit =
+          action.kind == Kind::read
+              ? cache_.try_read(step->segment, step->port, now_, tally.first_level)
+              : nullptr;
+      done = std::max(done, hit != nullptr ? hit->time : send_step(*step, action.kind, tally));
       now_ += cycles_per_line_;
     } while (step++->last == 0);
     done = std::max(done, now_ + hit_latency_);
   }
   warp.queue->next = step;
+  __builtin_prefetch(step + 8);  // every other warp has its turn before this one needs it
   if (action.returns_data) warp.data_time = std::max(warp.data_time, done);
+}
+
+// Returns when the line's data, if any, is there.
+uint64_t Sm::send_step(const Step& step, Kind kind, Tally& tally) {
+  const cachesim::FirstLevel::Effect effect = send(cache_, kind, step, now_, tally);
+  const uint64_t fetched =
+      (effect.fetched_bytes | effect.sent_bytes) != 0 ? fetch(step.port, effect) : 0;
+  return effect.arrival != nullptr ? effect.arrival->time : fetched;
 }
 
 // Uses the link to the shared levels. Returns when the data, if any, comes back.

@@ -44,12 +44,14 @@ class Sm {
     Group* group;
     uint32_t number;
     bool at_barrier = false;
-    uint64_t data_time = 0;  // when all that it has asked for is there
+    uint8_t overlapping = 0;  // iterations that it may yet begin without waiting
+    uint64_t data_time = 0;   // when all that it has asked for is there
   };
 
   void admit(const NextGroup& next_group);
   void run_warp(size_t index, const NextGroup& next_group, Tally& tally);
   void issue(Warp& warp, Tally& tally);
+  uint64_t send_step(const Step& step, PortAction::Kind kind, Tally& tally);
   uint64_t fetch(uint32_t port, const cachesim::FirstLevel::Effect& effect);
   void release_if_all_arrived(Group& group);
   void retire(Group& group);

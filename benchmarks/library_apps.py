@@ -1,0 +1,75 @@
+#!/usr/bin/python3
+"""library_apps.py NAME: calls one operation of pyopencl or OpenCV, whose kernels are their own."""
+
+import sys
+from typing import Any, Callable
+
+import numpy as np
+
+
+def pyopencl_operation(name: str) -> None:
+    import pyopencl as cl
+    import pyopencl.algorithm  # noqa: F401
+    import pyopencl.array  # noqa: F401
+    import pyopencl.scan  # noqa: F401
+
+    context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+    host = np.random.default_rng(1).integers(0, 1000, 100_000, np.int32)
+    values = cl.array.to_device(cl.CommandQueue(context), host)
+    if name == "reduction":
+        got, expected = cl.array.sum(values), host.sum()
+    elif name == "scan":
+        scan = cl.scan.InclusiveScanKernel(context, np.int32, "a + b", neutral="0")
+        got, expected = scan(values), host.cumsum()
+    else:
+        sort = cl.algorithm.RadixSort(context, "int *a", key_expr="a[i]", sort_arg_names=["a"])
+        got, expected = sort(values, key_bits=10)[0][0], np.sort(host)
+    print(name, "is right" if np.array_equal(got.get(), expected) else sys.exit("wrong"))
+
+
+PYOPENCL = ["reduction", "scan", "sort"]
+# Each gets the module, and a colour, a grey and a floating-point image.
+OPENCV: dict[str, Callable[[Any, Any, Any, Any], Any]] = {
+    "add": lambda cv, c, g, f: cv.add(c, c),
+    "addWeighted": lambda cv, c, g, f: cv.addWeighted(f, 0.25, f, 0.5, 1),
+    "bilateralFilter": lambda cv, c, g, f: cv.bilateralFilter(g, 5, 30, 3),
+    "blur": lambda cv, c, g, f: cv.blur(g, (5, 5)),
+    "cornerHarris": lambda cv, c, g, f: cv.cornerHarris(g, 3, 3, 0.04),
+    "countNonZero": lambda cv, c, g, f: cv.countNonZero(g),
+    "cvtColor": lambda cv, c, g, f: cv.cvtColor(c, cv.COLOR_BGR2HSV),
+    "dft": lambda cv, c, g, f: cv.dft(f, flags=cv.DFT_COMPLEX_OUTPUT),
+    "dilate": lambda cv, c, g, f: cv.dilate(g, np.ones((3, 3), np.uint8)),
+    "equalizeHist": lambda cv, c, g, f: cv.equalizeHist(g),
+    "filter2D": lambda cv, c, g, f: cv.filter2D(f, -1, np.ones((3, 3), np.float32)),
+    "flip": lambda cv, c, g, f: cv.flip(c, 1),
+    "GaussianBlur": lambda cv, c, g, f: cv.GaussianBlur(f, (7, 7), 1.5),
+    "gemm": lambda cv, c, g, f: cv.gemm(f, f, 1, f, 1),
+    "integral": lambda cv, c, g, f: cv.integral(g),
+    "medianBlur": lambda cv, c, g, f: cv.medianBlur(g, 3),
+    "pyrDown": lambda cv, c, g, f: cv.pyrDown(g),
+    "resize": lambda cv, c, g, f: cv.resize(f, (200, 90)),
+    "Sobel": lambda cv, c, g, f: cv.Sobel(g, cv.CV_32F, 1, 0),
+    "threshold": lambda cv, c, g, f: cv.threshold(g, 100, 255, cv.THRESH_BINARY)[1],
+    "transpose": lambda cv, c, g, f: cv.transpose(c),
+    "warpAffine": lambda cv, c, g, f: cv.warpAffine(
+        g, np.array([[1, 0.25, 3], [0, 1, 2.0]]), (128, 128)
+    ),
+}
+
+
+def opencv_operation(name: str) -> None:
+    import cv2
+
+    colour = np.random.default_rng(1).integers(0, 256, (128, 128, 3), np.uint8)
+    images = [colour, colour[:, :, 0].copy(), colour[:, :, 1] / np.float32(256)]
+    answer = OPENCV[name](cv2, *map(cv2.UMat, images))
+    values = np.asarray(answer.get() if isinstance(answer, cv2.UMat) else answer, np.float64)
+    # OpenCV picks other kernels for another vendor, so the last bits may differ.
+    weights = np.arange(values.size) % 251 + 1
+    print(
+        name, f"{np.abs(values).ravel() @ weights:.6g}", "OpenCL" if cv2.ocl.useOpenCL() else "CPU"
+    )
+
+
+if __name__ == "__main__":
+    (pyopencl_operation if sys.argv[1] in PYOPENCL else opencv_operation)(sys.argv[1])

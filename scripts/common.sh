@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# What `demo`, `test` and .ci/run share. Source it from the root of the checkout.
+
+build_packages=(ccache clang-19 cmake libclang-cpp19-dev libclang-19-dev libcli11-dev libfmt-dev
+  libtomlplusplus-dev libxxhash-dev libzstd-dev lld-19 llvm-19-dev ninja-build nlohmann-json3-dev
+  ocl-icd-opencl-dev pocl-opencl-icd)
+
+# install_packages NAME...: installs those that are missing, of these and of what a build needs.
+install_packages() {
+  local package missing=() as_root=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian, so install the equivalents of these yourself:" \
+      "${build_packages[*]} $*" >&2
+    return
+  fi
+  for package in "${build_packages[@]}" "$@"; do
+    if [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) != installed ]]; then
+      missing+=("$package")
+    fi
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)); then
+    as_root=(sudo)
+    if ! command -v sudo >/dev/null; then
+      echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+      return 1
+    fi
+  fi
+  echo "Installing with ${as_root[*]:+sudo }apt-get: ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# configure OPTION...: sets up build/, keeping the compiler that an earlier set-up chose.
+configure() {
+  local first_time=()
+  if [[ ! -e build/CMakeCache.txt ]]; then
+    first_time=(-G Ninja -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
+      -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-19)
+  fi
+  cmake -S . -B build --log-level=WARNING "${first_time[@]}" "$@"
+}
+
+# build [TARGET...]
+build() {
+  cmake --build build --parallel "$(nproc)" --target "${@:-all}"
+}

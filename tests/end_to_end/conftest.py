@@ -1,0 +1,10 @@
+import os
+
+import pytest
+from harness import BUILD
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_caches():
+    """PoCL's compiled kernels are kept with the build, and nothing in the user's home is used."""
+    os.environ["XDG_CACHE_HOME"] = str(BUILD / "tests/cache")

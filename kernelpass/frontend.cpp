@@ -74,10 +74,10 @@ std::vector<std::string> clang_arguments(const SourceUnit& unit, const trace::De
       extensions, fmt::format("-D__OPENCL_VERSION__={}", version_number(device.version)),
       // C99's `inline` would leave a function without a body.
       "-Dinline=", "-Wno-everything", "-ferror-limit", "3", "-fno-caret-diagnostics",
-      "-fno-builtin", "-nostdsysteminc", "-nobuiltininc", "-fdeclare-opencl-builtins", "-include",
-      "/perfcast/device.h", "-ffp-contract=on", "-cl-kernel-arg-info",
-      "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=/", "-disable-llvm-passes",
-      wants_no_optimisation(unit) ? "-O0" : "-O2"};
+      "-fno-builtin", "-fgnu-keywords", "-nostdsysteminc", "-nobuiltininc",
+      "-fdeclare-opencl-builtins", "-include", "/perfcast/device.h", "-ffp-contract=on",
+      "-cl-kernel-arg-info", "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=/",
+      "-disable-llvm-passes", wants_no_optimisation(unit) ? "-O0" : "-O2"};
   for (std::string& option : meaningful_options(unit)) {
     arguments.push_back(std::move(option));
   }

@@ -1,9 +1,8 @@
 #include "kernelpass/lower.h"
 
-#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/LowerMemIntrinsics.h>
 
 #include <set>
 
@@ -161,12 +160,6 @@ void lower_collective(CallInst* call, const Builtin& builtin) {
 
 void lower_memory_intrinsic(llvm::MemIntrinsic* call) {
   auto* transfer = llvm::dyn_cast<llvm::MemTransferInst>(call);
-  if (auto* move = llvm::dyn_cast<llvm::MemMoveInst>(call)) {
-    base::require(llvm::expandMemMoveAsLoop(move, llvm::TargetTransformInfo(call->getDataLayout())),
-                  "it moves memory between address spaces in a way that replay cannot trace");
-    call->eraseFromParent();
-    return;
-  }
   IRBuilder<> builder(call);
   Value* length = builder.CreateZExt(call->getLength(), builder.getInt64Ty());
   const auto* known = llvm::dyn_cast<llvm::ConstantInt>(length);
@@ -175,11 +168,26 @@ void lower_memory_intrinsic(llvm::MemIntrinsic* call) {
   const unsigned step = std::min<uint64_t>(
       widest_access,
       llvm::commonAlignment(alignment, known != nullptr ? known->getZExtValue() : 1).value());
+  Value* backwards = nullptr;
+  if (llvm::isa<llvm::MemMoveInst>(call)) {
+    Value* to = builder.CreatePtrToInt(call->getRawDest(), length->getType());
+    backwards =
+        builder.CreateICmpUGT(to, builder.CreatePtrToInt(transfer->getRawSource(), to->getType()));
+  }
   const auto copy_piece = [&](IRBuilder<>& inner, Value* offset, Value* unused) {
+    if (backwards != nullptr) {
+      Value* mirrored = inner.CreateSub(inner.CreateSub(length, inner.getInt64(step)), offset);
+      offset = inner.CreateSelect(backwards, mirrored, offset);
+    }
     Value* piece = nullptr;
     if (transfer != nullptr) {
-      piece = inner.CreateLoad(bytes_type(inner, step),
-                               inner.CreatePtrAdd(transfer->getRawSource(), offset));
+      Type* type = bytes_type(inner, step);
+      Value* from = inner.CreatePtrAdd(transfer->getRawSource(), offset);
+      // Clang copies a private array's first values from a constant; a GPU has them in its code.
+      if (auto* fixed = llvm::dyn_cast<llvm::Constant>(from)) {
+        piece = llvm::ConstantFoldLoadFromConstPtr(fixed, type, call->getDataLayout());
+      }
+      if (!llvm::isa_and_nonnull<llvm::ConstantData>(piece)) piece = inner.CreateLoad(type, from);
     } else {
       piece = inner.CreateVectorSplat(step, llvm::cast<llvm::MemSetInst>(call)->getValue());
     }

@@ -43,6 +43,8 @@ std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& l
 
 // What was assumed, sampled or left out for this launch, a sentence each.
 std::vector<std::string> notes_on(const LaunchReport& launch, const Report& report);
+// Only those that concern its replay, and not the model.
+std::vector<std::string> replay_notes_on(const LaunchReport& launch);
 // The same for the whole report.
 std::vector<std::string> notes_on(const Report& report);
 

@@ -139,7 +139,7 @@ std::string stages_text(const sched::StageTimes& stages) {
 
 }  // namespace
 
-std::string remarks_text(const LaunchReport& launch, const Report& report) {
+std::string remarks_text(const LaunchReport& launch, const std::vector<std::string>& notes) {
   const trace::Verdict& verdict = launch.launch.verdict;
   std::string text;
   if (verdict.status != trace::Status::verified) {
@@ -152,7 +152,7 @@ std::string remarks_text(const LaunchReport& launch, const Report& report) {
     text += paragraph(
         format("{}:{}: {}: {}", finding.file, finding.line, finding.rule, finding.message), 2);
   }
-  for (const std::string& note : notes_on(launch, report)) text += paragraph("Note: " + note, 2);
+  for (const std::string& note : notes) text += paragraph("Note: " + note, 2);
   return text;
 }
 
@@ -167,7 +167,7 @@ std::string launch_text(const LaunchReport& launch, const Report& report) {
              size_text(range.global, range.dimensions),
              range.local[0] == 0 ? "unknown" : size_text(range.local, range.dimensions), status),
       0);
-  text += remarks_text(launch, report);
+  text += remarks_text(launch, notes_on(launch, report));
   if (!launch.simulation) return text;
   text += facts_text(launch, report);
   const Breakdown breakdown(launch);

@@ -10,7 +10,7 @@
 namespace perfcast::report {
 
 std::string launch_text(const LaunchReport& launch, const Report& report);
-// Why it differs or was skipped, its findings, and its notes.
-std::string remarks_text(const LaunchReport& launch, const Report& report);
+// Why it differs or was skipped, its findings, and these notes.
+std::string remarks_text(const LaunchReport& launch, const std::vector<std::string>& notes);
 
 }  // namespace perfcast::report

@@ -11,17 +11,18 @@ namespace perfcast::report {
 
 using trace::Space;
 
-std::vector<std::string> notes_on(const LaunchReport& launch, const Report& report) {
-  std::vector<std::string> notes;
-  if (!launch.simulation) return notes;
-  const sched::Simulation& simulation = *launch.simulation;
+std::vector<std::string> replay_notes_on(const LaunchReport& launch) {
+  if (!launch.launch.local_size_assumed) return {};
   const trace::Range& range = launch.launch.layout.range;
-  if (launch.launch.local_size_assumed) {
-    notes.push_back(fmt::format(
-        "The app left the local size to the driver; {} is assumed. --local-size sets another.",
-        size_text(range.local, range.dimensions)));
-  }
-  if (report.counts_only) return notes;
+  return {fmt::format(
+      "The app left the local size to the driver; {} is assumed. --local-size sets another.",
+      size_text(range.local, range.dimensions))};
+}
+
+std::vector<std::string> notes_on(const LaunchReport& launch, const Report& report) {
+  std::vector<std::string> notes = replay_notes_on(launch);
+  if (!launch.simulation || report.counts_only) return notes;
+  const sched::Simulation& simulation = *launch.simulation;
   if (simulation.simulated_groups < simulation.groups) {
     notes.push_back(fmt::format("Every count is an estimate, scaled up from {} of {} work-groups.",
                                 base::with_commas(simulation.simulated_groups),

@@ -151,7 +151,7 @@ std::string replay_text(const Report& report) {
     }
     if (launch.replay_seconds) cells.push_back(base::format_seconds(*launch.replay_seconds));
     table.add(cells);
-    if (const std::string text = remarks_text(launch, report); !text.empty())
+    if (const std::string text = remarks_text(launch, replay_notes_on(launch)); !text.empty())
       remarks += format("\nLaunch {}\n{}", label_of(launch), text);
   }
   std::string text = table.empty() ? "" : table.text(0) + remarks + "\n";

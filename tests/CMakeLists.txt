@@ -21,3 +21,24 @@ perfcast_test(model_tests
   SOURCES cachesim/cache_test.cpp cachesim/coalescer_test.cpp machines/reader_test.cpp
           sched/warp/orders_test.cpp
   USES perfcast_warp)
+
+# A program only where the libraries under it were compiled for libFuzzer too.
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+  add_executable(trace_fuzzer fuzz/trace_fuzzer.cpp)
+  target_link_options(trace_fuzzer PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(trace_fuzzer OBJECT fuzz/trace_fuzzer.cpp)
+  target_compile_options(trace_fuzzer PRIVATE ${PERFCAST_COLD})
+endif()
+target_link_libraries(trace_fuzzer PRIVATE perfcast_warp)
+
+# One pytest run for each file, so that ctest can run them side by side. Debian's own Python is the
+# one that has pyopencl.
+file(GLOB end_to_end_tests CONFIGURE_DEPENDS end_to_end/test_*.py)
+foreach(file IN LISTS end_to_end_tests)
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME ${name} COMMAND /usr/bin/python3 -B -m pytest -q ${file}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT PERFCAST_BUILD=${PROJECT_BINARY_DIR}
+                                          COST 100 TIMEOUT 1500)
+endforeach()

@@ -48,6 +48,14 @@ kernel void prints(global int* out) {
 kernel void structs(global const Particle* in, global Particle* out) {
   out[get_global_id(0)] = in[63 - get_global_id(0)];
 }
+kernel void moves(global Particle* all, local Particle* tile, int shift) {
+  global Particle* mine = all + 2 * get_global_id(0);
+  tile[get_local_id(0)] = mine[0];
+  barrier(CLK_LOCAL_MEM_FENCE);
+  Particle other = tile[31 - get_local_id(0)];
+  mine[0] = other;
+  __builtin_memmove((global int*)mine + shift, (global int*)mine + 1, 40);
+}
 kernel void chooses(global const int* a, global const int* b, global int* out) {
   int i = get_global_id(0);
   global const int* from = i % 2 ? a : b;
@@ -101,6 +109,7 @@ CASES = {
     "pointers": ([FLOATS, FLOATS, INTS], {"global.stores": 3 * 64, "global.store_sectors": 40}),
     "prints": ([INTS], {"constant.loads": 128, "global.loads": 1}),
     "structs": ([INTS, INTS], {"global.loads": 128, "global.stores": 128}),
+    "moves": ([INTS, Local(1024), 3], {"global.loads": 64 * (2 + 10)}),
     "chooses": ([INTS, INTS, INTS], {"global.load_requests": 2, "global.load_sectors": 16}),
     "odd_types": ([WORDS, WORDS, Scalar(100000, "uint64"), Scalar(-3, "int8")], {}),
     "tangled": ([INTS], {}),
@@ -163,8 +172,8 @@ typedef struct { int steps[3]; float scale; } Settings;
 kernel void by_value(Settings fixed, Settings own, global float* out, global float* same,
                      global float* part, global float* none) {
   int i = get_global_id(0);
-  own.steps[i % 3] += i;
-  out[i] = fixed.steps[i % 3] * fixed.scale + own.steps[1] + (out == same) + (none == 0);
+  own.steps[fixed.steps[0] % 3] = 9;
+  out[i] = fixed.steps[i % 3] * fixed.scale + own.steps[i % 3] + (out == same) + (none == 0);
   part[i] = same[i];
 }
 """).build()
@@ -200,7 +209,7 @@ kernel void first(global int* data, global int* other) {
 #endif
   int value = tile[31 - i % 32];
 #if defined OVERRUN
-  other[i] = data[i + 2];
+  value = data[i + 2];
 #elif defined WILD
   data[(long)i * 1000000007 - 5] = value;
   *(global int*)(long)(i + 8) = value;

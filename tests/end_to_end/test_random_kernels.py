@@ -74,7 +74,8 @@ class Generator:
 @pytest.mark.parametrize("first_seed, options", [(0, ""), (1000, "-cl-opt-disable")])
 def test_replay_computes_what_oclgrind_does(tmp_path, first_seed, options):
     seeds = range(first_seed, first_seed + KERNELS)
-    source = "".join(Generator(seed).kernel(f"k{seed}") for seed in seeds)
+    source = '#pragma clang diagnostic ignored "-Weverything"\n'
+    source += "".join(Generator(seed).kernel(f"k{seed}") for seed in seeds)
     assert source.count("barrier") > 4 * KERNELS
     buffers = [Buffer(256, "uint32", 1 << 32), Buffer(256, "uint32")]
     sizes = {seed: (8, 40, 64)[seed % 3] for seed in seeds}
@@ -82,7 +83,11 @@ def test_replay_computes_what_oclgrind_does(tmp_path, first_seed, options):
     vendors = tmp_path / "vendors"
     vendors.mkdir()
     (vendors / "oclgrind.icd").write_text("/usr/lib/oclgrind/liboclgrind-rt-icd.so\n")
-    judge = {"OCL_ICD_VENDORS": str(vendors), "OCLGRIND_DATA_RACES": "1"}
+    judge = {
+        "OCL_ICD_VENDORS": str(vendors),
+        "OCLGRIND_DATA_RACES": "1",
+        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable",  # it lacks some of what LLVM's -O2 emits
+    }
     recording = tmp_path / "recording"
     command = app(tmp_path, source, launches, options)
     assert run(PERFCAST, "record", "-o", recording, "--", *command, env=judge).stderr == ""

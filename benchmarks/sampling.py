@@ -1,0 +1,71 @@
+#!/usr/bin/python3
+"""How far `report --sample` is from a full run, on examples with many work-groups."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from counter_cases import hit_rate
+from harness import EXAMPLE, Json, print_table, record, result
+
+# The example and its size, and which of its launches.
+CASES = [
+    ("transpose", 4096, ["-k", "naive"]),
+    ("matmul", 1024, ["-k", "naive"]),
+    ("stencil", 256, []),
+    ("2dconv", 4096, []),
+    ("bfs", 524288, ["-s", "8", "-c", "1"]),
+]
+
+
+def timed(recording: Path, *flags: str) -> tuple[Json, float]:
+    start = time.perf_counter()
+    (launch,) = result("report", recording, *flags)["launches"]
+    return launch, time.perf_counter() - start
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--share", default="10%")
+    share = parser.parse_args().share
+    rows = []
+    for name, size, selection in CASES:
+        with tempfile.TemporaryDirectory() as folder:
+            recording = record(Path(folder), [EXAMPLE, name, size], *selection)
+            timed(recording, "--sample", "1%")  # so that no run includes the driver's compiler
+            for machine in "gtx480", "v100":
+                full, full_seconds = timed(recording, "-m", machine)
+                part, seconds = timed(recording, "-m", machine, "--sample", share)
+                sectors = part["global"]["load_sectors"] / full["global"]["load_sectors"]
+                dram = sum(part["dram"].values()) / sum(full["dram"].values())
+                rows.append(
+                    [
+                        f"{name} {size}",
+                        machine,
+                        f"{part['simulated_groups'] / part['groups']:.0%}",
+                        f"{sectors - 1:+.1%}",
+                    ]
+                    + [
+                        f"{hit_rate(part, level) - hit_rate(full, level):+.1f}"
+                        for level in ("L1", "L2")
+                    ]
+                    + [f"{dram - 1:+.0%}", f"{full_seconds / seconds:.1f}"]
+                )
+    print_table(
+        [
+            "example",
+            "machine",
+            "groups run",
+            "load sectors",
+            "L1 hit, points",
+            "L2 hit, points",
+            "DRAM bytes",
+            "speed-up",
+        ],
+        rows,
+    )
+
+
+if __name__ == "__main__":
+    main()

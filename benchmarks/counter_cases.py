@@ -1,7 +1,7 @@
 """What to launch for each row of counters/gpu-counters.csv, and which of our figures it gives."""
 
 import re
-from typing import Callable
+from typing import Any, Callable
 
 from harness import Buffer, Json, Launch, Local
 
@@ -114,7 +114,7 @@ def metric(row: Row) -> tuple[str, Callable[[Json], float]]:
     """A short name, which ends in % for a rate, and how to read it from a launch's result."""
     name = row["metric"]
     kind = "load" if name.endswith("_ld.sum") else "store"
-    table: list[tuple[str, str, Callable[[Json], float]]] = [
+    table: list[tuple[str, str, Callable[[Json], Any]]] = [
         ("l1_cache_global|L1 hit", "L1 hit %", lambda x: hit_rate(x, "L1")),
         ("L1 miss", "pointer chase, L1 miss %", lambda x: 100 - hit_rate(x, "L1")),
         ("L1 read miss", "L1 miss %", lambda x: 100 - hit_rate(x, "L1")),

@@ -17,7 +17,7 @@ def contents(buffer: dict[str, Any], seed: int) -> Any:
     count, dtype, fill = buffer["count"], np.dtype(buffer["dtype"]), buffer["fill"]
     generator = np.random.default_rng(seed)
     if isinstance(fill, list):
-        return np.resize(np.array(fill, dtype), count)
+        return np.tile(np.array(fill, dtype), -(-count // len(fill)))[:count]
     if fill == "index":
         return np.arange(count).astype(dtype)
     if dtype.kind == "f":

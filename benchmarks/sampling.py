@@ -10,7 +10,7 @@ from counter_cases import hit_rate
 from harness import EXAMPLE, Json, print_table, record, result
 
 # The example and its size, and which of its launches.
-CASES = [
+CASES: list[tuple[str, int, list[str]]] = [
     ("transpose", 4096, ["-k", "naive"]),
     ("matmul", 1024, ["-k", "naive"]),
     ("stencil", 256, []),

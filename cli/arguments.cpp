@@ -1,5 +1,7 @@
 #include <CLI/CLI.hpp>
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "base/thread_team.h"
@@ -122,11 +124,9 @@ void add_replay(CLI::App& verb, AnalysisOptions& options) {
       ->excludes("--sample");
   count->excludes("--sample");
   verb.add_flag("--time", options.time, "also time each kernel as it is, on the replay device");
-  verb.add_flag_callback(
-      "--dump-source", [&] { options.dump_source = options.dump_source.value_or(""); },
-      "print the chosen kernel's source, and replay nothing");
-  add(verb, "--dump-sources", options.dump_source, "DIR",
-      "write each chosen kernel's source to DIR/KERNEL.cl");
+  add(verb, "--dump-source", options.dump_source, "PATH",
+      "write the kernels' source to stdout, FILE.cl or DIR/KERNEL.cl,\nand replay nothing")
+      ->expected(0, 1);
 }
 
 }  // namespace
@@ -205,6 +205,14 @@ Options parse_arguments(int argc, const char* const* argv) {
   if (has_app)
     options.record.app.insert(options.record.app.end(), options.record.app.empty() ? end + 1 : end,
                               argv + argc);
+  // In `replay --dump-source app.rec`, the recording is the input.
+  const CLI::App& replay = *app.get_subcommand("replay");
+  if (replay.count("--dump-source") > 0) {
+    std::string& target =
+        *(options.analysis.dump_source = options.analysis.dump_source.value_or("-"));
+    if (replay.count("input") == 0 && trace::is_recording(target))
+      options.analysis.input = std::exchange(target, "-");
+  }
   options.verb = app.get_subcommands()[0]->get_name();
   return options;
 }

@@ -38,7 +38,7 @@ void require_program(const std::string& name) {
 // Nothing but a recording is ever moved or deleted.
 bool is_ours_or_absent(const fs::path& folder) {
   std::error_code ignored;
-  return !fs::exists(folder, ignored) || trace::is_recording(folder) ||
+  return !fs::exists(folder, ignored) || trace::is_only_a_recording(folder) ||
          (fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored));
 }
 
@@ -46,7 +46,8 @@ bool start_recording(const fs::path& folder) {
   const fs::path old = folder.string() + ".old";
   const bool rotates = trace::is_recording(folder);
   base::require(is_ours_or_absent(folder),
-                "{} exists and is not a recording; name another folder with -o", folder.string());
+                "{} is not a recording, or holds other files too; name another folder with -o",
+                folder.string());
   base::require(
       !rotates || is_ours_or_absent(old),
       "the recording in {} cannot be kept as {}, which is something else; move that, or use -o",

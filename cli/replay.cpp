@@ -6,10 +6,19 @@
 #include "cli/analyse.h"
 #include "cli/sources.h"
 #include "cli/verbs.h"
-#include "trace/blobs.h"
 
 namespace perfcast::cli {
 namespace {
+
+// A file that is there may hold the user's edits.
+void write_source(const base::Path& path, const kernelpass::SourceUnit& unit) {
+  base::require(!std::filesystem::exists(path) || base::read_file(path) == unit.text,
+                "{} exists and differs from the recorded source; move it, or name another",
+                path.string());
+  base::write_file(path, unit.text);
+  say(fmt::format("wrote {}{}{}", path.string(), unit.options.empty() ? "" : ", built with ",
+                  unit.options));
+}
 
 void dump_sources(const AnalysisOptions& options) {
   const trace::Recording recording = trace::open_recording(options.input);
@@ -29,33 +38,32 @@ void dump_sources(const AnalysisOptions& options) {
   }
   base::require(!files.empty(), "{} has no launch whose source could be written", options.input);
 
-  const base::Path folder = *options.dump_source;
-  if (folder.empty()) {
-    std::vector<std::string> names;
-    for (const auto& [name, unit] : files) names.push_back(name);
-    base::require<base::UsageError>(
-        texts.size() == 1,
-        "the kernels {} have different sources; choose one with -k, or use --dump-sources DIR",
-        fmt::join(names, ", "));
+  const base::Path target = *options.dump_source;
+  const bool one_file = target == "-" || target.extension() == ".cl";
+  std::vector<std::string> names;
+  names.reserve(files.size());
+  for (const auto& [name, unit] : files) names.push_back(name);
+  base::require<base::UsageError>(
+      !one_file || texts.size() == 1,
+      "the kernels {} have different sources; choose one with -k, or give --dump-source a folder",
+      fmt::join(names, ", "));
+  if (target == "-") {
     deliver(*texts.begin(), stdout, "", nullptr);
-    return;
-  }
-  std::filesystem::create_directories(folder);
-  for (const auto& [name, unit] : files) {
-    const base::Path path = folder / (name + ".cl");
-    base::require(!std::filesystem::exists(path) || base::read_file(path) == unit.text,
-                  "{} exists and differs from the recorded source; move it, or name another folder",
-                  path.string());
-    base::write_file(path, unit.text);
-    say(fmt::format("wrote {}{}{}", path.string(), unit.options.empty() ? "" : ", built with ",
-                    unit.options));
+  } else if (one_file) {
+    write_source(target, files.begin()->second);
+  } else {
+    std::filesystem::create_directories(target);
+    for (const auto& [name, unit] : files) write_source(target / (name + ".cl"), unit);
   }
 }
 
 }  // namespace
 
 void replay(AnalysisOptions options) {
-  if (options.dump_source) return dump_sources(options);
+  if (options.dump_source) {
+    dump_sources(options);
+    return;
+  }
   base::require<base::UsageError>(
       !std::filesystem::is_regular_file(options.input),
       "{} is a file, and replay needs a recording; `perfcast report` reads trace files",

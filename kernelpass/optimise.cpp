@@ -51,6 +51,12 @@ void optimise(llvm::Module& module, bool fully) {
     function.addFnAttr(llvm::Attribute::AlwaysInline);
     for (llvm::CallInst* call : all_of_type<llvm::CallInst>(function)) {
       call->removeFnAttr(llvm::Attribute::NoInline);
+      // Clang marks every call convergent, which would keep LLVM from seeing that two calls of
+      // get_global_id give one value, and so from removing the loads that a GPU's compiler does.
+      if (call->doesNotAccessMemory() && call->getCalledFunction() != nullptr) {
+        call->setNotConvergent();
+        call->getCalledFunction()->setNotConvergent();
+      }
     }
     // LLVM takes `restrict` to mean that not even a barrier changes the memory.
     for (llvm::Argument& argument : function.args()) {

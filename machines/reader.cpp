@@ -128,8 +128,19 @@ CacheLevel read_level(Settings& settings, unsigned number) {
     level.mshrs = settings.count(key("mshrs"), 1, 65536, 256);
     level.in_flight_hits = settings.flag(key("in_flight_hits"), true);
   }
-  level.ways = settings.text(key("ways"), "") == "full" ? std::max<uint64_t>(1, level.lines())
-                                                        : settings.count(key("ways"), 1, 1 << 24);
+  // A cache that is described by its sets keeps them when its size is changed.
+  const std::string ways = settings.text(key("ways"), "");
+  const uint64_t sets = settings.count(key("sets"), 1, 1 << 24, 0);
+  if (ways == "full" || (ways.empty() && sets > 0)) {
+    const uint64_t parts = ways.empty() ? sets : 1;
+    if (level.size >= level.line && level.lines() % parts != 0) {
+      settings.reject({key("sets"), key("size"), key("line")},
+                      fmt::format("{} lines cannot be shared among {} sets", level.lines(), sets));
+    }
+    level.ways = std::max<uint64_t>(1, level.lines() / parts);
+  } else {
+    level.ways = settings.count(key("ways"), 1, 1 << 24);
+  }
   level.policy = read_choice(settings, key("policy"), replacement_names, Replacement::lru);
   level.victims = narrowed(settings.list(key("victims"), 1 << 24));
   level.write = read_choice(settings, key("write"), write_names, WritePolicy::back);
@@ -155,11 +166,13 @@ void check_geometry(const Settings& settings, const CacheLevel& level) {
                       level.line, level.sector));
   const uint64_t step = uint64_t{level.ways} * level.line * level.slices * level.copies;
   require(level.size % step == 0, {"size", "ways", "line", "slices", "copies"},
-          fmt::format("the size, {} bytes, is not a multiple of {} ({} ways x {} bytes a line{})",
+          fmt::format("the size, {} bytes, is not a multiple of {} ({} ways x {} bytes a line{}); "
+                      "the next that is, is {}",
                       level.size, step, level.ways, level.line,
                       level.slices * level.copies > 1
                           ? fmt::format(" x {} slices x {} copies", level.slices, level.copies)
-                          : ""));
+                          : "",
+                      (level.size / step + 1) * step));
   require(level.lines() <= 1 << 23, {"size", "line"},
           "more than 8 million lines cannot be simulated");
   require(level.policy != Replacement::cycle ||
@@ -197,7 +210,7 @@ Machine read_machine(Settings& settings, const std::string& name) {
                                                        : base::Path(name).stem().string()};
   settings.choice("kind", {"gpu"}, 0);
   machine.title = settings.text("title", machine.name);
-  machine.sources = settings.text("sources", "not stated");
+  machine.sources = settings.text("sources", "an unstated source");
   machine.validation = settings.text("validation", "not validated against hardware");
   machine.sms = settings.count("sms", 1, 1024);
   machine.warp_width = settings.count("warp_width", 1, 1024, 32);

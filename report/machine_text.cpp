@@ -22,8 +22,7 @@ std::string machine_list_text(std::span<const machines::Machine> machines) {
 
 std::string machine_text(const machines::Machine& machine) {
   std::string text = paragraph(format("{}: {}", machine.name, machine.title), 0);
-  text += paragraph(format("Figures: {}.", machine.sources), 2);
-  text += paragraph(format("Validation: {}.", machine.validation), 2);
+  text += paragraph(format("Figures from {}; {}.", machine.sources, machine.validation), 2);
   if (!machine.changes.empty())
     text += paragraph(format("Changed by {}.", fmt::join(machine.changes, " ")), 2);
   text +=

@@ -19,10 +19,9 @@ std::string heading_text(const Report& report) {
   const std::string changes =
       machine.changes.empty() ? "" : format(", changed by {}", fmt::join(machine.changes, " "));
   return paragraph(format("{}: {}{}", machine.name, machine.title, changes), 0) +
-         paragraph(
-             format("Figures: {}. {}: {}.", machine.sources,
-                    changes.empty() ? "Validation" : "Without the changes", machine.validation),
-             2);
+         paragraph(format("Figures from {}; {}{}.", machine.sources,
+                          changes.empty() ? "" : "without the changes, ", machine.validation),
+                   2);
 }
 
 std::string label_of(const LaunchReport& launch) {

@@ -42,7 +42,7 @@ configure() {
   cmake -S . -B build --log-level=WARNING "${first_time[@]}" "$@"
 }
 
-# build [TARGET...]
+# build TARGET...
 build() {
-  cmake --build build --parallel "$(nproc)" --target "${@:-all}"
+  cmake --build build --parallel "$(nproc)" --target "$@"
 }

@@ -2,4 +2,3 @@ perfcast_library(perfcast_warp
   SOURCES bound.cpp gpu_order.cpp group_feed.cpp lane_order.cpp lockstep.cpp occupancy.cpp plain_orders.cpp
           races.cpp requests.cpp simulate.cpp sm.cpp
   USES perfcast_cachesim)
-target_compile_options(perfcast_warp PRIVATE -fopenmp-simd)

@@ -58,6 +58,9 @@ def test_nothing_is_lost_by_recording_again(tmp_path):
     refused = run(PERFCAST, "record", "-o", "mine", "--", "true", check=False, cwd=tmp_path)
     assert refused.returncode == 1 and "is not a recording" in refused.stderr
     assert os.listdir(tmp_path / "mine") == ["notes"]
+    (tmp_path / "perfcast.rec.old/notes").write_text("precious")
+    assert run(PERFCAST, "record", "--", "true", check=False, cwd=tmp_path).returncode == 1
+    assert (tmp_path / "perfcast.rec.old/notes").exists()
 
 
 def test_the_app_runs_when_the_folder_cannot_be_made(tmp_path):
@@ -156,13 +159,13 @@ def test_a_damaged_trace_keeps_its_sound_launches(tmp_path):
 
 
 def test_the_edit_loop(transpose, tmp_path):
-    text = run(PERFCAST, "replay", transpose, "--dump-source").stdout
+    text = run(PERFCAST, "replay", "--dump-source", transpose).stdout
     assert text == (ROOT / "examples/kernels/transpose.cl").read_text()
-    run(PERFCAST, "replay", transpose, "--dump-sources", tmp_path)
+    run(PERFCAST, "replay", transpose, "--dump-source", tmp_path)
     edited = tmp_path / "transpose_naive.cl"
     # Swapping the indices moves the stride from the stores to the loads.
     edited.write_text(text.replace("out[x * n + y] = in[y * n + x]", "out[y * n + x] = in[AT]"))
-    assert run(PERFCAST, "replay", transpose, "--dump-sources", tmp_path, check=False).returncode
+    assert run(PERFCAST, "replay", transpose, "--dump-source", tmp_path, check=False).returncode
     flags = ["-k", "naive", "--source", edited, "--local-size", "4,8"]
     (launch,) = result("report", transpose, *flags, "-D", "AT=x * n + y")["launches"]
     assert (launch["status"], launch["sites"][0]["file"]) == ("verified", str(edited))

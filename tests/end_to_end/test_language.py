@@ -56,6 +56,10 @@ kernel void moves(global Particle* all, local Particle* tile, int shift) {
   mine[0] = other;
   __builtin_memmove((global int*)mine + shift, (global int*)mine + 1, 40);
 }
+kernel void accumulates(global const int* a, global int* sums, int n) {
+  sums[get_global_id(0)] = 0;
+  for (int k = 0; k < n; ++k) sums[get_global_id(0)] += a[k];
+}
 kernel void chooses(global const int* a, global const int* b, global int* out) {
   int i = get_global_id(0);
   global const int* from = i % 2 ? a : b;
@@ -110,6 +114,8 @@ CASES = {
     "prints": ([INTS], {"constant.loads": 128, "global.loads": 1}),
     "structs": ([INTS, INTS], {"global.loads": 128, "global.stores": 128}),
     "moves": ([INTS, Local(1024), 3], {"global.loads": 64 * (2 + 10)}),
+    # The sum must be stored each time, since `a` may alias it, but need never be loaded.
+    "accumulates": ([INTS, INTS, 5], {"global.loads": 64 * 5, "global.stores": 64 * 6}),
     "chooses": ([INTS, INTS, INTS], {"global.load_requests": 2, "global.load_sectors": 16}),
     "odd_types": ([WORDS, WORDS, Scalar(100000, "uint64"), Scalar(-3, "int8")], {}),
     "tangled": ([INTS], {}),
@@ -165,7 +171,8 @@ constant sampler_t nearest = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
 kernel void blur(read_only image2d_t in, sampler_t smooth, write_only image2d_t out) {
   int2 at = (int2)(get_global_id(0), get_global_id(1));
   float4 sum = read_imagef(in, smooth, (convert_float2(at) + 0.75f) / (float2)(32, 8));
-  for (int i = 0; i < get_image_height(in) / 4; ++i) sum += read_imagef(in, nearest, at - (int2)(0, i));
+  for (int i = 0; i < get_image_height(in) / 4; ++i)
+    sum += read_imagef(in, nearest, at - (int2)(0, i));
   write_imagef(out, at, sum);
 }
 typedef struct { int steps[3]; float scale; } Settings;
@@ -318,4 +325,4 @@ def test_work_group_functions(faulty, tmp_path):
 
 def test_printf_is_silent(recording):
     done = run(PERFCAST, "replay", recording)
-    assert "said once" not in done.stdout + done.stderr and "11 verified" in done.stdout
+    assert "said once" not in done.stdout + done.stderr and f"{len(CASES) + 1} verified" in done.stdout

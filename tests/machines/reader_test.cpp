@@ -28,6 +28,7 @@ class MachineFile : public testing::Test {
 TEST(Presets, HaveThePublishedGeometry) {
   EXPECT_EQ(load_machine("gtx480").levels[0].sets(), 32);
   EXPECT_EQ(load_machine("gtx480").levels[1].sets(), 12 * 64);
+  EXPECT_EQ(load_machine("a100", {.sets = {"L1.size=64K"}}).levels[0].ways, 128);
   EXPECT_EQ(load_machine("V100").levels[1].sets(), 64 * 32);
   EXPECT_EQ(load_machine("a100").levels[1].sets(), 160 * 128 / 2);
 }
@@ -87,7 +88,7 @@ TEST(Overrides, CacheReplacesTheHierarchyAndSetChangesOneFigure) {
 TEST(Overrides, MistakesAreUsageErrorsThatQuoteTheOption) {
   for (const auto& [overrides, message] : std::vector<std::pair<Overrides, std::string>>{
            {{.sets = {"L1.sise=4K"}}, "--set L1.sise=4K: L1.sise: unknown key"},
-           {{.sets = {"L1.size=1000"}}, "--set L1.size=1000: L1.size: the size"},
+           {{.sets = {"L1.size=1000"}}, "--set L1.size=1000: L1.size: 7 lines cannot"},
            {{.sets = {"sms"}}, "--set sms: write it as KEY=VALUE"},
            {{.caches = {"L1=32K,8"}}, "--cache L1=32K,8: write it as"},
            {{.caches = {"L2=1M,8,64"}}, "give L1, L2 and so on"},

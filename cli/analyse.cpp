@@ -13,6 +13,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/thread_team.h"
+#include "cli/scratch.h"
 #include "cli/sources.h"
 #include "cli/workers.h"
 #include "trace/launch_filter.h"
@@ -93,6 +94,12 @@ class Analysis {
     batches_.emplace_back();
     for (const size_t index : choose_launches(kernels, options_.selection)) {
       trace::StoredLaunch& stored = file.launches[index];
+      if (stored.launch.groups_interact) {
+        notes_.push_back(
+            fmt::format("The work-groups of launch {} can affect each other, and were stored one "
+                        "after another; its recording may give other counts.",
+                        stored.launch.number));
+      }
       batches_[0].push_back(tasks_.size());
       tasks_.push_back({.launch = std::move(stored.launch),
                         .stored_offset = stored.offset,
@@ -169,11 +176,11 @@ class Analysis {
       if (std::ranges::count(names, tasks_[i].recorded.kernel) == 0)
         names.push_back(tasks_[i].recorded.kernel);
     }
-    std::vector<kernelpass::SourceUnit> units{
-        {.name = "source-1.cl", .defines = options_.edits.defines}};
+    std::vector<kernelpass::SourceUnit> units{{.name = "source-1.cl"}};
     if (!edited_ || !recording_.programs[program].units.empty())
-      units = load_units(recording_, program, options_.edits.defines);
+      units = load_units(recording_, program);
     if (edited_) units[unit_with(units, names[0])].text = *edited_;
+    define_macros(units, options_.edits.defines);
     const kernelpass::CompiledProgram compiled = kernelpass::compile(
         units, recording_.programs[program].device, names,
         options_.count_only ? kernelpass::Mode::count : kernelpass::Mode::record);
@@ -291,7 +298,7 @@ class Analysis {
   std::atomic<size_t> finished_ = 0;
   std::shared_mutex machine_;
   std::mutex mutex_;
-  std::optional<base::TemporaryDirectory> scratch_;
+  std::optional<Scratch> scratch_;
   std::string device_;
 };
 

@@ -51,8 +51,7 @@ void add_recording(CLI::App& verb, RecordOptions& options) {
   verb.add_flag("--all", options.all,
                 "record every launch in full, not two of each kernel and range");
   add(verb, "--as", options.pose, "MACHINE", "answer the app's device queries as this GPU would");
-  verb.add_option("app", options.app, "the program and its arguments")->type_name("")->required();
-  verb.positionals_at_end();
+  verb.prefix_command();  // as a positional option, the app's "[1,2]" would be split in two
 }
 
 void add_analysis(CLI::App& verb, AnalysisOptions& options) {
@@ -149,12 +148,12 @@ Options parse_arguments(int argc, const char* const* argv) {
                 ->footer(fmt::format("Examples:\n{}", examples));
   };
 
-  CLI::App& run = verb("run", "Record an app, then report on stderr",
+  CLI::App& run = verb("run", "Record the app given after --, then report on stderr",
                        "  perfcast run -m gtx480 -- ./app\n  perfcast run -m v100 --as v100 -k "
                        "gemm --json result.json -- python3 app.py");
   add_analysis(run, options.analysis);
   add_recording(run, options.record);
-  add_recording(verb("record", "Run an app, and record its launches",
+  add_recording(verb("record", "Run the app given after --, and record its launches",
                      "  perfcast record -o app.rec -- ./app input.dat\n  perfcast record -k "
                      "'^gemm' -s 10 -c 1 -- mpirun -n 4 ./app"),
                 options.record);
@@ -184,10 +183,6 @@ Options parse_arguments(int argc, const char* const* argv) {
   const char* const* end = std::find(argv, argv + argc, std::string_view("--"));
   const bool has_app = end != argv + argc && argc > 1 &&
                        (argv[1] == std::string("run") || argv[1] == std::string("record"));
-  if (has_app) {
-    for (const char* name : {"run", "record"})
-      app.get_subcommand(name)->get_option("app")->required(end + 1 == argv + argc);
-  }
   try {
     app.parse(has_app ? static_cast<int>(end - argv) : argc, argv);
   } catch (const CLI::CallForVersion& version) {
@@ -202,9 +197,18 @@ Options parse_arguments(int argc, const char* const* argv) {
   base::require<base::UsageError>(
       !app.get_subcommands().empty(),
       "name a verb: run, record, replay, report or machines; see `perfcast --help`");
-  if (has_app)
-    options.record.app.insert(options.record.app.end(), options.record.app.empty() ? end + 1 : end,
-                              argv + argc);
+  const CLI::App& chosen = *app.get_subcommands()[0];
+  if (chosen.get_prefix_command()) {
+    std::vector<std::string>& words = options.record.app = chosen.remaining();
+    const std::string first = words.empty() ? "" : words[0];
+    base::require<base::UsageError>(!first.starts_with('-'),
+                                    "unknown option {}; see `perfcast {} --help`", first,
+                                    chosen.get_name());
+    if (has_app) words.insert(words.end(), words.empty() ? end + 1 : end, argv + argc);
+    base::require<base::UsageError>(!words.empty(),
+                                    "an app is required: perfcast {} [OPTIONS] -- APP [ARGS]",
+                                    chosen.get_name());
+  }
   // In `replay --dump-source app.rec`, the recording is the input.
   const CLI::App& replay = *app.get_subcommand("replay");
   if (replay.count("--dump-source") > 0) {
@@ -213,7 +217,7 @@ Options parse_arguments(int argc, const char* const* argv) {
     if (replay.count("input") == 0 && trace::is_recording(target))
       options.analysis.input = std::exchange(target, "-");
   }
-  options.verb = app.get_subcommands()[0]->get_name();
+  options.verb = chosen.get_name();
   return options;
 }
 

@@ -115,7 +115,7 @@ std::map<std::string, std::string> recorder_environment(const RecordOptions& opt
 
 Recorded record(const RecordOptions& options) {
   base::require<base::UsageError>(!options.output.empty(), "-o needs the name of a folder");
-  fs::path folder = fs::absolute(options.output).lexically_normal();
+  fs::path folder = fs::weakly_canonical(fs::absolute(options.output));
   if (!folder.has_filename()) folder = folder.parent_path();
   base::Command command{.argv = options.app, .environment = recorder_environment(options, folder)};
   require_program(options.app.at(0));

@@ -30,7 +30,7 @@ void dump_sources(const AnalysisOptions& options) {
   for (const size_t index : choose_launches(kernels, options.selection)) {
     const trace::Launch& launch = recording.launches[index];
     if (!seen.emplace(launch.program, launch.kernel).second) continue;
-    const std::vector<kernelpass::SourceUnit> units = load_units(recording, launch.program, {});
+    const std::vector<kernelpass::SourceUnit> units = load_units(recording, launch.program);
     std::string name = file_name_for(launch.kernel);
     for (int n = 2; files.contains(name); ++n)
       name = fmt::format("{}-{}", file_name_for(launch.kernel), n);

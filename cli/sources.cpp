@@ -18,10 +18,25 @@ base::Path full_path(const SourceUnit& unit, const std::string& path) {
   return (base::Path("/") / unit.directory / path).lexically_normal();
 }
 
+size_t find_word(const std::string& text, const std::string& word, size_t from) {
+  size_t at = text.find(word, from);
+  while (at < text.size() && ((at > 0 && in_word(text[at - 1])) || in_word(text[at + word.size()])))
+    at = text.find(word, at + 1);
+  return at;
+}
+
+void rename_definitions(std::string& text, const std::string& name) {
+  for (size_t at = find_word(text, name, 0); at < text.size(); at = find_word(text, name, at + 1)) {
+    const size_t line = text.rfind('\n', at) + 1;
+    std::string before = text.substr(line, std::min<size_t>(at - line, 200));
+    std::erase_if(before, [](unsigned char c) { return std::isspace(c) != 0; });
+    if (before == "#define" || before == "#undef") text.insert(at, "replaced_");
+  }
+}
+
 }  // namespace
 
-std::vector<SourceUnit> load_units(const trace::Recording& recording, uint32_t program,
-                                   const std::vector<std::string>& defines) {
+std::vector<SourceUnit> load_units(const trace::Recording& recording, uint32_t program) {
   const trace::Program& recorded = recording.programs.at(program);
   base::require(!recorded.units.empty(), "{}", recorded.no_source);
   std::vector<SourceUnit> units;
@@ -29,7 +44,7 @@ std::vector<SourceUnit> load_units(const trace::Recording& recording, uint32_t p
     SourceUnit unit{.name = fmt::format("source-{}.cl", units.size() + 1),
                     .text = trace::read_text_blob(recording.directory, stored.source),
                     .options = stored.options,
-                    .defines = defines,
+
                     .directory = stored.directory};
     for (const trace::Header& header : stored.headers)
       unit.headers[header.path] = trace::read_text_blob(recording.directory, header.content);
@@ -38,11 +53,19 @@ std::vector<SourceUnit> load_units(const trace::Recording& recording, uint32_t p
   return units;
 }
 
-bool mentions(const std::string& text, const std::string& name) {
-  for (size_t at = text.find(name); at < text.size(); at = text.find(name, at + 1)) {
-    if ((at == 0 || !in_word(text[at - 1])) && !in_word(text[at + name.size()])) return true;
+void define_macros(std::vector<SourceUnit>& units, const std::vector<std::string>& defines) {
+  for (SourceUnit& unit : units) {
+    unit.defines = defines;
+    for (const std::string& define : defines) {
+      const std::string name = define.substr(0, define.find_first_of("=("));
+      rename_definitions(unit.text, name);
+      for (auto& [path, text] : unit.headers) rename_definitions(text, name);
+    }
   }
-  return false;
+}
+
+bool mentions(const std::string& text, const std::string& name) {
+  return find_word(text, name, 0) < text.size();
 }
 
 size_t unit_with(const std::vector<SourceUnit>& units, const std::string& kernel) {

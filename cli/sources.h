@@ -8,8 +8,12 @@
 namespace perfcast::cli {
 
 // Throws base::Error if the program has no source, or that is damaged.
-std::vector<kernelpass::SourceUnit> load_units(const trace::Recording& recording, uint32_t program,
-                                               const std::vector<std::string>& defines);
+std::vector<kernelpass::SourceUnit> load_units(const trace::Recording& recording, uint32_t program);
+
+// Gives the units the user's -D options. The sources' own definitions of those names would win, so
+// they are renamed.
+void define_macros(std::vector<kernelpass::SourceUnit>& units,
+                   const std::vector<std::string>& defines);
 
 // Whether the text has the name as a whole word.
 bool mentions(const std::string& text, const std::string& name);

@@ -105,10 +105,11 @@ class Worker {
     replay::Replay replay(*device_, program_, input_, task.recorded, task.launch.kernel);
     launch.layout = replay.plan().layout;
     launch.local_size_assumed = replay.plan().local_size_assumed;
+    launch.groups_interact = !replay.plan().independent_groups;
     const auto finish = [&] {
       launch.verdict = replay.check_outputs(assignment_.tolerance);
       launch.arithmetic = replay.arithmetic();
-      if (launch.verdict.status == trace::Status::differs && !replay.plan().independent_groups) {
+      if (launch.verdict.status == trace::Status::differs && launch.groups_interact) {
         launch.verdict.reason += "; its results may depend on the order in which work-items run";
       }
       return launch;
@@ -119,7 +120,10 @@ class Worker {
       for (const uint64_t accesses : replay.count(channel_.progress(0, 1)))
         counted.ports.push_back({.accesses = accesses});
       finish();
-    } else if (task.trace_output.empty()) {
+    } else if (task.trace_output.empty() || launch.groups_interact) {
+      // What such groups do depends on the order that a machine gives them, so each has a replay.
+      if (assignment_.keep_traces)
+        write_trace(task.trace_output, replay, launch.layout, finish, channel_.progress(0, 2));
       for (size_t i = 0; i < assignment_.machines.size(); ++i)
         simulate(replay, i, channel_.progress(i, assignment_.machines.size()), answer);
       finish();
@@ -131,6 +135,9 @@ class Worker {
       simulate_stored(task.trace_output, trace::open_trace(task.trace_output).launches.at(0),
                       answer);
       if (!assignment_.keep_traces) std::filesystem::remove(task.trace_output);
+    }
+    if (launch.verdict.status == trace::Status::differs && !answer.simulations[0].faults.empty()) {
+      launch.verdict.reason += "; it accesses memory out of bounds";
     }
     if (original_)
       answer.replay_seconds =

@@ -29,12 +29,12 @@ base::Command worker_command() {
 std::string why_it_stopped(base::Job& job, bool started, double limit) {
   const base::Output output = job.finish();
   if (job.timed_out()) {
-    return started
-               ? fmt::format(
-                     "it was cut off after {}; if it is only slow, raise --timeout or use --sample",
-                     base::format_seconds(limit))
-               : fmt::format("the replay device was still building it after {}",
-                             base::format_seconds(limit));
+    return started ? fmt::format(
+                         "it was cut off after {}: it hangs, or waits for a work-item that cannot "
+                         "run meanwhile; if it is only slow, raise --timeout",
+                         base::format_seconds(limit))
+                   : fmt::format("the replay device was still building it after {}",
+                                 base::format_seconds(limit));
   }
   const std::string last_words =
       output.err.substr(output.err.size() - std::min<size_t>(output.err.size(), 300));

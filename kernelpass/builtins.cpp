@@ -110,11 +110,8 @@ std::vector<PointerUse> pointer_uses(const Builtin& builtin) {
     if (name.starts_with("vload") || name.starts_with("vstore")) {
       use.op = name.starts_with("vload") ? Op::load : Op::store;
       use.bytes *= width_in_name(name);
-    } else if (name.starts_with("atomic_load")) {
-      use.op = Op::load;
     } else if (name.starts_with("atom_") || name.starts_with("atomic_")) {
-      const bool stores = i > 0 || name.starts_with("atomic_store") || name == "atomic_init";
-      use.op = stores ? Op::store : Op::atomic;
+      if (i == 0 && name != "atomic_init") use.op = Op::atomic;
     } else {
       base::require(second_result.contains(name), "it calls {}, which replay cannot trace", name);
     }

@@ -18,7 +18,12 @@ template <class Unit>
 void run_passes(Unit& unit, llvm::StringRef pipeline) {
   llvm::PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.SLPVectorization = tuning.LoopInterleaving = false;
-  llvm::PassBuilder builder(nullptr, tuning);
+  // Jump threading copies an access into both arms of a branch, where a warp would then make two
+  // requests. LLVM leaves it out for GPUs too.
+  llvm::PassInstrumentationCallbacks callbacks;
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](llvm::StringRef pass, const llvm::Any& /*unit*/) { return pass != "JumpThreadingPass"; });
+  llvm::PassBuilder builder(nullptr, tuning, std::nullopt, &callbacks);
   // A GPU has no C library, so no loop may turn into a call of memset.
   llvm::TargetLibraryInfoImpl library;
   library.disableAllFunctions();
@@ -41,9 +46,26 @@ void run_passes(Unit& unit, llvm::StringRef pipeline) {
   }
 }
 
+// LLVM takes `restrict` to mean that not even a barrier changes the memory.
+void keep_only_const_restrict(llvm::Function& function) {
+  const llvm::MDNode* qualifiers = function.getMetadata("kernel_arg_type_qual");
+  for (llvm::Argument& argument : function.args()) {
+    if (qualifiers == nullptr ||
+        !llvm::cast<llvm::MDString>(qualifiers->getOperand(argument.getArgNo()))
+             ->getString()
+             .contains("const")) {
+      argument.removeAttr(llvm::Attribute::NoAlias);
+    }
+  }
+}
+
 }  // namespace
 
 void optimise(llvm::Module& module, bool fully) {
+  const bool has_barriers = llvm::any_of(module, [](const llvm::Function& function) {
+    return function.isDeclaration() &&
+           (function.getName().contains("barrier") || function.getName().contains("work_group"));
+  });
   for (llvm::Function& function : module) {
     if (function.isDeclaration()) continue;
     function.removeFnAttr(llvm::Attribute::OptimizeNone);
@@ -58,13 +80,7 @@ void optimise(llvm::Module& module, bool fully) {
         call->getCalledFunction()->setNotConvergent();
       }
     }
-    // LLVM takes `restrict` to mean that not even a barrier changes the memory.
-    for (llvm::Argument& argument : function.args()) {
-      if (argument.getType()->isPointerTy() &&
-          argument.getType()->getPointerAddressSpace() == local_address_space) {
-        argument.removeAttr(llvm::Attribute::NoAlias);
-      }
-    }
+    if (has_barriers) keep_only_const_restrict(function);
   }
   // Local arrays are shared with other work-items, so LLVM must not split or fold them.
   for (llvm::GlobalVariable& variable : module.globals()) {

@@ -53,6 +53,25 @@ string abi_constants() {
   return text;
 }
 
+// Builtins of half are computed in float, and rounded to nearest. Those for which that is not the
+// same are refused, since one that the driver cannot build would cost the whole program.
+string name_without_half(const Builtin& builtin, const llvm::Type* result) {
+  const auto is_half = [](const SourceType& type) {
+    return type.scalar == "half" && !type.pointer;
+  };
+  const bool gives_half = result->getScalarType()->isHalfTy();
+  const string& name = builtin.name;
+  if (!gives_half && llvm::none_of(builtin.parameters, is_half)) return name;
+  if (!gives_half && name.starts_with("convert_")) return name;
+  const string width = result->isVectorTy() ? std::to_string(components(result)) : "";
+  if (name == "convert_half" + width || name == "convert_half" + width + "_rte")
+    return "convert_float" + width;
+  base::require(gives_half && llvm::all_of(builtin.parameters, is_half) && name != "bitselect" &&
+                    name != "nextafter",
+                "it calls {} on half values (cl_khr_fp16), which replay does not support", name);
+  return name;
+}
+
 // One work-item's code.
 class BodyPrinter {
  public:
@@ -192,10 +211,7 @@ class BodyPrinter {
         builtin
             ? builtin->name
             : "pc_" + call.getCalledOperand()->getName().drop_front(runtime_prefix.size()).str();
-    // Builtins of half are computed in float, and rounded to nearest.
-    if (callee == "convert_half" + (type->isVectorTy() ? std::to_string(components(type)) : "")) {
-      callee.replace(callee.find("half"), 4, "float");
-    }
+    if (builtin) callee = name_without_half(*builtin, type);
     const string result = format("{}({})", callee, fmt::join(arguments, ", "));
     if (type->isVoidTy()) {
       statement("{}", result);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -53,21 +54,21 @@ struct View {
   uint64_t end = 0;
   Number number = Number::integer;
   bool written = false;
-  bool padded = false;  // every fourth number is the unused one of a three-component vector
+  uint32_t padded_size = 0;  // of its three-component vectors, whose last quarter means nothing
   std::optional<double> scale;
 };
 
 double typical_magnitude(const View& view, const uint8_t* memory) {
   const unsigned size = bytes_of(view.number);
   const uint64_t count = (view.end - view.begin) / size;
-  std::vector<int> exponents;
-  for (uint64_t i = 0; i < count; i += (count / 4096) | 1) {
+  std::set<int> exponents;
+  for (uint64_t i = 0; i < count; ++i) {
     const double value = value_at(memory + view.begin + i * size, view.number);
-    if (std::isnormal(value)) exponents.push_back(std::ilogb(value));
+    if (std::isnormal(value)) exponents.insert(std::ilogb(value));
   }
   if (exponents.empty()) return 0;
-  std::ranges::sort(exponents);
-  return std::ldexp(1.0, exponents[(exponents.size() - 1) / 2]);
+  return std::ldexp(
+      1.0, *std::next(exponents.begin(), static_cast<ptrdiff_t>(exponents.size() - 1) / 2));
 }
 
 // Those that the kernel writes come first.
@@ -87,7 +88,7 @@ std::vector<View> views_of(size_t memory, const trace::Launch& launch,
     const Number number = is_floating(region.declared) ? region.declared : region.stored;
     if (is_floating(number) && view.written && view.begin % bytes_of(number) == 0)
       view.number = number;
-    view.padded = region.components == 3 && view.number == region.declared;
+    if (region.components == 3) view.padded_size = region.alignment;
     if (image) {
       const uint32_t channel = launch.memories[memory].image->channel_type;
       view.number = channel == CL_FLOAT        ? Number::single
@@ -131,10 +132,10 @@ class Comparison {
   void judge(View& view, const uint8_t* memory, uint64_t at, double ours, double theirs,
              Number number) {
     const uint64_t index = (at - view.begin) / bytes_of(number);
+    if (view.padded_size != 0 && (at - view.begin) % view.padded_size >= view.padded_size / 4 * 3)
+      return;
     if (is_floating(number)) {
-      if ((view.padded && index % 4 == 3) || ours == theirs ||
-          (std::isnan(ours) && std::isnan(theirs)))
-        return;
+      if (ours == theirs || (std::isnan(ours) && std::isnan(theirs))) return;
       if (!view.scale) view.scale = typical_magnitude(view, memory);
       double error =
           std::abs(ours - theirs) / std::max({std::abs(ours), std::abs(theirs), *view.scale});

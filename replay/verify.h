@@ -1,8 +1,9 @@
 // Compares replay's outputs with those that the app got.
 //
 // Bytes must be equal, except in a buffer that the kernel declares or writes as floating point.
-// There the error is |a - b| / max(|a|, |b|, m), where m is the buffer's median magnitude rounded
-// down to a power of two, so that a sum that cancels to nearly zero is judged by its neighbours.
+// There the error is |a - b| / max(|a|, |b|, m), so that a sum that cancels to nearly zero is
+// judged by its neighbours. m is the middle one of the powers of two that occur in the buffer:
+// however many elements hold a sentinel such as FLT_MAX, it counts once.
 #pragma once
 
 #include "replay/plan.h"

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.h"
@@ -32,6 +33,18 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
     notes.push_back(
         fmt::format("{} could not run this work-group: {}. Each is simulated alone on an SM.",
                     report.machine.name, simulation.occupancy.too_large));
+  }
+  const trace::Kernel& kernel = launch.launch.kernel;
+  if (std::ranges::any_of(kernel.ports, [&](const trace::Port& port) {
+        const trace::Site& site = kernel.sites[port.site];
+        return site.op == trace::Op::atomic && site.loop_depth > 0 &&
+               kernel.regions[port.region].steers;
+      })) {
+    notes.emplace_back(
+        "An atomic in a loop decides addresses or branches. Replay lets a work-item run several "
+        "iterations in a row, "
+        "where a warp's lanes would take turns, so what depends on its results may coalesce better "
+        "on a GPU.");
   }
   const Counts total = Breakdown(launch).total;
   const auto uses = [&](Space space) {

@@ -27,7 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchLayout, range, regions, lo
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Verdict, status, reason, largest_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Arithmetic, single_ops, double_ops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplayedLaunch, number, device, seconds,
-                                                local_size_assumed, kernel, layout, sources,
-                                                verdict, arithmetic)
+                                                local_size_assumed, groups_interact, kernel, layout,
+                                                sources, verdict, arithmetic)
 
 }  // namespace perfcast::trace

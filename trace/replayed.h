@@ -24,6 +24,7 @@ struct ReplayedLaunch {
   Device device;        // the app's
   std::optional<double> seconds;
   bool local_size_assumed = false;
+  bool groups_interact = false;  // through atomics, or by steering with what others write
   Kernel kernel;
   LaunchLayout layout;
   std::map<std::string, std::string> sources;  // by Site::file

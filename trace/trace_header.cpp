@@ -66,12 +66,16 @@ std::string to_header(const ReplayedLaunch& launch) { return base::to_text(base:
 
 ReplayedLaunch from_header(std::string_view text) {
   try {
-    const auto shallow = [](int depth, base::Json::parse_event_t /*event*/,
-                            const base::Json& /*value*/) {
-      expect(depth < 16, "depth");
+    // The library would cast any fraction, however large, to the integer that is asked for.
+    std::string key;
+    const auto plausible = [&](int depth, base::Json::parse_event_t event,
+                               const base::Json& value) {
+      if (event == base::Json::parse_event_t::key) key = value;
+      expect(depth < 16 && (!value.is_number_float() || key == "seconds" || key == "largest_error"),
+             "value");
       return true;
     };
-    auto launch = base::Json::parse(text, shallow).get<ReplayedLaunch>();
+    auto launch = base::Json::parse(text, plausible).get<ReplayedLaunch>();
     check(launch);
     return launch;
   } catch (const base::Json::exception& error) {

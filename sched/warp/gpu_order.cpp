@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/thread_team.h"
 #include "sched/warp/sm.h"
@@ -45,6 +46,11 @@ class Dealer {
     if (place >= waiting()) return std::nullopt;
     ++taken_[seats_[sm]];
     return at(place);
+  }
+
+  // Instead of all the above.
+  std::optional<uint64_t> take_lowest() {
+    return next_ < groups_ ? std::optional(next_++) : std::nullopt;
   }
 
   uint64_t waiting() const { return returned_.size() + groups_ - next_; }
@@ -119,6 +125,22 @@ void update_costs(const Run& run, size_t busy_sms, std::vector<MissCost>& costs)
   }
 }
 
+// Groups that affect each other must be replayed in one order, and may wait for earlier ones. So
+// one thread gives the SMs short turns, and each turn can start the lowest group that is left.
+void advance_in_turns(std::deque<Sm>& sms, Dealer& dealer, uint64_t start,
+                      std::span<const MissCost> costs, Tally& tally) {
+  constexpr uint32_t turn_cycles = 128;
+  for (uint64_t turn = start; turn < start + epoch_cycles; turn += turn_cycles) {
+    for (Sm& sm : sms) {
+      bool dealt = false;
+      sm.advance(
+          turn, turn + turn_cycles,
+          [&] { return std::exchange(dealt, true) ? std::nullopt : dealer.take_lowest(); }, costs,
+          tally);
+    }
+  }
+}
+
 }  // namespace
 
 void run_gpu_order(Run& run) {
@@ -139,24 +161,17 @@ void run_gpu_order(Run& run) {
     run.progress(1 - static_cast<double>(unfinished) / run.groups);
     update_costs(run, std::min(unfinished, sms.size()), costs);
 
-    const auto advance = [&](size_t sm, Tally& tally) {
-      const Stopwatch watch(tally.stages.first_level);
-      const auto next_group = [&]() -> std::optional<uint64_t> {
-        const std::optional<uint64_t> index = dealer.take(sm);
-        return index ? std::optional(run.group_at(*index)) : std::nullopt;
-      };
-      sms[sm].advance(start, start + epoch_cycles, next_group, costs, tally);
-    };
-    // Groups that affect each other must be replayed in one order, so one task takes all SMs.
-    const size_t tasks = run.source.parallel() ? sms.size() : 1;
-    team.for_each(1 + tasks, [&](size_t task, unsigned thread) {
+    team.for_each(1 + (run.source.parallel() ? sms.size() : 1), [&](size_t task, unsigned thread) {
       Tally& tally = run.tallies[thread];
+      const Stopwatch watch(task == 0 ? tally.stages.shared_levels : tally.stages.first_level);
       if (task == 0) {
-        const Stopwatch watch(tally.stages.shared_levels);
         crossbar.deliver(run.shared);
-        return;
+      } else if (run.source.parallel()) {
+        sms[task - 1].advance(
+            start, start + epoch_cycles, [&] { return dealer.take(task - 1); }, costs, tally);
+      } else {
+        advance_in_turns(sms, dealer, start, costs, tally);
       }
-      for (size_t sm = task - 1; sm < sms.size(); sm += tasks) advance(sm, tally);
     });
     crossbar.collect(run.first_levels, start);
   }

@@ -23,6 +23,7 @@ struct MissCost {
 
 class Sm {
  public:
+  // Gives an index for Run::group_at.
   using NextGroup = std::function<std::optional<uint64_t>()>;
 
   Sm(const Run& run, cachesim::FirstLevel& cache, uint64_t seed);

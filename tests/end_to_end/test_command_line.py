@@ -6,6 +6,7 @@ import pty
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 from harness import BUILD, EXAMPLE, PERFCAST, ROOT, record, result, run
@@ -35,6 +36,8 @@ def test_the_apps_input_arguments_and_end_are_its_own(tmp_path):
     done = run(*command, input="typed\n", check=False, cwd=tmp_path)
     assert (done.returncode, done.stdout) == (7, "typed|--json|[a, $b]\n")
     assert "The recording holds no launch" in done.stderr
+    bare = run(PERFCAST, "record", "printf", "<%s>", "[1,2]", "-o", "--", "run", cwd=tmp_path)
+    assert bare.stdout == "<[1,2]><-o><--><run>"
     killed = run(PERFCAST, "record", "--", "sh", "-c", "kill -USR1 $$", check=False, cwd=tmp_path)
     assert killed.returncode == -signal.SIGUSR1
 
@@ -74,6 +77,7 @@ def test_the_app_runs_when_the_folder_cannot_be_made(tmp_path):
     [
         ("", 2, "name a verb"),
         ("record", 2, "app is required"),
+        ("record --al true", 2, "unknown option --al"),
         ("record --", 2, "app is required"),
         ("report REC --order best", 2, "best"),
         ("report REC -m gtx9000", 2, "neither a file nor a preset"),
@@ -137,6 +141,15 @@ def test_several_machines_and_trace_files_give_the_same(transpose, tmp_path):
         alone = result("report", transpose, "-m", name)
         assert one == alone
         assert result("report", trace, "-m", name)["launches"] == alone["launches"]
+
+
+def test_an_interrupt_leaves_no_scratch_files(transpose, tmp_path):
+    command = [PERFCAST, "report", transpose, "-m", "gtx480,v100,a100", "--reuse"]
+    with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(tmp_path)}) as process:
+        while not list(tmp_path.glob("*/*.trace")) and process.poll() is None:
+            time.sleep(0.001)
+        process.terminate()
+    assert (process.returncode, os.listdir(tmp_path)) == (-signal.SIGTERM, [])
 
 
 def test_a_stored_trace_of_format_1_opens():

@@ -91,6 +91,12 @@ kernel void nested(global const float* a, global float* out, int n) {
     for (int j = 0; j < ((i + k) % 2 ? 300 : 1); ++j) sum += a[j * 32 + i];  // inner
   out[i] = sum;
 }
+kernel void same_test_twice(global const int* a, global int* p, global int* out) {
+  int i = get_global_id(0);
+  if (i & 1) p[i] = 1;
+  int value = a[i];  // between
+  if (i & 1) out[i] = value; else p[i + 32] = value + 3;
+}
 kernel void partial(global float* out) {
   out[get_global_id(0)] = 1;  // forty
 }
@@ -126,6 +132,7 @@ EXPECTED = {
     # Iteration k has lanes k + 1 to 31: 4 sectors 7 times, then 3, 2 and 1 sector 8 times each.
     "triangle": ("global", "load", 31 * 32 // 2, 31, 4 * 7 + (3 + 2 + 1) * 8),
     "after": ("global", "store", 32, 1, 4),
+    "between": ("global", "load", 32, 1, 4),
     # Three outer iterations, in each of which half of the lanes go round 300 times.
     "inner": ("global", "load", 3 * 16 * 301, 3 * 300, 3 * 300 * 4),
     # Two groups of 40: a whole warp and one of 8 lanes, at multiples of 32 bytes.
@@ -147,6 +154,7 @@ def by_hand(tmp_path_factory):
         Launch("diverges", [32], [32], [BIG, BIG, 8]),
         Launch("trips", [32], [32], [BIG, BIG]),
         Launch("nested", [32], [32], [BIG, BIG, 3]),
+        Launch("same_test_twice", [32], [32], [BIG, BIG, BIG]),
         Launch("partial", [80], [40], [BIG]),
         Launch("cube", [8, 8, 8], [4, 4, 4], [BIG]),
         Launch("banks", [32], [32], [BIG]),

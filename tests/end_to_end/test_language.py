@@ -60,6 +60,13 @@ kernel void accumulates(global const int* a, global int* sums, int n) {
   sums[get_global_id(0)] = 0;
   for (int k = 0; k < n; ++k) sums[get_global_id(0)] += a[k];
 }
+kernel void restricted(global int* restrict a, global int* restrict out) {
+  int before = a[get_group_id(0)];
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  if (get_local_id(0) == 5) a[get_group_id(0)] = before * (out[0] >= 0);
+  barrier(CLK_GLOBAL_MEM_FENCE);
+  out[get_global_id(0) + 1] = a[get_group_id(0)];
+}
 kernel void chooses(global const int* a, global const int* b, global int* out) {
   int i = get_global_id(0);
   global const int* from = i % 2 ? a : b;
@@ -116,6 +123,7 @@ CASES = {
     "moves": ([INTS, Local(1024), 3], {"global.loads": 64 * (2 + 10)}),
     # The sum must be stored each time, since `a` may alias it, but need never be loaded.
     "accumulates": ([INTS, INTS, 5], {"global.loads": 64 * 5, "global.stores": 64 * 6}),
+    "restricted": ([INTS, INTS], {"global.loads": 2 * 64 + 2}),
     "chooses": ([INTS, INTS, INTS], {"global.load_requests": 2, "global.load_sectors": 16}),
     "odd_types": ([WORDS, WORDS, Scalar(100000, "uint64"), Scalar(-3, "int8")], {}),
     "tangled": ([INTS], {}),
@@ -232,10 +240,8 @@ kernel void first(global int* data, global int* other) {
   other[i] = value;
 }
 kernel void second(global float* data) {
-#ifndef SCALE
 #define SCALE 2.0f
-#endif
-  data[get_global_id(0)] *= SCALE;
+  data[get_global_id(0)] = get_global_id(0) < 8 ? data[get_global_id(0)] * SCALE : FLT_MAX;
 }
 """
 
@@ -325,4 +331,37 @@ def test_work_group_functions(faulty, tmp_path):
 
 def test_printf_is_silent(recording):
     done = run(PERFCAST, "replay", recording)
-    assert "said once" not in done.stdout + done.stderr and f"{len(CASES) + 1} verified" in done.stdout
+    assert (
+        "said once" not in done.stdout + done.stderr and f"{len(CASES) + 1} verified" in done.stdout
+    )
+
+
+INTERACTING = """
+kernel void chain(global volatile int* flags) {
+  int group = get_group_id(0);
+  if (get_local_id(0) > 0) return;
+#ifdef WAIT
+  while (group > 0 && flags[group - 1] == 0) {}
+#endif
+  flags[group] = 1;
+}
+kernel void queue(global int* next, global int* out) {
+  for (int i = atomic_inc(next); i < 8192; i = atomic_inc(next)) out[i] = i;
+}
+"""
+
+
+def test_groups_that_affect_each_other(tmp_path):
+    zeros = Buffer(8192, "int32", [0])
+    launches = [
+        Launch("chain", [400 * 32], [32], [zeros]),
+        Launch("queue", [512], [32], [zeros] * 2),
+    ]
+    recording = record(tmp_path, app(tmp_path, INTERACTING, launches))
+    flags = ["-D", "WAIT", "--set", "max_groups=1"]
+    alone = result("report", recording, *flags, "-m", "gtx480", "-j", "1")
+    assert [launch["status"] for launch in alone["launches"]] == ["verified"] * 2
+    assert "An atomic in a loop" in alone["launches"][1]["notes"][0]
+    assert (
+        result("report", recording, *flags, "-m", "gtx480,v100", "-j", "3")["results"][0] == alone
+    )

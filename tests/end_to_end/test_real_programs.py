@@ -11,7 +11,7 @@ SLICE = [
     "clfft 1-D",
     "opencv GaussianBlur",
     "opencv equalizeHist",
-    "piglit call-clobbers-amdgcn.cl",
+    "piglit kernel_exec.cl",
     "piglit calls-struct.cl",
     "piglit image-read-2d.cl",
     "piglit program-scope-arrays.cl",

@@ -3,7 +3,6 @@
 
 import argparse
 import tempfile
-import time
 from pathlib import Path
 
 from counter_cases import hit_rate
@@ -11,18 +10,17 @@ from harness import EXAMPLE, Json, print_table, record, result
 
 # The example and its size, and which of its launches.
 CASES: list[tuple[str, int, list[str]]] = [
-    ("transpose", 4096, ["-k", "naive"]),
-    ("matmul", 1024, ["-k", "naive"]),
+    ("transpose", 2048, ["-k", "naive"]),
+    ("matmul", 768, ["-k", "naive"]),
     ("stencil", 256, []),
-    ("2dconv", 4096, []),
+    ("2dconv", 2048, []),
     ("bfs", 524288, ["-s", "8", "-c", "1"]),
 ]
 
 
-def timed(recording: Path, *flags: str) -> tuple[Json, float]:
-    start = time.perf_counter()
-    (launch,) = result("report", recording, *flags)["launches"]
-    return launch, time.perf_counter() - start
+def launch_of(recording: Path, *flags: str) -> Json:
+    launch: Json = result("report", recording, *flags)["launches"][0]
+    return launch
 
 
 def main() -> None:
@@ -33,10 +31,9 @@ def main() -> None:
     for name, size, selection in CASES:
         with tempfile.TemporaryDirectory() as folder:
             recording = record(Path(folder), [EXAMPLE, name, size], *selection)
-            timed(recording, "--sample", "1%")  # so that no run includes the driver's compiler
             for machine in "gtx480", "v100":
-                full, full_seconds = timed(recording, "-m", machine)
-                part, seconds = timed(recording, "-m", machine, "--sample", share)
+                full = launch_of(recording, "-m", machine)
+                part = launch_of(recording, "-m", machine, "--sample", share)
                 sectors = part["global"]["load_sectors"] / full["global"]["load_sectors"]
                 dram = sum(part["dram"].values()) / sum(full["dram"].values())
                 rows.append(
@@ -50,7 +47,7 @@ def main() -> None:
                         f"{hit_rate(part, level) - hit_rate(full, level):+.1f}"
                         for level in ("L1", "L2")
                     ]
-                    + [f"{dram - 1:+.0%}", f"{full_seconds / seconds:.1f}"]
+                    + [f"{dram - 1:+.0%}"]
                 )
     print_table(
         [
@@ -61,7 +58,6 @@ def main() -> None:
             "L1 hit, points",
             "L2 hit, points",
             "DRAM bytes",
-            "speed-up",
         ],
         rows,
     )

@@ -44,7 +44,7 @@ class Component {
 
   string expression() {
     if (const auto moved = moved_value()) return *moved;
-    const string value = computed_value();
+    string value = computed_value();
     if (result_->isHalfTy()) return format("pc_to_half({})", value);
     const unsigned spare = container_bits(result_) - value_bits(result_);
     if (spare == 0) return value;

@@ -45,8 +45,8 @@ std::vector<std::string> meaningful_options(const SourceUnit& unit) {
     if (flag == "-D" || flag == "-U" || flag == "-I") {
       if (word.size() > 2) {
         kept.push_back(words[i]);
-      } else if (++i < words.size() && !words[i].empty()) {
-        kept.push_back(flag.str() + words[i]);
+      } else if (i + 1 < words.size() && !words[i + 1].empty()) {
+        kept.push_back(flag.str() + words[++i]);
       }
     } else if (flags.contains(word) || word.starts_with("-cl-std=")) {
       kept.push_back(words[i]);

@@ -2,7 +2,7 @@
 
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <set>
 
@@ -223,6 +223,26 @@ void lower_overflow_check(llvm::WithOverflowInst* call) {
   if (call->use_empty()) call->eraseFromParent();
 }
 
+// The optimiser makes these of sums such as v.x + v.y + v.z + v.w.
+void lower_reduction(CallInst* call) {
+  IRBuilder<> builder(call);
+  Value* vector = call->getArgOperand(call->arg_size() - 1);
+  const unsigned opcode = llvm::getArithmeticReductionInstruction(call->getIntrinsicID());
+  Value* result = call->arg_size() == 2 ? call->getArgOperand(0) : nullptr;
+  for (unsigned i = 0; i < components(vector->getType()); ++i) {
+    Value* next = builder.CreateExtractElement(vector, i);
+    if (result == nullptr) {
+      result = next;
+    } else if (llvm::Instruction::isBinaryOp(opcode)) {
+      result = builder.CreateBinOp(static_cast<llvm::Instruction::BinaryOps>(opcode), result, next);
+    } else {
+      result = builder.CreateBinaryIntrinsic(
+          llvm::getMinMaxReductionIntrinsicOp(call->getIntrinsicID()), result, next);
+    }
+  }
+  replace(call, result);
+}
+
 void lower_builtin(CallInst* call, const Builtin& builtin) {
   static const std::set<std::string> queries{
       "get_work_dim",      "get_global_size",      "get_global_id",           "get_local_size",
@@ -257,6 +277,8 @@ void lower_call(CallInst* call) {
     lower_memory_intrinsic(memory);
   } else if (auto* check = llvm::dyn_cast<llvm::WithOverflowInst>(call)) {
     lower_overflow_check(check);
+  } else if (name.starts_with("llvm.vector.reduce.")) {
+    lower_reduction(call);
   } else if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(call)) {
     if (intrinsic->isAssumeLikeIntrinsic() && call->use_empty()) call->eraseFromParent();
   } else if (const auto builtin = builtin_of(*call)) {

@@ -67,6 +67,10 @@ kernel void restricted(global int* restrict a, global int* restrict out) {
   barrier(CLK_GLOBAL_MEM_FENCE);
   out[get_global_id(0) + 1] = a[get_group_id(0)];
 }
+kernel void folds(global const int4* in, global int* out) {
+  int4 v = in[get_global_id(0)] * in[0];
+  out[get_global_id(0)] = v.x + v.y + v.z + v.w;
+}
 kernel void chooses(global const int* a, global const int* b, global int* out) {
   int i = get_global_id(0);
   global const int* from = i % 2 ? a : b;
@@ -124,6 +128,7 @@ CASES = {
     # The sum must be stored each time, since `a` may alias it, but need never be loaded.
     "accumulates": ([INTS, INTS, 5], {"global.loads": 64 * 5, "global.stores": 64 * 6}),
     "restricted": ([INTS, INTS], {"global.loads": 2 * 64 + 2}),
+    "folds": ([INTS, INTS], {}),
     "chooses": ([INTS, INTS, INTS], {"global.load_requests": 2, "global.load_sectors": 16}),
     "odd_types": ([WORDS, WORDS, Scalar(100000, "uint64"), Scalar(-3, "int8")], {}),
     "tangled": ([INTS], {}),

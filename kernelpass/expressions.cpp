@@ -291,7 +291,7 @@ std::optional<string> whole_expression(const Instruction& instruction, Spelling&
   const auto operand = [&](unsigned i) { return spelling.value(instruction.getOperand(i)); };
   const llvm::Type* first = instruction.getOperand(0)->getType();
   if (llvm::isa<llvm::BitCastInst>(instruction) && fills_container(type) &&
-      fills_container(first)) {
+      (fills_container(first) || first->isIntegerTy())) {
     return format("PC_CAST({}, {}, {})", spelling.type(first), spelling.type(type), operand(0));
   }
   if (!type->isVectorTy()) return std::nullopt;

@@ -293,6 +293,25 @@ void lower_call(CallInst* call) {
   }
 }
 
+// vload3 or vstore3. LLVM would keep a private array that is read as a whole three-component vector
+// in one integer, of up to 256 bits.
+void lower_by_components(CallInst* call, Value* pointer, unsigned bytes) {
+  IRBuilder<> builder(call);
+  Type* type = call->getType();
+  Value* loaded = type->isVoidTy() ? nullptr : llvm::PoisonValue::get(type);
+  for (unsigned i = 0; i < 3; ++i) {
+    Value* at = element(builder, pointer, builder.getInt64(i), bytes);
+    if (loaded == nullptr) {
+      builder.CreateStore(builder.CreateExtractElement(call->getArgOperand(0), i), at);
+    } else {
+      loaded =
+          builder.CreateInsertElement(loaded, builder.CreateLoad(type->getScalarType(), at), i);
+    }
+  }
+  if (loaded != nullptr) call->replaceAllUsesWith(loaded);
+  call->eraseFromParent();
+}
+
 // A struct argument is shared by all work-items, so one that may be written needs a copy.
 void copy_written_structs(llvm::Function& kernel) {
   IRBuilder<> builder(body_start(kernel));
@@ -324,6 +343,9 @@ void lower_vector_accesses(llvm::Function& function) {
     if (name.contains("_half")) {
       call->setArgOperand(offset_operand, builder.getInt64(0));
       call->setArgOperand(offset_operand + 1, pointer);
+    } else if (width == 3 &&
+               pointer->getType()->getPointerAddressSpace() == private_address_space) {
+      lower_by_components(call, pointer, bytes);
     } else if (loads) {
       replace(call, builder.CreateAlignedLoad(call->getType(), pointer, llvm::Align(bytes)));
     } else {

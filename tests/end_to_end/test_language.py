@@ -71,6 +71,12 @@ kernel void folds(global const int4* in, global int* out) {
   int4 v = in[get_global_id(0)] * in[0];
   out[get_global_id(0)] = v.x + v.y + v.z + v.w;
 }
+kernel void triples(global long* data) {
+  int i = get_global_id(0);
+  long own[4] = {data[i], i, 7, data[i + 64]};
+  vstore3(vload3(0, own + 1) * 2, 0, own);
+  vstore4(vload4(0, own), 64 + i, data);
+}
 kernel void chooses(global const int* a, global const int* b, global int* out) {
   int i = get_global_id(0);
   global const int* from = i % 2 ? a : b;
@@ -129,6 +135,7 @@ CASES = {
     "accumulates": ([INTS, INTS, 5], {"global.loads": 64 * 5, "global.stores": 64 * 6}),
     "restricted": ([INTS, INTS], {"global.loads": 2 * 64 + 2}),
     "folds": ([INTS, INTS], {}),
+    "triples": ([Buffer(512, "int64")], {"global.stores": 64}),
     "chooses": ([INTS, INTS, INTS], {"global.load_requests": 2, "global.load_sectors": 16}),
     "odd_types": ([WORDS, WORDS, Scalar(100000, "uint64"), Scalar(-3, "int8")], {}),
     "tangled": ([INTS], {}),

@@ -156,6 +156,8 @@ struct Recording {
 Recording open_recording(const base::Path& directory);
 
 bool is_recording(const base::Path& directory);
+// Whether it also holds nothing else. PERFCAST_OUTPUT can name a folder that is in other use.
+bool is_only_a_recording(const base::Path& directory);
 // Makes the folder an empty recording unless it is a recording already. Safe to call from several
 // processes at once.
 void create_recording(const base::Path& directory);

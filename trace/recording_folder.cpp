@@ -53,6 +53,15 @@ base::Path totals_name(uint32_t process) {
 
 bool is_recording(const base::Path& directory) { return stored_version(directory).has_value(); }
 
+bool is_only_a_recording(const base::Path& directory) {
+  if (!is_recording(directory)) return false;
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
+    const std::string name = entry.path().filename();
+    if (name != format_name && name != blobs_folder && name != processes_folder) return false;
+  }
+  return true;
+}
+
 void check_format(const base::Path& recording) {
   if (::access(recording.c_str(), R_OK) != 0) {
     base::fail("cannot read {}: {}; make a recording with `perfcast record -- APP`",

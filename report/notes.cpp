@@ -25,9 +25,10 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
   if (!launch.simulation || report.counts_only) return notes;
   const sched::Simulation& simulation = *launch.simulation;
   if (simulation.simulated_groups < simulation.groups) {
-    notes.push_back(fmt::format("Every count is an estimate, scaled up from {} of {} work-groups.",
-                                base::with_commas(simulation.simulated_groups),
-                                base::with_commas(simulation.groups)));
+    notes.push_back(fmt::format(
+        "Every count is an estimate, scaled up from {} of {} work-groups. DRAM traffic can be far "
+        "too low.",
+        base::with_commas(simulation.simulated_groups), base::with_commas(simulation.groups)));
   }
   if (!simulation.occupancy.too_large.empty()) {
     notes.push_back(

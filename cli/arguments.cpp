@@ -212,10 +212,10 @@ Options parse_arguments(int argc, const char* const* argv) {
   // In `replay --dump-source app.rec`, the recording is the input.
   const CLI::App& replay = *app.get_subcommand("replay");
   if (replay.count("--dump-source") > 0) {
-    std::string& target =
-        *(options.analysis.dump_source = options.analysis.dump_source.value_or("-"));
+    std::string target = options.analysis.dump_source.value_or("");
     if (replay.count("input") == 0 && trace::is_recording(target))
       options.analysis.input = std::exchange(target, "-");
+    options.analysis.dump_source = target.empty() ? "-" : target;
   }
   options.verb = chosen.get_name();
   return options;

@@ -174,6 +174,7 @@ def test_a_damaged_trace_keeps_its_sound_launches(tmp_path):
 def test_the_edit_loop(transpose, tmp_path):
     text = run(PERFCAST, "replay", "--dump-source", transpose).stdout
     assert text == (ROOT / "examples/kernels/transpose.cl").read_text()
+    assert run(PERFCAST, "replay", transpose, "--dump-source").stdout == text
     run(PERFCAST, "replay", transpose, "--dump-source", tmp_path)
     edited = tmp_path / "transpose_naive.cl"
     # Swapping the indices moves the stride from the stores to the loads.

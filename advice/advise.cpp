@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "advice/rules.h"
+#include "base/text.h"
 
 namespace perfcast::advice {
 
@@ -13,6 +14,14 @@ std::string work_item(const trace::LaunchLayout& layout, uint64_t group, uint32_
 
 const char* verb(trace::Op op) {
   return op == trace::Op::load ? "reads" : op == trace::Op::store ? "writes" : "updates";
+}
+
+std::string Finding::message() const {
+  std::string text = evidence + " " + change;
+  if (saving.amount == 0) return text;
+  return fmt::format("{} That would save about {}.", text,
+                     saving.unit == "bytes" ? base::format_bytes(saving.amount)
+                                            : base::with_commas(saving.amount) + " " + saving.unit);
 }
 
 std::vector<Finding> advise(const Evidence& evidence) {

@@ -18,14 +18,15 @@ void local_race(const Evidence& evidence, std::vector<Finding>& findings) {
     const trace::Site& second = kernel.sites[race.sites[1]];
     if (!lines.insert(std::minmax(first.line, second.line)).second) continue;
     findings.push_back(
-        {"local-race", second.file, second.line,
+        {"local-race", second.file, second.line, kernel.regions[race.region].name,
          fmt::format(
              "Work-item {} {} byte {} of {} on line {}, and work-item {} {} it on line {}{}, with "
-             "no barrier between them. Add one, or use an atomic.",
+             "no barrier between them.",
              work_item(layout, race.group, race.lanes[1]), verb(second.op), race.offset,
              kernel.regions[race.region].name, second.line,
              work_item(layout, race.group, race.lanes[0]), verb(first.op), first.line,
-             first.file == second.file ? "" : " of " + first.file)});
+             first.file == second.file ? "" : " of " + first.file),
+         "Add one, or use an atomic."});
   }
 }
 

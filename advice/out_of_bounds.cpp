@@ -21,12 +21,13 @@ void out_of_bounds(const Evidence& evidence, std::vector<Finding>& findings) {
                                  : fmt::format("at byte {} of {}, which has {} bytes", fault.offset,
                                                name, placement.size);
     findings.push_back(
-        {"out-of-bounds", site.file, site.line,
+        {"out-of-bounds", site.file, site.line, name,
          fmt::format(
              "Work-item {} {} {} bytes {} ({} such in all). Replay read zeros or dropped the "
-             "write. Guard the index, or make the buffer larger.",
+             "write.",
              work_item(layout, fault.group, fault.lane), verb(site.op), site.size, where,
-             base::with_commas(fault.count))});
+             base::with_commas(fault.count)),
+         "Guard the index, or make the buffer larger."});
   }
 }
 

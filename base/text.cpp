@@ -60,6 +60,15 @@ std::optional<uint64_t> parse_bytes(std::string_view text) {
   return static_cast<uint64_t>(value);
 }
 
+std::optional<double> parse_share(std::string_view text) {
+  const bool percent = text.ends_with('%');
+  const std::string number = split(text.substr(0, text.size() - (percent ? 1 : 0)), '\n').at(0);
+  char* end = nullptr;
+  const double value = std::strtod(number.c_str(), &end);
+  if (number.empty() || *end != '\0' || !std::isfinite(value)) return std::nullopt;
+  return percent ? value / 100 : value;
+}
+
 std::string with_commas(uint64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
 
 std::string format_bytes(uint64_t bytes) {

@@ -16,6 +16,8 @@ std::string lower_case(std::string_view text);
 std::optional<uint64_t> parse_count(std::string_view text);
 // "4096", "32K", "32 KB", "1.5MiB", "1G". Units are powers of 1024.
 std::optional<uint64_t> parse_bytes(std::string_view text);
+// "0.05" or "5%".
+std::optional<double> parse_share(std::string_view text);
 
 std::string with_commas(uint64_t count);     // 1,234,567
 std::string format_bytes(uint64_t bytes);    // 1.5 MiB

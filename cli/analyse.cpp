@@ -25,6 +25,9 @@ namespace {
 // one core.
 constexpr uint64_t large_launch_bytes = 64 << 20;
 constexpr uint64_t large_launch_items = 1 << 16;
+// What keeps a page quick, and its accesses under 6 MB.
+constexpr uint64_t points_per_launch = 100'000;
+constexpr uint64_t points_in_all = 200'000;
 
 // Simulating costs up to some hundred times what the kernel does on a CPU, which a GPU beats by a
 // hundred times again.
@@ -65,6 +68,11 @@ class Analysis {
     if (!options.edits.source.empty()) edited_ = base::read_file(options.edits.source);
     common_.stored ? open_trace() : open_recording();
     answers_.resize(tasks_.size());
+    if (!options.html.empty()) common_.options.reuse = true;
+    if (!options.html.empty() || !options.plot.empty()) {
+      const uint64_t pictures = std::max<uint64_t>(1, tasks_.size() * common_.machines.size());
+      common_.options.points = std::clamp<uint64_t>(points_in_all / pictures, 1, points_per_launch);
+    }
   }
 
   std::vector<report::Report> run() {
@@ -272,6 +280,8 @@ class Analysis {
                           .replay_device = device_,
                           .launch_totals = recording_.launch_totals,
                           .event_totals = recording_.event_totals,
+                          .events = recording_.events,
+                          .unlogged_events = recording_.unlogged_events,
                           .notes = notes_};
     for (const Answer& answer : answers_) {
       report::LaunchReport& launch = report.launches.emplace_back(

@@ -1,10 +1,12 @@
-// The command line, once parsed.
+// The options that several verbs share.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/flags.h"
+#include "cli/gate.h"
 #include "machines/reader.h"
 #include "sched/warp/simulate.h"
 
@@ -44,6 +46,12 @@ struct AnalysisOptions {
   std::optional<double> timeout;
   std::string device;
   std::string json;
+  std::string html;
+  std::string plot;
+  std::string csv;
+  std::string callgrind;
+  std::string timeline;
+  GateOptions gate;
   bool profile = false;
 
   // Only `replay` has these.
@@ -53,22 +61,10 @@ struct AnalysisOptions {
   std::optional<std::string> dump_source;
 };
 
-struct MachinesOptions {
-  std::vector<std::string> names;
-  machines::Overrides overrides;
-  bool toml = false;
-  std::string json;
-};
-
-struct Options {
-  std::string verb;  // empty if there is only `help` to print
-  std::string help;
-  RecordOptions record;
-  AnalysisOptions analysis;
-  MachinesOptions machines;
-};
-
-// Throws base::UsageError.
-Options parse_arguments(int argc, const char* const* argv);
+void add_overrides(Flags& flags, machines::Overrides& overrides);
+void add_recording(Flags& flags, RecordOptions& options);
+void add_analysis(Flags& flags, AnalysisOptions& options);
+// Those of `add_analysis`, with the input and the changes to its kernels.
+void add_input(Flags& flags, AnalysisOptions& options, const char* what);
 
 }  // namespace perfcast::cli

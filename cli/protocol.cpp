@@ -31,15 +31,19 @@ PERFCAST_FIELDS(ReuseHistogram, reads, beyond)
 }  // namespace perfcast::cachesim
 
 namespace perfcast::sched {
-PERFCAST_FIELDS(Options, order, seed, registers, threads, warm, reuse, sample, all_races)
+PERFCAST_FIELDS(Options, order, seed, registers, threads, warm, reuse, sample, all_races, points)
 PERFCAST_FIELDS(Traffic, accesses, requests, cost, ideal, lines, levels, dram)
 PERFCAST_FIELDS(Fault, port, count, group, lane, offset)
 PERFCAST_FIELDS(Race, sites, lanes, group, region, offset)
 PERFCAST_FIELDS(Occupancy, groups, warps_per_group, limited_by, too_large, l1_bytes)
 PERFCAST_FIELDS(Bound, resource, seconds)
 PERFCAST_FIELDS(StageTimes, replay, coalescing, first_level, shared_levels)
+PERFCAST_FIELDS(Request, port, group, first_lane, offsets)
+PERFCAST_FIELDS(PlottedRequest, request, position, in_overview)
+PERFCAST_FIELDS(PlottedGroup, group, kept, complete)
+PERFCAST_FIELDS(AccessSample, requests, accesses, kept, groups)
 PERFCAST_FIELDS(Simulation, ports, occupancy, groups, simulated_groups, faults, races, reuse,
-                bounds, stages)
+                bounds, stages, examples, sample)
 }  // namespace perfcast::sched
 
 namespace perfcast::cli {

@@ -1,6 +1,8 @@
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
@@ -111,9 +113,17 @@ std::map<std::string, std::string> recorder_environment(const RecordOptions& opt
   return environment;
 }
 
+Action declare(Flags& flags) {
+  const auto options = std::make_shared<RecordOptions>();
+  add_recording(flags, *options);
+  return [options] { return end_as(record(*options).app); };
+}
+
 }  // namespace
 
 Recorded record(const RecordOptions& options) {
+  base::require<base::UsageError>(!options.app.empty(),
+                                  "an app is required: end the command with -- APP [ARGS]");
   base::require<base::UsageError>(!options.output.empty(), "-o needs the name of a folder");
   fs::path folder = fs::weakly_canonical(fs::absolute(options.output));
   if (!folder.has_filename()) folder = folder.parent_path();
@@ -126,6 +136,22 @@ Recorded record(const RecordOptions& options) {
   } catch (const base::SpawnError& error) {
     throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
   }
+}
+
+int end_as(const base::ExitStatus& app) {
+  if (app.signal == 0) return app.code;
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(app.signal, SIG_DFL);
+  std::raise(app.signal);
+  return 128 + app.signal;
+}
+
+Verb record_verb() {
+  return {"record", "Run the app given after --, and record its launches",
+          "  perfcast record -o app.rec -- ./app input.dat\n"
+          "  perfcast record -k '^gemm' -s 10 -c 1 -- mpirun -n 4 ./app",
+          declare};
 }
 
 }  // namespace perfcast::cli

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <utility>
 
 #include "cli/analyse.h"
 #include "cli/sources.h"
@@ -48,7 +49,7 @@ void dump_sources(const AnalysisOptions& options) {
       "the kernels {} have different sources; choose one with -k, or give --dump-source a folder",
       fmt::join(names, ", "));
   if (target == "-") {
-    deliver(*texts.begin(), stdout, "", nullptr);
+    print(*texts.begin(), stdout);
   } else if (one_file) {
     write_source(target, files.begin()->second);
   } else {
@@ -57,12 +58,10 @@ void dump_sources(const AnalysisOptions& options) {
   }
 }
 
-}  // namespace
-
-void replay(AnalysisOptions options) {
+int replay(AnalysisOptions options) {
   if (options.dump_source) {
     dump_sources(options);
-    return;
+    return 0;
   }
   base::require<base::UsageError>(
       !std::filesystem::is_regular_file(options.input),
@@ -70,11 +69,44 @@ void replay(AnalysisOptions options) {
       options.input);
   base::require<base::UsageError>(options.trace != "-",
                                   "--trace needs a file; it cannot be written to stdout");
-  check_writable(options.json);
-  check_writable(options.trace);
+  check_outputs(options);
   options.simulation.all_races = true;
   const std::vector<report::Report> reports = analyse(options);
-  deliver(replay_text(reports[0]), stdout, options.json, [&] { return report_json(reports); });
+  return deliver_reports(reports, options, replay_text(reports[0], style_for(stdout)), stdout);
+}
+
+Action declare(Flags& flags) {
+  const auto options = std::make_shared<AnalysisOptions>();
+  add_input(flags, *options, "a recording");
+  flags.toggle("--count", "only count accesses, which is quicker", options->count_only);
+  flags.text({"--trace", "FILE", "store the accesses, for `report FILE`"}, options->trace);
+  flags.toggle("--time", "also time each kernel as it is, on the replay device", options->time);
+  flags.optional_text(
+      {"--dump-source", "PATH",
+       "write the kernels' source to stdout, FILE.cl or DIR/KERNEL.cl,\nand replay nothing"},
+      options->dump_source);
+  flags.exclude("--trace", {"--sample"});
+  flags.exclude("--count", {"--trace", "--sample", "--html", "--plot", "--csv", "--callgrind"});
+  return [options, &flags] {
+    if (flags.given("--dump-source")) {
+      // In `replay --dump-source app.rec`, the recording is the input.
+      std::string target = options->dump_source.value_or("");
+      if (!flags.given("input") && trace::is_recording(target))
+        options->input = std::exchange(target, "-");
+      options->dump_source = target.empty() ? "-" : target;
+    }
+    return replay(*options);
+  };
+}
+
+}  // namespace
+
+Verb replay_verb() {
+  return {"replay", "Run a recording's launches again, and check their outputs",
+          "  perfcast replay app.rec --count\n"
+          "  perfcast replay app.rec -k gemm --dump-source > gemm.cl\n"
+          "  perfcast replay app.rec -k gemm --source gemm.cl --time",
+          declare};
 }
 
 }  // namespace perfcast::cli

@@ -1,12 +1,59 @@
 #include "cli/analyse.h"
 #include "cli/verbs.h"
+#include "report/access_plot.h"
+#include "report/exports.h"
+#include "report/html.h"
 
 namespace perfcast::cli {
+namespace {
 
-void report(const AnalysisOptions& options, std::FILE* text) {
-  check_writable(options.json);
-  const std::vector<report::Report> reports = analyse(options);
-  deliver(report_text(reports), text, options.json, [&] { return report_json(reports); });
+Action declare(Flags& flags) {
+  const auto options = std::make_shared<AnalysisOptions>();
+  add_input(flags, *options, "a recording or a trace file");
+  return [options] {
+    check_outputs(*options);
+    const std::vector<report::Report> reports = analyse(*options);
+    return deliver_reports(reports, *options, report_text(reports, style_for(stdout)), stdout);
+  };
+}
+
+}  // namespace
+
+void check_outputs(const AnalysisOptions& options) {
+  check_writable({options.json, options.html, options.plot, options.csv, options.callgrind,
+                  options.timeline, options.trace});
+  if (!options.plot.empty()) report::image_format(options.plot);
+  check_gate(options.gate);
+}
+
+int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOptions& options,
+                    const std::string& text, std::FILE* stream) {
+  const auto callgrind = [&] {
+    const report::Callgrind files = report::report_callgrind(reports, options.callgrind);
+    for (const auto& [path, source] : files.sources) {
+      std::filesystem::create_directories(path.parent_path());
+      base::write_file(path, source);
+    }
+    return files.profile;
+  };
+  deliver(text, stream,
+          {{options.json, [&] { return report_json(reports); }},
+           {options.html, [&] { return report_html(reports); }},
+           {options.csv, [&] { return report_csv(reports); }},
+           {options.callgrind, callgrind},
+           {options.timeline, [&] { return report_timeline(reports[0]); }},
+           {options.plot,
+            [&] { return access_plot(reports[0], report::image_format(options.plot)); }}});
+  return apply_gate(options.gate, reports);
+}
+
+Verb report_verb() {
+  return {"report", "Simulate a recording or a trace file, and say what to change",
+          "  perfcast report app.rec -m gtx480,v100,a100\n"
+          "  perfcast report app.rec -k gemm --html gemm.html --plot gemm.png\n"
+          "  perfcast report app.rec -m v100 --set L1.size=64K --json -\n"
+          "  perfcast report app.rec --cache L1=32K,8,64 --cache L2=1M,16,64,fifo --order seq",
+          declare};
 }
 
 }  // namespace perfcast::cli

@@ -2,23 +2,44 @@
 #include "cli/verbs.h"
 
 namespace perfcast::cli {
+namespace {
 
-base::ExitStatus run(const RecordOptions& recording, AnalysisOptions analysis) {
+int run(const RecordOptions& recording, AnalysisOptions analysis) {
   // A mistake in these should not cost a run of the app.
   load_machines(analysis);
-  check_writable(analysis.json);
+  check_outputs(analysis);
   const Recorded recorded = record(recording);
-  if (!recorded.written) return recorded.app;
-  analysis.input = recording.output;
+  int gate = analysis.gate.fail_on.empty() ? 0 : gate_failed;  // until it has been applied
   try {
-    say(fmt::format("the app ended ({}); its recording is {}", recorded.app.describe(),
-                    recording.output));
-    report(analysis, stderr);
+    if (recorded.written) {
+      analysis.input = recording.output;
+      say(fmt::format("the app ended ({}); its recording is {}", recorded.app.describe(),
+                      recording.output));
+      const std::vector<report::Report> reports = analyse(analysis);
+      gate = deliver_reports(reports, analysis, report_text(reports, style_for(stderr)), stderr);
+    }
   } catch (const base::Error& error) {
     if (recorded.app.ok()) throw;
     say(error.what());
   }
-  return recorded.app;
+  return recorded.app.ok() ? gate : end_as(recorded.app);
+}
+
+Action declare(Flags& flags) {
+  const auto analysis = std::make_shared<AnalysisOptions>();
+  const auto recording = std::make_shared<RecordOptions>();
+  add_analysis(flags, *analysis);
+  add_recording(flags, *recording);
+  return [=] { return run(*recording, *analysis); };
+}
+
+}  // namespace
+
+Verb run_verb() {
+  return {"run", "Record the app given after --, then report on stderr",
+          "  perfcast run -m gtx480 --html report.html -- ./app\n"
+          "  perfcast run -m v100 --as v100 -k gemm --json result.json -- python3 app.py",
+          declare};
 }
 
 }  // namespace perfcast::cli

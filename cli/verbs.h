@@ -1,14 +1,21 @@
-// One function, and one file, for each verb. They throw base::Error.
+// One file for each verb, and what they use of each other. They throw base::Error.
 #pragma once
 
-#include <cstdio>
 #include <span>
 
 #include "base/process.h"
 #include "cli/options.h"
+#include "cli/output.h"
 #include "report/report.h"
 
 namespace perfcast::cli {
+
+Verb run_verb();
+Verb record_verb();
+Verb replay_verb();
+Verb report_verb();
+Verb diff_verb();
+Verb machines_verb();
 
 class AppNotStarted : public base::Error {
  public:
@@ -16,24 +23,18 @@ class AppNotStarted : public base::Error {
   int exit_code;  // as a shell's: 127 if it was not found, else 126
 };
 
-// These two tell how the app ended.
-base::ExitStatus run(const RecordOptions& recording, AnalysisOptions analysis);
 struct Recorded {
   base::ExitStatus app;
   bool written = false;
 };
 Recorded record(const RecordOptions& options);
+// So that whoever started us sees the app's own end, a signal included.
+int end_as(const base::ExitStatus& app);
 
-void replay(AnalysisOptions options);
-void report(const AnalysisOptions& options, std::FILE* text);
-void list_machines(const MachinesOptions& options);
-
-// "perfcast: ..." on stderr.
-void say(std::string_view message);
-// Writes the JSON to its file, if one is named, and the text unless the JSON has taken its place.
-void deliver(const std::string& text, std::FILE* stream, const std::string& json_file,
-             const std::function<std::string()>& json);
-// Fails now, and not after a long wait, if the file could not be written.
-void check_writable(const std::string& file);
+// Fails now, and not after a long wait, if a result could not be delivered.
+void check_outputs(const AnalysisOptions& options);
+// Writes the text and every form that the options ask for, and gives the gate's exit status.
+int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOptions& options,
+                    const std::string& text, std::FILE* stream);
 
 }  // namespace perfcast::cli

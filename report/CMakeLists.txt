@@ -1,4 +1,9 @@
 perfcast_library(perfcast_report
-  SOURCES breakdown.cpp json.cpp launch_text.cpp machine_text.cpp notes.cpp table.cpp text.cpp
+  SOURCES breakdown.cpp json.cpp launch_text.cpp machine_text.cpp notes.cpp style.cpp table.cpp
+          text.cpp
   USES perfcast_advice)
 target_compile_options(perfcast_report PRIVATE ${PERFCAST_COLD})
+
+include(exports.cmake)
+include(page.cmake)
+include(plots.cmake)

@@ -27,6 +27,18 @@ Breakdown::Breakdown(const LaunchReport& report) {
   }
 }
 
+uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine) {
+  uint64_t bytes = 0;
+  for (size_t space = 0; space < trace::space_count; ++space) {
+    const uint64_t unit = static_cast<trace::Space>(space) == trace::Space::local
+                              ? machine.local.banks * machine.local.bank_bytes
+                              : machine.sector;
+    for (const sched::Traffic& traffic : counts.parts[space])
+      bytes += (traffic.cost - std::min(traffic.cost, traffic.ideal)) * unit;
+  }
+  return bytes;
+}
+
 std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line) {
   const auto source = launch.sources.find(line.file);
   if (source == launch.sources.end()) return "";

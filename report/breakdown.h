@@ -38,6 +38,9 @@ struct Breakdown {
   std::map<uint32_t, Counts> regions;
 };
 
+// Sectors and wavefronts beyond the ideal, in bytes. A wavefront is as wide as all the banks.
+uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine);
+
 // Without its indentation; empty if the file is not known.
 std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line);
 

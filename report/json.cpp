@@ -1,6 +1,6 @@
 // docs/reports.md lists the keys. They are a promise to users' scripts: add, but never rename.
 
-#include "base/json.h"
+#include "report/json.h"
 
 #include "machines/reader.h"
 #include "report/breakdown.h"
@@ -8,11 +8,8 @@
 namespace perfcast::report {
 namespace {
 
-using Json = nlohmann::ordered_json;
 using trace::Op;
 using trace::Space;
-
-constexpr int schema = 1;
 
 Json space_json(const Counts& counts, Space space, bool counts_only) {
   Json json = Json::object();
@@ -77,6 +74,7 @@ Json reuse_json(const cachesim::ReuseHistogram& histogram, uint32_t line) {
 void add_simulation(Json& json, const LaunchReport& launch, const Report& report) {
   const sched::Simulation& simulation = *launch.simulation;
   const sched::Occupancy& occupancy = simulation.occupancy;
+  json["wasted_bytes"] = wasted_bytes(Breakdown(launch).total, report.machine);
   json["groups"] = simulation.groups;
   json["simulated_groups"] = simulation.simulated_groups;
   json["estimated"] = simulation.simulated_groups < simulation.groups;
@@ -118,7 +116,14 @@ Json launch_json(const LaunchReport& launch, const Report& report) {
     json["advice"].push_back({{"rule", finding.rule},
                               {"file", finding.file},
                               {"line", finding.line},
-                              {"message", finding.message}});
+                              {"message", finding.message()},
+                              {"buffer", finding.buffer},
+                              {"evidence", finding.evidence},
+                              {"change", finding.change},
+                              {"saving",
+                               {{"amount", finding.saving.amount},
+                                {"unit", finding.saving.unit},
+                                {"bytes", finding.saving.bytes}}}});
   }
   const Breakdown breakdown(launch);
   if (launch.simulation) {
@@ -203,11 +208,15 @@ Json document(const Report& report) {
 
 }  // namespace
 
-std::string report_json(std::span<const Report> reports) {
-  if (reports.size() == 1) return base::to_text(document(reports[0]), 1) + "\n";
+Json report_document(std::span<const Report> reports) {
+  if (reports.size() == 1) return document(reports[0]);
   Json json{{"schema", schema}};
   for (const Report& report : reports) json["results"].push_back(document(report));
-  return base::to_text(json, 1) + "\n";
+  return json;
+}
+
+std::string report_json(std::span<const Report> reports) {
+  return base::to_text(report_document(reports), 1) + "\n";
 }
 
 std::string machines_json(std::span<const machines::Machine> machines) {

@@ -150,7 +150,7 @@ std::string remarks_text(const LaunchReport& launch, const std::vector<std::stri
   }
   for (const advice::Finding& finding : launch.advice) {
     text += paragraph(
-        format("{}:{}: {}: {}", finding.file, finding.line, finding.rule, finding.message), 2);
+        format("{}:{}: {}: {}", finding.file, finding.line, finding.rule, finding.message()), 2);
   }
   for (const std::string& note : notes) text += paragraph("Note: " + note, 2);
   return text;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "advice/advise.h"
+#include "report/style.h"
 #include "sched/warp/simulate.h"
 #include "trace/replayed.h"
 
@@ -30,13 +31,15 @@ struct Report {
   std::vector<LaunchReport> launches;
   std::vector<trace::LaunchTotal> launch_totals;
   std::vector<trace::EventTotal> event_totals;
+  std::vector<trace::Event> events;  // the first ones only, if there are `unlogged_events`
+  uint64_t unlogged_events = 0;
   std::vector<std::string> notes;
 };
 
 // The same launches on one machine or several. Text is 100 columns wide at most.
-std::string report_text(std::span<const Report> reports);
+std::string report_text(std::span<const Report> reports, Style style);
 // Only how each launch's replay went.
-std::string replay_text(const Report& report);
+std::string replay_text(const Report& report, Style style);
 std::string report_json(std::span<const Report> reports);
 
 std::string machine_list_text(std::span<const machines::Machine> machines);

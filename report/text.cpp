@@ -101,7 +101,7 @@ std::string totals_text(const Report& report) {
 
 }  // namespace
 
-std::string report_text(std::span<const Report> reports) {
+std::string report_text(std::span<const Report> reports, Style /*style*/) {
   const sched::Options& options = reports[0].options;
   std::string text;
   for (const Report& report : reports) text += heading_text(report);
@@ -125,7 +125,7 @@ std::string report_text(std::span<const Report> reports) {
   return base::printable(text + totals_text(reports[0]));
 }
 
-std::string replay_text(const Report& report) {
+std::string replay_text(const Report& report, Style /*style*/) {
   const bool timed = std::ranges::any_of(report.launches, [](const LaunchReport& launch) {
     return launch.replay_seconds.has_value();
   });

@@ -77,7 +77,9 @@ struct Parameter {
 
 struct Kernel {
   std::string name;
-  std::string entry;        // its name in the generated source
+  std::string entry;  // its name in the generated source
+  std::string file;   // where it is defined
+  uint32_t line = 0;
   std::string unsupported;  // why it cannot be replayed; all below is then empty
   std::vector<Parameter> parameters;
   std::vector<Region> regions;

@@ -72,6 +72,41 @@ struct StageTimes {
   double shared_levels = 0;
 };
 
+// What one warp did at one port.
+struct Request {
+  static constexpr int64_t absent = -1;  // the lane took no part, or was out of bounds
+
+  uint32_t port = 0;
+  uint64_t group = 0;
+  uint32_t first_lane = 0;       // in the group
+  std::vector<int64_t> offsets;  // for that lane and those after it: bytes into the region
+};
+
+// A request, or in an order of single lanes one access, with its place in the order.
+struct PlottedRequest {
+  Request request;
+  // In the `gpu` order, the cycle of its issue. In the others, how many plottable accesses of the
+  // launch came before its first; its further lanes follow one by one.
+  uint64_t position = 0;
+  bool in_overview = false;  // else it is there only for its group's sake
+};
+
+// A group whose first accesses are all there.
+struct PlottedGroup {
+  uint64_t group = 0;
+  uint64_t kept = 0;  // accesses
+  bool complete = false;
+};
+
+// Accesses to global and local memory and images, for a picture. The overview spans the launch: a
+// hash of each request's place chooses it, so it is the same on any number of threads.
+struct AccessSample {
+  std::vector<PlottedRequest> requests;  // by position
+  uint64_t accesses = 0;                 // from which the overview was drawn
+  uint64_t kept = 0;                     // in the overview
+  std::vector<PlottedGroup> groups;
+};
+
 struct Simulation {
   std::vector<Traffic> ports;  // as trace::Kernel::ports
   Occupancy occupancy;
@@ -82,6 +117,8 @@ struct Simulation {
   std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for
   std::vector<Bound> bounds;                    // the largest first
   StageTimes stages;
+  std::vector<Request> examples;  // a typical one for each port that the studied groups reached
+  AccessSample sample;            // if asked for
 };
 
 }  // namespace perfcast::sched

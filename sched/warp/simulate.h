@@ -35,6 +35,7 @@ struct Options {
   bool reuse = false;      // measure reuse distances
   double sample = 1;       // the share of work-groups to simulate
   bool all_races = false;  // look for races in every group, not only the first few and the last
+  uint64_t points = 0;     // accesses to keep for a picture, at most
 };
 
 // `progress` is told the share of the groups that are done, from the calling thread.

@@ -1,0 +1,141 @@
+#include "cli/flags.h"
+
+#include <fmt/ranges.h>
+
+#include <CLI/CLI.hpp>
+#include <deque>
+
+#include "base/error.h"
+#include "cli/output.h"
+
+namespace perfcast::cli {
+namespace {
+
+// CLI11's own checks print their limits as 300-digit numbers.
+CLI::Validator number_from(double least, double most) {
+  return {[=](const std::string& text) {
+            double value = 0;
+            const bool valid =
+                CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+            return valid ? ""
+                         : fmt::format("'{}' is not a number from {:g} to {:g}", text, least, most);
+          },
+          ""};
+}
+
+template <class T>
+CLI::Option* add(CLI::App& verb, const Flag& flag, T& target) {
+  return verb.add_option(flag.names, target, flag.help)
+      ->type_name(flag.value)
+      ->allow_extra_args(flag.names[0] != '-');
+}
+
+}  // namespace
+
+void Flags::text(const Flag& flag, std::string& target) {
+  add(verb_, flag, target)->allow_extra_args(false);
+}
+
+void Flags::optional_text(const Flag& flag, std::optional<std::string>& target) {
+  parsed(flag, [&target](const std::string& text) { target = text; });
+  verb_.get_options().back()->expected(0, 1);
+}
+
+void Flags::list(const Flag& flag, std::vector<std::string>& target, bool commas) {
+  add(verb_, flag, target)->delimiter(commas ? ',' : '\0');
+}
+
+void Flags::toggle(const char* names, const std::string& help, bool& target, bool value) {
+  verb_.add_flag_callback(names, [&target, value] { target = value; }, help);
+}
+
+void Flags::parsed(const Flag& flag, const std::function<void(const std::string&)>& take) {
+  verb_.add_option_function<std::string>(flag.names, take, flag.help)->type_name(flag.value);
+}
+
+void Flags::choice(const Flag& flag, const std::vector<std::string>& names,
+                   const std::function<void(size_t)>& take) {
+  parsed(flag,
+         [=](const std::string& name) { take(std::ranges::find(names, name) - names.begin()); });
+  verb_.get_options().back()->check(CLI::IsMember(names).description(""));
+}
+
+template <class T>
+void Flags::number(const Flag& flag, T& target, double least, double most) {
+  add(verb_, flag, target)->check(number_from(least, most));
+}
+template void Flags::number(const Flag&, uint32_t&, double, double);
+template void Flags::number(const Flag&, uint64_t&, double, double);
+template void Flags::number(const Flag&, double&, double, double);
+template void Flags::number(const Flag&, std::optional<uint64_t>&, double, double);
+template void Flags::number(const Flag&, std::optional<double>&, double, double);
+
+void Flags::command(std::vector<std::string>& target) {
+  command_ = &target;
+  verb_.prefix_command();  // as a positional option, an app's "[1,2]" would be split in two
+}
+
+void Flags::require(const char* name) { verb_.get_option(name)->required(); }
+
+void Flags::exclude(const char* name, const std::vector<const char*>& others) {
+  for (const char* other : others) verb_.get_option(name)->excludes(other);
+}
+
+bool Flags::given(const char* name) const { return verb_.count(name) > 0; }
+
+int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) {
+  CLI::App app(
+      "Tells why a program is slow, and how it would run on a machine that you don't have.",
+      "perfcast");
+  app.set_version_flag("--version", "perfcast " PERFCAST_VERSION);
+  app.get_formatter()->column_width(32);
+  app.get_formatter()->label("SUBCOMMAND", "VERB");
+  app.require_subcommand(0, 1);
+  app.footer("Examples:\n  perfcast run -m gtx480 -- ./app\n  perfcast run --help");
+  std::vector<std::string> names;
+  std::deque<Flags> flags;
+  std::vector<Action> actions;
+  for (const Verb& verb : verbs) {
+    names.emplace_back(verb.name);
+    actions.push_back(verb.declare(
+        flags.emplace_back(*app.add_subcommand(verb.name, verb.summary)
+                                ->group("Verbs")
+                                ->footer(fmt::format("Examples:\n{}", verb.examples)))));
+  }
+  const auto index_of = [&](const std::string& name) -> size_t {
+    return std::ranges::find(names, name) - names.begin();
+  };
+
+  // CLI11 would end a verb at `--`, and take what follows for our own options.
+  const char* const* end = std::find(argv, argv + argc, std::string_view("--"));
+  const size_t first = index_of(argc > 1 ? argv[1] : "");
+  const bool cut = end != argv + argc && first < verbs.size() && flags[first].command() != nullptr;
+  try {
+    app.parse(cut ? static_cast<int>(end - argv) : argc, argv);
+  } catch (const CLI::CallForVersion& version) {
+    print(fmt::format("{}\n", version.what()), stdout);
+    return 0;
+  } catch (const CLI::Success&) {
+    print(app.help(), stdout);
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    base::fail<base::UsageError>("{}; see `perfcast {}--help`", error.what(),
+                                 chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+  base::require<base::UsageError>(!app.get_subcommands().empty(),
+                                  "name a verb: {}; see `perfcast --help`", fmt::join(names, ", "));
+  const CLI::App& chosen = *app.get_subcommands()[0];
+  const size_t index = index_of(chosen.get_name());
+  if (std::vector<std::string>* words = flags[index].command()) {
+    *words = chosen.remaining();
+    const std::string program = words->empty() ? "" : words->front();
+    base::require<base::UsageError>(!program.starts_with('-'),
+                                    "unknown option {}; see `perfcast {} --help`", program,
+                                    chosen.get_name());
+    if (cut) words->insert(words->end(), words->empty() ? end + 1 : end, argv + argc);
+  }
+  return actions[index]();
+}
+
+}  // namespace perfcast::cli

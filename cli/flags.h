@@ -1,0 +1,69 @@
+// How a verb declares its options. CLI11 does the parsing; it is slow to compile, and so is kept
+// behind this. Every target must outlive the parse.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace perfcast::cli {
+
+// {"-o,--output", "DIR", "the recording"}. A name without dashes is positional.
+struct Flag {
+  const char* names;
+  const char* value;
+  std::string help;
+};
+
+class Flags {
+ public:
+  explicit Flags(CLI::App& verb) : verb_(verb) {}
+
+  void text(const Flag& flag, std::string& target);
+  // The value may be left out, which gives an empty text.
+  void optional_text(const Flag& flag, std::optional<std::string>& target);
+  // May be repeated, and with `commas` also holds several values.
+  void list(const Flag& flag, std::vector<std::string>& target, bool commas = false);
+  void toggle(const char* names, const std::string& help, bool& target, bool value = true);
+  // `take` may throw base::UsageError.
+  void parsed(const Flag& flag, const std::function<void(const std::string&)>& take);
+  // Gives the index of the name that was chosen.
+  void choice(const Flag& flag, const std::vector<std::string>& names,
+              const std::function<void(size_t)>& take);
+  // For uint32_t, uint64_t, double and optionals of the last two.
+  template <class T>
+  void number(const Flag& flag, T& target, double least, double most);
+  // A program and its arguments, after our options or after `--`.
+  void command(std::vector<std::string>& target);
+
+  void require(const char* name);
+  void exclude(const char* name, const std::vector<const char*>& others);
+  // After the parse.
+  bool given(const char* name) const;
+  std::vector<std::string>* command() const { return command_; }
+
+ private:
+  CLI::App& verb_;
+  std::vector<std::string>* command_ = nullptr;
+};
+
+// Does the verb's work and gives the exit status. Throws base::Error.
+using Action = std::function<int()>;
+
+struct Verb {
+  const char* name;
+  const char* summary;
+  const char* examples;
+  Action (*declare)(Flags& flags);  // the Flags last as long as the Action
+};
+
+// Parses the command line and runs the verb that it names. Throws base::UsageError.
+int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv);
+
+}  // namespace perfcast::cli

@@ -1,0 +1,96 @@
+#include "cli/options.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/thread_team.h"
+
+namespace perfcast::cli {
+namespace {
+
+constexpr unsigned default_threads_at_most = 16;
+
+void add_selection(Flags& flags, Selection& selection) {
+  flags.text({"-k,--kernel", "REGEX", "only kernels whose name matches"}, selection.kernel);
+  flags.number({"-s,--launch-skip", "N", "pass over the first N matching launches"}, selection.skip,
+               0, 1e18);
+  flags.number({"-c,--launch-count", "N", "take N matching launches"}, selection.count, 1, 1e18);
+}
+
+}  // namespace
+
+void add_overrides(Flags& flags, machines::Overrides& overrides) {
+  flags.list({"--set", "KEY=VALUE", "change one figure of the machine"}, overrides.sets);
+  flags.list({"--cache", "SPEC",
+              "replace the caches, once per level:\nNAME=SIZE,WAYS,LINE[,POLICY][,WRITE]"},
+             overrides.caches);
+}
+
+void add_recording(Flags& flags, RecordOptions& options) {
+  flags.text(
+      {"-o,--output", "DIR", "the recording (perfcast.rec); the one before is kept as DIR.old"},
+      options.output);
+  add_selection(flags, options.selection);
+  flags.toggle("--all", "record every launch in full, not two of each kernel and range",
+               options.all);
+  flags.text({"--as", "MACHINE", "answer the app's device queries as this GPU would"},
+             options.pose);
+  flags.command(options.app);
+}
+
+void add_analysis(Flags& flags, AnalysisOptions& options) {
+  sched::Options& simulation = options.simulation;
+  simulation.threads = std::min(base::available_processors(), default_threads_at_most);
+  flags.list({"-m,--machine", "MACHINE", "a preset or a TOML file (a100); a,b,c compares several"},
+             options.machines, true);
+  add_overrides(flags, options.overrides);
+  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options.json);
+  flags.text({"--html", "FILE", "write it as a page that works offline"}, options.html);
+  flags.text({"--plot", "FILE", "draw the first launch's accesses, as .png or .svg"}, options.plot);
+  flags.text({"--csv", "FILE", "write the counts of each source line as CSV"}, options.csv);
+  flags.text({"--callgrind", "FILE", "write them for KCachegrind and callgrind_annotate"},
+             options.callgrind);
+  flags.text({"--timeline", "FILE", "write the app's launches and transfers as a Chrome trace"},
+             options.timeline);
+  add_gate(flags, options.gate);
+  flags.choice({"--order", "ORDER", "none, seq, rr, rand, coalesced or gpu (gpu)"},
+               {sched::order_names.begin(), sched::order_names.end()},
+               [&](size_t order) { simulation.order = static_cast<sched::Order>(order); });
+  flags.number({"--registers", "N",
+                fmt::format("registers per work-item, for occupancy ({})", simulation.registers)},
+               simulation.registers, 1, 1024);
+  flags.toggle("--cold", "start with empty caches, not as the app left L2", simulation.warm, false);
+  flags.toggle("--reuse", "add reuse distances and miss rates over cache sizes", simulation.reuse);
+  flags.parsed({"--sample", "SHARE", "estimate from this share of the work-groups: 0.1 or 10%"},
+               [&](const std::string& text) {
+                 simulation.sample = base::parse_share(text).value_or(0);
+                 base::require<base::UsageError>(simulation.sample > 0 && simulation.sample <= 1,
+                                                 "--sample {}: give a share such as 0.1 or 10%",
+                                                 text);
+               });
+  flags.number({"--seed", "N", "for the rand order, random replacement and latencies (1)"},
+               simulation.seed, 0, 1e18);
+  flags.number({"--tolerance", "X", "the relative error allowed in floating-point outputs (1e-4)"},
+               options.tolerance, 0, 1);
+  flags.number({"--timeout", "SECONDS", "cut a launch off (60, or more if it was slow in the app)"},
+               options.timeout, 0.01, 1e9);
+  flags.text({"--device", "NAME", "replay on this OpenCL device, by number or part of its name"},
+             options.device);
+  flags.number({"-j,--threads", "N", "threads to use (one per processor, up to 16)"},
+               simulation.threads, 1, 256);
+  flags.toggle("--profile", "show where perfcast's own time went", options.profile);
+}
+
+void add_input(Flags& flags, AnalysisOptions& options, const char* what) {
+  flags.text({"input", "", fmt::format("{} (perfcast.rec)", what)}, options.input);
+  add_selection(flags, options.selection);
+  add_analysis(flags, options);
+  flags.text({"--source", "FILE", "run this source in place of the recorded one"},
+             options.edits.source);
+  flags.list({"-D", "NAME[=VALUE]", "define a macro, overriding the app's"}, options.edits.defines);
+  flags.text({"--local-size", "X[,Y[,Z]]", "run with this work-group size"},
+             options.edits.local_size);
+}
+
+}  // namespace perfcast::cli

@@ -1,0 +1,63 @@
+#include "cli/output.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <set>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace perfcast::cli {
+
+void say(std::string_view message) {
+  std::fprintf(stderr, "perfcast: %s\n", base::printable(message).c_str());
+}
+
+void print(const std::string& text, std::FILE* stream) {
+  base::require(
+      std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0,
+      "cannot write the output: {}", std::strerror(errno));
+}
+
+report::Style style_for(std::FILE* stream) {
+  const auto variable = [](const char* name) {
+    const char* value = std::getenv(name);
+    return std::string_view(value != nullptr ? value : "");
+  };
+  return {::isatty(::fileno(stream)) == 1 && variable("NO_COLOR").empty() &&
+          variable("TERM") != "dumb"};
+}
+
+void deliver(const std::string& text, std::FILE* stream, const std::vector<Form>& forms) {
+  if (stream != stdout || std::ranges::count(forms, "-", &Form::file) == 0) print(text, stream);
+  for (const Form& form : forms) {
+    if (form.file == "-") {
+      print(form.content(), stdout);
+    } else if (!form.file.empty()) {
+      base::write_file(form.file, form.content());
+    }
+  }
+}
+
+void check_writable(const std::vector<std::string>& files) {
+  std::set<base::Path> named;
+  for (const std::string& file : files) {
+    if (file.empty()) continue;
+    const base::Path path = std::filesystem::absolute(file).lexically_normal();
+    base::require<base::UsageError>(file == "/dev/null" || named.insert(path).second,
+                                    "two outputs would be written to {}; give each its own file",
+                                    file == "-" ? "stdout" : file);
+    if (file == "-") continue;
+    const bool exists = ::access(path.c_str(), F_OK) == 0;
+    if (::access((exists ? path : path.parent_path()).c_str(), W_OK) != 0)
+      base::fail("cannot write {}: {}", file, std::strerror(errno));
+    base::require(!std::filesystem::is_directory(path), "cannot write {}: it is a folder", file);
+  }
+}
+
+}  // namespace perfcast::cli

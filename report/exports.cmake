@@ -1,0 +1,1 @@
+target_sources(perfcast_report PRIVATE callgrind.cpp csv.cpp timeline.cpp)

@@ -286,6 +286,7 @@ class Analysis {
     for (const Answer& answer : answers_) {
       report::LaunchReport& launch = report.launches.emplace_back(
           answer.launch, std::nullopt, std::vector<advice::Finding>(), answer.replay_seconds);
+      if (!common_.stored) launch.enqueued = recording_.launches.at(answer.launch.number - 1).start;
       if (answer.simulations.empty()) continue;
       launch.simulation = answer.simulations[machine];
       if (!options_.count_only)

@@ -1,8 +1,216 @@
 #include "report/access_plot.h"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
 #include "base/error.h"
+#include "base/text.h"
+#include "report/breakdown.h"
+#include "report/export_notes.h"
 
 namespace perfcast::report {
-ImageFormat image_format(const std::string&) { base::fail("this output is not built yet"); }
-std::string access_plot(const Report&, ImageFormat) { base::fail("this output is not built yet"); }
+namespace {
+
+using base::with_commas;
+using fmt::format;
+using trace::Space;
+
+constexpr size_t most_buffers = 8;
+
+// The declared type's size if it is known, and else that of the narrowest access.
+uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
+  const trace::Region& region = launch.kernel.regions[index];
+  if (region.space == Space::image) return std::max(1U, launch.layout.regions[index].pixel_bytes);
+  const uint64_t components = region.components == 3 ? 4 : std::max(1U, region.components);
+  if (region.declared == trace::Number::half) return 2 * components;
+  if (region.declared == trace::Number::single) return 4 * components;
+  if (region.declared == trace::Number::twice) return 8 * components;
+  uint64_t bytes = 0;
+  for (const trace::Port& port : launch.kernel.ports) {
+    if (port.region == index) bytes = std::gcd(bytes, launch.kernel.sites[port.site].size);
+  }
+  return std::max<uint64_t>(bytes, 1);
+}
+
+class AccessPlot {
+ public:
+  AccessPlot(const LaunchReport& launch, const Report& report)
+      : launch_(launch),
+        report_(report),
+        kernel_(launch.launch.kernel),
+        layout_(launch.launch.layout),
+        sample_(launch.simulation->sample),
+        timed_(report.options.order == sched::Order::gpu) {
+    choose_buffers();
+    choose_group();
+  }
+
+  chart::Chart chart() const {
+    const trace::Range& range = layout_.range;
+    chart::Chart chart{
+        .title = format("Memory accesses of {} ({})", kernel_.name, launch_tag(launch_)),
+        .subtitle = format("Global size {}, local size {}; simulated on {}{} in order “{}”",
+                           size_text(range.global, range.dimensions),
+                           size_text(range.local, range.dimensions), report_.machine.name,
+                           report_.machine.changes.empty() ? "" : " (changed)",
+                           sched::order_names[static_cast<size_t>(report_.options.order)]),
+        .columns = {column(nullptr)},
+        .footnote = footnote(),
+        .panel_height = std::clamp(250.0 / std::max<size_t>(1, buffers_.size()), 62.0, 170.0)};
+    if (group_ != nullptr) chart.columns.push_back(column(group_));
+    return chart;
+  }
+
+ private:
+  struct Buffer {
+    uint32_t region = 0;
+    uint64_t accesses = 0;
+    uint64_t element_bytes = 1;
+  };
+
+  // The busiest, in the kernel's order.
+  void choose_buffers() {
+    for (const auto& [index, counts] : Breakdown(launch_).regions) {
+      const trace::Region& region = kernel_.regions[index];
+      if (index != 0 && region.space != Space::constant && region.space != Space::own &&
+          !region.is_scratch())
+        buffers_.push_back({index, counts.all.accesses, element_bytes(launch_.launch, index)});
+    }
+    std::ranges::sort(buffers_, [](const Buffer& a, const Buffer& b) {
+      return std::tie(b.accesses, a.region) < std::tie(a.accesses, b.region);
+    });
+    left_out_ = buffers_.size() - std::min(buffers_.size(), most_buffers);
+    buffers_.resize(buffers_.size() - left_out_);
+    std::ranges::sort(buffers_, {}, &Buffer::region);
+  }
+
+  // The first of those that reach the most instructions: in a sparse kernel many do next to
+  // nothing.
+  void choose_group() {
+    size_t most = 0;
+    for (const sched::PlottedGroup& group : sample_.groups) {
+      std::set<uint32_t> ports;
+      for (const sched::PlottedRequest& plotted : sample_.requests) {
+        if (plotted.request.group == group.group) ports.insert(plotted.request.port);
+      }
+      if (ports.size() <= most) continue;
+      most = ports.size();
+      group_ = &group;
+    }
+  }
+
+  double work_item(uint64_t group, uint32_t lane) const {
+    const trace::Index3 group_id = layout_.group_id(group);
+    const trace::Index3 size = layout_.group_size(group);
+    const trace::Index3 local{lane % size[0], lane / size[0] % size[1], lane / size[0] / size[1]};
+    uint64_t linear = 0;
+    for (int d = 2; d >= 0; --d)
+      linear = linear * layout_.range.global[d] + group_id[d] * layout_.range.local[d] + local[d];
+    return linear;
+  }
+
+  // Of one group, or with null of the launch.
+  chart::Panel panel(const Buffer& buffer, const sched::PlottedGroup* group) const {
+    const trace::Region& region = kernel_.regions[buffer.region];
+    chart::Panel panel{
+        .title = group != nullptr ? region.name
+                                  : format("{}  ({}, {}-byte elements)", region.name,
+                                           name_of(region.space), buffer.element_bytes),
+        .y = {.label = "element", .whole = true},
+        .series = {{"read", chart::Marker::dot},
+                   {"write", chart::Marker::cross},
+                   {"atomic", chart::Marker::triangle}},
+        .if_empty = group == nullptr
+                        ? format("none of its {} accesses was kept", with_commas(buffer.accesses))
+                    : group->complete ? "not used by this work-group"
+                                      : "not among these accesses"};
+    for (const sched::PlottedRequest& plotted : sample_.requests) {
+      const sched::Request& request = plotted.request;
+      const trace::Port& port = kernel_.ports[request.port];
+      if (port.region != buffer.region ||
+          (group != nullptr ? request.group != group->group : !plotted.in_overview))
+        continue;
+      auto& points = panel.series.at(static_cast<size_t>(kernel_.sites[port.site].op)).points;
+      double position = plotted.position;
+      for (uint32_t i = 0; i < request.offsets.size(); ++i) {
+        if (request.offsets[i] == sched::Request::absent) continue;
+        const uint32_t lane = request.first_lane + i;
+        const uint64_t element = request.offsets[i] / buffer.element_bytes;
+        points.push_back({position, static_cast<double>(element),
+                          group != nullptr ? lane : work_item(request.group, lane)});
+        if (!timed_) ++position;
+      }
+    }
+    return panel;
+  }
+
+  chart::Column column(const sched::PlottedGroup* group) const {
+    chart::Column column{
+        .x = {.label = timed_ ? "cycle of issue" : "access number", .whole = true}};
+    if (group == nullptr) {
+      const trace::Index3& size = layout_.range.global;
+      column.heading = "The whole launch";
+      column.x.includes = {0};
+      column.colour_bar = {"work-item (linear global id)", size[0] * size[1] * size[2] - 1.0};
+    } else {
+      const trace::Index3 id = layout_.group_id(group->group);
+      column.heading = format("Work-group ({})",
+                              fmt::join(id.begin(), id.begin() + layout_.range.dimensions, ", "));
+      column.colour_bar = {"work-item (linear local id)", layout_.lanes(group->group) - 1.0};
+    }
+    for (const Buffer& buffer : buffers_) column.panels.push_back(panel(buffer, group));
+    return column;
+  }
+
+  std::string footnote() const {
+    std::string text = group_ != nullptr ? "Left: " : "Shown: ";
+    text += sample_.kept == sample_.accesses
+                ? format("all {} accesses.", with_commas(sample_.accesses))
+                : format("{} of {} accesses, thinned by a hash of each request’s place.",
+                         with_commas(sample_.kept), with_commas(sample_.accesses));
+    if (group_ != nullptr) {
+      text += format(" Right: {} {} accesses of one work-group.",
+                     group_->complete ? "all" : "the first", with_commas(group_->kept));
+    }
+    if (timed_) text += " The lanes of a warp share a cycle.";
+    text += " Later points cover earlier ones, and writes cover reads.";
+    const sched::Simulation& simulation = *launch_.simulation;
+    if (is_estimated(launch_)) {
+      text += format(" Only {} of {} work-groups were simulated.",
+                     with_commas(simulation.simulated_groups), with_commas(simulation.groups));
+    }
+    if (launch_.launch.local_size_assumed) text += " The local size is assumed.";
+    if (!simulation.faults.empty()) text += " Accesses out of bounds are not drawn.";
+    if (left_out_ > 0) text += format(" Buffers left out, as the least used: {}.", left_out_);
+    return text;
+  }
+
+  const LaunchReport& launch_;
+  const Report& report_;
+  const trace::Kernel& kernel_;
+  const trace::LaunchLayout& layout_;
+  const sched::AccessSample& sample_;
+  bool timed_;
+  std::vector<Buffer> buffers_;
+  size_t left_out_ = 0;
+  const sched::PlottedGroup* group_ = nullptr;
+};
+
+}  // namespace
+
+std::string access_plot(const Report& report, ImageFormat format) {
+  for (const LaunchReport& launch : report.launches) {
+    if (launch.simulation && !launch.simulation->sample.requests.empty())
+      return chart::render(AccessPlot(launch, report).chart(), format);
+  }
+  base::require(!report.launches.empty(),
+                "--plot: there is no launch to draw; record an app that runs a kernel");
+  base::fail(
+      "--plot: there is nothing to draw, as each launch was skipped or touches no buffer, image "
+      "or local memory; choose another with -k or -s");
+}
+
 }  // namespace perfcast::report

@@ -1,15 +1,13 @@
-// The access plot as a picture: order against element index.
+// The access plot as a picture: element index against order, with a panel for each buffer. The
+// whole launch, thinned, stands beside one work-group's first accesses, unthinned.
 #pragma once
 
+#include "report/chart.h"
 #include "report/report.h"
 
 namespace perfcast::report {
 
-enum class ImageFormat : uint8_t { png, svg };
-// From the file's extension. Throws base::UsageError for any other.
-ImageFormat image_format(const std::string& file);
-
-// The bytes of the picture, of the first launch that has accesses.
+// The bytes of the picture, of the first launch that has accesses. Throws base::Error if none has.
 std::string access_plot(const Report& report, ImageFormat format);
 
 }  // namespace perfcast::report

@@ -1,1 +1,1 @@
-target_sources(perfcast_report PRIVATE callgrind.cpp csv.cpp timeline.cpp)
+target_sources(perfcast_report PRIVATE callgrind.cpp csv.cpp export_notes.cpp timeline.cpp utf8.cpp)

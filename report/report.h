@@ -18,6 +18,7 @@ struct LaunchReport {
   std::optional<sched::Simulation> simulation;  // none if it could not be run
   std::vector<advice::Finding> advice;
   std::optional<double> replay_seconds;  // of the kernel without instrumentation
+  std::optional<double> enqueued;        // as trace::Launch::start; none from a trace file
 };
 
 // On one machine.

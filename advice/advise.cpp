@@ -1,20 +1,14 @@
 #include "advice/advise.h"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
 
 #include "advice/rules.h"
 #include "base/text.h"
 
 namespace perfcast::advice {
-
-std::string work_item(const trace::LaunchLayout& layout, uint64_t group, uint32_t lane) {
-  const trace::Index3 id = layout.global_id(group, lane);
-  return fmt::format("({})", fmt::join(id.begin(), id.begin() + layout.range.dimensions, ", "));
-}
-
-const char* verb(trace::Op op) {
-  return op == trace::Op::load ? "reads" : op == trace::Op::store ? "writes" : "updates";
-}
 
 std::string Finding::message() const {
   std::string text = evidence + " " + change;
@@ -24,9 +18,20 @@ std::string Finding::message() const {
                                             : base::with_commas(saving.amount) + " " + saving.unit);
 }
 
+void rank(std::vector<Finding>& findings) {
+  std::ranges::sort(findings, {}, [](const Finding& finding) {
+    return std::tuple(!finding.is_fault(), ~finding.saving.bytes, finding.line, finding.rule,
+                      finding.evidence);
+  });
+}
+
 std::vector<Finding> advise(const Evidence& evidence) {
   std::vector<Finding> findings;
-  for (const auto rule : {out_of_bounds, local_race}) rule(evidence, findings);
+  for (const auto rule : {out_of_bounds, local_race, uncoalesced, misaligned, bank_conflict,
+                          local_reuse, set_conflict, work_group_size, private_array}) {
+    std::ranges::move(rule(evidence), std::back_inserter(findings));
+  }
+  rank(findings);
   return findings;
 }
 

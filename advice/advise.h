@@ -1,4 +1,5 @@
-// Rules that turn a launch's results into findings. Each rule is one file.
+// Rules that turn a launch's results into findings. Each rule is one file; docs/advice.md has what
+// each looks for.
 #pragma once
 
 #include <array>
@@ -7,13 +8,14 @@
 
 #include "machines/machine.h"
 #include "sched/warp/result.h"
+#include "sched/warp/study.h"
 #include "trace/replayed.h"
 
 namespace perfcast::advice {
 
 struct Saving {
-  uint64_t amount = 0;  // in this launch; 0 if the finding is a fault, not a waste
-  std::string unit;     // "sectors", "wavefronts", "requests", "accesses" or "bytes"
+  uint64_t amount = 0;  // 0 if the finding is no matter of traffic
+  std::string unit;     // "sectors", "wavefronts", "requests", "accesses", "bytes", "L1 misses"
   uint64_t bytes = 0;   // the traffic that this stands for, by which findings are ranked
 };
 
@@ -28,6 +30,8 @@ struct Finding {
 
   // All three in one paragraph.
   std::string message() const;
+  // The program is wrong, not slow.
+  bool is_fault() const { return rule == "out-of-bounds" || rule == "local-race"; }
 };
 
 inline constexpr std::array<std::string_view, 10> rule_names{
@@ -37,9 +41,24 @@ inline constexpr std::array<std::string_view, 10> rule_names{
 struct Evidence {
   const trace::ReplayedLaunch& launch;
   const sched::Simulation& simulation;
+  const sched::Study& study;
   const machines::Machine& machine;
+  uint32_t registers;  // per work-item, as assumed
 };
 
 std::vector<Finding> advise(const Evidence& evidence);
+
+// Faults first, then the largest saving.
+void rank(std::vector<Finding>& findings);
+
+// A launch of a recording, with the list that advice on its buffers is added to.
+struct SimulatedLaunch {
+  const trace::ReplayedLaunch& launch;
+  const sched::Simulation& simulation;
+  std::vector<Finding>& findings;
+};
+// Its savings are for the whole app, and go to the first launch that uses each buffer.
+void needless_transfers(const trace::Recording& recording,
+                        const std::vector<SimulatedLaunch>& launches);
 
 }  // namespace perfcast::advice

@@ -9,7 +9,8 @@
 
 namespace perfcast::advice {
 
-void local_race(const Evidence& evidence, std::vector<Finding>& findings) {
+Findings local_race(const Evidence& evidence) {
+  Findings findings;
   const trace::Kernel& kernel = evidence.launch.kernel;
   const trace::LaunchLayout& layout = evidence.launch.layout;
   std::set<std::pair<uint32_t, uint32_t>> lines;  // an unrolled loop has many sites on each
@@ -28,6 +29,7 @@ void local_race(const Evidence& evidence, std::vector<Finding>& findings) {
              first.file == second.file ? "" : " of " + first.file),
          "Add one, or use an atomic."});
   }
+  return findings;
 }
 
 }  // namespace perfcast::advice

@@ -7,7 +7,8 @@
 
 namespace perfcast::advice {
 
-void out_of_bounds(const Evidence& evidence, std::vector<Finding>& findings) {
+Findings out_of_bounds(const Evidence& evidence) {
+  Findings findings;
   const trace::Kernel& kernel = evidence.launch.kernel;
   const trace::LaunchLayout& layout = evidence.launch.layout;
   for (const sched::Fault& fault : evidence.simulation.faults) {
@@ -29,6 +30,7 @@ void out_of_bounds(const Evidence& evidence, std::vector<Finding>& findings) {
              base::with_commas(fault.count)),
          "Guard the index, or make the buffer larger."});
   }
+  return findings;
 }
 
 }  // namespace perfcast::advice

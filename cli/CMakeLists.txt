@@ -1,6 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 
-perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_warp)
+perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_advice)
 
 add_executable(perfcast
   analyse.cpp diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp

@@ -289,9 +289,14 @@ class Analysis {
       if (!common_.stored) launch.enqueued = recording_.launches.at(answer.launch.number - 1).start;
       if (answer.simulations.empty()) continue;
       launch.simulation = answer.simulations[machine];
-      if (!options_.count_only)
-        launch.advice = advice::advise({launch.launch, *launch.simulation, report.machine});
+      if (!options_.count_only) launch.advice = answer.advice[machine];
     }
+    std::vector<advice::SimulatedLaunch> simulated;
+    for (report::LaunchReport& launch : report.launches) {
+      if (launch.simulation)
+        simulated.push_back({launch.launch, *launch.simulation, launch.advice});
+    }
+    if (!options_.count_only) advice::needless_transfers(recording_, simulated);
     return report;
   }
 

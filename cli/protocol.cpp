@@ -46,13 +46,18 @@ PERFCAST_FIELDS(Simulation, ports, occupancy, groups, simulated_groups, faults, 
                 bounds, stages, examples, sample)
 }  // namespace perfcast::sched
 
+namespace perfcast::advice {
+PERFCAST_FIELDS(Saving, amount, unit, bytes)
+PERFCAST_FIELDS(Finding, rule, file, line, buffer, evidence, change, saving)
+}  // namespace perfcast::advice
+
 namespace perfcast::cli {
 
 PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output)
 PERFCAST_FIELDS(OriginalText, text, options)
 PERFCAST_FIELDS(Assignment, input, stored, source, build_options, originals, header_root, device,
                 count_only, keep_traces, tolerance, machines, options, tasks)
-PERFCAST_FIELDS(Answer, kind, text, progress, launch, simulations, replay_seconds)
+PERFCAST_FIELDS(Answer, kind, text, progress, launch, simulations, advice, replay_seconds)
 
 // CBOR, unlike JSON text, carries paths and sources that are not UTF-8 as they are.
 std::string encode(const Assignment& assignment) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "advice/advise.h"
 #include "sched/warp/simulate.h"
 #include "trace/trace_file.h"
 
@@ -48,7 +49,8 @@ struct Answer {
   std::string text;  // the device's name, or why no task can be run on it
   double progress = 0;
   trace::ReplayedLaunch launch;
-  std::vector<sched::Simulation> simulations;  // one for each machine, or none
+  std::vector<sched::Simulation> simulations;        // one for each machine, or none
+  std::vector<std::vector<advice::Finding>> advice;  // for each of those
   std::optional<double> replay_seconds;
 };
 

@@ -84,25 +84,27 @@ void attach_sources(trace::ReplayedLaunch& launch, const std::vector<SourceUnit>
                     const std::string& edited) {
   const SourceUnit& own = units[unit_with(units, launch.kernel.name)];
   std::map<std::string, std::string> names;
-  for (trace::Site& site : launch.kernel.sites) {
-    const auto [entry, added] = names.try_emplace(site.file, site.file);
+  std::vector<std::string*> files{&launch.kernel.file};
+  for (trace::Site& site : launch.kernel.sites) files.push_back(&site.file);
+  for (std::string* file : files) {
+    const auto [entry, added] = names.try_emplace(*file, *file);
     std::string& name = entry->second;
     for (size_t i = 0; added && i < units.size(); ++i) {
       const SourceUnit& unit = units[i];
-      if (site.file == unit.name) {
+      if (*file == unit.name) {
         if (&unit == &own)
           name = edited.empty() ? file_name_for(launch.kernel.name) + ".cl" : edited;
         launch.sources[name] = unit.text;
       }
       for (const auto& [path, text] : unit.headers) {
         // Clang leaves out the leading slash, which the path shares with its working folder.
-        if (full_path(unit, path) == full_path(unit, site.file) ||
-            full_path(unit, path) == full_path({}, site.file)) {
+        if (full_path(unit, path) == full_path(unit, *file) ||
+            full_path(unit, path) == full_path({}, *file)) {
           launch.sources[name = path] = text;
         }
       }
     }
-    site.file = name;
+    *file = name;
   }
 }
 

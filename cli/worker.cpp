@@ -87,9 +87,16 @@ class Worker {
  private:
   void simulate(trace::AccessSource& source, size_t machine, const Progress& progress,
                 Answer& answer) const {
-    answer.simulations.push_back(sched::simulate(source, answer.launch.kernel, answer.launch.layout,
-                                                 assignment_.machines[machine], assignment_.options,
-                                                 progress));
+    const trace::ReplayedLaunch& launch = answer.launch;
+    const machines::Machine& gpu = assignment_.machines[machine];
+    // First, since the outputs that are checked must be those of the whole launch.
+    const sched::Study study =
+        sched::study_groups(source, launch.kernel, launch.layout, gpu.sector);
+    sched::Simulation& simulation = answer.simulations.emplace_back(
+        sched::simulate(source, launch.kernel, launch.layout, gpu, assignment_.options, progress));
+    simulation.examples = typical_requests(study, simulation, {launch.kernel, launch.layout, gpu});
+    answer.advice.push_back(
+        advice::advise({launch, simulation, study, gpu, assignment_.options.registers}));
   }
 
   void simulate_stored(const base::Path& path, const trace::StoredLaunch& stored, Answer& answer) {

@@ -247,6 +247,10 @@ class SiteFinder {
 }  // namespace
 
 void find_sites(llvm::Function& function, Analysis& analysis) {
+  if (const llvm::DISubprogram* definition = function.getSubprogram()) {
+    analysis.kernel.file = llvm::sys::path::remove_leading_dotslash(definition->getFilename());
+    analysis.kernel.line = definition->getLine();
+  }
   SiteFinder(function, analysis).run();
 }
 

@@ -1,5 +1,6 @@
 perfcast_library(perfcast_report
-  SOURCES breakdown.cpp json.cpp launch_text.cpp machine_text.cpp notes.cpp style.cpp table.cpp
+  SOURCES advice_text.cpp
+          breakdown.cpp json.cpp launch_text.cpp machine_text.cpp notes.cpp style.cpp table.cpp
           text.cpp
   USES perfcast_advice)
 target_compile_options(perfcast_report PRIVATE ${PERFCAST_COLD})

@@ -148,15 +148,11 @@ std::string remarks_text(const LaunchReport& launch, const std::vector<std::stri
                          verdict.reason),
                   2);
   }
-  for (const advice::Finding& finding : launch.advice) {
-    text += paragraph(
-        format("{}:{}: {}: {}", finding.file, finding.line, finding.rule, finding.message()), 2);
-  }
   for (const std::string& note : notes) text += paragraph("Note: " + note, 2);
   return text;
 }
 
-std::string launch_text(const LaunchReport& launch, const Report& report) {
+std::string launch_text(const LaunchReport& launch, const Report& report, Style style) {
   const trace::ReplayedLaunch& replayed = launch.launch;
   const trace::Range& range = replayed.layout.range;
   std::string status = name_of(replayed.verdict.status);
@@ -167,6 +163,8 @@ std::string launch_text(const LaunchReport& launch, const Report& report) {
              size_text(range.global, range.dimensions),
              range.local[0] == 0 ? "unknown" : size_text(range.local, range.dimensions), status),
       0);
+  text =
+      replayed.verdict.status == trace::Status::verified ? style.strong(text) : style.failure(text);
   text += remarks_text(launch, notes_on(launch, report));
   if (!launch.simulation) return text;
   text += facts_text(launch, report);

@@ -1,7 +1,7 @@
 // One launch's section of the text report:
 //
 //   Launch 1: transpose   global 512x512, local 16x16   verified
-//     facts, findings and notes
+//     notes and facts
 //     tables of accesses, caches and source lines
 #pragma once
 
@@ -9,8 +9,8 @@
 
 namespace perfcast::report {
 
-std::string launch_text(const LaunchReport& launch, const Report& report);
-// Why it differs or was skipped, its findings, and these notes.
+std::string launch_text(const LaunchReport& launch, const Report& report, Style style);
+// Why it differs or was skipped, and these notes.
 std::string remarks_text(const LaunchReport& launch, const std::vector<std::string>& notes);
 
 }  // namespace perfcast::report

@@ -12,11 +12,14 @@ namespace {
 
 constexpr size_t gap = 2;
 
+// Where the character that holds this byte begins.
+size_t character_at(std::string_view text, size_t byte) {
+  for (int back = 0; back < 3 && byte > 1 && (text[byte] & 0xc0) == 0x80; ++back) --byte;
+  return byte;
+}
+
 std::string cut_to(const std::string& text, size_t width) {
-  if (text.size() <= width) return text;
-  size_t end = width - 3;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // not inside a character
-  return text.substr(0, end) + "...";
+  return text.size() <= width ? text : text.substr(0, character_at(text, width - 3)) + "...";
 }
 
 }  // namespace
@@ -54,22 +57,22 @@ std::string Table::text(size_t indent) const {
     }
     text += line.erase(line.find_last_not_of(' ') + 1) + '\n';
   }
-  return text;
+  return base::printable(text);
 }
 
-std::string paragraph(std::string_view text, size_t indent) {
+std::string paragraph(std::string_view text, size_t indent, size_t hang) {
   std::string result;
   for (const std::string& part : base::split(text, '\n')) {
     for (std::string_view rest = part; !rest.empty();) {
-      const size_t margin = result.empty() ? indent : indent + 2;
-      size_t end = rest.size();
-      if (margin + end > page_width)
-        end = std::min(rest.rfind(' ', page_width - margin), rest.find(' ', page_width - margin));
+      const size_t margin = result.empty() ? indent : indent + hang;
+      const size_t room = page_width - margin;
+      size_t end = rest.size() <= room ? rest.size() : rest.rfind(' ', room);
+      if (end == std::string_view::npos) end = character_at(rest, room);
       result += fmt::format("{:{}}{}\n", "", margin, rest.substr(0, end));
-      rest.remove_prefix(end < rest.size() ? end + 1 : rest.size());
+      rest.remove_prefix(end < rest.size() && rest[end] == ' ' ? end + 1 : end);
     }
   }
-  return result;
+  return base::printable(result);
 }
 
 std::string percent(uint64_t part, uint64_t whole) {

@@ -1,4 +1,4 @@
-// Tables and paragraphs for a terminal.
+// Tables and paragraphs for a terminal. They make their text printable (base/text.h).
 #pragma once
 
 #include <cstdint>
@@ -30,8 +30,8 @@ class Table {
   std::vector<Row> rows_;
 };
 
-// Breaks the text into lines of the page's width; all but the first are indented by two more.
-std::string paragraph(std::string_view text, size_t indent);
+// Breaks the text into lines of the page's width; all but the first are indented by `hang` more.
+std::string paragraph(std::string_view text, size_t indent, size_t hang = 2);
 
 // These give "-" if `whole` is zero.
 std::string percent(uint64_t part, uint64_t whole);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/advice_text.h"
 #include "report/breakdown.h"
 #include "report/launch_text.h"
 #include "report/table.h"
@@ -14,14 +15,31 @@ using fmt::format;
 using trace::Op;
 using trace::Space;
 
-std::string heading_text(const Report& report) {
+std::string heading_text(const Report& report, Style style) {
   const machines::Machine& machine = report.machine;
   const std::string changes =
       machine.changes.empty() ? "" : format(", changed by {}", fmt::join(machine.changes, " "));
-  return paragraph(format("{}: {}{}", machine.name, machine.title, changes), 0) +
+  return style.strong(paragraph(format("{}: {}{}", machine.name, machine.title, changes), 0)) +
          paragraph(format("Figures from {}; {}{}.", machine.sources,
                           changes.empty() ? "" : "without the changes, ", machine.validation),
                    2);
+}
+
+std::string assumptions_text(std::span<const Report> reports) {
+  const sched::Options& options = reports[0].options;
+  std::string text =
+      paragraph(format("Order: {}. Assumed: {} registers a work-item; shared caches {}.",
+                       sched::order_names[static_cast<size_t>(options.order)], options.registers,
+                       options.warm ? "start as the app left them" : "start empty"),
+                0);
+  std::vector<std::string> said;
+  for (const Report& report : reports) {
+    for (const std::string& note : notes_on(report)) {
+      if (std::ranges::count(said, note) == 0)
+        text += paragraph("Note: " + said.emplace_back(note), 0);
+    }
+  }
+  return text;
 }
 
 std::string label_of(const LaunchReport& launch) {
@@ -101,31 +119,30 @@ std::string totals_text(const Report& report) {
 
 }  // namespace
 
-std::string report_text(std::span<const Report> reports, Style /*style*/) {
-  const sched::Options& options = reports[0].options;
+std::string report_text(std::span<const Report> reports, Style style) {
   std::string text;
-  for (const Report& report : reports) text += heading_text(report);
-  text +=
-      paragraph(format("Order: {}. Assumed: {} registers a work-item; shared caches {}.",
-                       sched::order_names[static_cast<size_t>(options.order)], options.registers,
-                       options.warm ? "start as the app left them" : "start empty"),
-                0);
-  std::vector<std::string> said;
-  for (const Report& report : reports) {
-    for (const std::string& note : notes_on(report)) {
-      if (std::ranges::count(said, note) == 0)
-        text += paragraph("Note: " + said.emplace_back(note), 0);
-    }
-  }
+  for (const Report& report : reports) text += heading_text(report, style);
   text += summary_text(reports);
+  const auto on = [&](const Report& report) {
+    if (reports.size() > 1)
+      text += "\n" + style.strong(paragraph(format("==== On {} ====", report.machine.name), 0));
+  };
   for (const Report& report : reports) {
-    if (reports.size() > 1) text += format("\n==== On {} ====\n", report.machine.name);
-    for (const LaunchReport& launch : report.launches) text += "\n" + launch_text(launch, report);
+    if (std::ranges::none_of(report.launches, [](auto& l) { return l.simulation.has_value(); }))
+      continue;
+    on(report);
+    text += advice_text(findings_of(report), style);
   }
-  return base::printable(text + totals_text(reports[0]));
+  text += "\n" + assumptions_text(reports);
+  for (const Report& report : reports) {
+    on(report);
+    for (const LaunchReport& launch : report.launches)
+      text += "\n" + launch_text(launch, report, style);
+  }
+  return text + totals_text(reports[0]);
 }
 
-std::string replay_text(const Report& report, Style /*style*/) {
+std::string replay_text(const Report& report, Style style) {
   const bool timed = std::ranges::any_of(report.launches, [](const LaunchReport& launch) {
     return launch.replay_seconds.has_value();
   });
@@ -151,8 +168,11 @@ std::string replay_text(const Report& report, Style /*style*/) {
     if (launch.replay_seconds) cells.push_back(base::format_seconds(*launch.replay_seconds));
     table.add(cells);
     if (const std::string text = remarks_text(launch, replay_notes_on(launch)); !text.empty())
-      remarks += format("\nLaunch {}\n{}", label_of(launch), text);
+      remarks += "\n" + style.strong(paragraph("Launch " + label_of(launch), 0)) + text;
   }
+  std::vector<PlacedFinding> faults = findings_of(report);
+  std::erase_if(faults, [](const PlacedFinding& placed) { return !placed.finding.is_fault(); });
+  if (!faults.empty()) remarks += advice_text(faults, style);
   std::string text = table.empty() ? "" : table.text(0) + remarks + "\n";
   for (const std::string& note : report.notes) text += paragraph("Note: " + note, 0);
   text += paragraph(
@@ -160,7 +180,7 @@ std::string replay_text(const Report& report, Style /*style*/) {
              statuses[2], report.replay_device.empty() ? "" : ", on " + report.replay_device,
              report.tolerance),
       0);
-  return base::printable(text);
+  return text;
 }
 
 }  // namespace perfcast::report

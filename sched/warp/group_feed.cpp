@@ -11,8 +11,9 @@ constexpr uint64_t groups_checked_for_races = 8;
 // Cuts a whole group's rows into its warps'.
 class WarpCutter final : public RowSink {
  public:
-  WarpCutter(RequestBuilder& requests, uint32_t width, uint64_t group, std::vector<Step>& steps)
-      : requests_(requests), width_(width), group_(group), steps_(steps) {}
+  WarpCutter(RequestBuilder& requests, RowSink& next, uint32_t width, uint64_t group,
+             std::vector<Step>& steps)
+      : requests_(requests), next_(next), width_(width), group_(group), steps_(steps) {}
 
   void take(const Row& row) override {
     const auto takes_part = [&](trace::Record record) {
@@ -26,16 +27,44 @@ class WarpCutter final : public RowSink {
       warp_.assign(part.begin(), part.end());
       std::ranges::replace_if(warp_, std::not_fn(takes_part), *leader + 1);
       requests_.aim(group_, first, steps_);
-      requests_.take({warp_, *leader});
+      next_.take({warp_, *leader});
     }
   }
 
  private:
   RequestBuilder& requests_;
+  RowSink& next_;
   uint32_t width_;
   uint64_t group_;
   std::vector<Step>& steps_;
   std::vector<trace::Record> warp_;
+};
+
+// Shows the Sampler each warp's row on its way to the RequestBuilder.
+class SamplingSink final : public RowSink {
+ public:
+  SamplingSink(const Run& run, Tally& tally, uint64_t group, GroupFeed::Queue& queue)
+      : run_(run), tally_(tally), group_(group), queue_(queue) {}
+
+  void take(const Row& row) override {
+    const size_t first_step = queue_.steps.size();
+    tally_.requests.take(row);
+    Sampler::Candidate candidate = run_.sampler->offer(row, group_, tally_.requests.first_lane(),
+                                                       queue_.offers, tally_.thread);
+    if (candidate.requests.empty()) return;
+    if (run_.options.order == Order::gpu) {
+      queue_.steps[first_step].sampled = 1;
+      queue_.candidates.push_back(std::move(candidate));
+    } else {
+      run_.sampler->keep(std::move(candidate), tally_.thread);
+    }
+  }
+
+ private:
+  const Run& run_;
+  Tally& tally_;
+  uint64_t group_;
+  GroupFeed::Queue& queue_;
 };
 
 }  // namespace
@@ -58,6 +87,7 @@ void GroupFeed::open(uint64_t group) {
   queues_.resize(warps_.size());
   for (Queue& queue : queues_) {
     queue.steps.clear();
+    queue.offers = {};
     queue.next = queue.end = queue.steps.data();
   }
 }
@@ -88,10 +118,13 @@ void GroupFeed::pull(Tally& tally) {
       queue.steps.erase(queue.steps.begin(),
                         queue.steps.begin() + static_cast<ptrdiff_t>(std::exchange(used, 0)));
     }
-    WarpCutter cutter(tally.requests, run_.machine.warp_width, group_, queue.steps);
+    // The orders of single lanes are sampled as they visit them.
+    const bool samples = run_.sampler && run_.options.order >= Order::coalesced;
+    SamplingSink sampling(run_, tally, group_, queue);
+    RowSink& sink = samples ? static_cast<RowSink&>(sampling) : tally.requests;
+    WarpCutter cutter(tally.requests, sink, run_.machine.warp_width, group_, queue.steps);
     tally.requests.aim(group_, warps_[w].first_lane(), queue.steps);
-    warps_[w].feed(chunk, run_.kernel.sites,
-                   whole_ ? static_cast<RowSink&>(cutter) : tally.requests);
+    warps_[w].feed(chunk, run_.kernel.sites, whole_ ? cutter : sink);
     queue.next = queue.steps.data() + used;
     queue.end = queue.steps.data() + queue.steps.size();
   }

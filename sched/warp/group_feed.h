@@ -14,6 +14,8 @@ class GroupFeed {
     const Step* next = nullptr;
     const Step* end = nullptr;
     std::vector<Step> steps;
+    Sampler::Offers offers;
+    std::deque<Sampler::Candidate> candidates;
   };
 
   // With `whole`, the group's warps keep in step with each other and share queue 0.

@@ -33,7 +33,14 @@ void run_lanes(Run& run) {
   std::vector<cachesim::Segment> segments;
   for (uint64_t index = 0; index < run.groups; ++index) {
     run.progress(0.5 + static_cast<double>(index) / run.groups / 2);
-    const auto visit = [&](uint32_t /*lane*/, trace::Record record) {
+    const uint64_t group = run.group_at(index);
+    Sampler::Offers offers;
+    const auto visit = [&](uint32_t lane, trace::Record record) {
+      if (run.sampler) {
+        Sampler::Candidate candidate =
+            run.sampler->offer({{&record, 1}, record}, group, lane, offers, 0);
+        if (!candidate.requests.empty()) run.sampler->keep(std::move(candidate), 0);
+      }
       const Target target = target_of(record, run.kernel, run.layout);
       if (!target.in_bounds) return;
       const uint64_t address = run.layout.regions[target.region].address + target.offset;
@@ -41,7 +48,6 @@ void run_lanes(Run& run) {
       const uint32_t port = run.kernel.sites[trace::site_of(record)].port(target.region);
       for (const cachesim::Segment& segment : segments) send_through(run, index, {segment, port});
     };
-    const uint64_t group = run.group_at(index);
     visit_lanes(*run.source.open(group), run.layout.lanes(group), run.room, run.kernel,
                 run.options.order, random, visit);
   }

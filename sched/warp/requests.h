@@ -19,8 +19,9 @@ namespace perfcast::sched {
 // granules; or a barrier.
 struct Step {
   cachesim::Segment segment;
-  uint32_t port : 31;
-  uint32_t last : 1;  // of its request
+  uint32_t port : 30;
+  uint32_t last : 1;     // of its request
+  uint32_t sampled : 1;  // its request waits for its time in GroupFeed::Queue::candidates
 };
 
 // Where one record points.
@@ -45,6 +46,7 @@ class RequestBuilder final : public RowSink {
     steps_ = &steps;
   }
   void take(const Row& row) override;
+  uint32_t first_lane() const { return first_lane_; }
 
   // Adds this thread's counts and faults.
   void add_to(Simulation& simulation) const;

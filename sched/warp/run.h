@@ -7,6 +7,7 @@
 #include "cachesim/hierarchy.h"
 #include "sched/warp/races.h"
 #include "sched/warp/requests.h"
+#include "sched/warp/sampler.h"
 #include "sched/warp/simulate.h"
 
 namespace perfcast::sched {
@@ -68,6 +69,7 @@ struct Run {
   std::deque<Tally> tallies;
   std::deque<cachesim::FirstLevel> first_levels;  // of the SMs that get a group
   cachesim::SharedLevels shared;
+  std::unique_ptr<Sampler> sampler;  // if points were asked for
 
   // The launch's number for the index-th group to be simulated.
   uint64_t group_at(uint64_t index) const;

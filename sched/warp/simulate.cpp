@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/error.h"
 #include "sched/warp/run.h"
@@ -91,6 +92,7 @@ Simulation gather(Run& run) {
     for (size_t level = 1; level < levels; ++level)
       simulation.reuse.push_back(run.shared.reuse(level - 1));
   }
+  if (run.sampler) simulation.sample = run.sampler->finish();
   if (simulation.simulated_groups < simulation.groups) scale_up(simulation);
   return simulation;
 }
@@ -148,6 +150,13 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
   for (uint64_t sm = 0; sm < std::min<uint64_t>(machine.sms, run.groups); ++sm) {
     run.first_levels.emplace_back(first, cachesim::Geometry(machine), options.seed + sm,
                                   reuse_depth);
+  }
+  if (options.points > 0) {
+    const std::set groups{run.group_at(0), run.group_at(std::min<uint64_t>(1, run.groups - 1)),
+                          run.group_at(run.groups * 5 / 9), run.group_at(run.groups - 1)};
+    run.sampler =
+        std::make_unique<Sampler>(kernel, layout, options.points,
+                                  std::vector(groups.begin(), groups.end()), run.tallies.size());
   }
   if (options.warm) run.shared.warm(layout.history);
 

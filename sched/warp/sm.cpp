@@ -131,6 +131,8 @@ void Sm::admit(const NextGroup& next_group) {
 [[gnu::always_inline]] inline void Sm::issue(Warp& warp, Tally& tally) {
   const Step* step = warp.queue->next;
   const PortAction& action = run_.actions[step->port];
+  if (step->sampled != 0) [[unlikely]]
+    keep_sample(*warp.queue, tally);
   // The instructions that lead up to the access share the SM's issue slots with all other warps'.
   const uint32_t width = run_.machine.issue_width;
   issue_slots_ = std::max(issue_slots_, now_ * width) + action.instructions;
@@ -156,6 +158,12 @@ void Sm::admit(const NextGroup& next_group) {
   warp.queue->next = step;
   __builtin_prefetch(step + 8);  // every other warp has its turn before this one needs it
   if (action.returns_data) warp.data_time = std::max(warp.data_time, done);
+}
+
+void Sm::keep_sample(GroupFeed::Queue& queue, const Tally& tally) {
+  queue.candidates.front().position = now_;
+  run_.sampler->keep(std::move(queue.candidates.front()), tally.thread);
+  queue.candidates.pop_front();
 }
 
 // Returns when the line's data, if any, is there.

@@ -52,6 +52,7 @@ class Sm {
   void admit(const NextGroup& next_group);
   void run_warp(size_t index, const NextGroup& next_group, Tally& tally);
   void issue(Warp& warp, Tally& tally);
+  void keep_sample(GroupFeed::Queue& queue, const Tally& tally);
   uint64_t send_step(const Step& step, PortAction::Kind kind, Tally& tally);
   uint64_t fetch(uint32_t port, const cachesim::FirstLevel::Effect& effect);
   void release_if_all_arrived(Group& group);

@@ -1,0 +1,53 @@
+// A work-group loads the same global data many times, within a span that local memory could hold.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "advice/rules.h"
+#include "base/text.h"
+
+namespace perfcast::advice {
+namespace {
+
+// Below these, the copy and its barriers cost about what they save.
+constexpr double least_uses = 3.5;
+constexpr uint64_t least_sectors_per_group = 8;
+
+}  // namespace
+
+Findings local_reuse(const Evidence& evidence) {
+  Findings findings;
+  for (const Buffer& buffer : buffers_in(trace::Space::global, evidence)) {
+    if (std::ranges::any_of(buffer, [](const Access& a) { return a.site.op != trace::Op::load; }))
+      continue;
+    const sched::RegionStudy& study =
+        evidence.study.regions[evidence.launch.kernel.ports[buffer[0].port].region];
+    if (study.tile_sectors < least_sectors_per_group * evidence.study.groups) continue;
+    const sched::Traffic traffic = traffic_of(buffer);
+    const double tiled = static_cast<double>(traffic.accesses) * study.tile_sectors / study.loads;
+    // Against the ideal, since sectors that are fetched again for want of coalescing are no reuse.
+    if (traffic.ideal < least_uses * tiled) continue;
+
+    const uint64_t saved = std::llround(traffic.cost - tiled);
+    Finding finding =
+        finding_at("local-reuse", buffer, [](const Access& access) { return access.traffic.cost; });
+    finding.evidence = fmt::format("A work-group's warps request each sector of {} {:.1f} times.",
+                                   finding.buffer, traffic.cost / tiled);
+    const uint64_t per_group =
+        std::llround(tiled / evidence.simulation.groups) * evidence.machine.sector;
+    finding.change = fmt::format(
+        "Let the group copy {} into a local array together, then pass a barrier, and read it from "
+        "there.",
+        per_group <= sched::tile_bytes
+            ? fmt::format("its {} of {}", base::format_bytes(per_group), finding.buffer)
+            : fmt::format("{}, a tile of up to {} at a time,", finding.buffer,
+                          base::format_bytes(sched::tile_bytes)));
+    finding.saving = {saved, "sectors", saved * evidence.machine.sector};
+    findings.push_back(finding);
+  }
+  return if_they_matter(findings, 0.25, global_traffic(evidence));
+}
+
+}  // namespace perfcast::advice

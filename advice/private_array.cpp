@@ -1,0 +1,37 @@
+// Registers cannot be indexed, so a private array with a run-time index lives in off-chip memory.
+
+#include <fmt/format.h>
+
+#include "advice/rules.h"
+#include "base/text.h"
+
+namespace perfcast::advice {
+
+Findings private_array(const Evidence& evidence) {
+  Findings findings;
+  for (const Buffer& array : buffers_in(trace::Space::own, evidence)) {
+    const trace::Region& region = array[0].region;
+    if (region.argument >= 0) continue;  // a struct passed by value is in constant memory
+    Finding finding = finding_at("private-array", array,
+                                 [](const Access& access) { return access.traffic.accesses; });
+    finding.saving.unit = "accesses";
+    for (const Access& access : array) {
+      finding.saving.amount += access.traffic.accesses;
+      finding.saving.bytes += access.traffic.accesses * access.bytes;
+    }
+    finding.evidence = fmt::format(
+        "The private array {} ({}) has an index that is known only at run time, so a GPU keeps it "
+        "in off-chip memory instead of registers.",
+        region.name, base::format_bytes(region.size));
+    finding.change =
+        region.size <= 256
+            ? "Make every index a constant: give its loops fixed bounds and #pragma unroll, and "
+              "replace a[i] by a loop over all k with `if (k == i)`."
+            : "It is too large for registers: work on a small piece at a time in fully unrolled "
+              "loops, or move it to local memory.";
+    findings.push_back(finding);
+  }
+  return if_they_matter(findings, 0.05, all_traffic(evidence));
+}
+
+}  // namespace perfcast::advice

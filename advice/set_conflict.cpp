@@ -1,0 +1,58 @@
+// A stride sends a buffer's lines to a few of a cache's sets, where they evict each other while
+// the rest of the cache stands empty.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "advice/rules.h"
+#include "advice/strides.h"
+#include "base/text.h"
+
+namespace perfcast::advice {
+namespace {
+
+std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Evidence& evidence) {
+  const machines::CacheLevel& level = evidence.machine.levels[depth];
+  const cachesim::LevelCounts counts = traffic_of(buffer).levels[depth];
+  if (counts.conflict == 0 || 4 * counts.conflict < counts.read_misses + counts.write_misses)
+    return std::nullopt;
+  const auto conflicts = [&](const Access& access) {
+    return access.traffic.levels[depth].conflict;
+  };
+  const Access& worst = *std::ranges::max_element(buffer, {}, conflicts);
+  for (const uint64_t stride : worst.strides()) {
+    const std::optional<SetPadding> cure = padding_for_sets(stride, level);
+    if (!cure) continue;
+    Finding finding = finding_at("set-conflict", buffer, conflicts);
+    finding.evidence = fmt::format(
+        "A stride of {} bytes puts {} into {} of {}'s {} sets. A fully associative cache of the "
+        "same size would avoid {:.0f}% of its misses there.",
+        base::with_commas(stride), finding.buffer, cure->sets_used, level.name, level.sets(),
+        100.0 * counts.conflict / (counts.read_misses + counts.write_misses));
+    finding.change =
+        fmt::format("Pad each row of {} from {} to {}.", finding.buffer,
+                    elements(stride, worst.bytes), elements(stride + cure->padding, worst.bytes));
+    finding.saving = {counts.conflict, level.name + " misses", counts.conflict * level.sector};
+    return finding;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Findings set_conflict(const Evidence& evidence) {
+  Findings findings;
+  for (const Buffer& buffer : buffers_in(trace::Space::global, evidence)) {
+    // One padding cures every level, so the first that suffers speaks for all.
+    for (size_t depth = 0; depth < evidence.machine.levels.size(); ++depth) {
+      const std::optional<Finding> finding = in_level(buffer, depth, evidence);
+      if (!finding) continue;
+      findings.push_back(*finding);
+      break;
+    }
+  }
+  return if_they_matter(findings, 0.05, global_traffic(evidence));
+}
+
+}  // namespace perfcast::advice

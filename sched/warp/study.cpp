@@ -1,0 +1,286 @@
+#include "sched/warp/study.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <unordered_set>
+
+#include "base/hash.h"
+#include "sched/warp/sampler.h"
+
+namespace perfcast::sched {
+namespace {
+
+using trace::Space;
+
+// Beyond this many lanes' records, no further group is begun and reuse is no longer measured.
+constexpr uint64_t record_budget = 1'500'000;
+constexpr uint64_t offsets_kept = 2'000'000;
+
+// The step that most of those added agree on.
+class Vote {
+ public:
+  void add(int64_t step) {
+    constexpr size_t most_candidates = 64;
+    ++total_;
+    if (counts_.size() < most_candidates || counts_.contains(step)) ++counts_[step];
+  }
+  std::optional<int64_t> winner() const {
+    for (const auto& [step, count] : counts_) {
+      if (2 * count > total_) return step;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::map<int64_t, uint64_t> counts_;
+  uint64_t total_ = 0;
+};
+
+// Lane by lane, where both take part.
+void vote_on_pairs(std::span<const int64_t> from, std::span<const int64_t> to, Vote& vote) {
+  for (size_t lane = 0; lane < std::min(from.size(), to.size()); ++lane) {
+    if (from[lane] != Request::absent && to[lane] != Request::absent)
+      vote.add(to[lane] - from[lane]);
+  }
+}
+
+// One well inside the range, its neighbours, another far from it, and the two ends. Groups that can
+// affect each other are taken from the first, as they may wait for those before them.
+std::vector<uint64_t> choose_groups(const trace::LaunchLayout& layout, bool independent) {
+  const uint64_t all = layout.groups();
+  const trace::Index3 counts = layout.group_counts();
+  const uint64_t inner =
+      (counts[2] * 2 / 5 * counts[1] + counts[1] * 3 / 5) * counts[0] + counts[0] * 2 / 5;
+  const std::vector<uint64_t> wanted = independent
+                                           ? std::vector<uint64_t>{inner,
+                                                                   inner + 1,
+                                                                   inner + counts[0],
+                                                                   inner + counts[0] * counts[1],
+                                                                   all * 5 / 7,
+                                                                   0,
+                                                                   all - 1}
+                                           : std::vector<uint64_t>{0, 1, 2, 3};
+  std::vector<uint64_t> groups;
+  for (const uint64_t group : wanted) {
+    if (group < all && std::ranges::count(groups, group) == 0) groups.push_back(group);
+  }
+  return groups;
+}
+
+class Observer final : public RowSink {
+ public:
+  Observer(const trace::Kernel& kernel, const trace::LaunchLayout& layout, uint32_t sector)
+      : kernel_(kernel),
+        layout_(layout),
+        sector_(sector),
+        rows_per_port_(
+            std::clamp<uint64_t>(offsets_kept / layout.lanes() / (kernel.ports.size() + 1), 2, 64)),
+        ports_(kernel.ports.size()),
+        executions_(kernel.sites.size()),
+        tiles_(kernel.regions.size()) {
+    study_.ports.resize(kernel.ports.size());
+    study_.regions.resize(kernel.regions.size());
+  }
+
+  void begin(uint64_t group) {
+    group_ = group;
+    ++study_.groups;
+    for (auto& tile : tiles_) tile.clear();
+    for (PortState& port : ports_) port.previous.clear();
+  }
+  bool has_budget() const { return records_ < record_budget; }
+
+  void take(const Row& row) override {
+    const uint32_t site = trace::site_of(row.leader);
+    records_ += row.records.size();
+    if (!kernel_.sites[site].is_access()) return;
+    if (++executions_[site] > rows_per_port_ && !has_budget()) return;
+    for (Request& request : requests_of(row, group_, 0, kernel_, layout_)) {
+      if (has_budget()) load_tile(request);
+      note(std::move(request));
+    }
+  }
+
+  Study finish() {
+    for (size_t port = 0; port < ports_.size(); ++port) {
+      PortStudy& study = study_.ports[port];
+      study.loop_step = ports_[port].loop.winner();
+      for (size_t d = 0; d < 3; ++d) {
+        study.group_steps[d] = group_step(ports_[port], d);
+        study.item_steps[d] =
+            layout_.range.local[d] > 1 ? item_step(study, d) : study.group_steps[d];
+      }
+    }
+    return std::move(study_);
+  }
+
+ private:
+  struct PortState {
+    uint64_t executions = 0;
+    std::vector<int64_t> previous;
+    std::map<uint64_t, std::vector<int64_t>> first_by_group;
+    Vote loop;
+  };
+
+  void note(Request request) {
+    PortState& state = ports_[request.port];
+    if (state.previous.empty()) state.first_by_group[group_] = request.offsets;
+    if (state.executions < 4 * rows_per_port_)
+      vote_on_pairs(state.previous, request.offsets, state.loop);
+    state.previous = request.offsets;
+    std::vector<Request>& rows = study_.ports[request.port].rows;
+    const uint64_t slot = random_.next() % ++state.executions;
+    if (rows.size() < rows_per_port_) {
+      rows.push_back(std::move(request));
+    } else if (slot < rows.size()) {
+      rows[slot] = std::move(request);
+    }
+  }
+
+  // A tile that is full is thrown away, as a tiled loop would.
+  void load_tile(const Request& request) {
+    const trace::Port& port = kernel_.ports[request.port];
+    const trace::Site& site = kernel_.sites[port.site];
+    if (site.op != trace::Op::load || kernel_.regions[port.region].space != Space::global) return;
+    RegionStudy& region = study_.regions[port.region];
+    std::unordered_set<int64_t>& tile = tiles_[port.region];
+    int64_t last = -1;
+    for (const int64_t offset : request.offsets) {
+      if (offset == Request::absent) continue;
+      ++region.loads;
+      for (int64_t sector = offset / sector_; sector * sector_ < offset + site.size; ++sector) {
+        if (std::exchange(last, sector) == sector || tile.contains(sector)) continue;
+        if (tile.size() * sector_ >= tile_bytes) tile.clear();
+        tile.insert(sector);
+        ++region.tile_sectors;
+      }
+    }
+  }
+
+  std::optional<int64_t> item_step(const PortStudy& port, size_t dimension) const {
+    Vote vote;
+    for (const Request& row : port.rows) {
+      const trace::Index3 size = layout_.group_size(row.group);
+      const size_t distance = dimension == 0 ? 1 : dimension == 1 ? size[0] : size[0] * size[1];
+      const size_t block = distance * size[dimension];
+      for (size_t first = 0; first < row.offsets.size(); first += block) {
+        const auto lanes = std::span(row.offsets).subspan(first, block);
+        vote_on_pairs(lanes, lanes.subspan(distance), vote);
+      }
+    }
+    return vote.winner();
+  }
+
+  std::optional<int64_t> group_step(const PortState& port, size_t dimension) const {
+    Vote vote;
+    for (const auto& [group, offsets] : port.first_by_group) {
+      trace::Index3 next = layout_.group_id(group);
+      ++next[dimension];
+      for (const auto& [other, others] : port.first_by_group) {
+        if (layout_.group_id(other) == next) vote_on_pairs(offsets, others, vote);
+      }
+    }
+    return vote.winner();
+  }
+
+  const trace::Kernel& kernel_;
+  const trace::LaunchLayout& layout_;
+  int64_t sector_;
+  uint64_t rows_per_port_;
+  uint64_t group_ = 0;
+  uint64_t records_ = 0;
+  Study study_;
+  std::vector<PortState> ports_;
+  std::vector<uint64_t> executions_;  // per site
+  std::vector<std::unordered_set<int64_t>> tiles_;
+  base::Random random_{1};
+};
+
+size_t active_lanes(const Request& request) {
+  return request.offsets.size() - std::ranges::count(request.offsets, Request::absent);
+}
+
+}  // namespace
+
+Study study_groups(trace::AccessSource& source, const trace::Kernel& kernel,
+                   const trace::LaunchLayout& layout, uint32_t sector) {
+  const uint32_t room = trace::good_room(layout.lanes(), 1);
+  source.start(1, room);
+  Observer observer(kernel, layout, sector);
+  for (const uint64_t group : choose_groups(layout, source.parallel())) {
+    if (!observer.has_budget()) break;
+    observer.begin(group);
+    const std::unique_ptr<trace::GroupCursor> cursor = source.open(group);
+    Lockstep lanes(0, layout.lanes(group));
+    std::vector<uint32_t> rooms(lanes.width());
+    // A group that waits for a later one would never end here.
+    while (!lanes.finished() && (source.parallel() || observer.has_budget())) {
+      for (uint32_t lane = 0; lane < rooms.size(); ++lane)
+        rooms[lane] = room - std::min(room, lanes.waiting(lane));
+      lanes.feed(cursor->advance(rooms, 0), kernel.sites, observer);
+    }
+  }
+  return observer.finish();
+}
+
+Pricer::Pricer(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
+               const machines::Machine& machine)
+    : kernel_(kernel), layout_(layout), machine_(machine) {}
+
+uint32_t Pricer::access_bytes(uint32_t port) const {
+  const uint32_t size = kernel_.sites[kernel_.ports[port].site].size;
+  return size != 0 ? size : layout_.regions[kernel_.ports[port].region].pixel_bytes;
+}
+
+cachesim::Cost Pricer::cost(uint32_t port, std::span<const int64_t> offsets) const {
+  const auto [site, region] = kernel_.ports[port];
+  std::vector<uint64_t> addresses;
+  addresses.reserve(offsets.size());
+  for (const int64_t offset : offsets) {
+    addresses.push_back(offset == Request::absent ? cachesim::inactive
+                                                  : layout_.regions[region].address + offset);
+  }
+  if (kernel_.regions[region].space == Space::local) {
+    return cachesim::wavefronts(addresses, access_bytes(port),
+                                kernel_.sites[site].op == trace::Op::atomic, machine_.local);
+  }
+  std::vector<cachesim::Segment> segments;
+  return cachesim::coalesce(addresses, access_bytes(port), cachesim::Geometry(machine_), segments);
+}
+
+std::vector<Request> Pricer::warps(const PortStudy& port) const {
+  std::vector<Request> warps;
+  for (const Request& row : port.rows) {
+    for (uint32_t first = 0; first < row.offsets.size(); first += machine_.warp_width) {
+      const auto lanes =
+          std::span(row.offsets)
+              .subspan(first, std::min<size_t>(machine_.warp_width, row.offsets.size() - first));
+      Request warp{row.port, row.group, first, {lanes.begin(), lanes.end()}};
+      if (active_lanes(warp) > 0) warps.push_back(std::move(warp));
+    }
+  }
+  return warps;
+}
+
+std::vector<Request> typical_requests(const Study& study, const Simulation& simulation,
+                                      const Pricer& pricer) {
+  std::vector<Request> examples;
+  for (uint32_t port = 0; port < study.ports.size(); ++port) {
+    const Traffic& traffic = simulation.ports[port];
+    std::optional<std::tuple<double, size_t>> nearest;
+    for (Request& warp : pricer.warps(study.ports[port])) {
+      if (traffic.requests == 0) break;
+      const double mean = static_cast<double>(traffic.cost) / traffic.requests;
+      const std::tuple distance(std::abs(pricer.cost(port, warp.offsets).actual - mean),
+                                SIZE_MAX - active_lanes(warp));
+      if (nearest && distance >= *nearest) continue;
+      (nearest ? examples.back() : examples.emplace_back()) = std::move(warp);
+      nearest = distance;
+    }
+  }
+  return examples;
+}
+
+}  // namespace perfcast::sched

@@ -1,0 +1,66 @@
+// A close look at a few work-groups, apart from any order or cache: which lane touches what, and
+// how that moves from one iteration or group to the next. Advice works out causes and cures from
+// it, and takes its amounts from the Simulation, which counts every group.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "cachesim/coalescer.h"
+#include "sched/warp/result.h"
+#include "trace/stream.h"
+
+namespace perfcast::sched {
+
+// What is left of a group's local memory for one buffer's tile, on any GPU.
+inline constexpr uint64_t tile_bytes = 16 << 10;
+
+// Steps are in bytes, and absent where there is none that most cases agree on.
+struct PortStudy {
+  std::vector<Request> rows;  // a random sample of its executions, each with a whole group's lanes
+  // To the next work-item in each dimension; to the next group's where a group has only one.
+  std::array<std::optional<int64_t>, 3> item_steps;
+  std::array<std::optional<int64_t>, 3> group_steps;
+  std::optional<int64_t> loop_step;  // to the same work-item's next execution
+};
+
+// A region's loads, and the sectors that would serve them if each group kept a tile of it.
+struct RegionStudy {
+  uint64_t loads = 0;
+  uint64_t tile_sectors = 0;
+};
+
+struct Study {
+  uint64_t groups = 0;
+  std::vector<PortStudy> ports;  // those that the groups did not reach have no rows
+  std::vector<RegionStudy> regions;
+};
+
+// Restarts the source, and leaves its launch partly run.
+Study study_groups(trace::AccessSource& source, const trace::Kernel& kernel,
+                   const trace::LaunchLayout& layout, uint32_t sector);
+
+// What one warp's request at a port costs, in sectors or wavefronts.
+class Pricer {
+ public:
+  Pricer(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
+         const machines::Machine& machine);
+
+  cachesim::Cost cost(uint32_t port, std::span<const int64_t> offsets) const;
+  uint32_t access_bytes(uint32_t port) const;
+  // Of those with a lane that takes part.
+  std::vector<Request> warps(const PortStudy& port) const;
+
+ private:
+  const trace::Kernel& kernel_;
+  const trace::LaunchLayout& layout_;
+  const machines::Machine& machine_;
+};
+
+// For Simulation::examples: of each port's studied warps, the one nearest to its mean cost.
+std::vector<Request> typical_requests(const Study& study, const Simulation& simulation,
+                                      const Pricer& pricer);
+
+}  // namespace perfcast::sched

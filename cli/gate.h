@@ -1,9 +1,10 @@
-// `--fail-on RULE`: a CI gate on one report.
+// `--fail-on RULE`, a CI gate on one report, and what `diff --fail-on` shares with it.
 #pragma once
 
 #include <span>
 
 #include "cli/flags.h"
+#include "report/gate.h"
 #include "report/report.h"
 
 namespace perfcast::cli {
@@ -20,5 +21,11 @@ void add_gate(Flags& flags, GateOptions& options);
 void check_gate(const GateOptions& options);
 // Says on stderr how the gate went, and gives the exit status.
 int apply_gate(const GateOptions& options, std::span<const report::Report> reports);
+
+// `parse_check` gives the metric or rule that a name stands for. Both throw base::UsageError.
+std::vector<report::Waiver> waivers_of(
+    const GateOptions& options, const std::function<std::string(const std::string&)>& parse_check);
+// As `apply_gate`, for a gate that has been judged.
+int announce(const report::Gate& gate);
 
 }  // namespace perfcast::cli

@@ -67,16 +67,16 @@ Findings bank_conflict(const Evidence& evidence) {
         "{}A warp's request to {} takes {} passes through the {} banks where {} would do.",
         step > size ? fmt::format("Neighbouring work-items are {} apart. ", elements(step, size))
                     : "",
-        finding.buffer, per_request(worst.traffic.cost, worst.traffic), local.banks,
+        ticked(finding.buffer), per_request(worst.traffic.cost, worst.traffic), local.banks,
         per_request(worst.traffic.ideal, worst.traffic));
     finding.change =
         has_rows
-            ? fmt::format("Pad each row of {} from {} to {}.", finding.buffer,
+            ? fmt::format("Pad each row of {} from {} to {}.", ticked(finding.buffer),
                           elements(change.row, size), elements(change.row + change.padding, size))
             : fmt::format(
                   "Leave {} unused after every {}: index {} with i + i / {}{}, and "
                   "make it that much longer.",
-                  elements(change.padding, size), change.row / size, finding.buffer,
+                  elements(change.padding, size), change.row / size, ticked(finding.buffer),
                   change.row / size,
                   change.padding == size ? "" : fmt::format(" * {}", change.padding / size));
     finding.saving = {saved, "wavefronts", saved * all_banks};

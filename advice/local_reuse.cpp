@@ -34,15 +34,15 @@ Findings local_reuse(const Evidence& evidence) {
     Finding finding =
         finding_at("local-reuse", buffer, [](const Access& access) { return access.traffic.cost; });
     finding.evidence = fmt::format("A work-group's warps request each sector of {} {:.1f} times.",
-                                   finding.buffer, traffic.cost / tiled);
+                                   ticked(finding.buffer), traffic.cost / tiled);
     const uint64_t per_group =
         std::llround(tiled / evidence.simulation.groups) * evidence.machine.sector;
     finding.change = fmt::format(
         "Let the group copy {} into a local array together, then pass a barrier, and read it from "
         "there.",
         per_group <= sched::tile_bytes
-            ? fmt::format("its {} of {}", base::format_bytes(per_group), finding.buffer)
-            : fmt::format("{}, a tile of up to {} at a time,", finding.buffer,
+            ? fmt::format("its {} of {}", base::format_bytes(per_group), ticked(finding.buffer))
+            : fmt::format("{}, a tile of up to {} at a time,", ticked(finding.buffer),
                           base::format_bytes(sched::tile_bytes)));
     finding.saving = {saved, "sectors", saved * evidence.machine.sector};
     findings.push_back(finding);

@@ -82,13 +82,13 @@ Findings misaligned(const Evidence& evidence) {
     Finding finding = finding_at("misaligned", buffer, &Access::excess);
     finding.evidence = fmt::format(
         "Warps touch {} without gaps, but {}, so a request takes {} sectors where {} would do.",
-        finding.buffer,
+        ticked(finding.buffer),
         best.row == 0
             ? fmt::format("begin {} bytes into a {}-byte sector", sector - best.shift, sector)
             : fmt::format("its rows of {} bytes are no multiple of a {}-byte sector", best.row,
                           sector),
         per_request(traffic.cost, traffic), per_request(std::llround(least), traffic));
-    finding.change = change_text(best, finding.buffer, element);
+    finding.change = change_text(best, ticked(finding.buffer), element);
     finding.saving = {saved, "sectors", saved * sector};
     findings.push_back(finding);
   }

@@ -188,7 +188,7 @@ void attach(Finding finding, const Span& span, const trace::Recording& recording
       finding.file = launch.kernel.sites[site].file;
       finding.line = launch.kernel.sites[site].line;
       finding.buffer = region.name;
-      finding.evidence = fmt::format(fmt::runtime(finding.evidence), region.name);
+      finding.evidence = fmt::format(fmt::runtime(finding.evidence), ticked(region.name));
       findings.push_back(std::move(finding));
       rank(findings);
       return;

@@ -22,7 +22,7 @@ Findings private_array(const Evidence& evidence) {
     finding.evidence = fmt::format(
         "The private array {} ({}) has an index that is known only at run time, so a GPU keeps it "
         "in off-chip memory instead of registers.",
-        region.name, base::format_bytes(region.size));
+        ticked(region.name), base::format_bytes(region.size));
     finding.change =
         region.size <= 256
             ? "Make every index a constant: give its loops fixed bounds and #pragma unroll, and "

@@ -153,6 +153,8 @@ const char* verb(trace::Op op) {
   return op == trace::Op::load ? "reads" : op == trace::Op::store ? "writes" : "updates";
 }
 
+std::string ticked(const std::string& name) { return "`" + name + "`"; }
+
 std::string elements(uint64_t bytes, uint32_t element) {
   const bool whole = bytes % element == 0;
   const uint64_t count = whole ? bytes / element : bytes;

@@ -65,6 +65,8 @@ Finding finding_at(const char* rule, const Buffer& buffer,
 std::string work_item(const trace::LaunchLayout& layout, uint64_t group, uint32_t lane);
 // "reads", "writes" or "updates".
 const char* verb(trace::Op op);
+// In backticks, since buffers have names such as `in` and `out`.
+std::string ticked(const std::string& name);
 // "8 elements", or "6 bytes" if that is no whole number of them.
 std::string elements(uint64_t bytes, uint32_t element);
 // "4.0"

@@ -32,7 +32,7 @@ const Access* harmed_by_swap(const std::vector<Buffer>& buffers, size_t dimensio
 
 std::string change_for(const Access& access, const Buffer& buffer,
                        const std::vector<Buffer>& buffers, uint64_t stride) {
-  const std::string& name = access.region.name;
+  const std::string name = ticked(access.region.name);
   for (size_t d = 1; d < 3; ++d) {
     if (!is_unit(access.study.item_steps[d], access)) continue;
     if (const Access* other = harmed_by_swap(buffers, d, access)) {
@@ -40,7 +40,7 @@ std::string change_for(const Access& access, const Buffer& buffer,
           "get_global_id(0) should vary fastest in its index, where get_global_id({}) does now. "
           "Swapping the two would scatter {} instead, so turn a tile in local memory, or store {} "
           "transposed.",
-          d, other->region.name, name);
+          d, ticked(other->region.name), name);
     }
     return format(
         "get_global_id(0) should vary fastest in its index, where get_global_id({0}) does now: "
@@ -77,7 +77,7 @@ std::pair<std::string, std::string> diagnose(const Access& access, const Buffer&
                                              const Evidence& evidence) {
   const trace::Index3& local = evidence.launch.layout.range.local;
   const std::optional<int64_t>& step = access.study.item_steps[0];
-  const std::string& name = access.region.name;
+  const std::string name = ticked(access.region.name);
   if (access.warps.empty()) {
     return {
         format("The work-groups that were studied for strides do not reach this use of {}.", name),

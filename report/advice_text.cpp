@@ -44,7 +44,7 @@ std::vector<PlacedFinding> findings_of(const Report& report) {
     const std::string& kernel = launch.launch.kernel.name;
     for (const advice::Finding& finding : launch.advice) {
       const PlacedFinding placed{
-          finding, format("in launch {}, {}", launch.launch.number, kernel),
+          finding, format("in {} (launch {})", kernel, launch.launch.number),
           finding.rule == "needless-transfer" ? 1 : launches_like(launch.launch, report)};
       const Key key{kernel, finding.rule + finding.change, finding.file, finding.line,
                     finding.buffer};
@@ -70,7 +70,7 @@ std::string advice_text(std::vector<PlacedFinding> findings, Style style) {
     const advice::Finding& finding = findings[i].finding;
     const std::string title =
         paragraph(format("{}. {}:{}: {}: {}{}{}", i + 1, finding.file, finding.line, finding.rule,
-                         finding.buffer, finding.buffer.empty() ? "" : " ", findings[i].where),
+                         finding.buffer, finding.buffer.empty() ? "" : ", ", findings[i].where),
                   0);
     text +=
         (i > 0 ? "\n" : "") + (finding.is_fault() ? style.failure(title) : style.warning(title));

@@ -194,15 +194,15 @@ CASES = {
     ),
     "reuse": (
         "local-reuse",
-        ["64.0 times", "1 KiB of a"],
+        ["64.0 times", "1 KiB of `a`"],
         launch("pairs", [4096], [256], N),
         launch("pairs_fixed", [4096], [256], N),
     ),
     "sets": (
         "set-conflict",
-        ["stride of 16,384 bytes", "from 4,096 elements to 4,128"],
-        launch("sweeps", [32], [32], 4096, 24),
-        launch("sweeps", [32], [32], 4128, 24),
+        ["stride of 65,536 bytes", "from 16,384 elements to 16,416"],
+        launch("sweeps", [32], [32], 16384, 24, inputs=24 * 16416),
+        launch("sweeps", [32], [32], 16416, 24, inputs=24 * 16416),
     ),
     "lanes": (
         "work-group-size",
@@ -212,7 +212,7 @@ CASES = {
     ),
     "private": (
         "private-array",
-        ["count (16 B)", "#pragma unroll"],
+        ["`count` (16 B)", "#pragma unroll"],
         launch("bins", [1024], [256], 64),
         launch("bins_fixed", [1024], [256], 64),
     ),

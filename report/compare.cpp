@@ -124,7 +124,7 @@ bool Pair::same_sampling() const {
 }
 
 std::string work_items_text(const Entry& entry) {
-  const std::string size = fmt::format("{}", fmt::join(entry.global_size, "x"));
+  std::string size = fmt::format("{}", fmt::join(entry.global_size, "x"));
   if (std::ranges::all_of(entry.global_offset, [](uint64_t at) { return at == 0; })) return size;
   return fmt::format("{} at {}", size, fmt::join(entry.global_offset, ","));
 }

@@ -99,6 +99,11 @@ def result(verb: str, recording: Path, *flags: Word) -> Json:
     return document
 
 
+def faults(launch: Json) -> list[Json]:
+    """The findings that say that a kernel is wrong, not slow."""
+    return [x for x in launch["advice"] if x["rule"] in ("out-of-bounds", "local-race")]
+
+
 def peak_bytes(*argv: Word) -> int:
     """The highest resident memory of the command plus that of each child that it had meanwhile."""
     peaks: dict[str, int] = {}

@@ -95,7 +95,7 @@ class Analysis {
     trace::TraceFile file = trace::open_trace(options_.input);
     base::require(!file.launches.empty() || file.problems.empty(), "{}",
                   fmt::join(file.problems, "; "));
-    notes_ = file.problems;
+    problems_ = file.problems;
     std::vector<std::string> kernels;
     for (const trace::StoredLaunch& stored : file.launches)
       kernels.push_back(stored.launch.kernel.name);
@@ -117,7 +117,7 @@ class Analysis {
 
   void open_recording() {
     recording_ = trace::open_recording(options_.input);
-    notes_ = recording_.problems;
+    problems_ = recording_.problems;
     if (recording_.launches.empty()) {
       notes_.emplace_back(recording_.launch_totals.empty()
                               ? "The recording holds no launch: the app ran no OpenCL kernel that "
@@ -282,6 +282,7 @@ class Analysis {
                           .event_totals = recording_.event_totals,
                           .events = recording_.events,
                           .unlogged_events = recording_.unlogged_events,
+                          .problems = problems_,
                           .notes = notes_};
     for (const Answer& answer : answers_) {
       report::LaunchReport& launch = report.launches.emplace_back(
@@ -305,6 +306,7 @@ class Analysis {
   std::optional<trace::Index3> local_size_;
   std::optional<std::string> edited_;
   trace::Recording recording_;
+  std::vector<std::string> problems_;
   std::vector<std::string> notes_;
   std::vector<Task> tasks_;
   std::vector<Batch> batches_;

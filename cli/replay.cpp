@@ -85,6 +85,7 @@ Action declare(Flags& flags) {
       {"--dump-source", "PATH",
        "write the kernels' source to stdout, FILE.cl or DIR/KERNEL.cl,\nand replay nothing"},
       options->dump_source);
+  flags.exclude("--dump-source", {"--fail-on"});
   flags.exclude("--trace", {"--sample"});
   flags.exclude("--count", {"--trace", "--sample", "--html", "--plot", "--csv", "--callgrind"});
   return [options, &flags] {

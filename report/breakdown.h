@@ -50,6 +50,7 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
 std::vector<std::string> replay_notes_on(const LaunchReport& launch);
 // The same for the whole report.
 std::vector<std::string> notes_on(const Report& report);
+std::vector<std::string> input_notes_on(const Report& report);
 
 // The reads that a fully associative LRU cache of each of the histogram's limits would miss.
 std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram);

@@ -184,6 +184,7 @@ Json document(const Report& report) {
     json["warm"] = report.options.warm;
   }
   json["notes"] = notes_on(report);
+  json["problems"] = report.problems;
   json["launches"] = Json::array();
   for (const LaunchReport& launch : report.launches)
     json["launches"].push_back(launch_json(launch, report));

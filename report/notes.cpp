@@ -65,8 +65,14 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
   return notes;
 }
 
+std::vector<std::string> input_notes_on(const Report& report) {
+  std::vector<std::string> notes = report.problems;
+  notes.insert(notes.end(), report.notes.begin(), report.notes.end());
+  return notes;
+}
+
 std::vector<std::string> notes_on(const Report& report) {
-  std::vector<std::string> notes = report.notes;
+  std::vector<std::string> notes = input_notes_on(report);
   if (report.counts_only) return notes;
   const machines::Machine& machine = report.machine;
   std::set<std::string> others;

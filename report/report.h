@@ -34,6 +34,7 @@ struct Report {
   std::vector<trace::EventTotal> event_totals;
   std::vector<trace::Event> events;  // the first ones only, if there are `unlogged_events`
   uint64_t unlogged_events = 0;
+  std::vector<std::string> problems;  // how the input is damaged
   std::vector<std::string> notes;
 };
 

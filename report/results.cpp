@@ -12,8 +12,7 @@ namespace {
 
 constexpr int deepest_path = 4;
 
-// Notes do not say which of them tell of damage. Any but these is taken to, so that a new kind of
-// damage cannot pass a gate.
+// Results without `problems` do not say which of their notes tell of damage: any but these does.
 constexpr std::array harmless_notes{"The app ran on ",        "The kernels were changed ",
                                     "Left out, as ",          "The work-groups of launch ",
                                     "No launch was recorded", "The recording holds no launch"};
@@ -153,7 +152,7 @@ Result read_result(const Node& node) {
     host.kernel = "host";
     host.host = true;
   }
-  for (const Node& item : node.list("notes")) {
+  for (const Node& item : node.list(node.has("problems") ? "problems" : "notes")) {
     const std::string note = item.text();
     if (std::ranges::none_of(harmless_notes, [&](auto start) { return note.starts_with(start); }))
       result.damage.push_back(note);

@@ -174,7 +174,7 @@ std::string replay_text(const Report& report, Style style) {
   std::erase_if(faults, [](const PlacedFinding& placed) { return !placed.finding.is_fault(); });
   if (!faults.empty()) remarks += advice_text(faults, style);
   std::string text = table.empty() ? "" : table.text(0) + remarks + "\n";
-  for (const std::string& note : report.notes) text += paragraph("Note: " + note, 0);
+  for (const std::string& note : input_notes_on(report)) text += paragraph("Note: " + note, 0);
   text += paragraph(
       format("{} verified, {} differ, {} skipped{}; tolerance {:g}.", statuses[0], statuses[1],
              statuses[2], report.replay_device.empty() ? "" : ", on " + report.replay_device,

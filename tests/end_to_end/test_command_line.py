@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import BUILD, EXAMPLE, PERFCAST, ROOT, record, result, run
+from harness import BUILD, EXAMPLE, PERFCAST, ROOT, faults, record, result, run
 
 FIXTURES = ROOT / "tests/fixtures"
 
@@ -216,4 +216,4 @@ def example_names():
 @pytest.mark.parametrize("name", example_names())
 def test_every_example_is_right_and_verified(tmp_path, name):
     launches = result("replay", record(tmp_path, [EXAMPLE, name, "50"]))["launches"]
-    assert launches and all((x["status"], x["advice"]) == ("verified", []) for x in launches)
+    assert launches and all((x["status"], faults(x)) == ("verified", []) for x in launches)

@@ -3,7 +3,19 @@
 import re
 
 import pytest
-from harness import PERFCAST, PYTHON, Buffer, Launch, Local, Scalar, app, record, result, run
+from harness import (
+    PERFCAST,
+    PYTHON,
+    Buffer,
+    Launch,
+    Local,
+    Scalar,
+    app,
+    faults,
+    record,
+    result,
+    run,
+)
 
 SOURCE = r"""
 constant int table[4] = {3, 1, 4, 1};
@@ -163,7 +175,7 @@ def launches(recording):
 @pytest.mark.parametrize("kernel", CASES)
 def test_verified_with_these_counts(launches, kernel):
     launch = launches[kernel]
-    assert (launch["status"], launch["reason"], launch["advice"]) == ("verified", "", [])
+    assert (launch["status"], launch["reason"], faults(launch)) == ("verified", "", [])
     expected = CASES[kernel][1]
     assert {key: launch[key.split(".")[0]][key.split(".")[1]] for key in expected} == expected
 
@@ -218,7 +230,7 @@ program.by_value(queue, (32,), (32,), settings, settings, out, out, out[1024:204
 
 def test_images_structs_and_aliases(tmp_path):
     found = by_kernel(result("report", record(tmp_path, [PYTHON, "-c", IMAGES_AND_STRUCTS])))
-    assert [(x["status"], x["advice"]) for x in found.values()] == [("verified", [])] * 2
+    assert [(x["status"], faults(x)) for x in found.values()] == [("verified", [])] * 2
     image = found["blur"]["image"]  # a row of 32 pixels is 16 sectors
     assert (image["loads"], image["load_sectors"]) == (3 * 256, 3 * 8 * 16)
     assert (image["stores"], image["store_sectors"]) == (256, 8 * 16)
@@ -273,12 +285,12 @@ def first_with(faulty, *flags):
 
 
 def test_out_of_bounds_names_line_work_item_and_buffer(faulty):
-    (finding,) = first_with(faulty, "-D", "OVERRUN")["advice"]
+    (finding,) = faults(first_with(faulty, "-D", "OVERRUN"))
     assert (finding["rule"], finding["line"]) == ("out-of-bounds", 11)
     assert finding["message"].startswith(
         "Work-item (62) reads 4 bytes at byte 256 of data, which has 256 bytes (2 such in all)"
     )
-    wild, raw = first_with(faulty, "-DWILD")["advice"]
+    wild, raw = faults(first_with(faulty, "-DWILD"))
     assert (
         "(0) writes 4 bytes at byte -20 of data" in wild["message"] and "64 such" in wild["message"]
     )
@@ -286,7 +298,7 @@ def test_out_of_bounds_names_line_work_item_and_buffer(faulty):
 
 
 def test_a_race_names_both_lines(faulty):
-    (finding,) = first_with(faulty, "-D", "RACE")["advice"]
+    (finding,) = faults(first_with(faulty, "-D", "RACE"))
     assert finding["rule"] == "local-race"
     assert sorted(re.findall(r"on line (\d+)", finding["message"])) == ["5", "9"]
 
@@ -337,7 +349,7 @@ def test_work_group_functions(faulty, tmp_path):
         kernel void second(global float* data) { data[0] = sub_group_reduce_add(data[1]); }"""
     )
     first, second = result("replay", faulty, "--source", source)["launches"]
-    assert (first["status"], first["local"]["loads"], first["advice"]) == ("verified", 0, [])
+    assert (first["status"], first["local"]["loads"], faults(first)) == ("verified", 0, [])
     assert second["status"] == "skipped" and "cl_khr_subgroups" in second["reason"]
 
 

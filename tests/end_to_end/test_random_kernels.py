@@ -8,7 +8,7 @@ import os
 import random
 
 import pytest
-from harness import PERFCAST, Buffer, Launch, app, result, run
+from harness import PERFCAST, Buffer, Launch, app, faults, result, run
 
 KERNELS = int(os.environ.get("PERFCAST_RANDOM_KERNELS", 12))
 
@@ -96,7 +96,7 @@ def test_replay_computes_what_oclgrind_does(tmp_path, first_seed, options):
     assert len(traced["launches"]) == KERNELS
     for one, other in zip(traced["launches"], counted["launches"]):
         assert "Oclgrind" in one["device"]
-        assert (one["status"], one["reason"], one["advice"]) == ("verified", "", [])
+        assert (one["status"], one["reason"], faults(one)) == ("verified", "", [])
         assert other["status"] == "verified"
         for space in "global", "local":
             assert other[space].items() <= one[space].items()

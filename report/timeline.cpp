@@ -38,13 +38,35 @@ Json arguments_of(const trace::Event& event) {
   return json;
 }
 
+// In nanoseconds from the earliest. A process's clock starts when its first event is logged, which
+// for a build is at its end: such a build is moved back, to end where the next event starts.
+std::vector<double> starts_of(const std::vector<trace::Event>& events) {
+  std::vector<double> starts;
+  std::map<uint32_t, std::vector<size_t>> by_process;
+  for (const trace::Event& event : events) {
+    by_process[event.process].push_back(starts.size());
+    starts.push_back(nanoseconds(event.start));
+  }
+  double earliest = 0;
+  for (const auto& [process, own] : by_process) {
+    const trace::Event& first = events[own[0]];
+    if (first.kind != Kind::build || own.size() < 2) continue;
+    double& start = starts[own[0]];
+    start = std::min(start, starts[own[1]] - nanoseconds(first.seconds.value_or(0)));
+    earliest = std::min(earliest, start);
+  }
+  for (double& start : starts) start -= earliest;
+  return starts;
+}
+
 class Timeline {
  public:
   explicit Timeline(const Report& report) : report_(report) {
     for (const LaunchReport& launch : report.launches) {
       if (launch.enqueued) analysed_[{*launch.enqueued, launch.launch.kernel.name}] = &launch;
     }
-    for (const trace::Event& event : report.events) add(event);
+    const std::vector<double> starts = starts_of(report.events);
+    for (size_t i = 0; i < starts.size(); ++i) add(report.events[i], starts[i]);
   }
 
   std::vector<Json> events;
@@ -86,11 +108,10 @@ class Timeline {
     return index + 1;
   }
 
-  void add(const trace::Event& event) {
+  void add(const trace::Event& event, double begin) {
     Process& process = process_of(event);
     Json arguments = arguments_of(event);
     const double duration = nanoseconds(event.seconds.value_or(0));
-    double begin = nanoseconds(event.start);
     if (event.kind != Kind::create && event.kind != Kind::build) {
       arguments["enqueued_us"] = begin / 1e3;
       begin = std::max(begin, process.queue_busy_until);

@@ -192,6 +192,10 @@ def test_the_timeline_says_what_it_lacks(tmp_path):
 
 def test_each_process_has_its_own_tracks(tmp_path):
     twice = ["sh", "-c", '"$0" transpose 64; "$0" transpose 64', EXAMPLE]
-    launches = slices(json.loads(export("timeline", record(tmp_path, twice))), "launch")
+    timeline = json.loads(export("timeline", record(tmp_path, twice)))
+    for build in slices(timeline, "build"):  # the app builds before it does anything else
+        created = min(x["ts"] for x in slices(timeline, "create") if x["pid"] == build["pid"])
+        assert 0 <= build["ts"] <= created - build["dur"] + 1e-3
+    launches = slices(timeline, "launch")
     assert [event["pid"] - launches[0]["pid"] for event in launches] == [0, 0, 1, 1]
     assert [event["args"]["launch"] for event in launches] == [1, 2, 3, 4]

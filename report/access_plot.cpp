@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -19,6 +20,7 @@ using fmt::format;
 using trace::Space;
 
 constexpr size_t most_buffers = 8;
+constexpr uint64_t most_of_a_group = 4096;  // accesses; more would merge into areas
 
 // The declared type's size if it is known, and else that of the narrowest access.
 uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
@@ -46,6 +48,10 @@ class AccessPlot {
         timed_(report.options.order == sched::Order::gpu) {
     choose_buffers();
     choose_group();
+    for (const sched::PlottedRequest& plotted : sample_.requests) {
+      if (plotted.in_overview) overview_.push_back(&plotted);
+      if (group_ != nullptr && plotted.request.group == group_->group) add_to_detail(plotted);
+    }
   }
 
   chart::Chart chart() const {
@@ -102,6 +108,20 @@ class AccessPlot {
     }
   }
 
+  // The group's later requests are in the sample too, but only as part of the thinned overview.
+  void add_to_detail(const sched::PlottedRequest& plotted) {
+    if (detail_accesses_ >= std::min(group_->kept, most_of_a_group)) return;
+    detail_.push_back(&plotted);
+    const sched::Request& request = plotted.request;
+    for (uint32_t i = 0; i < request.offsets.size(); ++i) {
+      if (request.offsets[i] == sched::Request::absent) continue;
+      ++detail_accesses_;
+      last_lane_ = std::max(last_lane_, request.first_lane + i);
+    }
+  }
+
+  bool whole_group() const { return group_->complete && detail_accesses_ == group_->kept; }
+
   double work_item(uint64_t group, uint32_t lane) const {
     const trace::Index3 group_id = layout_.group_id(group);
     const trace::Index3 size = layout_.group_size(group);
@@ -115,26 +135,22 @@ class AccessPlot {
   // Of one group, or with null of the launch.
   chart::Panel panel(const Buffer& buffer, const sched::PlottedGroup* group) const {
     const trace::Region& region = kernel_.regions[buffer.region];
-    chart::Panel panel{
-        .title = group != nullptr ? region.name
-                                  : format("{}  ({}, {}-byte elements)", region.name,
-                                           name_of(region.space), buffer.element_bytes),
-        .y = {.label = "element", .whole = true},
-        .series = {{"read", chart::Marker::dot},
-                   {"write", chart::Marker::cross},
-                   {"atomic", chart::Marker::triangle}},
-        .if_empty = group == nullptr
-                        ? format("none of its {} accesses was kept", with_commas(buffer.accesses))
-                    : group->complete ? "not used by this work-group"
-                                      : "not among these accesses"};
-    for (const sched::PlottedRequest& plotted : sample_.requests) {
-      const sched::Request& request = plotted.request;
+    chart::Panel panel{.y = {.label = "element", .whole = true},
+                       .series = {{"read", chart::Marker::dot},
+                                  {"write", chart::Marker::cross},
+                                  {"atomic", chart::Marker::triangle}},
+                       .if_empty = group == nullptr ? format("none of its {} accesses was kept",
+                                                             with_commas(buffer.accesses))
+                                   : whole_group()  ? "not used by this work-group"
+                                                    : "not among these accesses"};
+    const uint64_t elements = layout_.regions[buffer.region].size / buffer.element_bytes;
+    if (group == nullptr && elements > 0) panel.y.includes = {0, elements - 1.0};
+    for (const sched::PlottedRequest* plotted : group != nullptr ? detail_ : overview_) {
+      const sched::Request& request = plotted->request;
       const trace::Port& port = kernel_.ports[request.port];
-      if (port.region != buffer.region ||
-          (group != nullptr ? request.group != group->group : !plotted.in_overview))
-        continue;
+      if (port.region != buffer.region) continue;
       auto& points = panel.series.at(static_cast<size_t>(kernel_.sites[port.site].op)).points;
-      double position = plotted.position;
+      double position = plotted->position;
       for (uint32_t i = 0; i < request.offsets.size(); ++i) {
         if (request.offsets[i] == sched::Request::absent) continue;
         const uint32_t lane = request.first_lane + i;
@@ -144,12 +160,22 @@ class AccessPlot {
         if (!timed_) ++position;
       }
     }
+    // Where markers merge into areas, only the title tells reads from writes.
+    panel.title = region.name;
+    const char* separator = ": ";
+    for (const chart::Series& series : panel.series) {
+      if (!series.points.empty())
+        panel.title += format("{}{}s", std::exchange(separator, ", "), series.name);
+    }
+    if (group == nullptr)
+      panel.title += format(" ({}, {}-byte elements)", name_of(region.space), buffer.element_bytes);
     return panel;
   }
 
   chart::Column column(const sched::PlottedGroup* group) const {
     chart::Column column{
-        .x = {.label = timed_ ? "cycle of issue" : "access number", .whole = true}};
+        .x = {.label = timed_ ? "order (cycle of issue)" : "order (accesses so far)",
+              .whole = true}};
     if (group == nullptr) {
       const trace::Index3& size = layout_.range.global;
       column.heading = "The whole launch";
@@ -159,7 +185,7 @@ class AccessPlot {
       const trace::Index3 id = layout_.group_id(group->group);
       column.heading = format("Work-group ({})",
                               fmt::join(id.begin(), id.begin() + layout_.range.dimensions, ", "));
-      column.colour_bar = {"work-item (linear local id)", layout_.lanes(group->group) - 1.0};
+      column.colour_bar = {"work-item (linear local id)", static_cast<double>(last_lane_)};
     }
     for (const Buffer& buffer : buffers_) column.panels.push_back(panel(buffer, group));
     return column;
@@ -169,11 +195,11 @@ class AccessPlot {
     std::string text = group_ != nullptr ? "Left: " : "Shown: ";
     text += sample_.kept == sample_.accesses
                 ? format("all {} accesses.", with_commas(sample_.accesses))
-                : format("{} of {} accesses, thinned by a hash of each request’s place.",
-                         with_commas(sample_.kept), with_commas(sample_.accesses));
+                : format("{} of {} accesses, thinned evenly by a hash.", with_commas(sample_.kept),
+                         with_commas(sample_.accesses));
     if (group_ != nullptr) {
       text += format(" Right: {} {} accesses of one work-group.",
-                     group_->complete ? "all" : "the first", with_commas(group_->kept));
+                     whole_group() ? "all" : "the first", with_commas(detail_accesses_));
     }
     if (timed_) text += " The lanes of a warp share a cycle.";
     text += " Later points cover earlier ones, and writes cover reads.";
@@ -197,6 +223,10 @@ class AccessPlot {
   std::vector<Buffer> buffers_;
   size_t left_out_ = 0;
   const sched::PlottedGroup* group_ = nullptr;
+  std::vector<const sched::PlottedRequest*> overview_;
+  std::vector<const sched::PlottedRequest*> detail_;  // the group's first requests
+  uint64_t detail_accesses_ = 0;
+  uint32_t last_lane_ = 0;  // among them
 };
 
 }  // namespace

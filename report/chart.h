@@ -31,7 +31,7 @@ struct Colour {
   double green = 0;
   double blue = 0;
 };
-// Both palettes can be told apart with any common colour blindness.
+// The colours of either palette stay distinct with the common kinds of colour blindness.
 Colour category_colour(size_t index);
 // From dark at 0 to light at 1, in steps that look equal.
 Colour shade_colour(double shade);

@@ -19,10 +19,10 @@ Colour category_colour(size_t index) {
   return from_hex(colours[index % colours.size()]);
 }
 
-// Viridis, without its last ninth, for the same reason.
+// Viridis, without its last two ninths, for the same reason.
 Colour shade_colour(double shade) {
-  constexpr std::array stops{0x440154, 0x482878, 0x3e4989, 0x31688e, 0x26828e,
-                             0x1f9e89, 0x35b779, 0x6ece58, 0xb5de2b};
+  constexpr std::array stops{0x440154, 0x482878, 0x3e4989, 0x31688e,
+                             0x26828e, 0x1f9e89, 0x35b779, 0x6ece58};
   const double at = (shade > 0 ? std::min(shade, 1.0) : 0) * (stops.size() - 1);
   const size_t below = std::min<size_t>(at, stops.size() - 2);
   const Colour from = from_hex(stops[below]);

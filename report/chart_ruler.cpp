@@ -16,7 +16,7 @@ std::string label_of(double value, double step, double largest) {
   if (value < 0) return "−" + label_of(-value, step, largest);
   if (largest >= 1e15 || largest < 1e-4) return fmt::format("{:.10g}", value);
   for (const auto& [unit, suffix] : {std::pair{1e12, "T"}, {1e9, "G"}, {1e6, "M"}, {1e3, "k"}}) {
-    if (largest >= std::max(unit, 1e4) && step >= std::max(unit / 100, 1e3))
+    if (largest >= 1e4 && value >= unit && step >= std::max(unit / 100, 1e3))
       return fmt::format("{:.10g}{}", value / unit, suffix);
   }
   return step >= 1 ? base::with_commas(std::llround(value)) : fmt::format("{:.10g}", value);

@@ -60,7 +60,7 @@ def test_markers_lie_at_their_elements_in_every_order(small, tmp_path, order):
     svg = plot(small, tmp_path / "x.svg", "--order", order)
     assert svg.find(SVG + "title").text == "Memory accesses of squares (launch 2)"
     description = svg.find(SVG + "desc").text
-    assert "in  (global, 4-byte elements)" in description and "all 16 accesses" in description
+    assert "in: reads (global, 4-byte elements)" in description and "all 16 accesses" in description
     found = markers(svg)
     assert [shape for shape, *_ in found] == 2 * (8 * ["dot"] + 8 * ["cross"])
     for column in [found[:16], found[16:]]:
@@ -94,6 +94,18 @@ def test_a_long_launch_is_thinned_and_says_so(tmp_path):
     svg = plot(recording, tmp_path / "x.svg", "-m", "gtx480", "--sample", "25%")
     assert "estimated" in svg.find(SVG + "title").text
     assert "Only 256 of 1,024 work-groups" in svg.find(SVG + "desc").text
+
+
+def test_a_long_group_shows_only_its_first_accesses(tmp_path):
+    source = """kernel void k(global float* a) {
+      float sum = 0;
+      for (int i = 0; i < 20000; ++i) sum += a[i];
+      a[20000] = sum;
+    }"""
+    recording = record(tmp_path, app(tmp_path, source, [Launch("k", [1], [1], [Buffer(20001)])]))
+    svg = plot(recording, tmp_path / "x.svg", "--order", "seq")
+    description = svg.find(SVG + "desc").text
+    assert "Left: all 20,001 accesses. Right: the first 4,096 accesses" in description
 
 
 def test_a_png_from_a_trace_file(tmp_path):

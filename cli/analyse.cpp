@@ -69,9 +69,11 @@ class Analysis {
     common_.stored ? open_trace() : open_recording();
     answers_.resize(tasks_.size());
     if (!options.html.empty()) common_.options.reuse = true;
-    if (!options.html.empty() || !options.plot.empty()) {
-      const uint64_t pictures = std::max<uint64_t>(1, tasks_.size() * common_.machines.size());
-      common_.options.points = std::clamp<uint64_t>(points_in_all / pictures, 1, points_per_launch);
+    for (size_t i = 0; i < tasks_.size(); ++i) {
+      const uint64_t share = points_in_all / (tasks_.size() * common_.machines.size());
+      if (!options.html.empty() || !options.plot.empty())
+        tasks_[i].points = std::clamp<uint64_t>(share, 1, points_per_launch);
+      if (!options.plot.empty() && i == 0) tasks_[i].points = points_per_launch;
     }
   }
 

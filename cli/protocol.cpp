@@ -53,7 +53,7 @@ PERFCAST_FIELDS(Finding, rule, file, line, buffer, evidence, change, saving)
 
 namespace perfcast::cli {
 
-PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output)
+PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points)
 PERFCAST_FIELDS(OriginalText, text, options)
 PERFCAST_FIELDS(Assignment, input, stored, source, build_options, originals, header_root, device,
                 count_only, keep_traces, tolerance, machines, options, tasks)

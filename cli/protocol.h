@@ -18,6 +18,7 @@ struct Task {
   uint64_t stored_offset = 0;  // where its accesses are in the trace file
   uint64_t stored_size = 0;
   std::string trace_output;  // a file to store its accesses in
+  uint64_t points = 0;       // in place of the options'
 };
 
 struct OriginalText {

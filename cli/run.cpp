@@ -17,6 +17,8 @@ int run(const RecordOptions& recording, AnalysisOptions analysis) {
                       recording.output));
       const std::vector<report::Report> reports = analyse(analysis);
       gate = deliver_reports(reports, analysis, report_text(reports, style_for(stderr)), stderr);
+    } else if (gate != 0) {
+      say("the gate fails, as there is no recording");
     }
   } catch (const base::Error& error) {
     if (recorded.app.ok()) throw;

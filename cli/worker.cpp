@@ -65,6 +65,7 @@ class Worker {
 
   Answer run(const Task& task) {
     Answer answer{.launch = task.launch};
+    options_.points = task.points;
     try {
       base::require(build_error_.empty(), "{}", build_error_);
       if (assignment_.stored) {
@@ -93,7 +94,7 @@ class Worker {
     const sched::Study study =
         sched::study_groups(source, launch.kernel, launch.layout, gpu.sector);
     sched::Simulation& simulation = answer.simulations.emplace_back(
-        sched::simulate(source, launch.kernel, launch.layout, gpu, assignment_.options, progress));
+        sched::simulate(source, launch.kernel, launch.layout, gpu, options_, progress));
     simulation.examples = typical_requests(study, simulation, {launch.kernel, launch.layout, gpu});
     answer.advice.push_back(
         advice::advise({launch, simulation, study, gpu, assignment_.options.registers}));
@@ -166,6 +167,7 @@ class Worker {
 
   const Assignment& assignment_;
   const base::Path input_ = assignment_.input;
+  sched::Options options_ = assignment_.options;
   Channel& channel_;
   std::optional<replay::Device> device_;
   replay::Program program_;

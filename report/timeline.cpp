@@ -158,7 +158,7 @@ std::vector<std::string> timeline_notes(const Report& report) {
     notes.push_back(format("The event log was capped: {} later events are missing.",
                            base::with_commas(report.unlogged_events)));
   }
-  notes.insert(notes.end(), report.notes.begin(), report.notes.end());
+  std::ranges::move(input_notes_on(report), std::back_inserter(notes));
   for (const LaunchReport& launch : report.launches) {
     if (launch.launch.verdict.status != trace::Status::verified || is_estimated(launch)) {
       notes.push_back(format("{} [{}]: {}", launch.launch.kernel.name, launch_tag(launch),

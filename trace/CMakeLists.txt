@@ -1,4 +1,4 @@
 include(recording.cmake)
-perfcast_library(perfcast_trace SOURCES stream.cpp trace_file.cpp trace_header.cpp
+perfcast_library(perfcast_trace SOURCES host_sites.cpp stream.cpp trace_file.cpp trace_header.cpp
                  USES perfcast_recording)
-set_source_files_properties(trace_header.cpp PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})
+set_source_files_properties(host_sites.cpp trace_header.cpp PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})

@@ -1,0 +1,17 @@
+// Rules for host code. Each is one file; docs/advice.md has what each looks for.
+#pragma once
+
+#include "advice/advise.h"
+#include "sched/threads/simulate.h"
+
+namespace perfcast::advice {
+
+struct HostEvidence {
+  const trace::HostProcess& process;
+  const sched::HostSimulation& simulation;
+  const machines::Cpu& cpu;
+};
+
+std::vector<Finding> advise(const HostEvidence& evidence);
+
+}  // namespace perfcast::advice

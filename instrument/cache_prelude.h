@@ -1,0 +1,102 @@
+/* What `perfcast rewrite` puts at the top of a file: the calls that its accesses make into the
+ * run-time library. It is C89 and C++11 with GNU extensions, and includes nothing. A PFC_ macro's
+ * first argument numbers a site in the table at the end of the file. */
+#ifdef __cplusplus
+#define PFC_NOTHROW noexcept
+extern "C" {
+#else
+#define PFC_NOTHROW __attribute__((__nothrow__))
+#endif
+
+/* A record is two words: an address, then the unit (32 bits), the site (20) and the size (12). */
+__extension__ typedef unsigned long long perfcast_word;
+#define PFC_SITE(n) ((perfcast_word)PFC_UNIT << 32 | (perfcast_word)(n) << 12)
+#define PFC_BUFFER_BYTES 16384
+
+/* This thread's next free record. At a multiple of PFC_BUFFER_BYTES, null too, there is none. */
+extern __thread perfcast_word* perfcast_next
+    __attribute__((__tls_model__("initial-exec"), __visibility__("default")));
+
+#pragma GCC visibility push(default)
+/* Takes the thread's records, and gives the place for the next. No call here changes errno. */
+perfcast_word* perfcast_refill(void) PFC_NOTHROW __attribute__((__cold__));
+/* An access too large for a record. */
+void perfcast_range(perfcast_word site, const volatile void* address,
+                    __SIZE_TYPE__ bytes) PFC_NOTHROW;
+/* These do the work too. A copy stores at `site`, and loads at the site after it. */
+void* perfcast_memcpy(void* to, const void* from, __SIZE_TYPE__ bytes,
+                      perfcast_word site) PFC_NOTHROW;
+void* perfcast_memmove(void* to, const void* from, __SIZE_TYPE__ bytes,
+                       perfcast_word site) PFC_NOTHROW;
+void* perfcast_memset(void* to, int value, __SIZE_TYPE__ bytes, perfcast_word site) PFC_NOTHROW;
+/* The thread's next allocation, if it comes before its next access, is made at this site. */
+void perfcast_allocating(perfcast_word site) PFC_NOTHROW;
+/* Around an OpenMP parallel region, by the thread that meets it; and after a barrier in one. */
+void perfcast_fork(void) PFC_NOTHROW;
+void perfcast_join(void) PFC_NOTHROW;
+void perfcast_barrier(void) PFC_NOTHROW;
+/* Around what --function and `#pragma perfcast` choose. They nest, and ignore the argument. */
+int perfcast_begin(void) PFC_NOTHROW;
+void perfcast_end(const int* unused) PFC_NOTHROW;
+/* From each file's constructor. `table` is JSON. Once a file `narrows`, only what lies between
+ * perfcast_begin and perfcast_end is kept. */
+void perfcast_unit(unsigned unit, int narrows, const char* table) PFC_NOTHROW;
+#pragma GCC visibility pop
+
+#ifdef __cplusplus
+}
+#define PFC_INLINE inline __attribute__((__always_inline__))
+#else
+#define PFC_INLINE extern __inline__ __attribute__((__always_inline__, __gnu_inline__))
+#endif
+
+PFC_INLINE void perfcast_note(perfcast_word site, const volatile void* address,
+                              __SIZE_TYPE__ bytes) {
+  perfcast_word* next;
+  if (bytes - 1 >= 4095) {
+    perfcast_range(site, address, bytes);
+    return;
+  }
+  next = perfcast_next;
+  if (__builtin_expect(((__SIZE_TYPE__)next & (PFC_BUFFER_BYTES - 1)) == 0, 0))
+    next = perfcast_refill();
+  next[0] = (__SIZE_TYPE__)address;
+  next[1] = site | bytes;
+  perfcast_next = next + 2;
+}
+
+/* PFC_AT notes `bytes` at `offset` from a pointer, and gives the pointer; 0 bytes means all. */
+#ifdef __cplusplus
+template <class T>
+PFC_INLINE constexpr T* perfcast_at(perfcast_word site, int offset, __SIZE_TYPE__ bytes, T* p) {
+  return __builtin_is_constant_evaluated()
+             ? p
+             : (perfcast_note(site, reinterpret_cast<const volatile char*>(p) + offset,
+                              bytes != 0 ? bytes : sizeof(T)),
+                p);
+}
+PFC_INLINE constexpr bool perfcast_allocation(perfcast_word site) {
+  return __builtin_is_constant_evaluated() || (perfcast_allocating(site), true);
+}
+#define PFC_AT(n, offset, bytes, ...) ::perfcast_at(PFC_SITE(n), offset, bytes, (__VA_ARGS__))
+#define PFC_IN(n, offset, bytes, ...) \
+  (*PFC_AT(n, offset, bytes, __builtin_addressof((__VA_ARGS__))))
+#define PFC_ALLOC(n, ...) ((void)::perfcast_allocation(PFC_SITE(n)), __VA_ARGS__)
+#else
+#define PFC_AT(n, offset, bytes, ...)                                    \
+  (__extension__({                                                       \
+    __auto_type pfc_##n = (__VA_ARGS__);                                 \
+    perfcast_note(PFC_SITE(n), (const volatile char*)pfc_##n + (offset), \
+                  (bytes) != 0 ? (bytes) : sizeof *pfc_##n);             \
+    pfc_##n;                                                             \
+  }))
+#define PFC_IN(n, offset, bytes, ...) (*PFC_AT(n, offset, bytes, &(__VA_ARGS__)))
+#define PFC_ALLOC(n, ...) (perfcast_allocating(PFC_SITE(n)), __VA_ARGS__)
+#endif
+
+#define PFC_LOAD(n, ...) PFC_IN(n, 0, 0, __VA_ARGS__)
+#define PFC_STORE(n, ...) PFC_IN(n, 0, 0, __VA_ARGS__)
+#define PFC_UPDATE(n, ...) PFC_IN(n, 0, 0, __VA_ARGS__)
+#define PFC_AS(function, ...) perfcast_##function
+#define PFC_TRACE_SCOPE \
+  const int pfc_scope __attribute__((__cleanup__(perfcast_end), __unused__)) = perfcast_begin();

@@ -1,0 +1,27 @@
+// A CPU, as docs/machines.md describes it. Sizes are bytes; times are cycles of the core's clock.
+#pragma once
+
+#include "machines/machine.h"
+
+namespace perfcast::machines {
+
+enum class Prefetcher : uint8_t { none, next_line, stride };
+
+struct CpuLevel : CacheLevel {
+  bool shared = false;  // among threads; else each has its own. No private level follows a shared.
+  Prefetcher prefetcher = Prefetcher::none;
+  uint32_t prefetch_distance = 1;  // in lines or strides
+};
+
+struct Cpu {
+  std::string name;
+  std::string title;
+  std::string sources;
+  std::string validation;
+  std::vector<std::string> changes;  // the --set and --cache options applied
+
+  std::vector<CpuLevel> levels;  // none has sectors
+  uint32_t dram_latency = 0;
+};
+
+}  // namespace perfcast::machines

@@ -1,0 +1,47 @@
+// Runs a process's accesses through a CPU's caches. docs/host-model.md has the model.
+//
+// The same trace, machine and seed always give the same counts.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "cachesim/counts.h"
+#include "machines/cpu.h"
+#include "trace/host.h"
+
+namespace perfcast::sched {
+
+struct HostOptions {
+  uint64_t seed = 1;
+  bool reuse = false;    // measure reuse distances
+  unsigned threads = 1;  // that the simulator may use
+};
+
+// Levels count lines, and an access that straddles two counts in both.
+struct HostLevelCounts : cachesim::LevelCounts {
+  uint64_t coherence = 0;   // misses, in place of the three other causes: another thread wrote it
+  uint64_t prefetches = 0;  // lines brought here that were not asked for
+};
+
+struct HostTraffic {
+  uint64_t loads = 0;
+  uint64_t stores = 0;
+  std::vector<HostLevelCounts> levels;
+  cachesim::DramCounts dram;
+  uint64_t false_sharing = 0;  // L1's coherence misses on bytes that the other thread did not write
+
+  HostTraffic& operator+=(const HostTraffic& other);
+};
+
+struct HostSimulation {
+  std::vector<HostTraffic> ports;               // as trace::HostProcess::ports
+  std::vector<HostTraffic> threads;             // by number
+  std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for
+};
+
+HostSimulation simulate_host(trace::HostTrace& trace, const machines::Cpu& cpu,
+                             const HostOptions& options,
+                             const std::function<void(double)>& progress);
+
+}  // namespace perfcast::sched

@@ -1,0 +1,60 @@
+// What the rewriter knows about one source file that it has rewritten. The table goes into the
+// program as JSON, and from there into its recordings, so the keys are part of their format.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace perfcast::trace {
+
+// An update, such as `a[i] += x`, counts as a load and a store.
+enum class HostOp : uint8_t { load, store, update, allocation };
+
+struct HostLoop {
+  std::string variable;  // empty if it has no plain counter
+  uint32_t line = 0;
+};
+
+struct HostSite {
+  HostOp op = HostOp::load;
+  std::string file;
+  uint32_t line = 0;
+  std::string function;
+  std::string text;             // "a[i][k]"
+  std::string variable;         // "a"; for an allocation, the one that gets it, if any
+  std::vector<HostLoop> loops;  // around it in its function, the outermost first
+  std::string record;           // for a field of an array's element: the struct's name,
+  std::string field;
+  uint32_t record_bytes = 0;  // and its size
+};
+
+// Accesses that happen, or may, and leave no record.
+struct Untraced {
+  std::string file;
+  uint32_t line = 0;  // 0 for the whole file
+  std::string function;
+  std::string reason;  // "inside std::sort"
+
+  auto operator<=>(const Untraced&) const = default;
+};
+
+struct HostFile {
+  std::string name;  // as sites give it
+  std::string path;  // absolute
+  std::string hash;  // base::hash_of its bytes
+};
+
+struct HostUnit {
+  std::vector<HostFile> files;
+  std::vector<HostSite> sites;
+  std::vector<Untraced> untraced;
+  std::vector<std::string> functions_wanted;  // by --function
+  std::vector<std::string> functions_found;   // those of them that this file defines
+};
+
+std::string to_json_text(const HostUnit& unit);
+// Throws base::Error.
+HostUnit host_unit_from(const std::string& json);
+
+}  // namespace perfcast::trace

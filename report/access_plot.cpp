@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 #include <utility>
 
@@ -21,21 +20,6 @@ using trace::Space;
 
 constexpr size_t most_buffers = 8;
 constexpr uint64_t most_of_a_group = 4096;  // accesses; more would merge into areas
-
-// The declared type's size if it is known, and else that of the narrowest access.
-uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
-  const trace::Region& region = launch.kernel.regions[index];
-  if (region.space == Space::image) return std::max(1U, launch.layout.regions[index].pixel_bytes);
-  const uint64_t components = region.components == 3 ? 4 : std::max(1U, region.components);
-  if (region.declared == trace::Number::half) return 2 * components;
-  if (region.declared == trace::Number::single) return 4 * components;
-  if (region.declared == trace::Number::twice) return 8 * components;
-  uint64_t bytes = 0;
-  for (const trace::Port& port : launch.kernel.ports) {
-    if (port.region == index) bytes = std::gcd(bytes, launch.kernel.sites[port.site].size);
-  }
-  return std::max<uint64_t>(bytes, 1);
-}
 
 class AccessPlot {
  public:

@@ -39,6 +39,21 @@ uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine) {
   return bytes;
 }
 
+uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
+  const trace::Region& region = launch.kernel.regions[index];
+  if (region.space == trace::Space::image)
+    return std::max(1U, launch.layout.regions[index].pixel_bytes);
+  const uint64_t components = region.components == 3 ? 4 : std::max(1U, region.components);
+  if (region.declared == trace::Number::half) return 2 * components;
+  if (region.declared == trace::Number::single) return 4 * components;
+  if (region.declared == trace::Number::twice) return 8 * components;
+  uint64_t bytes = 0;
+  for (const trace::Port& port : launch.kernel.ports) {
+    if (port.region == index) bytes = std::gcd(bytes, launch.kernel.sites[port.site].size);
+  }
+  return std::max<uint64_t>(bytes, 1);
+}
+
 std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line) {
   const auto source = launch.sources.find(line.file);
   if (source == launch.sources.end()) return "";

@@ -41,6 +41,9 @@ struct Breakdown {
 // Sectors and wavefronts beyond the ideal, in bytes. A wavefront is as wide as all the banks.
 uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine);
 
+// Of a region: the declared type's size if it is known, and else that of the narrowest access.
+uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index);
+
 // Without its indentation; empty if the file is not known.
 std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line);
 

@@ -5,6 +5,7 @@
 
 namespace perfcast::report {
 
+// Under 10 MB. If the launches do not all fit, those that matter least go, and the page says so.
 std::string report_html(std::span<const Report> reports);
 
 }  // namespace perfcast::report

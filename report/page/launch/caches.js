@@ -1,0 +1,65 @@
+// A launch in the machine's caches.
+import { barChart } from "../pieces/bars.js";
+import { caption, element, panel, stack } from "../pieces/dom.js";
+import { counted, seconds } from "../pieces/format.js";
+import { cacheTable, memoryChart } from "../pieces/memory.js";
+import { reuseCharts } from "../pieces/reuse.js";
+
+/** @param {ShownLaunch} launch */
+function levelsOf(launch) {
+  return Object.entries(launch.report.machine.levels).map(([name, level], i) => ({
+    name,
+    size: i === 0 ? launch.occupancy.l1_bytes : level.size,
+    unit: level.sector,
+    counts: launch.levels[name],
+  }));
+}
+
+/** @param {ShownLaunch} launch */
+function accessCounts(launch) {
+  return /** @type {Space[]} */ (["global", "image", "local", "constant", "private"]).flatMap(
+    (space) =>
+      ["load", "store", "atomic"].flatMap((op) => {
+        const accesses = launch[space][`${op}s`];
+        return accesses > 0 ? counted(accesses, `${space} ${op}`) : [];
+      }),
+  );
+}
+
+/** @type {View<ShownLaunch>} */
+export const memory = {
+  key: "buffers",
+  id: "memory",
+  title: "Memory",
+  draw(launch) {
+    const levels = levelsOf(launch);
+    return stack(
+      memoryChart({ name: "Work-items", facts: accessCounts(launch) }, levels, launch.dram),
+      caption(
+        `An arrow is what the level on its far side was asked for, in whole sectors. Each SM has its own ${levels[0].name}. `,
+        launch.global.atomics > 0 &&
+          `Atomics go past ${levels[0].name}, and are a read and a write in the next level. `,
+        launch.buffers.some(({ space }) => space === "local") &&
+          "Local memory is not in the arrows.",
+      ),
+      cacheTable(levels),
+      panel(
+        element("h4", {}, "The least time that each resource needs"),
+        barChart(Object.entries(launch.time_bound.resources), seconds),
+      ),
+    );
+  },
+};
+
+/** @type {View<ShownLaunch>} */
+export const reuse = {
+  key: "buffers",
+  id: "reuse",
+  title: "Reuse",
+  draw: (launch) =>
+    reuseCharts(
+      levelsOf(launch).flatMap((level) =>
+        launch.reuse?.[level.name] ? { ...level, reuse: launch.reuse[level.name] } : [],
+      ),
+    ),
+};

@@ -1,0 +1,57 @@
+// The sampled accesses of a launch, one by one.
+
+/**
+ * @typedef {object} Point
+ * @property {number} x its place in the order
+ * @property {number} y the element's index
+ * @property {boolean} cross whether it writes
+ * @property {number} offset in bytes
+ * @property {Port} port
+ * @property {number} group
+ * @property {number} lane in the group
+ * @property {boolean} inOverview
+ */
+
+/**
+ * @param {ShownLaunch} launch
+ * @param {Port} port
+ */
+export const bufferOf = (launch, port) =>
+  /** @type {KernelBuffer} */ (launch.buffers.find(({ region }) => region === port.region));
+
+/** @type {(launch: ShownLaunch, port: Port) => boolean} */
+export const isPlotted = (launch, port) =>
+  !["constant", "private"].includes(bufferOf(launch, port).space);
+
+/** @param {ShownLaunch} launch */
+export function pointsOf(launch) {
+  // In the `gpu` order a request's lanes share a cycle; in the others they follow one by one.
+  const laneStep = launch.report.order === "gpu" ? 0 : 1;
+  /** @type {Point[]} */
+  const points = [];
+  let position = 0;
+  for (const [step, number, group, firstLane, overview, ...steps] of launch.sample.requests) {
+    position += step;
+    const port = launch.ports[number];
+    if (!port) continue;
+    const size = bufferOf(launch, port).element_bytes;
+    let [x, offset] = [position, 0];
+    steps.forEach((change, i) => {
+      if (change === null) return;
+      offset += change;
+      const y = Math.floor(offset / size);
+      points.push({
+        x,
+        y,
+        cross: port.op !== "load",
+        offset,
+        port,
+        group,
+        lane: firstLane + i,
+        inOverview: overview === 1,
+      });
+      x += laneStep;
+    });
+  }
+  return points;
+}

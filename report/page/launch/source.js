@@ -1,0 +1,112 @@
+// The kernel's source, with each line's traffic.
+import { button, caption, choice, element, labelled, stack } from "../pieces/dom.js";
+import { bytes, count } from "../pieces/format.js";
+import { listing } from "../pieces/listing.js";
+import { plotLine } from "./accesses.js";
+import { hitColumns } from "./columns.js";
+import { isPlotted } from "./points.js";
+import { warpView } from "./warp.js";
+
+/** @type {{title: string, value: (row: Traffic) => number, format: (value: number) => string}[]} */
+const measures = [
+  { title: "accesses", value: (row) => d3.sum(row.accesses), format: count },
+  { title: "traffic", value: (row) => row.moved, format: bytes },
+  { title: "wasted", value: (row) => row.wasted, format: bytes },
+  { title: "DRAM", value: (row) => row.dram, format: bytes },
+];
+
+/** @type {Map<string, {reveal: (line: number) => void}>} the shown launch's, by file */
+let shown = new Map();
+
+/** @param {Place} place */
+export function revealLine({ file, line }) {
+  if (document.getElementById("source")) shown.get(file)?.reveal(line);
+}
+
+/**
+ * @param {ShownLaunch} launch
+ * @param {Place} place
+ */
+function lineDetails(launch, place) {
+  const ports = launch.ports.flatMap((port) =>
+    port?.file === place.file && port.line === place.line ? port : [],
+  );
+  // Unrolling gives a line many instructions.
+  const most = 4;
+  const views = ports
+    .sort((a, b) => b.cost - b.ideal - (a.cost - a.ideal))
+    .map((port) => () => warpView(launch, port));
+  const more = button(`Show ${count(views.length - most)} more instructions`, () =>
+    more.replaceWith(...views.slice(most).map((draw) => draw())),
+  );
+  return stack(
+    ...views.slice(0, most).map((draw) => draw()),
+    element(
+      "div",
+      { class: "toolbar start" },
+      views.length > most && more,
+      ports.some((port) => isPlotted(launch, port)) &&
+        button("Plot this line's accesses", () => plotLine(place)),
+    ),
+  );
+}
+
+/**
+ * @param {ShownLaunch} launch
+ * @param {SourceFile} file
+ */
+function fileListing(launch, { name, source, kernel_line, lines }) {
+  const findings = launch.advice.filter(({ file }) => file === name);
+  return listing({
+    name,
+    source: typeof source === "number" ? launch.report.sources[source] : undefined,
+    rows: lines,
+    columns: [...measures, ...hitColumns(Object.keys(launch.levels))],
+    details: ({ line }) => lineDetails(launch, { file: name, line }),
+    landmarks: [
+      ...findings.map(({ line, rule }) => ({ line, tag: rule })),
+      { line: kernel_line ?? lines[0].line },
+    ],
+  });
+}
+
+/** @type {View<ShownLaunch>} */
+export const source = {
+  key: "files",
+  id: "source",
+  title: "Source",
+  draw(launch) {
+    const listings = launch.files.map((file) => fileListing(launch, file));
+    shown = new Map(launch.files.map(({ name }, i) => [name, listings[i]]));
+    const rows = launch.files.flatMap(({ lines }, file) => lines.map((row) => ({ row, file })));
+    const heat = choice(
+      "heat",
+      measures.map(({ title }, i) => [i, title]),
+      paint,
+    );
+    function paint() {
+      const { value } = measures[Number(heat.value)];
+      const most = d3.max(rows, ({ row }) => value(row)) || 1;
+      for (const one of listings) one.paint((row) => value(row) / most);
+    }
+    heat.selectedIndex = 1;
+    paint();
+    const [worst] = rows.sort((a, b) => b.row.wasted - a.row.wasted);
+    if (worst.row.wasted > 0) listings[worst.file].open(worst.row.line);
+    return stack(
+      element(
+        "div",
+        { class: "toolbar" },
+        caption("Click a line with figures to see one warp's lanes against sectors or banks."),
+        labelled("Heat", heat),
+      ),
+      ...listings.map(({ node }) => node),
+      launch.files.some((file) => file.source === null) &&
+        caption(
+          "To keep the page small, only a file's lines with accesses are here. replay --dump-source prints it all.",
+        ),
+      launch.files.some((file) => file.source === undefined) &&
+        caption("The input does not hold all of the source."),
+    );
+  },
+};

@@ -1,0 +1,77 @@
+// A launch's verdict, headline figures, notes and findings.
+import { cards } from "../pieces/cards.js";
+import { callout, element, stack } from "../pieces/dom.js";
+import { findingsList } from "../pieces/findings.js";
+import { bytes, counted, maybe, percent, ratio, seconds } from "../pieces/format.js";
+import { revealLine } from "./source.js";
+
+/**
+ * @param {Launch} launch
+ * @param {Machine} machine
+ */
+function figures({ total, occupancy, time_bound, measured_seconds, estimated }, machine) {
+  if (!total || !occupancy || !time_bound) return null;
+  const about = estimated ? "~" : "";
+  return cards([
+    {
+      label: "Wasted traffic",
+      value: about + bytes(total.wasted),
+      detail: `${maybe(ratio(total.wasted, total.moved), percent)} of the ${bytes(total.moved)} requested`,
+    },
+    {
+      label: "Lower bound on time",
+      value: about + seconds(time_bound.seconds),
+      detail: `on ${machine.name}, set by ${time_bound.resource}`,
+    },
+    {
+      label: "Occupancy",
+      value: `${occupancy.warps_per_sm} of ${machine.max_warps}`,
+      detail: `warps an SM, limited by ${occupancy.limited_by}`,
+    },
+    {
+      label: "Measured",
+      value: maybe(measured_seconds, seconds),
+      detail: "in the app, on its own device",
+    },
+  ]);
+}
+
+/**
+ * @param {Launch} launch
+ * @param {Machine} machine
+ */
+export function summary(launch, machine) {
+  const verified = launch.status === "verified";
+  const facts = [
+    `global ${launch.global_size.join("x")}`,
+    `local ${launch.local_size?.join("x") ?? "unknown"}`,
+    launch.groups && counted(launch.groups, "work-group"),
+    launch.largest_error > 0 && `largest error ${launch.largest_error.toPrecision(2)}`,
+  ];
+  return stack(
+    element(
+      "p",
+      { class: "heading" },
+      element("strong", {}, launch.kernel),
+      element("span", { class: `tag ${verified ? "good" : "bad"}` }, launch.status),
+      element("span", { class: "caption" }, facts.filter(Boolean).join(" · ")),
+    ),
+    !verified &&
+      callout("bad", `${launch.status === "differs" ? "Differs" : "Skipped"}: ${launch.reason}`),
+    figures(launch, machine),
+    ...launch.notes.map((note) => callout("note", note)),
+    launch.total && !launch.files && callout("note", "It touches no memory."),
+    launch.advice.length > 0 &&
+      element(
+        "details",
+        {},
+        element("summary", {}, `${counted(launch.advice.length, "finding")} in this launch`),
+        findingsList(
+          launch.advice.map((finding) => ({
+            finding,
+            open: launch.files && (() => revealLine(finding)),
+          })),
+        ),
+      ),
+  );
+}

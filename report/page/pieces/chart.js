@@ -1,0 +1,158 @@
+// A line or scatter chart, with linear or logarithmic axes, a legend and hover.
+import { axis, axisTitle } from "./axes.js";
+import { element, onWidth, panel, shape } from "./dom.js";
+import { legend, seriesColour } from "./legend.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+/**
+ * @typedef {import("./axes.js").Scale} Scale
+ *
+ * @typedef {object} Axis
+ * @property {string} title
+ * @property {(value: number) => string} format
+ * @property {(value: number) => string} [tickFormat] if it is not `format`
+ * @property {number} [log] the base; values must then be positive
+ * @property {[number, number]} [domain] by default, what the data needs
+ *
+ * @typedef {object} Series
+ * @property {string} name
+ * @property {[number, number][]} points
+ * @property {"line" | "dots" | "both"} [style] by default, a line
+ *
+ * @typedef {object} Chart
+ * @property {string} title
+ * @property {Axis} x
+ * @property {Axis} y
+ * @property {Series[]} series
+ * @property {{x: number, label: string, series: number}[]} [marks] upright lines
+ */
+
+const height = 270;
+const margin = { top: 12, right: 28, bottom: 44, left: 62 };
+
+/**
+ * @param {Axis} description
+ * @param {number[]} values
+ * @param {number[]} range
+ * @param {number} spacing the pixels that a tick needs
+ */
+function scaleOf({ log, domain }, values, range, spacing) {
+  const [least = 1, most = 1] = d3.extent(values);
+  const room = Math.max(2, Math.floor(Math.abs(range[1] - range[0]) / spacing));
+  if (!log) {
+    const scale = d3
+      .scaleLinear()
+      .domain(domain ?? [Math.min(0, least), most || 1])
+      .range(range)
+      .nice(room);
+    return { scale: /** @type {Scale} */ (scale), ticks: scale.ticks(room) };
+  }
+  const [low, high] = (domain ?? [least, most]).map((value) => Math.log2(value) / Math.log2(log));
+  const first = Math.floor(low);
+  const last = Math.max(first + 1, Math.ceil(high));
+  const scale = d3
+    .scaleLog()
+    .domain([log ** first, log ** last])
+    .range(range);
+  return {
+    scale: /** @type {Scale} */ (scale),
+    ticks: d3.range(first, last + 1, Math.ceil((last - first) / room)).map((power) => log ** power),
+  };
+}
+
+/**
+ * @param {Chart} description
+ * @param {number} width
+ */
+function picture({ title, x, y, series, marks = [] }, width) {
+  const all = series.flatMap(({ points }, index) => points.map((point) => ({ point, index })));
+  const across = [margin.left, width - margin.right];
+  const up = [height - margin.bottom, margin.top];
+  const xs = scaleOf(
+    x,
+    [...all.map(({ point }) => point[0]), ...marks.map((mark) => mark.x)],
+    across,
+    75,
+  );
+  const ys = scaleOf(
+    y,
+    all.map(({ point }) => point[1]),
+    up,
+    40,
+  );
+  /** @type {(point: [number, number]) => [number, number]} */
+  const pixel = (point) => [xs.scale(point[0]), ys.scale(point[1])];
+  const svg = shape(
+    "svg",
+    { width, height, role: "img", "aria-label": title, tabindex: 0 },
+    axis("left", ys.scale, across, ys.ticks, y.tickFormat ?? y.format),
+    axis("bottom", xs.scale, up, xs.ticks, x.tickFormat ?? x.format),
+    axisTitle(x.title, (across[0] + across[1]) / 2, height - 6),
+    axisTitle(y.title, 12, (up[0] + up[1]) / 2, true),
+  );
+  marks.forEach((mark, i) => {
+    const at = xs.scale(mark.x);
+    svg.append(
+      shape(
+        "g",
+        { class: "mark", color: seriesColour(mark.series) },
+        shape("line", { x1: at, x2: at, y1: up[0], y2: up[1] }),
+        shape("text", { x: at - 5, y: up[1] + 30 + 15 * i }, mark.label),
+      ),
+    );
+  });
+  series.forEach(({ points, style = "line" }, index) => {
+    const group = shape("g", { class: "series", color: seriesColour(index) });
+    const pixels = points.map(pixel);
+    if (style !== "dots") group.append(shape("path", { d: d3.line()(pixels) ?? "" }));
+    if (style !== "line")
+      for (const [cx, cy] of pixels) group.append(shape("circle", { cx, cy, r: 2.5 }));
+    svg.append(group);
+  });
+
+  const ring = shape("circle", { class: "ring", r: 5, visibility: "hidden" });
+  svg.append(ring);
+  let current = -1;
+  /** @param {number} chosen an index into `all` */
+  function describe(chosen) {
+    if (!all[chosen]) return;
+    const { point, index } = all[(current = chosen)];
+    const [cx, cy] = pixel(point);
+    d3.select(ring).attr("cx", cx).attr("cy", cy).attr("visibility", "visible");
+    const box = svg.getBoundingClientRect();
+    showTooltip(box.left + cx, box.top + cy, series[index].name, [
+      [x.title, x.format(point[0])],
+      [y.title, y.format(point[1])],
+    ]);
+  }
+  svg.addEventListener("pointermove", ({ clientX, clientY }) => {
+    const box = svg.getBoundingClientRect();
+    const distances = all
+      .map(({ point }) => pixel(point))
+      .map(([px, py]) => Math.hypot(box.left + px - clientX, box.top + py - clientY));
+    describe(d3.scan(distances) ?? -1);
+  });
+  svg.addEventListener("keydown", ({ key }) => {
+    if (key === "ArrowRight") describe(current + 1);
+    if (key === "ArrowLeft") describe(current - 1);
+  });
+  for (const type of ["pointerleave", "blur"]) {
+    svg.addEventListener(type, () => {
+      ring.setAttribute("visibility", "hidden");
+      hideTooltip();
+    });
+  }
+  return svg;
+}
+
+/** @param {Chart} description */
+export function chart(description) {
+  const area = element("div", { class: "chart" });
+  area.style.height = `${height}px`;
+  onWidth(area, (width) => area.replaceChildren(picture(description, width)));
+  const entries = description.series.map(({ name }, i) => ({ name, colour: seriesColour(i) }));
+  return panel(
+    element("div", { class: "toolbar" }, element("h4", {}, description.title), legend(entries)),
+    area,
+  );
+}

@@ -1,0 +1,9 @@
+// The page's sections, in order.
+import { advice } from "./advice.js";
+import { comparison } from "./comparison.js";
+import { launches } from "./launches.js";
+import { model } from "./model.js";
+import { notes } from "./notes.js";
+import { overview } from "./overview.js";
+
+export const views = [advice, notes, overview, comparison, launches, model];

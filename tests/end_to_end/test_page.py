@@ -1,0 +1,340 @@
+"""Drives the --html page in headless Chromium."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from harness import PERFCAST, ROOT, Buffer, Launch, app, record, result, run
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.ui import Select
+
+KERNELS = """\
+__kernel void transpose(__global const float* in, __global float* out) {
+  int x = get_global_id(0), y = get_global_id(1);
+  float value = in[y * 64 + x];
+  out[x * 64 + y] = value;
+}
+__kernel void columns(__global float* out) {
+  __local float tile[32 * 8];
+  int x = get_local_id(0);
+  tile[x * 8] = x;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[x] = tile[(31 - x) * 8];
+}
+__kernel void sweep(__global const float* in, __global float* out) {
+  float sum = 0;
+  for (int i = 0; i < 64; ++i) sum += in[i * 4096 + get_global_id(0)];
+  out[get_global_id(0)] = sum;
+}
+"""
+ITEMS = 64 * 64
+TRANSPOSE = Launch("transpose", [64, 64], [32, 8], [Buffer(ITEMS), Buffer(ITEMS)])
+COLUMNS = Launch("columns", [32], [32], [Buffer(32)])
+SWEEP = Launch("sweep", [4096], [64], [Buffer(64 * 4096), Buffer(4096)])
+
+
+class Page:
+    def __init__(self, driver, folder):
+        self.driver, self.path = driver, folder / "report.html"
+
+    def open(self, recording, *flags):
+        run(PERFCAST, "report", recording, "--html", self.path, *flags)
+        self.driver.get(self.path.as_uri())
+        self.settle()
+
+    def settle(self):
+        """Charts are drawn once they are laid out."""
+        self.driver.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+        )
+
+    def all(self, selector):
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)
+
+    def one(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def text(self, selector):
+        return self.one(selector).text
+
+    def centre(self, selector):
+        node = self.one(selector)
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", node)
+        self.settle()
+        return node
+
+    def click(self, selector):
+        self.centre(selector).click()
+        self.settle()
+
+    def choose(self, name, start):
+        options = self.driver.execute_script(
+            "return [...arguments[0].options].map(option => option.text)",
+            menu := self.centre(f"select[name={name}]"),
+        )
+        Select(menu).select_by_visible_text(next(o for o in options if o.startswith(start)))
+        self.settle()
+
+    def rows(self, selector):
+        return self.driver.execute_script(
+            "return [...arguments[0].tBodies[0].rows].map(r => [...r.cells].map(c => c.innerText))",
+            self.one(f"{selector} table"),
+        )
+
+    def points(self):
+        return number(self.text("#shown"))
+
+    def picture(self):
+        return self.driver.execute_script("return arguments[0].toDataURL()", self.one("canvas"))
+
+
+def number(text):
+    return int(re.search(r"[\d,]+", text)[0].replace(",", ""))
+
+
+@pytest.fixture(scope="module")
+def driver():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = """headless disable-gpu disable-quic no-first-run disable-background-networking
+               disable-component-update disable-sync disable-dev-shm-usage window-size=1280,1000"""
+    for flag in flags.split() + (["no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as chrome:
+        yield chrome
+
+
+@pytest.fixture
+def page(driver, tmp_path):
+    """After each test: the console is empty, and the page was all that was requested."""
+    driver.get("about:blank")
+    driver.get_log("performance")
+    driver.set_window_size(1280, 1000)
+    opened = Page(driver, tmp_path)
+    yield opened
+    assert driver.get_log("browser") == []
+    events = [json.loads(entry["message"])["message"] for entry in driver.get_log("performance")]
+    requests = [e["params"] for e in events if e["method"] == "Network.requestWillBeSent"]
+    assert {request["request"]["url"] for request in requests} == {opened.path.as_uri()}
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("page")
+    return record(folder, app(folder, KERNELS, [COLUMNS] * 3 + [TRANSPOSE, SWEEP]))
+
+
+def test_it_leads_with_advice_and_ranks_kernels_by_waste_times_count(page, recording):
+    page.open(recording)
+    assert page.one("main > section").get_attribute("id") == "advice"
+    first = page.text("#advice .finding")
+    assert "uncoalesced" in first and "transpose.cl:4" in first and "Change:" in first
+    # 128 stores take 28 sectors too many; and 3 times, 2 requests take 7 wavefronts too many.
+    ranking = [[row[0], row[3], row[-1]] for row in page.rows("#overview")]
+    assert ranking == [
+        ["transpose", "1", "112 KiB"],
+        ["columns", "3", "5.3 KiB"],
+        ["sweep", "1", "0 B"],
+    ]
+    page.click("#overview th:nth-child(4) button")
+    assert page.rows("#overview")[0][0] == "columns"
+    page.click("#advice .finding:nth-child(2) button")
+    assert page.text("#launch .heading strong") == "columns"
+    assert page.text("#source [aria-expanded=true]") in ("9", "11")
+
+
+def test_a_launch_shows_its_buffers_flows_and_curves(page, recording):
+    page.open(recording, "-k", "transpose")
+    assert [row[:8] for row in page.rows("#buffers")] == [
+        ["in", "global", "16 KiB", "4,096", "0", "0", "4.0", "4.0"],
+        ["out", "global", "16 KiB", "0", "4,096", "0", "32.0", "4.0"],
+    ]
+    assert [flow.text for flow in page.all(".flow")[:2]] == ["16 KiB read", "128 KiB written"]
+    # Nothing is read twice, so L1 misses at every size.
+    page.centre("#reuse .panel:nth-child(2) svg").send_keys(Keys.RIGHT)
+    assert re.fullmatch(r"L1\scache size\s128 B\sreads that miss\s100.0%", page.text("#tooltip"))
+
+
+def test_clicking_a_line_shows_sectors_or_banks(page, recording):
+    page.open(recording)
+    assert len(page.all(".warp .sector")) == 32  # the worst line is open from the start
+    page.click("[data-line='3'] .code")
+    assert (len(page.all(".warp .lane")), len(page.all(".warp .sector"))) == (32, 4)
+    assert "4 sectors, ideal 4" in page.text(".warp")
+    page.click(".details .toolbar button")
+    assert page.points() == ITEMS and page.text(".band-title").startswith("in ")
+    page.one("[data-line='3'] button").send_keys(Keys.ENTER)
+    assert page.all(".warp") == []
+
+    page.choose("launch", "1: columns")
+    page.click("[data-line='11'] .code")
+    assert "8 wavefronts, ideal 1" in page.text(".warp")
+    words = page.all(".warp .word")
+    assert [len({word.get_attribute(axis) for word in words}) for axis in "xy"] == [4, 8]
+
+
+def test_filters(page, recording):
+    page.open(recording, "-k", "transpose")
+    assert page.points() == 2 * ITEMS and "Nothing is thinned" in page.text("#thinning")
+    for name, option, points in [
+        ("buffer", "out", ITEMS),
+        ("line", "transpose.cl:3", ITEMS),
+        ("kind", "writes", ITEMS),
+        ("group", "(1, 2)", 2 * 32 * 8),
+    ]:
+        before = page.picture()
+        page.choose(name, option)
+        assert page.points() == points and page.picture() != before
+        page.choose(name, "all")
+        assert page.points() == 2 * ITEMS and page.picture() == before
+    page.choose("colour", "work-item in")
+    assert page.picture() != before
+    page.choose("buffer", "in")
+    page.choose("kind", "writes")
+    assert "No sampled access" in page.text("#shown")
+
+
+@pytest.mark.parametrize("order", ["gpu", "seq"])
+def test_hover_names_the_access(page, recording, order):
+    page.open(recording, "-k", "transpose", "--order", order)
+    page.choose("buffer", "out")
+    plot = page.centre(".scatter")
+    seen = set()
+    for across in range(-470, 540, 40):
+        ActionChains(page.driver, 0).move_to_element_with_offset(plot, across, 0).perform()
+        if found := re.match(
+            r"store out\[(\d+)]\swork-item\s\((\d+), (\d+)", page.text("#tooltip")
+        ):
+            index, x, y = map(int, found.groups())
+            assert index == x * 64 + y
+            seen.add(index)
+    assert len(seen) > 1
+
+
+def test_zoom_by_mouse_and_keyboard(page, recording):
+    # Work-items one by one: the points are evenly spread, so half the axis holds half of them.
+    page.open(recording, "-k", "transpose", "--order", "seq")
+    whole = page.picture()
+    page.click("[aria-label='Zoom in']")
+    assert page.points() == ITEMS and page.picture() != whole
+    plot = page.centre(".scatter")
+    plot.send_keys("+")
+    assert page.points() == ITEMS // 2
+    before = page.picture()
+    plot.send_keys(Keys.LEFT)
+    assert page.points() == ITEMS // 2 and page.picture() != before
+    plot.send_keys("0")
+    assert page.picture() == whole
+
+    drag = ActionChains(page.driver, 0).move_to_element_with_offset(plot, 0, 0).click_and_hold()
+    drag.move_by_offset(200, 0).release().perform()
+    axis = page.one(".band").rect["width"] - 14
+    assert page.points() == pytest.approx(2 * ITEMS * 200 / axis, abs=3)
+    ActionChains(page.driver, 0).double_click(plot).perform()
+    assert page.picture() == whole
+
+
+def test_it_says_how_points_were_thinned(page, recording):
+    page.open(recording, "-k", "sweep")
+    assert f"Thinned to {page.points():,} of {4096 * 65:,} accesses" in page.text("#thinning")
+    assert "Constant and private accesses" in page.text("#accesses")
+    page.choose("group", "0 unthinned")
+    assert page.points() == 64 * 65 and "Nothing is thinned" in page.text("#thinning")
+
+
+def test_several_machines(page, recording):
+    page.open(recording, "-k", "transpose", "-m", "a100,mi100")
+    assert [row[1] for row in page.rows("#comparison")] == ["a100", "mi100"]
+    assert len(page.all(".warp .lane")) == 32
+    page.click("#results button:nth-child(2)")
+    assert len(page.all(".warp .lane")) == 64
+
+
+def test_a_trace_file(page):
+    trace = ROOT / "tests/fixtures/transpose-v1.trace"
+    page.open(trace)
+    counts = result("report", trace)["launches"][0]["global"]
+    assert page.points() == counts["loads"] + counts["stores"]
+
+
+def test_no_launches(page, tmp_path):
+    page.open(record(tmp_path, app(tmp_path, KERNELS, [])))
+    assert "no launch to explain" in page.text("#advice") and page.all("#launches") == []
+    assert "1 build" in page.text("#overview")
+
+
+def test_a_skipped_launch_is_not_called_good(page, recording, tmp_path):
+    damaged = shutil.copytree(recording, tmp_path / "damaged.rec")
+    shutil.rmtree(damaged / "blobs")
+    page.open(damaged, "-k", "sweep")
+    reason = result("report", damaged, "-k", "sweep")["launches"][0]["reason"]
+    assert reason and f"Skipped: {reason}" in page.text("#launch")
+    assert "1 launch could not be simulated" in page.text("#advice")
+    assert page.all("#advice .good") == []
+
+
+def test_dark_and_narrow(page, recording):
+    page.open(recording)
+    brightness = []
+    for scheme in ["dark", "light"]:
+        feature = {"name": "prefers-color-scheme", "value": scheme}
+        page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [feature]})
+        brightness.append(number(page.one("body").value_of_css_property("background-color")))
+    assert brightness[0] < 64 and brightness[1] > 192
+    page.driver.set_window_size(500, 900)
+    page.settle()
+    overflow = "const root = document.documentElement; return root.scrollWidth - root.clientWidth"
+    assert page.driver.execute_script(overflow) == 0
+
+
+def test_hostile_text_stays_text(page, tmp_path):
+    text = "</script><script>document.title='x'</script><!--<script><img src=x> \"'&lt; {data} =cmd"
+    name = "<img src=x>'<!--"
+    header = tmp_path / os.fsdecode(name.encode() + b"\xff") / "bad.h"
+    header.parent.mkdir()
+    header.write_bytes(
+        b"kernel void k(global int* a) { a[get_global_id(0) * 8] = 1; } // \xff%s\r\n"
+        % text.encode()
+    )
+    (tmp_path / "folder").symlink_to(header.parent)
+    source = f'#include "bad.h"\n#line 1 "</script>{name}\\"\\xff.cl"\n'
+    source += "kernel void m(global int* a) { a[get_global_id(0) * 8] = 1; }\n"
+    launches = [Launch(kernel, [64], [64], [Buffer(512, "int32")]) for kernel in "km"]
+    recording = record(tmp_path, app(tmp_path, source, launches, f"-I {tmp_path}/folder"))
+    machine = tmp_path / "machine.toml"
+    preset = (ROOT / "machines/presets/a100.toml").read_text()
+    machine.write_text(re.sub(r"(?m)^title = .*", lambda _: f"title = {json.dumps(text)}", preset))
+    page.open(recording, "-m", machine)
+
+    assert text in page.text("#model")
+    page.choose("launch", "1: k")
+    assert f"// \ufffd{text}" in page.text("#source .code")
+    page.choose("launch", "2: m")
+    assert f'</script>{name}"\ufffd.cl' in page.text("#source .file")
+    assert page.driver.title.endswith("perfcast") and page.all("img") == []
+    assert len(page.all("script")) == 4
+    assert "default-src 'none'" in page.path.read_text(encoding="utf-8")
+
+
+def test_a_page_too_large_leaves_launches_out_and_says_so(page, tmp_path):
+    # A long file name is repeated for each instruction: 300 kB a launch, for little work.
+    body = "".join(f"a[{i} * 32 + get_global_id(0)] = {i};\n" for i in range(100))
+    source = f'// {"padding " * 300_000}\n#line 1 "{"n" * 3000}"\n'
+    source += f"kernel void k(global int* a) {{{body}}}"
+    launches = [Launch("k", [32], [32], [Buffer(3200, "int32")])] * 34
+    page.open(record(tmp_path, app(tmp_path, source, launches), "--all"))
+    assert 9_000_000 < page.path.stat().st_size < 10_000_000
+    shown = len(page.all("select[name=launch] option"))
+    assert f"leaves out {34 - shown} of 34 launches" in page.text("#notes")
+    assert page.rows("#overview")[0][3] == "34"
+
+
+def test_a_source_is_stored_once(page, recording):
+    page.open(recording, "-k", "columns", "-m", "a100,v100")
+    assert page.path.read_text(encoding="utf-8").count("tile[x * 8] = x;") == 1

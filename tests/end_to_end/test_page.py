@@ -193,7 +193,7 @@ def test_filters(page, recording):
         assert page.points() == points and page.picture() != before
         page.choose(name, "all")
         assert page.points() == 2 * ITEMS and page.picture() == before
-    page.choose("colour", "work-item in")
+    page.choose("colour", "item in group")
     assert page.picture() != before
     page.choose("buffer", "in")
     page.choose("kind", "writes")
@@ -246,6 +246,13 @@ def test_it_says_how_points_were_thinned(page, recording):
     assert "Constant and private accesses" in page.text("#accesses")
     page.choose("group", "0 unthinned")
     assert page.points() == 64 * 65 and "Nothing is thinned" in page.text("#thinning")
+
+
+def test_a_long_group_shows_only_its_unthinned_start(page, tmp_path):
+    long = Launch("sweep", [4096], [1024], SWEEP.arguments)
+    page.open(record(tmp_path, app(tmp_path, KERNELS, [long])))
+    page.choose("group", "0 unthinned")
+    assert f"the first {page.points():,} accesses" in page.text("#thinning")
 
 
 def test_several_machines(page, recording):
@@ -323,16 +330,18 @@ def test_hostile_text_stays_text(page, tmp_path):
 
 
 def test_a_page_too_large_leaves_launches_out_and_says_so(page, tmp_path):
-    # A long file name is repeated for each instruction: 300 kB a launch, for little work.
-    body = "".join(f"a[{i} * 32 + get_global_id(0)] = {i};\n" for i in range(100))
-    source = f'// {"padding " * 300_000}\n#line 1 "{"n" * 3000}"\n'
-    source += f"kernel void k(global int* a) {{{body}}}"
-    launches = [Launch("k", [32], [32], [Buffer(3200, "int32")])] * 34
+    # A long file name is repeated for each instruction: 1.3 MB a launch, for little work.
+    source = f'// {"padding " * 300_000}\nkernel void k(global int* a) {{ a[0] = 7;\n'
+    source += f'#line 1 "{"n" * 60_000}"\n'
+    source += "".join(f"a[{i + 1} * 32 + get_global_id(0)] = {i};" for i in range(20)) + "}"
+    launches = [Launch("k", [32], [32], [Buffer(21 * 32, "int32")])] * 9
     page.open(record(tmp_path, app(tmp_path, source, launches), "--all"))
-    assert 9_000_000 < page.path.stat().st_size < 10_000_000
+    assert 8_000_000 < page.path.stat().st_size < 10_000_000
     shown = len(page.all("select[name=launch] option"))
-    assert f"leaves out {34 - shown} of 34 launches" in page.text("#notes")
-    assert page.rows("#overview")[0][3] == "34"
+    assert f"leaves out {9 - shown} of 9 launches" in page.text("#notes")
+    assert page.rows("#overview")[0][3] == "9"
+    assert "a[0] = 7;" in page.text("#source .code")
+    assert "only a file's lines with accesses" in page.text("#source > div > .caption")
 
 
 def test_a_source_is_stored_once(page, recording):

@@ -5,7 +5,7 @@ import { legend, ramp } from "../pieces/legend.js";
 import { scatter } from "../pieces/scatter.js";
 import { itemColour } from "./colours.js";
 import { globalId, groupId, idText, localSize } from "./ids.js";
-import { bufferOf, isPlotted, pointsOf } from "./points.js";
+import { bufferOf, isPlotted, pointsOf, pointsOfGroup } from "./points.js";
 
 /** @typedef {import("./points.js").Point} Point */
 
@@ -98,7 +98,7 @@ export const accesses = {
     /** @type {{name: string, of: (point: Point) => number}[]} */
     const shades = [
       { name: "work-item", of: ({ group, lane }) => group * lanes + lane },
-      { name: "work-item in its group", of: ({ lane }) => lane },
+      { name: "item in group", of: ({ lane }) => lane },
     ];
     /** @type {(name: string, options: [string | number, string][]) => HTMLSelectElement} */
     const filter = (name, options) => choice(name, [["", "all"], ...options], update);
@@ -155,9 +155,8 @@ export const accesses = {
       const [region, group, line, kind] = Object.values(controls).map(({ value }) =>
         value === "" ? null : Number(value),
       );
-      const chosen = points.filter(
+      const chosen = pointsOfGroup(launch.sample, points, group).filter(
         (point) =>
-          (group === null ? point.inOverview : point.group === group) &&
           (region === null || point.port.region === region) &&
           (line === null || same(point.port, lines[line])) &&
           (kind === null || Number(point.cross) === kind),
@@ -173,6 +172,8 @@ export const accesses = {
         (bands.length > mostBands
           ? ` Only the first ${mostBands} of ${bands.length} buffers are drawn; the filter has the rest.`
           : "");
+      if (region === null && bands.length > 0 && bands.length < buffers.length)
+        how.append(" A buffer with no point here is not drawn.");
       plot.show(bands.slice(0, mostBands));
       if (bands.length === 0) status.textContent = "No sampled access matches these filters.";
     }

@@ -37,6 +37,8 @@ export const memory = {
       memoryChart({ name: "Work-items", facts: accessCounts(launch) }, levels, launch.dram),
       caption(
         `An arrow is what the level on its far side was asked for, in whole sectors. Each SM has its own ${levels[0].name}. `,
+        launch.report.warm &&
+          "Shared caches start as the app left them, which can spare DRAM; --cold starts them empty. ",
         launch.global.atomics > 0 &&
           `Atomics go past ${levels[0].name}, and are a read and a write in the next level. `,
         launch.buffers.some(({ space }) => space === "local") &&
@@ -45,7 +47,10 @@ export const memory = {
       cacheTable(levels),
       panel(
         element("h4", {}, "The least time that each resource needs"),
-        barChart(Object.entries(launch.time_bound.resources), seconds),
+        barChart(
+          Object.entries(launch.time_bound.resources).filter(([, time]) => time > 0),
+          seconds,
+        ),
       ),
     );
   },

@@ -1,4 +1,4 @@
 // The colours of work-items. They leave out the scale's darkest ends, to show on light and dark.
 
 /** @param {number} share from 0 to 1 */
-export const itemColour = (share) => d3.interpolateTurbo(0.08 + 0.84 * share);
+export const itemColour = (share) => d3.interpolateTurbo(0.12 + 0.71 * share);

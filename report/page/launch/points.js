@@ -55,3 +55,15 @@ export function pointsOf(launch) {
   }
   return points;
 }
+
+/**
+ * An unthinned group's points end where its unthinned ones do: the overview may hold later ones.
+ * @param {Sample} sample
+ * @param {Point[]} points
+ * @param {number | null} group null for the overview
+ */
+export function pointsOfGroup({ groups, kept, accesses }, points, group) {
+  if (group === null) return points.filter((point) => point.inOverview);
+  const own = points.filter((point) => point.group === group);
+  return kept === accesses ? own : own.slice(0, groups.find((one) => one.group === group)?.kept);
+}

@@ -1,6 +1,6 @@
 // The kernel's source, with each line's traffic.
 import { button, caption, choice, element, labelled, stack } from "../pieces/dom.js";
-import { bytes, count } from "../pieces/format.js";
+import { bytes, count, counted } from "../pieces/format.js";
 import { listing } from "../pieces/listing.js";
 import { plotLine } from "./accesses.js";
 import { hitColumns } from "./columns.js";
@@ -31,20 +31,23 @@ function lineDetails(launch, place) {
   const ports = launch.ports.flatMap((port) =>
     port?.file === place.file && port.line === place.line ? port : [],
   );
-  // Unrolling gives a line many instructions.
-  const most = 4;
-  const views = ports
-    .sort((a, b) => b.cost - b.ideal - (a.cost - a.ideal))
-    .map((port) => () => warpView(launch, port));
-  const more = button(`Show ${count(views.length - most)} more instructions`, () =>
-    more.replaceWith(...views.slice(most).map((draw) => draw())),
+  ports.sort((a, b) => b.cost - b.ideal - (a.cost - a.ideal));
+  // Unrolling gives a line many instructions: at first, show the worst of each kind and buffer.
+  const worst = ports.filter(
+    (port) => port === ports.find(({ region, op }) => region === port.region && op === port.op),
   );
+  const rest = ports.filter((port) => !worst.includes(port));
+  const views = stack(...worst.map((port) => warpView(launch, port)));
+  const more = button(`Show ${counted(rest.length, "more instruction")}`, () => {
+    views.append(...rest.map((port) => warpView(launch, port)));
+    more.remove();
+  });
   return stack(
-    ...views.slice(0, most).map((draw) => draw()),
+    views,
     element(
       "div",
       { class: "toolbar start" },
-      views.length > most && more,
+      rest.length > 0 && more,
       ports.some((port) => isPlotted(launch, port)) &&
         button("Plot this line's accesses", () => plotLine(place)),
     ),

@@ -212,7 +212,7 @@ export function warpView(launch, port) {
       example &&
         (space === "local"
           ? "A bank gives one word a wavefront. "
-          : `Grey is moved but not used; a gap stands for sectors in between. `),
+          : "Grey is moved but not used; a gap stands for sectors in between. "),
       cost > 0
         ? `The mean of ${counted(requests, "request")} is ${decimal(cost / requests)} ${unit}s, and the ideal ${decimal(ideal / requests)}. `
         : `${counted(requests, "request")}, which are counted but reach no simulated cache. `,

@@ -28,7 +28,7 @@ import { hideTooltip, showTooltip } from "./tooltip.js";
  */
 
 const height = 270;
-const margin = { top: 12, right: 28, bottom: 44, left: 62 };
+const margin = { top: 24, right: 28, bottom: 44, left: 62 };
 
 /**
  * @param {Axis} description
@@ -90,19 +90,21 @@ function picture({ title, x, y, series, marks = [] }, width) {
     axisTitle(x.title, (across[0] + across[1]) / 2, height - 6),
     axisTitle(y.title, 12, (up[0] + up[1]) / 2, true),
   );
-  marks.forEach((mark, i) => {
+  marks.forEach((mark) => {
     const at = xs.scale(mark.x);
     svg.append(
       shape(
         "g",
         { class: "mark", color: seriesColour(mark.series) },
-        shape("line", { x1: at, x2: at, y1: up[0], y2: up[1] }),
-        shape("text", { x: at - 5, y: up[1] + 30 + 15 * i }, mark.label),
+        shape("line", { x1: at, x2: at, y1: up[0], y2: up[1] - 4 }),
+        shape("text", { x: at, y: up[1] - 9 }, mark.label),
       ),
     );
   });
   series.forEach(({ points, style = "line" }, index) => {
     const group = shape("g", { class: "series", color: seriesColour(index) });
+    // Each line is thinner than those under it, so that one cannot hide another.
+    group.setAttribute("stroke-width", `${Math.min(5, 1.75 * (series.length - index))}`);
     const pixels = points.map(pixel);
     if (style !== "dots") group.append(shape("path", { d: d3.line()(pixels) ?? "" }));
     if (style !== "line")

@@ -6,11 +6,15 @@ import { bytes, count, counted, place } from "./format.js";
  * @typedef {object} Entry
  * @property {Finding} finding
  * @property {string} [context] where it was found, beyond its line
+ * @property {number} [times] how often the saving is made in the whole run
  * @property {() => void} [open] shows its line
  */
 
-/** @param {Finding} finding */
-function saving({ saving: { amount, unit, bytes: traffic } }) {
+/**
+ * @param {Finding} finding
+ * @param {number} times
+ */
+function saving({ saving: { amount, unit, bytes: traffic } }, times) {
   if (amount === 0) return null;
   const own = unit === "bytes" ? bytes(amount) : `${count(amount)} ${unit}`;
   return element(
@@ -19,11 +23,16 @@ function saving({ saving: { amount, unit, bytes: traffic } }) {
     caption("saves about"),
     element("span", { class: "figure" }, traffic > 0 ? bytes(traffic) : own),
     traffic > 0 && unit !== "bytes" && caption(own),
+    times > 1 && caption(`each of ${count(times)} times`),
   );
 }
 
+/** @param {string} text in which `names` are code */
+const prose = (text) =>
+  text.split(/`([^`]+)`/).map((piece, i) => (i % 2 ? element("code", {}, piece) : piece));
+
 /** @param {Entry} entry */
-function card({ finding, context, open }) {
+function card({ finding, context, times = 1, open }) {
   const where = finding.line > 0 && place(finding);
   return element(
     "article",
@@ -37,10 +46,11 @@ function card({ finding, context, open }) {
         open ? button(where || "Show", open, { class: "link", title: finding.file }) : where,
         context && element("span", { class: "caption" }, context),
       ),
-      element("p", {}, finding.evidence),
-      finding.change && element("p", {}, element("strong", {}, "Change: "), finding.change),
+      element("p", {}, ...prose(finding.evidence)),
+      finding.change &&
+        element("p", {}, element("strong", {}, "Change: "), ...prose(finding.change)),
     ),
-    saving(finding),
+    saving(finding, times),
   );
 }
 

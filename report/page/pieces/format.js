@@ -29,7 +29,8 @@ export function bytes(value) {
 export function seconds(value) {
   if (value >= 0.9995 || value === 0) return `${threeDigits.format(value)} s`;
   if (value >= 0.9995e-3) return `${threeDigits.format(value * 1e3)} ms`;
-  return `${threeDigits.format(value * 1e6)} µs`;
+  if (value >= 0.9995e-6) return `${threeDigits.format(value * 1e6)} µs`;
+  return value < 1e-9 ? "< 1 ns" : `${threeDigits.format(value * 1e9)} ns`;
 }
 
 /** @param {number} share from 0 to 1 */

@@ -58,13 +58,15 @@ export function listing({ name, source, rows, columns, details, landmarks }) {
       element("th", { scope: "row" }, row ? element("button", opener, `${line}`) : `${line}`),
       element(
         "td",
-        { class: "code" },
+        { class: "code", colspan: row ? 1 : columns.length + 1 },
         codeLine(lines[line - 1] ?? splitLines(row?.text ?? "")[0] ?? []),
         ...[...tags].map((tag) => element("span", { class: "tag rule" }, tag)),
       ),
-      ...columns.map(({ value, format }) =>
-        element("td", { class: "number" }, row && maybe(value(row), format)),
-      ),
+      ...(row
+        ? columns.map(({ value, format }) =>
+            element("td", { class: "number" }, maybe(value(row), format)),
+          )
+        : []),
     );
     if (row) node.addEventListener("click", () => open(line === openLine ? -1 : line));
     nodes.set(line, node);

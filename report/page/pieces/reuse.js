@@ -19,7 +19,7 @@ export function reuseCharts(given) {
     }));
   const marks = levels.map(({ name, size }, i) => ({
     x: size,
-    label: `${name} ${bytes(size)}`,
+    label: name,
     series: i,
   }));
   const size = { format: bytes, log: 2 };
@@ -45,7 +45,7 @@ export function reuseCharts(given) {
       }),
     ),
     caption(
-      "The curves are of a fully associative LRU cache that gets the same reads as this level. ",
+      "Dashed lines mark the caches' own sizes. The curves are of a fully associative LRU cache that gets the same reads as this level. ",
       `First uses, and distances beyond a curve's end, miss at every size: ${beyond.join(", ")}.`,
     ),
   );

@@ -41,6 +41,9 @@ const scaleOf = ([least, most], range) =>
       .range(range)
   );
 
+/** @param {number} value */
+const isIndex = (value) => Number.isInteger(value) && value >= 0;
+
 /** @type {(value: number, range?: Pair) => boolean} */
 const within = (value, range) => !range || (value >= range[0] && value <= range[1]);
 
@@ -75,7 +78,7 @@ export function scatter({ label, xTitle, yTitle, colours, shade, describe, drawn
     if (width === 0) return;
     const across = [margin.left, width - margin.right];
     x = scaleOf(view, [across[0] + padding, across[1] - padding]);
-    const xTicks = x.ticks(Math.max(2, (across[1] - across[0]) / 130)).filter(Number.isInteger);
+    const xTicks = x.ticks(Math.max(2, (across[1] - across[0]) / 130)).filter(isIndex);
     axes.replaceChildren();
     visible = bands.map(({ title, points: all, limits }, i) => {
       const [top, bottom] = [i * pitch + margin.title, (i + 1) * pitch];
@@ -84,7 +87,7 @@ export function scatter({ label, xTitle, yTitle, colours, shade, describe, drawn
         bottom - padding,
         top + padding,
       ]);
-      const yTicks = points.length > 0 ? y.ticks((bottom - top) / 45).filter(Number.isInteger) : [];
+      const yTicks = points.length > 0 ? y.ticks((bottom - top) / 45).filter(isIndex) : [];
       axes.append(
         shape("rect", {
           class: "band",
@@ -107,9 +110,9 @@ export function scatter({ label, xTitle, yTitle, colours, shade, describe, drawn
 
     const shown = visible.flatMap(({ points }) => points);
     const [least, most] = extent(shown, shade);
-    const radius = shown.length > 30000 ? 1 : shown.length > 2000 ? 1.5 : 2.5;
-    const { mark, finish } = stamper(canvas, width, height, radius, colours);
+    const { marker, finish } = stamper(canvas, width, height, colours);
     for (const { points, y } of visible) {
+      const mark = marker(points.length > 30000 ? 1 : points.length > 1500 ? 1.5 : 2.5);
       for (const point of points) {
         const colour = Math.round(
           ((shade(point) - least) / (most - least || 1)) * (colours.length - 1),

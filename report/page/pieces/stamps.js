@@ -16,10 +16,9 @@ function stamp(radius, width, covers) {
  * @param {HTMLCanvasElement} canvas
  * @param {number} width
  * @param {number} height
- * @param {number} radius of a dot
  * @param {string[]} colours
  */
-export function stamper(canvas, width, height, radius, colours) {
+export function stamper(canvas, width, height, colours) {
   const scale = devicePixelRatio;
   canvas.width = Math.round(width * scale);
   canvas.height = Math.round(height * scale);
@@ -27,19 +26,24 @@ export function stamper(canvas, width, height, radius, colours) {
   const pixels = new Uint32Array(image.data.buffer);
   const channels = colours.map((colour) => d3.rgb(colour)).flatMap(({ r, g, b }) => [r, g, b, 255]);
   const palette = new Uint32Array(Uint8Array.from(channels).buffer);
-  const size = radius * scale;
-  const dot = stamp(size, image.width, (dx, dy) => Math.hypot(dx, dy) <= size);
-  const cross = stamp(
-    size + scale / 2,
-    image.width,
-    (dx, dy) => Math.abs(Math.abs(dx) - Math.abs(dy)) <= scale / 2,
-  );
-  return {
-    /** @type {(x: number, y: number, crossed: boolean, colour: number) => void} */
-    mark(x, y, crossed, colour) {
+
+  /**
+   * @param {number} radius of a dot
+   * @returns {(x: number, y: number, crossed: boolean, colour: number) => void}
+   */
+  function marker(radius) {
+    const size = radius * scale;
+    const dot = stamp(size, image.width, (dx, dy) => Math.hypot(dx, dy) <= size);
+    const stroke = radius > 2 ? scale : scale / 2;
+    const cross = stamp(
+      size + stroke,
+      image.width,
+      (dx, dy) => Math.abs(Math.abs(dx) - Math.abs(dy)) <= stroke,
+    );
+    return (x, y, crossed, colour) => {
       const middle = Math.round(y * scale) * image.width + Math.round(x * scale);
       for (const step of crossed ? cross : dot) pixels[middle + step] = palette[colour];
-    },
-    finish: () => canvas.getContext("2d")?.putImageData(image, 0, 0),
-  };
+    };
+  }
+  return { marker, finish: () => canvas.getContext("2d")?.putImageData(image, 0, 0) };
 }

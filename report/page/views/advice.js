@@ -1,17 +1,21 @@
 // The findings of all launches, each once, by what they save in the whole run.
-import { callout, stack } from "../pieces/dom.js";
+import { callout, caption, stack } from "../pieces/dom.js";
 import { findingsList } from "../pieces/findings.js";
-import { counted } from "../pieces/format.js";
+import { count, counted } from "../pieces/format.js";
 import { goToLaunch } from "./launches.js";
 
+/** @typedef {{finding: Finding, launch: Launch}} Found */
+
 /**
- * Faults come first. A needless transfer's saving is already that of the whole app.
- * @param {{finding: Finding, launch: Launch}} found
+ * A needless transfer's saving is already that of the whole app.
+ * @param {Found} found
  */
-function weight({ finding, launch }) {
-  if (finding.fault) return Number.MAX_VALUE;
-  return finding.saving.bytes * (finding.rule === "needless-transfer" ? 1 : launch.times_run);
-}
+const times = ({ finding, launch }) =>
+  finding.rule === "needless-transfer" ? 1 : launch.times_run;
+
+/** @param {Found} found */
+const weight = (found) =>
+  found.finding.fault ? Number.MAX_VALUE : found.finding.saving.bytes * times(found);
 
 /** @param {Launch[]} launches */
 function entries(launches) {
@@ -25,9 +29,8 @@ function entries(launches) {
     })
     .map(({ finding, launch }) => ({
       finding,
-      context:
-        `${launch.kernel}, launch ${launch.number}` +
-        (launch.times_run > 1 ? `, one of ${counted(launch.times_run, "launch", "launches")}` : ""),
+      context: `${launch.kernel}, launch ${launch.number}`,
+      times: times({ finding, launch }),
       open: () => goToLaunch(launch.number, finding),
     }));
 }
@@ -37,7 +40,7 @@ export const advice = {
   key: "launches",
   id: "advice",
   title: "What to change",
-  draw({ launches, left_out }) {
+  draw({ launches, left_out, overview }) {
     const simulated = launches.filter((launch) => launch.total).length;
     /** @type {(value: number) => string} */
     const some = (value) => counted(value, "launch", "launches");
@@ -57,6 +60,11 @@ export const advice = {
       found.length === 0 &&
         simulated > 0 &&
         callout("good", `No rule found anything to change in ${some(simulated)}.`),
+      launches.length > 0 &&
+        launches.length + left_out < overview.count &&
+        caption(
+          `This report covers ${count(launches.length + left_out)} of the app's ${some(overview.count)}. Others may behave differently: -k, -s and -c choose them, and record --all keeps every one.`,
+        ),
     );
   },
 };

@@ -34,9 +34,10 @@ struct Finding {
   bool is_fault() const { return rule == "out-of-bounds" || rule == "local-race"; }
 };
 
-inline constexpr std::array<std::string_view, 10> rule_names{
-    "uncoalesced",     "misaligned",    "bank-conflict",     "local-reuse",   "set-conflict",
-    "work-group-size", "private-array", "needless-transfer", "out-of-bounds", "local-race"};
+inline constexpr std::array<std::string_view, 15> rule_names{
+    "uncoalesced",      "misaligned",    "bank-conflict",     "local-reuse",      "set-conflict",
+    "work-group-size",  "private-array", "needless-transfer", "out-of-bounds",    "local-race",
+    "loop-interchange", "tiling",        "padding",           "array-of-structs", "false-sharing"};
 
 struct Evidence {
   const trace::ReplayedLaunch& launch;

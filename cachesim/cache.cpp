@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace perfcast::cachesim {
 
@@ -202,6 +203,18 @@ void Cache::remove_from_shadow(uint32_t id) {
   unlink<&Node::shadow>(shadow_head_, id);
   nodes_[id].in_shadow = 0;
   ++shadow_room_;
+}
+
+std::optional<uint32_t> Cache::clean(uint64_t line) {
+  Node& node = nodes_[find(line)];
+  return std::exchange(node.dirty, 0) != 0 ? std::optional(node.writer) : std::nullopt;
+}
+
+void Cache::invalidate(uint64_t line) {
+  const uint32_t id = find(line);
+  if (nodes_[id].in_shadow != 0) remove_from_shadow(id);
+  remove(id);
+  drop_if_unused(id);
 }
 
 void Cache::flush(const std::function<void(const WriteBack&)>& write_back) {

@@ -7,6 +7,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "base/hash.h"
@@ -66,6 +67,11 @@ class Cache {
   void preload(uint64_t line, Sectors sectors) { access(line, sectors, Kind::preload, 0); }
   // Cleans every dirty line, in order of address.
   void flush(const std::function<void(const WriteBack&)>& write_back);
+
+  bool has(uint64_t line) const { return nodes_[find(line)].valid != 0; }
+  // Of a line that it has. Returns the writer, if it was dirty.
+  std::optional<uint32_t> clean(uint64_t line);
+  void invalidate(uint64_t line);
 
  private:
   enum class Kind : uint8_t { read, write, preload };

@@ -44,7 +44,7 @@ Level::Level(const machines::CacheLevel& level, uint64_t seed, uint64_t reuse_de
 
 Outcome Level::access(uint64_t line, Sectors sectors, bool writes, uint32_t port,
                       std::span<LevelCounts> counts) {
-  if (reuse_ && (!writes || writes_allocate_)) reuse_->access(line, sectors, !writes);
+  if (reuse_ && (!writes || writes_allocate_)) reuse_->access(line, sectors, writes ? 0 : 1);
   const Outcome outcome = writes ? cache_.write(line, sectors, port) : cache_.read(line, sectors);
   LevelCounts& own = counts[port];
   (writes ? own.write_hits : own.read_hits) += count_of(sectors & ~outcome.missed);
@@ -56,7 +56,7 @@ Outcome Level::access(uint64_t line, Sectors sectors, bool writes, uint32_t port
 }
 
 void Level::preload(uint64_t line, Sectors sectors) {
-  if (reuse_) reuse_->access(line, sectors, false);
+  if (reuse_) reuse_->access(line, sectors, 0);
   cache_.preload(line, sectors);
 }
 

@@ -46,7 +46,7 @@ void ReuseStack::renumber() {
   }
 }
 
-void ReuseStack::access(uint64_t line, Sectors sectors, bool counted) {
+void ReuseStack::access(uint64_t line, Sectors sectors, uint64_t times) {
   if (now_ + 1 == tree_.size()) renumber();
   const auto [entry, added] = lines_.try_emplace(line);
   Line& state = entry->second;
@@ -60,8 +60,7 @@ void ReuseStack::access(uint64_t line, Sectors sectors, bool counted) {
     uint8_t& deepest = state.bins[sector];
     deepest = std::max(deepest, bin);
     if ((sectors >> sector & 1) == 0) continue;
-    if (counted)
-      ++(deepest < histogram_.reads.size() ? histogram_.reads[deepest] : histogram_.beyond);
+    (deepest < histogram_.reads.size() ? histogram_.reads[deepest] : histogram_.beyond) += times;
     deepest = 0;
   }
 }

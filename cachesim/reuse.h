@@ -17,8 +17,8 @@ class ReuseStack {
   // Distances up to at least `depth` lines are told apart.
   explicit ReuseStack(uint64_t depth);
 
-  // An access that is not `counted` still brings its sectors to the top.
-  void access(uint64_t line, Sectors sectors, bool counted);
+  // It is counted `times` times. Even with 0 it brings its sectors to the top.
+  void access(uint64_t line, Sectors sectors, uint64_t times);
   const ReuseHistogram& histogram() const { return histogram_; }
 
  private:

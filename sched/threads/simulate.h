@@ -8,9 +8,13 @@
 
 #include "cachesim/counts.h"
 #include "machines/cpu.h"
+#include "sched/threads/walk.h"
 #include "trace/host.h"
 
 namespace perfcast::sched {
+
+// The threads of a phase take turns of this many accesses.
+inline constexpr uint64_t host_turn = 64;
 
 struct HostOptions {
   uint64_t seed = 1;
@@ -34,10 +38,20 @@ struct HostTraffic {
   HostTraffic& operator+=(const HostTraffic& other);
 };
 
+// How a port moves through memory.
+struct HostWalk {
+  uint64_t address = 0;         // one thread's first,
+  std::vector<WalkLoop> loops;  // and its loops from there; none if it is irregular
+  uint32_t threads = 0;
+  uint64_t thread_gap = 0;  // the least distance between two threads' first addresses, if any
+};
+
 struct HostSimulation {
   std::vector<HostTraffic> ports;               // as trace::HostProcess::ports
   std::vector<HostTraffic> threads;             // by number
   std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for
+  std::vector<HostWalk> walks;                  // by port
+  std::vector<std::string> notes;               // what was assumed
 };
 
 HostSimulation simulate_host(trace::HostTrace& trace, const machines::Cpu& cpu,

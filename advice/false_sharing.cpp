@@ -1,0 +1,58 @@
+// Threads write different bytes of one line, and so keep taking it from each other.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "advice/host_rules.h"
+#include "base/text.h"
+
+namespace perfcast::advice {
+
+Findings false_sharing(const HostEvidence& evidence) {
+  const std::vector<sched::HostTraffic>& traffic = evidence.simulation.ports;
+  std::map<uint32_t, std::vector<uint32_t>> by_object;
+  for (uint32_t port = 0; port < traffic.size(); ++port) {
+    if (traffic[port].false_sharing > 0)
+      by_object[evidence.process.ports[port].object].push_back(port);
+  }
+  const uint32_t line = evidence.cpu.levels[0].line;
+  Findings findings;
+  for (const auto& [object, ports] : by_object) {
+    sched::HostTraffic sum;
+    for (const uint32_t port : ports) sum += traffic[port];
+    // Threads that split an array share a line at each seam, which is harmless.
+    if (4 * sum.false_sharing < l1_misses(sum)) continue;
+    const uint32_t worst = std::ranges::max(ports, {}, [&](uint32_t port) {
+      return std::pair(traffic[port].stores > 0, traffic[port].false_sharing);
+    });
+    const trace::HostSite& site = evidence.process.sites[evidence.process.ports[worst].site];
+    const sched::HostWalk& walk = evidence.simulation.walks[worst];
+    Finding finding = finding_at("false-sharing", worst, sum.false_sharing, evidence);
+    const std::string name = ticked(finding.buffer);
+    finding.evidence = fmt::format(
+        "Threads take lines of {} from each other {} times, though they use different bytes.", name,
+        base::with_commas(sum.false_sharing));
+    if (walk.thread_gap == 0 || walk.thread_gap >= line) {
+      finding.change =
+          fmt::format("Put {} in a line apart from what other threads write, with `alignas({})`.",
+                      ticked(site.text), line);
+    } else {
+      finding.evidence += fmt::format(" In {}, {} threads start {} bytes apart; a line has {}.",
+                                      ticked(site.text), walk.threads, walk.thread_gap, line);
+      const bool interleaved = !walk.loops.empty() && std::abs(walk.loops[0].stride) >
+                                                          static_cast<int64_t>(walk.thread_gap);
+      finding.change =
+          interleaved
+              ? fmt::format("Give each thread one contiguous part of {}, as `schedule(static)` does.",
+                            name)
+              : fmt::format("Keep {} in a local variable and store it once, or pad each thread's "
+                            "part of {} to {} bytes with `alignas({})`.",
+                            ticked(site.text), name, line, line);
+    }
+    findings.push_back(finding);
+  }
+  return findings;
+}
+
+}  // namespace perfcast::advice

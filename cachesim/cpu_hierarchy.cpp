@@ -1,0 +1,153 @@
+#include "cachesim/cpu_hierarchy.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace perfcast::cachesim {
+namespace {
+
+using Kind = LineRequest::Kind;
+
+// How far beyond a level's own size its miss-rate curve goes.
+constexpr uint64_t reuse_factor = 4;
+constexpr uint64_t least_reuse_depth = 1 << 16;
+
+}  // namespace
+
+CpuHierarchy::CpuHierarchy(const machines::Cpu& cpu, uint64_t seed, bool measure_reuse,
+                           bool second_thread)
+    : cpu_(cpu),
+      seed_(seed),
+      measure_reuse_(measure_reuse),
+      private_levels_(std::ranges::count(cpu.levels, false, &machines::CpuLevel::shared)),
+      first_shift_(std::countr_zero(cpu.levels.at(0).line)),
+      tallies_(cpu.levels.size()),
+      cores_(1),
+      relay_([this](const LineRequests& requests) { serve_below(requests); }, second_thread) {
+  for (size_t level = 0; level < cpu.levels.size(); ++level) {
+    below_.push_back(&add_cache(level < private_levels_ ? cores_[0] : shared_, level));
+    page_shift_ = std::max(page_shift_, below_.back()->line_shift());
+  }
+  first_ = below_[0];
+  below_.erase(below_.begin());
+}
+
+CpuCache& CpuHierarchy::add_cache(Core& to, size_t level) {
+  const uint64_t depth = std::max(least_reuse_depth, reuse_factor * cpu_.levels[level].lines());
+  return to.emplace_back(cpu_.levels[level], tallies_[level], seed_, measure_reuse_ ? depth : 0);
+}
+
+uint32_t CpuHierarchy::add_account() {
+  if (accounts_ == dram_.size()) {
+    relay_.drain();
+    dram_.resize(2 * accounts_ + 64);
+    for (std::vector<Tally>& level : tallies_) level.resize(dram_.size());
+  }
+  return accounts_++;
+}
+
+void CpuHierarchy::switch_to(uint32_t thread) {
+  const uint32_t core = thread % max_cores;
+  if (core == core_ || private_levels_ == 0) return;
+  if (sharers_.empty()) {
+    finish();
+    below_.erase(below_.begin(), below_.end() - shared_.size());
+    sharers_.assign(1 << 18, 1);  // core 0 has run unwatched
+    first_->send_claims(claimed_);
+  }
+  settle();
+  if (core >= cores_.size()) cores_.resize(core + 1);
+  Core& own = cores_[core_ = core];
+  while (own.size() < private_levels_) add_cache(own, own.size());
+  first_ = &own[0];
+  first_->send_claims(claimed_);
+}
+
+void CpuHierarchy::access_lines(const CpuStream& stream, uint64_t address) {
+  for (const uint64_t end = address + stream.size; address != end;) {
+    const uint64_t stop = std::min(end, ((address >> first_shift_) + 1) << first_shift_);
+    first_->access(stream, address, stop - address);
+    address = stop;
+    keep_up();
+  }
+}
+
+void CpuHierarchy::loop(std::span<const CpuStream> streams, uint64_t iterations) {
+  const uint64_t done = iterations > 2 ? first_->hold_through(streams, iterations) : 0;
+  if (done == iterations * streams.size()) return;
+  size_t start = done % streams.size();
+  for (uint64_t iteration = done / streams.size(); iteration < iterations; ++iteration) {
+    const uint64_t events = first_->events();
+    for (const CpuStream& stream : streams.subspan(start))
+      access(stream, stream.address + iteration * stream.stride);
+    if (start == 0 && first_->events() == events)
+      iteration += first_->repeat(streams, iteration, iterations - 1 - iteration);
+    start = 0;
+  }
+}
+
+void CpuHierarchy::settle() {
+  LineRequests* requests = &first_->sent();
+  if (sharers_.empty()) return relay_.send(*requests);
+  for (size_t level = 1; level < private_levels_; ++level) {
+    CpuCache& cache = cores_[core_][level];
+    cache.serve(*requests);
+    requests->clear();
+    requests = &cache.sent();
+  }
+  auto bytes = claimed_.begin();
+  for (const LineRequest& request : *requests) {
+    if (request.kind == Kind::claim) {
+      keep_coherent(request, *bytes++);
+      continue;
+    }
+    if (request.kind == Kind::read) keep_coherent(request, 0);
+    for_shared_.push_back(request);
+  }
+  requests->clear();
+  claimed_.clear();
+  if (for_shared_.size() >= list_size) relay_.send(for_shared_);
+}
+
+void CpuHierarchy::keep_coherent(const LineRequest& request, uint64_t bytes) {
+  uint64_t& sharers = sharers_[(request.address >> page_shift_) & (sharers_.size() - 1)];
+  for (size_t first = 0; first < cores_.size(); first += 64) {
+    for (uint64_t rest = sharers; rest != 0; rest &= rest - 1) {
+      const size_t core = first + std::countr_zero(rest);
+      if (core == core_ || core >= cores_.size()) continue;
+      for (CpuCache& cache : cores_[core]) cache.yield(request, bytes, for_shared_);
+    }
+  }
+  sharers |= uint64_t{1} << core_ % 64;
+}
+
+void CpuHierarchy::serve_below(const LineRequests& requests) {
+  const LineRequests* rest = &requests;
+  for (CpuCache* cache : below_) {
+    cache->sent().clear();
+    cache->serve(*rest);
+    rest = &cache->sent();
+  }
+  for (const LineRequest& request : *rest) {
+    DramCounts& dram = dram_[request.account];
+    (request.kind == Kind::read ? dram.read_bytes : dram.write_bytes) += 1U << request.line_shift;
+  }
+}
+
+void CpuHierarchy::finish() {
+  settle();
+  relay_.send(for_shared_);
+  relay_.drain();
+  for (CpuCache* cache : below_) cache->sent().clear();
+}
+
+ReuseHistogram CpuHierarchy::reuse(size_t level) const {
+  if (level >= private_levels_) return shared_[level - private_levels_].reuse();
+  ReuseHistogram sum;
+  for (const Core& core : cores_) {
+    if (!core.empty()) sum += core[level].reuse();
+  }
+  return sum;
+}
+
+}  // namespace perfcast::cachesim

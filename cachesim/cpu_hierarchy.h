@@ -1,0 +1,76 @@
+// A CPU's caches joined up: private levels for each core, kept coherent, and then the shared ones.
+// docs/host-model.md has the model.
+//
+// No level looks at the ones below it, so each takes its requests a list at a time. While there is
+// one core, all but the first level can run on a second thread; after that, the shared ones.
+#pragma once
+
+#include <deque>
+
+#include "cachesim/cpu_cache.h"
+#include "cachesim/relay.h"
+
+namespace perfcast::cachesim {
+
+class CpuHierarchy {
+ public:
+  // Thread n runs on core n modulo this, so that short-lived threads do not add up.
+  static constexpr uint32_t max_cores = 256;
+
+  CpuHierarchy(const machines::Cpu& cpu, uint64_t seed, bool measure_reuse, bool second_thread);
+
+  // Accounts are numbered from 0. Each must stay with one thread.
+  uint32_t add_account();
+  // The accesses that follow are this thread's.
+  void switch_to(uint32_t thread);
+  [[gnu::always_inline]] void access(const CpuStream& stream, uint64_t address) {
+    if ((address ^ (address + stream.size - 1)) >> first_shift_ != 0) [[unlikely]]
+      return access_lines(stream, address);
+    first_->access(stream, address, stream.size);
+  }
+  void loop(std::span<const CpuStream> streams, uint64_t iterations);
+  // Call it every few thousand accesses: until then, requests pile up below the first level.
+  void keep_up() {
+    if (first_->sent().size() >= list_size) settle();
+  }
+  // Completes the counts. Lines that are dirty stay so.
+  void finish();
+
+  const Tally& tally(size_t level, uint32_t account) const { return tallies_[level][account]; }
+  const DramCounts& dram(uint32_t account) const { return dram_[account]; }
+  ReuseHistogram reuse(size_t level) const;
+
+ private:
+  static constexpr size_t list_size = 8192;
+  using Core = std::deque<CpuCache>;
+
+  CpuCache& add_cache(Core& to, size_t level);
+  void access_lines(const CpuStream& stream, uint64_t address);
+  void settle();
+  void keep_coherent(const LineRequest& request, uint64_t bytes);
+  void serve_below(const LineRequests& requests);
+
+  machines::Cpu cpu_;
+  uint64_t seed_;
+  bool measure_reuse_;
+  size_t private_levels_;
+  unsigned first_shift_;
+  unsigned page_shift_ = 12;
+  uint32_t accounts_ = 0;
+  std::vector<std::vector<Tally>> tallies_;  // by level and account
+  std::vector<DramCounts> dram_;
+
+  std::deque<Core> cores_;  // one that has not run is empty
+  Core shared_;
+  uint32_t core_ = 0;
+  CpuCache* first_ = nullptr;
+  std::vector<CpuCache*> below_;  // the levels that the relay feeds
+
+  // By a hash of the page, the cores (modulo 64) that may hold any of it. Empty with one core.
+  std::vector<uint64_t> sharers_;
+  std::vector<uint64_t> claimed_;
+  LineRequests for_shared_;
+  Relay relay_;  // last, so that its thread ends first
+};
+
+}  // namespace perfcast::cachesim

@@ -1,0 +1,1 @@
+perfcast_library(perfcast_threads SOURCES simulate.cpp walk.cpp USES perfcast_cachesim)

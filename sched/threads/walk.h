@@ -1,0 +1,56 @@
+// Finds the loops behind one port's addresses, in constant memory and however the trace has cut
+// them into runs. Addresses that go in equal steps make a stretch; the stretches' first addresses
+// make stretches in turn, and so on. At each depth the step that covers most of them wins.
+//
+// Two loops look like one if the outer goes on just where the inner ended.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace perfcast::sched {
+
+struct WalkLoop {
+  int64_t stride = 0;  // bytes
+  double trips = 0;    // on average
+};
+
+class WalkFinder {
+ public:
+  void add(uint64_t address) { add(0, address); }
+  void add(uint64_t address, int64_t stride, uint64_t count);
+
+  uint64_t first_address() const { return first_address_; }
+  // The innermost first, for as long as three quarters of the addresses keep to one stride.
+  std::vector<WalkLoop> loops() const;
+
+ private:
+  struct Depth {
+    uint64_t first = 0;  // the open stretch
+    uint64_t next = 0;
+    int64_t stride = 0;
+    uint64_t length = 0;
+
+    uint64_t all = 0;  // the addresses of closed stretches
+    int64_t best = 0;  // Boyer and Moore's majority vote
+    uint64_t lead = 0;
+    uint64_t covered = 0;
+    uint64_t stretches = 0;
+  };
+
+  [[gnu::always_inline]] void add(size_t depth, uint64_t address) {
+    Depth& own = depths_[depth];
+    if (address != own.next || own.length < 2) return turn(depth, address);
+    own.next += own.stride;
+    ++own.length;
+  }
+  void turn(size_t depth, uint64_t address);
+  void close(size_t depth);
+
+  std::array<Depth, 3> depths_;
+  uint64_t first_address_ = 0;
+};
+
+}  // namespace perfcast::sched

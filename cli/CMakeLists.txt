@@ -6,6 +6,8 @@ add_executable(perfcast
   analyse.cpp diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp
   replay.cpp report.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)
+target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp rewrite.cpp)
+target_link_libraries(perfcast PRIVATE perfcast_rewriter)
 target_compile_definitions(perfcast PRIVATE PERFCAST_VERSION="${PROJECT_VERSION}")
 
 # PoCL brings its own Clang, which crashes in a process that has ours.

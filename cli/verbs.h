@@ -15,6 +15,8 @@ Verb record_verb();
 Verb replay_verb();
 Verb report_verb();
 Verb diff_verb();
+Verb rewrite_verb();
+Verb cc_verb();
 Verb machines_verb();
 
 class AppNotStarted : public base::Error {

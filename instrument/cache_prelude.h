@@ -78,6 +78,37 @@ PFC_INLINE constexpr T* perfcast_at(perfcast_word site, int offset, __SIZE_TYPE_
 PFC_INLINE constexpr bool perfcast_allocation(perfcast_word site) {
   return __builtin_is_constant_evaluated() || (perfcast_allocating(site), true);
 }
+
+/* A range whose elements are noted as a loop takes them. */
+#if __cplusplus >= 201402L
+#define PFC_CONSTEXPR PFC_INLINE constexpr
+#else
+#define PFC_CONSTEXPR PFC_INLINE
+#endif
+template <class Iterator>
+struct perfcast_elements {
+  perfcast_word site;
+  Iterator first, last;
+  PFC_CONSTEXPR perfcast_elements begin() const { return *this; }
+  PFC_CONSTEXPR perfcast_elements end() const { return *this; }
+  PFC_CONSTEXPR bool operator!=(const perfcast_elements& other) const {
+    return first != other.last;
+  }
+  PFC_CONSTEXPR void operator++() { ++first; }
+  PFC_CONSTEXPR auto operator*() const -> decltype(*first) {
+    return *perfcast_at(site, 0, 0, __builtin_addressof(*first));
+  }
+};
+template <class Range>
+PFC_CONSTEXPR auto perfcast_each(perfcast_word site, Range&& range)
+    -> perfcast_elements<decltype(range.begin())> {
+  return {site, range.begin(), range.end()};
+}
+template <class T, __SIZE_TYPE__ size>
+PFC_CONSTEXPR perfcast_elements<T*> perfcast_each(perfcast_word site, T (&array)[size]) {
+  return {site, array, array + size};
+}
+#define PFC_EACH(n, ...) ::perfcast_each(PFC_SITE(n), (__VA_ARGS__))
 #define PFC_AT(n, offset, bytes, ...) ::perfcast_at(PFC_SITE(n), offset, bytes, (__VA_ARGS__))
 #define PFC_IN(n, offset, bytes, ...) \
   (*PFC_AT(n, offset, bytes, __builtin_addressof((__VA_ARGS__))))
@@ -97,6 +128,7 @@ PFC_INLINE constexpr bool perfcast_allocation(perfcast_word site) {
 #define PFC_LOAD(n, ...) PFC_IN(n, 0, 0, __VA_ARGS__)
 #define PFC_STORE(n, ...) PFC_IN(n, 0, 0, __VA_ARGS__)
 #define PFC_UPDATE(n, ...) PFC_IN(n, 0, 0, __VA_ARGS__)
+#define PFC_NOTE(n, ...) (void)PFC_AT(n, 0, 0, &(__VA_ARGS__))
 #define PFC_AS(function, ...) perfcast_##function
 #define PFC_TRACE_SCOPE \
   const int pfc_scope __attribute__((__cleanup__(perfcast_end), __unused__)) = perfcast_begin();

@@ -1,0 +1,67 @@
+#include "cli/cc.h"
+
+#include <fmt/ranges.h>
+
+#include <cerrno>
+
+#include "cli/verbs.h"
+
+namespace perfcast::cli {
+namespace {
+
+struct Mode {
+  const char* name;
+  base::ExitStatus (*compile)(const rewriter::CommandLine&, const CompileOptions&);
+};
+constexpr std::array modes{Mode{"cache", compile_for_cache}};
+
+struct CcOptions {
+  size_t mode = 0;
+  CompileOptions compile;
+  std::vector<std::string> argv;
+};
+
+int cc(const CcOptions& options) try {
+  base::require<base::UsageError>(!options.argv.empty(),
+                                  "a compiler is required: perfcast cc --for MODE COMPILER ARGS");
+  const rewriter::CommandLine command = rewriter::read_command_line(options.argv);
+  return end_as(command.makes_code ? modes.at(options.mode).compile(command, options.compile)
+                                   : base::run_in_foreground({options.argv}));
+} catch (const base::SpawnError& error) {
+  throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
+}
+
+Action declare(Flags& flags) {
+  const auto options = std::make_shared<CcOptions>();
+  std::vector<std::string> names;
+  for (const Mode& mode : modes) names.emplace_back(mode.name);
+  flags.choice({"--for", "MODE", fmt::format("what to build for: {}", fmt::join(names, ", "))},
+               names, [options](size_t mode) { options->mode = mode; });
+  flags.require("--for");
+  flags.list({"--function", "NAME", "cache: trace only during calls of this function"},
+             options->compile.functions);
+  flags.command(options->argv);
+  return [options] { return cc(*options); };
+}
+
+}  // namespace
+
+std::vector<std::string> link_flags(const rewriter::CommandLine& command, const std::string& name) {
+  if (!command.links) return {};
+  const base::Path folder = base::install_root() / "lib";
+  const base::Path library =
+      folder / fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so");
+  base::require(exists(library), "{} is missing; perfcast is not wholly installed",
+                library.string());
+  if (command.links_statically) return {"-x", "none", library};
+  return {"-x", "none", library, "-Xlinker", "-rpath", "-Xlinker", folder};
+}
+
+Verb cc_verb() {
+  return {"cc", "Compile and link with your compiler, adding instrumentation",
+          "  perfcast cc --for cache gcc -O2 solver.c -o solver\n"
+          "  make CC='perfcast cc --for cache --function solve gcc'",
+          declare};
+}
+
+}  // namespace perfcast::cli

@@ -1,0 +1,19 @@
+// The modes of `perfcast cc`. Each runs the user's compiler, and tells how that ended.
+#pragma once
+
+#include "base/process.h"
+#include "rewriter/command_line.h"
+
+namespace perfcast::cli {
+
+struct CompileOptions {
+  std::vector<std::string> functions;
+};
+
+base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
+                                   const CompileOptions& options);
+
+// What a link step needs in order to use lib/libNAME.so or .a; nothing for another step.
+std::vector<std::string> link_flags(const rewriter::CommandLine& command, const std::string& name);
+
+}  // namespace perfcast::cli

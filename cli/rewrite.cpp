@@ -1,0 +1,67 @@
+#include <algorithm>
+
+#include "cli/verbs.h"
+#include "rewriter/cache_rewrite.h"
+
+namespace perfcast::cli {
+namespace {
+
+struct RewriteOptions {
+  std::string file;
+  std::string output = "-";
+  std::string build;
+  std::vector<std::string> functions;
+  std::vector<std::string> flags;
+};
+
+int rewrite(const RewriteOptions& options) {
+  base::require(!rewriter::is_rewritten(base::read_file(options.file)),
+                "{} has been rewritten already; give the original", options.file);
+  check_writable({options.output});
+  const rewriter::Rewritten rewritten = rewriter::rewrite_for_cache(
+      rewriter::find_compilation(options.file, options.build, options.flags), options.functions,
+      false);
+  for (const trace::HostFile& file : rewritten.unit.files) {
+    std::error_code absent;
+    base::require<base::UsageError>(!std::filesystem::equivalent(file.path, options.output, absent),
+                                    "-o {} would overwrite the input; name another file",
+                                    options.output);
+  }
+  for (const std::string& name : options.functions) {
+    if (std::ranges::count(rewritten.unit.functions_found, name) == 0)
+      say(fmt::format("{} does not define {}; another rewritten file must", options.file, name));
+  }
+  for (const trace::Untraced& gap : rewritten.unit.untraced)
+    say(fmt::format("{}:{}: not traced: {}", gap.file, gap.line, gap.reason));
+  deliver("", stdout, {{options.output, [&] { return rewritten.text; }}});
+  return 0;
+}
+
+Action declare(Flags& flags) {
+  const auto options = std::make_shared<RewriteOptions>();
+  flags.text({"file", "", "C or C++"}, options->file);
+  flags.require("file");
+  flags.text({"-o,--output", "FILE", "where to write it (stdout)"}, options->output);
+  flags.text({"-p", "BUILD", "the folder with compile_commands.json"}, options->build);
+  flags.list({"--function", "NAME", "trace only during calls of this function"},
+             options->functions);
+  flags.command(options->flags);
+  return [options] {
+    base::require<base::UsageError>(
+        options->flags.empty() || options->flags[0].starts_with('-') ||
+            options->flags[0].starts_with('@'),
+        "rewrite takes one file; `perfcast cc --for cache` builds many");
+    return rewrite(*options);
+  };
+}
+
+}  // namespace
+
+Verb rewrite_verb() {
+  return {"rewrite", "Write a C or C++ file that records its accesses; flags go after --",
+          "  perfcast rewrite solver.c -o traced.c -- -Iinclude -DN=512\n"
+          "  perfcast rewrite src/solver.cpp -p build --function solve",
+          declare};
+}
+
+}  // namespace perfcast::cli

@@ -1,0 +1,257 @@
+#include "rewriter/accesses.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/AST/RecordLayout.h>
+#include <clang/Basic/SourceManager.h>
+
+namespace perfcast::rewriter {
+
+using namespace clang;
+using trace::HostOp;
+using Form = Access::Form;
+
+namespace {
+
+const FieldDecl* field_of(const Expr* expression) {
+  const auto* member = dyn_cast<MemberExpr>(expression);
+  return member != nullptr ? dyn_cast<FieldDecl>(member->getMemberDecl()) : nullptr;
+}
+
+// The object that this one is a part of, unless a pointer or a reference leads to it.
+const Expr* enclosing(const Expr* lvalue) {
+  if (const FieldDecl* field = field_of(lvalue)) {
+    const auto* member = cast<MemberExpr>(lvalue);
+    return member->isArrow() || field->getType()->isReferenceType()
+               ? nullptr
+               : member->getBase()->IgnoreParenImpCasts();
+  }
+  if (const auto* element = dyn_cast<ArraySubscriptExpr>(lvalue)) {
+    const Expr* base = element->getBase()->IgnoreParenImpCasts();
+    return base->getType()->isPointerType() ? nullptr : base;
+  }
+  if (const auto* lanes = dyn_cast<ExtVectorElementExpr>(lvalue))
+    return lanes->getBase()->IgnoreParenImpCasts();
+  const auto* unary = dyn_cast<UnaryOperator>(lvalue);
+  return unary != nullptr && (unary->getOpcode() == UO_Real || unary->getOpcode() == UO_Imag)
+             ? unary->getSubExpr()->IgnoreParenImpCasts()
+             : nullptr;
+}
+
+bool is_in_memory(const Expr* lvalue, bool is_part = false) {
+  if (const auto* name = dyn_cast<DeclRefExpr>(lvalue)) {
+    const ValueDecl* declaration = name->getDecl();
+    if (const auto* binding = dyn_cast<BindingDecl>(declaration))
+      declaration = binding->getDecomposedDecl();
+    const auto* variable = dyn_cast<VarDecl>(declaration);
+    return variable != nullptr && name->isNonOdrUse() == NOUR_None &&
+           variable->getStorageClass() != SC_Register &&
+           (variable->getType()->isReferenceType() || variable->getType()->isArrayType() ||
+            (is_part && variable->hasGlobalStorage()));
+  }
+  if (const Expr* outer = enclosing(lvalue)) {
+    if (!outer->isLValue() || isa<StringLiteral, PredefinedExpr, CompoundLiteralExpr>(outer))
+      return false;
+    // An array that is a member of a plain variable is still an array.
+    return (outer->getType()->isArrayType() && isa<MemberExpr>(outer)) || is_in_memory(outer, true);
+  }
+  if (const auto* unary = dyn_cast<UnaryOperator>(lvalue)) return unary->getOpcode() == UO_Deref;
+  if (const auto* binary = dyn_cast<BinaryOperator>(lvalue)) return binary->isPtrMemOp();
+  return field_of(lvalue) != nullptr || isa<ArraySubscriptExpr, CallExpr>(lvalue) ||
+         (is_part && !isa<MemberExpr>(lvalue));
+}
+
+// A pointer to such a member would lose its width, its alignment or its right to alias.
+bool needs_its_owner(const FieldDecl* field) {
+  if (field == nullptr) return false;
+  const RecordDecl* owner = field->getParent();
+  return field->isBitField() || field->hasAttr<PackedAttr>() || owner->isUnion() ||
+         owner->hasAttr<PackedAttr>() || owner->hasAttr<MaxFieldAlignmentAttr>();
+}
+
+// Through conversions to base classes. Null if one is virtual.
+const Expr* as_written(const Expr* base, uint64_t& bits, const ASTContext& context) {
+  for (; isa<ImplicitCastExpr>(base); base = cast<ImplicitCastExpr>(base)->getSubExpr()) {
+    const auto* conversion = cast<ImplicitCastExpr>(base);
+    if (conversion->path_empty()) continue;
+    QualType type = conversion->getSubExpr()->getType();
+    const CXXRecordDecl* derived =
+        type->isPointerType() ? type->getPointeeCXXRecordDecl() : type->getAsCXXRecordDecl();
+    for (const CXXBaseSpecifier* step : conversion->path()) {
+      if (step->isVirtual()) return nullptr;
+      const CXXRecordDecl* next = step->getType()->getAsCXXRecordDecl();
+      bits += context.toBits(context.getASTRecordLayout(derived).getBaseClassOffset(next));
+      derived = next;
+    }
+  }
+  return base;
+}
+
+// The access as so many bytes of the owner of `outermost`, which it is a member of at some depth.
+Access as_part(Access access, const Expr* outermost, const ASTContext& context) {
+  const FieldDecl* own = field_of(access.expression);
+  uint64_t bits = 0;
+  const Expr* step = access.expression;
+  const Expr* base = nullptr;
+  bool passed = false;
+  for (;; step = base->IgnoreParens()) {
+    const FieldDecl* field = field_of(step);
+    if (field == nullptr)
+      return untraced(*access.expression, "an element of an array in a union or a packed struct");
+    bits += context.getFieldOffset(field);
+    base = as_written(cast<MemberExpr>(step)->getBase(), bits, context);
+    if (base == nullptr) return untraced(*access.expression, "a bit-field of a virtual base");
+    passed |= step == outermost;
+    const FieldDecl* next = field_of(base);
+    if (passed && (next == nullptr || !next->isAnonymousStructOrUnion())) break;
+  }
+  const uint64_t width =
+      own->isBitField() ? own->getBitWidthValue(context) : context.getTypeSize(own->getType());
+  access.offset = bits / 8;
+  access.bytes = (bits + width + 7) / 8 - access.offset;
+  access.form = cast<MemberExpr>(step)->isArrow() ? Form::pointed_to : Form::part;
+  access.wrapped = base;
+  if (base->isImplicitCXXThis()) {
+    access.form = Form::of_this;
+    access.wrapped = access.expression;
+  }
+  const auto* arrow = dyn_cast<CXXOperatorCallExpr>(base);
+  if (arrow != nullptr && arrow->getOperator() == OO_Arrow)
+    return untraced(*access.expression, "a bit-field or union member behind an overloaded ->");
+  return access;
+}
+
+// A template or __auto_type would drop the attribute.
+bool has_special_typedef(QualType type) {
+  for (const auto* name = type->getAs<TypedefType>(); name != nullptr;
+       name = name->desugar()->getAs<TypedefType>()) {
+    if (name->getDecl()->hasAttr<MayAliasAttr>() ||
+        (name->getDecl()->hasAttr<AlignedAttr>() &&
+         name->getDecl()->getMaxAlignment() <
+             name->getDecl()->getASTContext().getTypeAlign(type.getCanonicalType())))
+      return true;
+  }
+  return false;
+}
+
+Access access_to(const Expr* lvalue, HostOp op, const ASTContext& context) {
+  // In C the macros are statement expressions, at whose end these would cease to exist.
+  if (!context.getLangOpts().CPlusPlus && contains(lvalue, [](const Stmt& part) {
+        return isa<CompoundLiteralExpr, MaterializeTemporaryExpr>(part);
+      }))
+    return untraced(*lvalue, "an expression with a compound literal or a temporary");
+  Access access{Form::whole, op, lvalue, lvalue};
+  const Expr* outermost = nullptr;
+  for (const Expr* step = lvalue; step != nullptr; step = enclosing(step)) {
+    if (needs_its_owner(field_of(step))) outermost = step;
+  }
+  if (outermost != nullptr) return as_part(access, outermost, context);
+  if (lvalue->getObjectKind() != OK_Ordinary || lvalue->refersToBitField() ||
+      (isa<UnaryOperator>(lvalue) && enclosing(lvalue) != nullptr))
+    return untraced(*lvalue, "a lane of a vector, a part of a complex number or a bound bit-field");
+  if (has_special_typedef(lvalue->getType()))
+    return untraced(*lvalue, "a type with the attribute may_alias or a lowered alignment");
+  return access;
+}
+
+// The pointer's target, for builtins that take one.
+Access through(const Expr& whole, const Expr& pointer, HostOp op) {
+  return {Form::pointed_to, op, &whole, pointer.IgnoreImpCasts()};
+}
+
+void add_range_loop(const CXXForRangeStmt& loop, std::vector<Access>& accesses) {
+  const QualType element = loop.getLoopVariable()->getType();
+  const Expr* range = loop.getRangeInit()->IgnoreImplicit();
+  if (element->isReferenceType()) return;  // its uses are the accesses
+  const llvm::StringRef kind = std_class_name(range->getType());
+  const bool stays = range->isLValue() || kind == "span";
+  if (stays &&
+      (range->getType()->isConstantArrayType() || kind == "vector" || kind == "array" ||
+       kind == "span" || kind == "deque" || kind == "list") &&
+      loop.getLoopVariable()->getInit() != nullptr && !element->isBooleanType()) {
+    accesses.push_back({Form::each, HostOp::load, range, range});
+  } else if (!isa<CXXStdInitializerListExpr>(range)) {
+    accesses.push_back(untraced(*range, "the elements that this loop copies"));
+  }
+}
+
+}  // namespace
+
+Access untraced(const Expr& expression, std::string reason) {
+  return {.form = Form::untraced, .expression = &expression, .word = std::move(reason)};
+}
+
+void add_use(const Expr& lvalue, HostOp op, const ASTContext& context,
+             std::vector<Access>& accesses) {
+  const Expr* bare = lvalue.IgnoreParens();
+  const auto use = [&](const Expr* inner) { add_use(*inner, op, context, accesses); };
+  if (!bare->isGLValue()) return;
+  if (const auto* conversion = dyn_cast<CastExpr>(bare)) return use(conversion->getSubExpr());
+  if (const auto* choice = dyn_cast<ConditionalOperator>(bare)) {
+    use(choice->getTrueExpr());
+    return use(choice->getFalseExpr());
+  }
+  if (const auto* binary = dyn_cast<BinaryOperator>(bare); binary != nullptr && binary->isCommaOp())
+    return use(binary->getRHS());
+  if (const auto* call = dyn_cast<CallExpr>(bare)) {
+    const FunctionDecl* function = call->getDirectCallee();
+    const std::string name =
+        function != nullptr && function->isInStdNamespace() ? function->getNameAsString() : "";
+    if ((name == "move" || name == "forward") && call->getNumArgs() == 1)
+      return use(call->getArg(0));
+    const auto* assignment = dyn_cast<CXXOperatorCallExpr>(call);
+    // These give back an operand, which has been counted.
+    if (name == "min" || name == "max" || name == "clamp" ||
+        (assignment != nullptr && assignment->isAssignmentOp()))
+      return;
+  }
+  const SourceManager& sources = context.getSourceManager();
+  if (!bare->isLValue() || bare->getType()->isIncompleteType() || !is_in_memory(bare) ||
+      (sources.isInSystemMacro(bare->getBeginLoc()) && sources.isInSystemMacro(bare->getEndLoc())))
+    return;
+  Access& access = accesses.emplace_back(access_to(bare, op, context));
+  // With its parentheses it may be a whole macro, which then need not be expanded.
+  if (access.form == Form::whole && written_text(bare->getSourceRange(), context).empty())
+    access.wrapped = &lvalue;
+}
+
+std::vector<Access> accesses_of(const Stmt& statement, const ASTContext& context) {
+  std::vector<Access> accesses;
+  const auto use = [&](const Expr* lvalue, HostOp op) { add_use(*lvalue, op, context, accesses); };
+  if (const auto* conversion = dyn_cast<CastExpr>(&statement)) {
+    if (conversion->getCastKind() == CK_LValueToRValue ||
+        conversion->getCastKind() == CK_LValueToRValueBitCast)
+      use(conversion->getSubExpr(), HostOp::load);
+  } else if (const auto* binary = dyn_cast<BinaryOperator>(&statement)) {
+    if (binary->isAssignmentOp())
+      use(binary->getLHS(), binary->isCompoundAssignmentOp() ? HostOp::update : HostOp::store);
+  } else if (const auto* unary = dyn_cast<UnaryOperator>(&statement)) {
+    if (unary->isIncrementDecrementOp()) use(unary->getSubExpr(), HostOp::update);
+  } else if (const auto* call = dyn_cast<CallExpr>(&statement)) {
+    const FunctionDecl* function = call->getDirectCallee();
+    const auto* method = dyn_cast_or_null<CXXMethodDecl>(function);
+    if (method != nullptr && method->isDefaulted() && isa<CXXOperatorCallExpr>(call) &&
+        method->getOverloadedOperator() == OO_Equal) {
+      use(call->getArg(1), HostOp::load);
+      use(call->getArg(0), HostOp::store);
+    } else if (function != nullptr && is_in_library(*function)) {
+      add_library_call(*call, *function, context, accesses);
+    }
+  } else if (const auto* construction = dyn_cast<CXXConstructExpr>(&statement)) {
+    add_construction(*construction, context, accesses);
+  } else if (const auto* allocation = dyn_cast<CXXNewExpr>(&statement)) {
+    if (allocation->getNumPlacementArgs() == 0)
+      accesses.push_back({Form::allocation, HostOp::allocation, allocation, allocation});
+  } else if (const auto* atomic = dyn_cast<AtomicExpr>(&statement)) {
+    const llvm::StringRef name = atomic->getOpAsString();
+    accesses.push_back(through(*atomic, *atomic->getPtr(),
+                               name.contains("_load") ? HostOp::load
+                               : name.contains("_store") || name.contains("init")
+                                   ? HostOp::store
+                                   : HostOp::update));
+  } else if (const auto* loop = dyn_cast<CXXForRangeStmt>(&statement)) {
+    add_range_loop(*loop, accesses);
+  }
+  return accesses;
+}
+
+}  // namespace perfcast::rewriter

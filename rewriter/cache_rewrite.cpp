@@ -1,0 +1,327 @@
+#include "rewriter/cache_rewrite.h"
+
+#include <clang/Basic/OpenMPKinds.h>
+#include <clang/Lex/Lexer.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "rewriter/editor.h"
+#include "rewriter/parse.h"
+#include "rewriter/walk.h"
+
+namespace perfcast::rewriter {
+
+using namespace clang;
+using fmt::format;
+using trace::HostOp;
+using Form = Access::Form;
+
+namespace {
+
+constexpr std::string_view first_line = "/* Rewritten by perfcast to record its accesses. */\n";
+constexpr size_t most_sites = 1 << 20;
+constexpr std::array macro_names{"PFC_LOAD", "PFC_STORE", "PFC_UPDATE"};
+
+Rewritten assemble(const std::string& code, trace::HostUnit unit, bool narrows) {
+  const std::string table = to_json_text(unit);
+  std::string text =
+      format("{}#define PFC_UNIT 0x{}u\n{}{}\n\n#line 1 \"<perfcast>\"\n", first_line,
+             base::hash_of(table).substr(0, 8), prelude_files()[0].text, code);
+  text += format(
+      "__attribute__((__constructor__(101))) static void pfc_register(void) {{\n"
+      "  perfcast_unit(PFC_UNIT, {:d}, __extension__",
+      narrows);
+  for (size_t start = 0; start < table.size();) {
+    const size_t end = std::min(table.find("{\"file\"", start + 1), table.size());
+    text += "\n    " + string_literal(std::string_view(table).substr(start, end - start));
+    start = end;
+  }
+  return {text + ");\n}\n", std::move(unit)};
+}
+
+class Instrumenter {
+ public:
+  Instrumenter(const ASTContext& context, Editor& editor, const base::Path& directory)
+      : context_(context),
+        sources_(context.getSourceManager()),
+        editor_(editor),
+        directory_(directory),
+        walked_(walk(context)) {}
+
+  Rewritten run(const std::vector<std::string>& functions, bool for_clang) {
+    file_at(sources_.getLocForStartOfFile(sources_.getMainFileID()));
+    wrap_accesses();
+    mark_directives();
+    mark_functions(functions);
+    mark_regions();
+    for (const auto& [statement, reason] : walked_.untraced)
+      list(statement->getBeginLoc(), nullptr, reason);
+    for (const SourceLocation place :
+         for_clang ? std::vector<SourceLocation>() : editor_.left_out())
+      list(place, nullptr, "in code that only another compiler than Clang takes");
+    unit_.untraced.assign(untraced_.begin(), untraced_.end());
+    base::require(unit_.sites.size() < most_sites, "it has more than {} accesses", most_sites);
+    return assemble(editor_.render(), std::move(unit_),
+                    !functions.empty() || !editor_.pragmas().empty());
+  }
+
+ private:
+  using Range = std::pair<SourceLocation, SourceLocation>;
+
+  std::pair<std::string, uint32_t> file_at(SourceLocation token) {
+    const SourceLocation place = sources_.getFileLoc(token);
+    const PresumedLoc presumed = sources_.getPresumedLoc(place);
+    if (presumed.isInvalid()) return {unit_.files[0].name, 0};
+    const std::string name = base::Path(presumed.getFilename()).lexically_normal();
+    if (std::ranges::count(unit_.files, name, &trace::HostFile::name) == 0) {
+      unit_.files.push_back({name, (directory_ / name).lexically_normal(),
+                             base::hash_of(sources_.getBufferData(sources_.getFileID(place)))});
+    }
+    return {name, presumed.getLine()};
+  }
+
+  static std::string name_of(const Decl* owner) {
+    const auto* method = dyn_cast_or_null<CXXMethodDecl>(owner);
+    if (method != nullptr && method->getParent()->isLambda())
+      return name_of(dyn_cast<FunctionDecl>(method->getParent()->getDeclContext()));
+    const auto* function = dyn_cast_or_null<FunctionDecl>(owner);
+    return function != nullptr ? function->getQualifiedNameAsString() : "";
+  }
+
+  void list(SourceLocation token, const Decl* owner, const std::string& reason) {
+    const auto [file, line] = file_at(token);
+    untraced_.insert({file, line, name_of(owner), reason});
+  }
+
+  trace::HostSite describe(const FoundAccess& found, const Expr& subject, HostOp op) {
+    trace::HostSite site{.op = op,
+                         .function = name_of(found.owner),
+                         .text = text_of(*found.access.expression, context_),
+                         .variable = variable_of(subject, context_),
+                         .loops = found.loops};
+    std::tie(site.file, site.line) = file_at(found.access.expression->getBeginLoc());
+    if (op == HostOp::allocation && !isa<CXXMemberCallExpr>(subject))
+      site.variable = found.assigned;
+    const auto* member = dyn_cast<MemberExpr>(&subject);
+    if (const auto* field =
+            member != nullptr ? dyn_cast<FieldDecl>(member->getMemberDecl()) : nullptr) {
+      const RecordDecl* record = field->getParent();
+      const NamedDecl* alias = record->getTypedefNameForAnonDecl();
+      site.record = (alias != nullptr ? alias : record)->getNameAsString();
+      site.field = field->getNameAsString();
+      site.record_bytes = context_.getTypeSize(record->getTypeForDecl()) / 8;
+    }
+    return site;
+  }
+
+  // The copies of one macro argument get one number, so that it can be edited where it stands.
+  size_t number(const FoundAccess& found) {
+    const Access& access = found.access;
+    const SourceLocation first = access.expression->getBeginLoc();
+    const SourceLocation last = access.expression->getEndLoc();
+    const auto [entry, added] =
+        numbers_.try_emplace({sources_.getFileLoc(first), sources_.getSpellingLoc(first),
+                              sources_.getFileLoc(last), sources_.getSpellingLoc(last), access.op},
+                             unit_.sites.size());
+    if (!added) return entry->second;
+    const auto* call = dyn_cast<CallExpr>(access.expression);
+    const bool by_argument = call != nullptr && access.form != Form::whole &&
+                             access.form != Form::allocation && access.form != Form::each;
+    unit_.sites.push_back(
+        describe(found, by_argument ? *call->getArg(0) : *access.expression, access.op));
+    if (access.form == Form::call && access.word != "memset")
+      unit_.sites.push_back(describe(found, *call->getArg(1), HostOp::load));
+    return entry->second;
+  }
+
+  void wrap(const FoundAccess& found) {
+    const Access& access = found.access;
+    const SourceRange range = access.wrapped->getSourceRange();
+    const SourceRange length = access.form == Form::call
+                                   ? cast<CallExpr>(access.expression)->getArg(2)->getSourceRange()
+                                   : range;
+    for (const SourceRange part : {range, length}) {
+      if (const std::string obstacle = editor_.obstacle(part); !obstacle.empty()) {
+        if (access.form != Form::allocation)
+          list(access.expression->getBeginLoc(), found.owner, obstacle);
+        return;
+      }
+    }
+    const size_t n = number(found);
+    const auto around = [&](const std::string& before, const char* after = ")") {
+      editor_.wrap(range, before, after, found.depth);
+    };
+    const std::string part = format("({}, {}, {}, ", n, access.offset, access.bytes);
+    switch (access.form) {
+      case Form::whole:
+        return around(format("{}({}, ", macro_names.at(static_cast<size_t>(access.op)), n));
+      case Form::part: return around("PFC_IN" + part);
+      case Form::pointed_to: return around("PFC_AT" + part);
+      case Form::of_this: return around("PFC_AT" + part + "this)->", "");
+      case Form::allocation: return around(format("PFC_ALLOC({}, ", n));
+      case Form::each: return around(format("PFC_EACH({}, ", n));
+      case Form::call:
+        around(format("PFC_AS({}, ", access.word));
+        return editor_.wrap(length, "", format(", PFC_SITE({})", n), found.depth);
+      case Form::untraced: break;
+    }
+  }
+
+  void note_outside(const FoundAccess& found) {
+    const Expr& expression = *found.access.expression;
+    const std::string text = written_text(expression.getSourceRange(), context_);
+    if (text.empty() || editor_.place_before(found.outside->getBeginLoc()).isInvalid())
+      return list(expression.getBeginLoc(), found.owner,
+                  "in a macro in an OpenMP atomic or loop header");
+    // The deepest come first, as they are evaluated.
+    notes_[found.outside->getBeginLoc()].emplace(-found.depth,
+                                                 format(" PFC_NOTE({}, {});", number(found), text));
+  }
+
+  // A template has one text for all its instantiations, so they must agree on what it does.
+  void wrap_accesses() {
+    std::map<std::pair<Range, bool>, std::vector<const FoundAccess*>> by_text;
+    std::vector<const std::vector<const FoundAccess*>*> in_order;
+    for (const FoundAccess& found : walked_.accesses) {
+      const Expr& expression = *found.access.expression;
+      if (found.access.form == Form::untraced) {
+        list(expression.getBeginLoc(), found.owner, found.access.word);
+        continue;
+      }
+      auto& same = by_text[{{expression.getBeginLoc(), expression.getEndLoc()},
+                            found.access.form == Form::allocation}];
+      if (same.empty()) in_order.push_back(&same);
+      same.push_back(&found);
+    }
+    for (const auto* same : in_order) {
+      const FoundAccess& first = *same->front();
+      const Expr& expression = *first.access.expression;
+      std::set<const Decl*> agree;
+      bool differ = false;
+      for (const FoundAccess* other : *same) {
+        const auto shape = [](const Access& a) {
+          return std::tie(a.form, a.op, a.offset, a.bytes);
+        };
+        differ |= shape(other->access) != shape(first.access);
+        agree.insert(other->owner);
+      }
+      const auto all =
+          walked_.instantiations.find({expression.getBeginLoc(), expression.getEndLoc()});
+      if (differ || (all != walked_.instantiations.end() && all->second != agree)) {
+        list(expression.getBeginLoc(), first.owner,
+             "in a template whose instantiations use it in different ways");
+      } else if (first.outside != nullptr) {
+        note_outside(first);
+      } else {
+        wrap(first);
+      }
+    }
+  }
+
+  void mark_directives() {
+    std::set<SourceLocation> marked;
+    for (const auto& [directive, depth] : walked_.directives) {
+      const SourceLocation place = editor_.place_before(directive->getBeginLoc());
+      if (place.isInvalid() || !marked.insert(place).second) continue;
+      if (isa<OMPBarrierDirective>(directive)) {
+        editor_.wrap(place, "perfcast_barrier();" + editor_.resume_at(place), "", depth);
+        continue;
+      }
+      const bool forks = isOpenMPParallelDirective(directive->getDirectiveKind());
+      const bool waits =
+          isa<OMPForDirective, OMPForSimdDirective, OMPSectionsDirective, OMPSingleDirective>(
+              directive) &&
+          !directive->hasClausesOfKind<OMPNowaitClause>();
+      std::string before;
+      for (const auto& [order, note] : notes_[directive->getBeginLoc()]) before += note;
+      if (forks) before += " perfcast_fork();";
+      if (before.empty() && !waits) continue;
+      editor_.wrap({place, last_token(*directive, context_)},
+                   "{" + before + editor_.resume_at(place),
+                   forks   ? " perfcast_join(); }"
+                   : waits ? " perfcast_barrier(); }"
+                           : " }",
+                   depth);
+    }
+  }
+
+  void mark_functions(const std::vector<std::string>& wanted) {
+    unit_.functions_wanted = wanted;
+    std::set<SourceLocation> marked;
+    for (const std::string& name : wanted) {
+      bool found = false;
+      for (const FunctionDecl* function : walked_.functions) {
+        if (name != function->getNameAsString() && name != function->getQualifiedNameAsString())
+          continue;
+        const auto* body = dyn_cast<CompoundStmt>(function->getBody());
+        base::require<base::UsageError>(body != nullptr && !function->isConstexpr() &&
+                                            editor_.obstacle(body->getLBracLoc()).empty(),
+                                        "--function {}: it is constexpr, a coroutine, one try "
+                                        "block or made by a macro; name its caller",
+                                        name);
+        if (marked.insert(body->getLBracLoc()).second)
+          editor_.wrap(body->getLBracLoc(), "", " PFC_TRACE_SCOPE", 0);
+        found = true;
+      }
+      if (found) unit_.functions_found.push_back(name);
+    }
+  }
+
+  void mark_regions() {
+    for (const Pragma& pragma : editor_.pragmas()) {
+      const SourceLocation place = pragma.range.getBegin();
+      const auto holds = [&](const Stmt* statement) {
+        return sources_.isPointWithin(place, sources_.getExpansionLoc(statement->getBeginLoc()),
+                                      last_token(*statement, context_));
+      };
+      const bool between_statements =
+          std::ranges::any_of(walked_.blocks, [&](const CompoundStmt* block) {
+            return holds(block) && llvm::none_of(block->body(), holds);
+          });
+      const auto [file, line] = file_at(place);
+      base::require<base::UsageError>(
+          (pragma.words == "begin" || pragma.words == "end") && place.isFileID() &&
+              between_statements,
+          "{}:{}: write `#pragma perfcast begin` or `end`, between the statements of a block", file,
+          line);
+      editor_.replace(pragma.range,
+                      pragma.words == "begin" ? "perfcast_begin();" : "perfcast_end(0);");
+    }
+  }
+
+  const ASTContext& context_;
+  const SourceManager& sources_;
+  Editor& editor_;
+  const base::Path& directory_;
+  Walked walked_;
+  trace::HostUnit unit_;
+  std::set<trace::Untraced> untraced_;
+  std::map<std::tuple<SourceLocation, SourceLocation, SourceLocation, SourceLocation, HostOp>,
+           size_t>
+      numbers_;
+  std::map<SourceLocation, std::multimap<int, std::string>> notes_;  // by directive
+};
+
+}  // namespace
+
+Rewritten rewrite_for_cache(const Compilation& compilation,
+                            const std::vector<std::string>& functions, bool for_clang) {
+  Rewritten rewritten;
+  parse(compilation, [&](const ASTContext& context, Editor& editor) {
+    rewritten = Instrumenter(context, editor, compilation.directory).run(functions, for_clang);
+  });
+  return rewritten;
+}
+
+Rewritten leave_untraced(const Compilation& compilation, const std::string& reason) {
+  std::string code = base::read_file(compilation.directory / compilation.file);
+  if (code.starts_with("\xef\xbb\xbf")) code.erase(0, 3);
+  return assemble(format("#line 1 {}\n{}", string_literal(compilation.file), code),
+                  {.untraced = {{compilation.file, 0, "", reason}}}, false);
+}
+
+bool is_rewritten(std::string_view text) { return text.starts_with(first_line); }
+
+}  // namespace perfcast::rewriter

@@ -1,0 +1,31 @@
+// Rewrites C or C++ so that it records its accesses. docs/host-code.md says what is traced.
+//
+//   b[i] = p->scale * a[i];
+//   PFC_STORE(0, b[i]) = PFC_LOAD(1, p->scale) * PFC_LOAD(2, a[i]);
+#pragma once
+
+#include <span>
+
+#include "base/embedded.h"
+#include "rewriter/command_line.h"
+#include "trace/host_sites.h"
+
+namespace perfcast::rewriter {
+
+struct Rewritten {
+  std::string text;  // it needs only system headers, and the run-time library
+  trace::HostUnit unit;
+};
+
+// With `functions`, only what happens during their calls is kept. Throws base::UsageError for a
+// wrong annotation, and base::Error if Clang cannot parse the file.
+Rewritten rewrite_for_cache(const Compilation& compilation,
+                            const std::vector<std::string>& functions, bool for_clang);
+// The file as it is, with a table that says that none of it is traced.
+Rewritten leave_untraced(const Compilation& compilation, const std::string& reason);
+
+bool is_rewritten(std::string_view text);
+
+std::span<const base::EmbeddedFile> prelude_files();
+
+}  // namespace perfcast::rewriter

@@ -1,0 +1,52 @@
+// A compiler's command line, as gcc and clang read it. Response files are expanded.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace perfcast::rewriter {
+
+// How to parse one source file.
+struct Compilation {
+  std::string file;
+  std::string language;  // as after -x: "c" or "c++"
+  std::vector<std::string> flags;
+  base::Path directory;  // to which the paths are relative
+};
+
+struct Argument {
+  enum class Kind : uint8_t {
+    other,
+    source,        // C or C++
+    input,         // any other file
+    dependencies,  // -MD and its kin
+    parsing        // it changes what the source means
+  };
+  Kind kind = Kind::other;
+  std::vector<std::string> words;
+  std::string language;  // of a source
+};
+
+struct CommandLine {
+  std::string compiler;
+  std::vector<Argument> arguments;
+  bool makes_code = false;  // it has inputs, and goes further than preprocessing or checking them
+  bool links = false;
+  bool links_statically = false;
+
+  // Without those of these kinds.
+  std::vector<std::string> argv(const std::vector<Argument::Kind>& without = {}) const;
+  Compilation compilation(const Argument& source) const;
+};
+
+// Throws base::Error if a response file cannot be read.
+CommandLine read_command_line(const std::vector<std::string>& argv);
+
+// As Clang's tools find them: `flags` if there are any, else the compile_commands.json in `build`
+// or, without that, above the file.
+Compilation find_compilation(const std::string& file, const std::string& build,
+                             const std::vector<std::string>& flags);
+
+}  // namespace perfcast::rewriter

@@ -1,0 +1,139 @@
+// What the Editor learns while the preprocessor runs.
+
+#include <clang/Lex/Lexer.h>
+#include <clang/Lex/MacroInfo.h>
+#include <clang/Lex/PPCallbacks.h>
+#include <clang/Lex/Pragma.h>
+
+#include <algorithm>
+
+#include "rewriter/editor.h"
+
+namespace perfcast::rewriter {
+
+using clang::SourceLocation;
+using clang::SourceRange;
+
+class Editor::Listener final : public clang::PPCallbacks {
+ public:
+  explicit Listener(Editor& editor) : editor_(editor), sources_(editor.sources_) {}
+
+  class Ours final : public clang::PragmaHandler {
+   public:
+    explicit Ours(Editor& editor) : PragmaHandler("perfcast"), editor_(editor) {}
+    void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer introducer,
+                      clang::Token& first) override {
+      Pragma pragma{{introducer.Loc, first.getLocation()}};
+      clang::Token token;
+      for (preprocessor.LexUnexpandedToken(token); token.isNot(clang::tok::eod);
+           preprocessor.LexUnexpandedToken(token)) {
+        pragma.words += (pragma.words.empty() ? "" : " ") + preprocessor.getSpelling(token);
+        pragma.range.setEnd(token.getLocation());
+      }
+      editor_.pragmas_.push_back(pragma);
+    }
+
+   private:
+    Editor& editor_;
+  };
+
+  void InclusionDirective(SourceLocation hash, const clang::Token& /*keyword*/,
+                          llvm::StringRef /*name*/, bool /*angled*/, clang::CharSourceRange name,
+                          clang::OptionalFileEntryRef file, llvm::StringRef /*search*/,
+                          llvm::StringRef /*relative*/, const clang::Module* /*module*/,
+                          bool /*imported*/, clang::SrcMgr::CharacteristicKind kind) override {
+    entering_ = nullptr;
+    if (!file || kind != clang::SrcMgr::C_User || !editor_.is_editable(hash)) return;
+    SourceLocation end = name.getEnd();
+    if (end.isMacroID()) {
+      end = editor_.preprocessor_.getLocForEndOfToken(
+          sources_.getExpansionRange(name.getBegin()).getEnd());
+    }
+    entering_ =
+        &(editor_.includes_[sources_.getDecomposedLoc(hash)] = {sources_.getFileOffset(end)});
+  }
+
+  void FileChanged(SourceLocation place, FileChangeReason reason,
+                   clang::SrcMgr::CharacteristicKind /*kind*/, clang::FileID /*before*/) override {
+    if (reason != EnterFile || entering_ == nullptr) return;
+    editor_.inlined_.insert(std::exchange(entering_, nullptr)->file = sources_.getFileID(place));
+  }
+
+  void MacroExpands(const clang::Token& name, const clang::MacroDefinition& definition,
+                    SourceRange /*range*/, const clang::MacroArgs* /*arguments*/) override {
+    const SourceLocation place = sources_.getExpansionLoc(name.getLocation());
+    const clang::MacroInfo* macro = definition.getMacroInfo();
+    if (macro == nullptr || !editor_.is_editable(place)) return;
+    if (std::ranges::any_of(macro->tokens(), [](const clang::Token& token) {
+          return token.isOneOf(clang::tok::hash, clang::tok::hashhash);
+        }))
+      editor_.quoting_.insert(place);
+    // Clang's own headers expand to builtins that gcc lacks.
+    const llvm::StringRef header = sources_.getFilename(macro->getDefinitionLoc());
+    const llvm::StringRef spelling = name.getIdentifierInfo()->getName();
+    if (spelling == "__COUNTER__" || spelling == "_Pragma" || header.ends_with("intrin.h") ||
+        header.ends_with("/tgmath.h") || header.ends_with("/stdatomic.h"))
+      editor_.unexpandable_.insert(place);
+  }
+
+  void PragmaDirective(SourceLocation hash, clang::PragmaIntroducerKind kind) override {
+    if (kind != clang::PIK_HashPragma) {
+      editor_.unexpandable_.insert(sources_.getExpansionLoc(hash));
+    } else if (editor_.is_editable(hash)) {
+      const clang::LangOptions& language = editor_.preprocessor_.getLangOpts();
+      const auto keyword = clang::Lexer::findNextToken(hash, sources_, language);
+      const auto word = clang::Lexer::findNextToken(keyword->getLocation(), sources_, language);
+      if (word && word->is(clang::tok::raw_identifier) && word->getRawIdentifier() == "once")
+        editor_.replace({hash, word->getLocation()}, "");
+    }
+  }
+
+  void SourceRangeSkipped(SourceRange range, SourceLocation /*endif*/) override {
+    if (!editor_.is_editable(range.getBegin())) return;
+    const llvm::StringRef text = sources_.getCharacterData(range.getBegin());
+    const SourceLocation condition = conditions_.empty() ? range.getBegin() : conditions_.back();
+    const auto names_a_compiler = [](llvm::StringRef directive) {
+      directive = directive.take_until([](char c) { return c == '\n'; });
+      return directive.contains("__clang") || directive.contains("__GNUC");
+    };
+    const size_t length =
+        sources_.getFileOffset(range.getEnd()) - sources_.getFileOffset(range.getBegin());
+    const llvm::StringRef skipped = text.take_front(length);
+    if ((names_a_compiler(text) || names_a_compiler(sources_.getCharacterData(condition))) &&
+        skipped.contains(';') && skipped.find_first_of("[*>") != llvm::StringRef::npos)
+      editor_.left_out_.push_back(range.getBegin());
+  }
+
+  void Endif(SourceLocation /*place*/, SourceLocation condition) override {
+    conditions_ = {condition};
+  }
+
+ private:
+  Editor& editor_;
+  const clang::SourceManager& sources_;
+  Include* entering_ = nullptr;
+  std::vector<SourceLocation> conditions_;
+};
+
+Editor::Editor(clang::Preprocessor& preprocessor)
+    : preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()) {
+  preprocessor.addPPCallbacks(std::make_unique<Listener>(*this));
+  preprocessor.AddPragmaHandler(new Listener::Ours(*this));
+  preprocessor.setTokenWatcher([this](const clang::Token& token) { note_token(token); });
+}
+
+void Editor::note_token(const clang::Token& token) {
+  if (!token.getLocation().isMacroID()) return;
+  const clang::CharSourceRange range = sources_.getExpansionRange(token.getLocation());
+  if (!is_editable(range.getBegin())) return;
+  Invocation& invocation = invocations_[range.getBegin()];
+  invocation.last = std::max(invocation.last, range.getEnd());
+  invocation.tokens.push_back(token);
+  if (token.isAnnotation() || !token.isExpandDisabled()) return;
+  // A macro that names itself would be expanded once more, unless that is all that it does.
+  const clang::MacroInfo* macro = preprocessor_.getMacroInfo(token.getIdentifierInfo());
+  if (macro != nullptr && (macro->isFunctionLike() || macro->getNumTokens() != 1))
+    unexpandable_.insert(range.getBegin());
+}
+
+}  // namespace perfcast::rewriter

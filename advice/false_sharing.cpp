@@ -26,7 +26,7 @@ Findings false_sharing(const HostEvidence& evidence) {
     const uint32_t worst = std::ranges::max(ports, {}, [&](uint32_t port) {
       return std::pair(traffic[port].stores > 0, traffic[port].false_sharing);
     });
-    const trace::HostSite& site = evidence.process.sites[evidence.process.ports[worst].site];
+    const trace::HostSite& site = site_of(worst, evidence);
     const sched::HostWalk& walk = evidence.simulation.walks[worst];
     Finding finding = finding_at("false-sharing", worst, sum.false_sharing, evidence);
     const std::string name = ticked(finding.buffer);

@@ -1,15 +1,34 @@
 // The rules for host code, and the sums and words that they share.
 #pragma once
 
-#include "advice/host.h"
+#include "advice/nest.h"
 #include "advice/rules.h"
 
 namespace perfcast::advice {
 
+Findings loop_interchange(const Nest& nest, const HostEvidence& evidence);
+Findings tiling(const Nest& nest, const HostEvidence& evidence);
+Findings padding(const Nest& nest, const HostEvidence& evidence);
+Findings array_of_structs(const Nest& nest, const HostEvidence& evidence);
 Findings false_sharing(const HostEvidence& evidence);
 
+// In L1 misses: a few microseconds' worth.
+inline constexpr uint64_t least_saving = 1000;
+inline constexpr const char* unchecked_order =
+    "perfcast has not checked that the new order gives the same results.";
+
 uint64_t l1_misses(const sched::HostTraffic& traffic);
+const trace::HostSite& site_of(uint32_t port, const HostEvidence& evidence);
+// The variable through which the port reaches its object.
+std::string array_of(uint32_t port, const HostEvidence& evidence);
 // At the port's line, saving that many L1 misses.
 Finding finding_at(const char* rule, uint32_t port, uint64_t misses, const HostEvidence& evidence);
+
+// "the `k` loop (line 12)"
+std::string loop_name(const trace::HostLoop& loop);
+// "`b[k][j]` misses L1 on 98% of its accesses"
+std::string how_it_misses(uint32_t port, const HostEvidence& evidence);
+// "`a`, `b` and `c`"
+std::string ticked_list(const std::vector<std::string>& names);
 
 }  // namespace perfcast::advice

@@ -22,6 +22,8 @@ perfcast_test(model_tests
           sched/warp/orders_test.cpp
   USES perfcast_warp)
 
+perfcast_test(threads_tests SOURCES sched/threads/simulate_test.cpp USES perfcast_threads)
+
 perfcast_test(chart_tests SOURCES report/chart_test.cpp USES perfcast_report)
 
 # A program only where the libraries under it were compiled for libFuzzer too.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "cachesim/cache.h"
@@ -54,6 +55,16 @@ class PlainCache {
     return outcome;
   }
 
+  bool has(uint64_t line) { return find(line) != nullptr; }
+  WriteBack clean(uint64_t line) {
+    Way* way = find(line);
+    return way == nullptr ? WriteBack{}
+                          : WriteBack{line, way->writer, std::exchange(way->dirty, 0)};
+  }
+  void invalidate(uint64_t line) {
+    if (Way* way = find(line)) *way = {};
+  }
+
  private:
   struct Way {
     uint64_t line = 0;
@@ -69,6 +80,13 @@ class PlainCache {
     std::map<ptrdiff_t, uint64_t> last_use;  // by way, whatever it held
     size_t evictions = 0;
   };
+
+  Way* find(uint64_t line) {
+    for (Way& way : sets_[set_of_(line)].ways) {
+      if (way.valid != 0 && way.line == line) return &way;
+    }
+    return nullptr;
+  }
 
   ptrdiff_t victim(Set& set) {
     using machines::Replacement;

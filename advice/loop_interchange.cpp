@@ -1,0 +1,66 @@
+// The innermost loop jumps from line to line, while a loop around it would stay within each.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "advice/host_rules.h"
+#include "base/text.h"
+
+namespace perfcast::advice {
+namespace {
+
+bool mentions(std::string text, const std::string& variable) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
+  return !variable.empty() && (" " + text + " ").find(" " + variable + " ") != std::string::npos;
+}
+
+// Strides cannot tell two loops from one if the outer goes on where the inner ended, so the last
+// subscript decides where there is one.
+const trace::HostLoop& source_loop(const trace::HostSite& site, size_t depth) {
+  const size_t counted = site.loops.size() - 1 - depth;
+  const size_t last = site.text.rfind("][");
+  for (size_t loop = counted + 1; last != std::string::npos && loop-- > 0;) {
+    if (mentions(site.text.substr(last), site.loops[loop].variable)) return site.loops[loop];
+  }
+  return site.loops[counted];
+}
+
+Nest with_innermost(size_t depth, Nest nest) {
+  const auto move = [&](auto& loops) {
+    std::rotate(loops.begin(), loops.begin() + depth, loops.begin() + depth + 1);
+  };
+  move(nest.trips);
+  for (NestStream& stream : nest.streams) move(stream.strides);
+  return nest;
+}
+
+}  // namespace
+
+Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
+  const NestStream& worst = nest.worst();
+  const int64_t line = evidence.cpu.levels[0].line;
+  for (size_t depth = 1; depth < nest.depth; ++depth) {
+    const int64_t inner = std::abs(worst.strides[0]);
+    const int64_t outer = std::abs(worst.strides[depth]);
+    if (outer == 0 || outer >= std::min(line, inner)) continue;
+    const uint64_t saved = saved_by(with_innermost(depth, nest), evidence);
+    if (2 * saved < l1_misses(nest.traffic)) continue;
+
+    const trace::HostSite& site = site_of(worst.port, evidence);
+    const std::string innermost = loop_name(site.loops.back());
+    const std::string better = loop_name(source_loop(site, depth));
+    Finding finding = finding_at("loop-interchange", worst.port, saved, evidence);
+    finding.evidence =
+        fmt::format("{}: it moves {} bytes with each step of {}, but {} with {}.",
+                    how_it_misses(worst.port, evidence), base::with_commas(inner), innermost, outer,
+                    better);
+    finding.change = fmt::format("Move {} inside {}; {}", better, innermost, unchecked_order);
+    return {finding};
+  }
+  return {};
+}
+
+}  // namespace perfcast::advice

@@ -1,0 +1,181 @@
+#include "advice/nest.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "advice/host_rules.h"
+#include "cachesim/cpu_hierarchy.h"
+
+namespace perfcast::advice {
+namespace {
+
+constexpr uint64_t sample = 1 << 19;
+
+uint64_t accesses_of(const sched::HostTraffic& traffic) {
+  return std::max(traffic.loads, traffic.stores);
+}
+
+// No change of order or layout within one thread touches coherence misses.
+uint64_t own_misses(const sched::HostTraffic& traffic) {
+  return l1_misses(traffic) - traffic.levels[0].coherence;
+}
+
+bool stays_in_memory(const Nest& nest) {
+  return std::ranges::all_of(nest.streams, [&](const NestStream& stream) {
+    double low = stream.address;
+    double high = low + stream.size;
+    for (size_t loop = 0; loop < nest.trips.size(); ++loop)
+      (stream.strides[loop] < 0 ? low : high) += (nest.trips[loop] - 1.0) * stream.strides[loop];
+    return low >= 0 && high < cachesim::address_limit;
+  });
+}
+
+// Calls row(the three counters, the innermost first; the length) in order, while it returns true.
+template <class Row>
+void for_each_row(const Nest& nest, const Row& row) {
+  const auto [inner, middle, outer] = nest.trips;
+  const uint64_t width = nest.tile == 0 ? inner : nest.tile;
+  const uint64_t height = nest.tile == 0 ? middle : nest.tile;
+  const uint64_t layers = nest.depth == 3 ? outer : 1;
+  for (uint64_t front = 0; front < outer; front += layers) {
+    for (uint64_t top = 0; top < middle; top += height) {
+      for (uint64_t left = 0; left < inner; left += width) {
+        for (uint64_t z = front; z < front + layers; ++z) {
+          for (uint64_t y = top; y < std::min(middle, top + height); ++y) {
+            if (!row(std::array{left, y, z}, std::min(width, inner - left))) return;
+          }
+        }
+      }
+    }
+  }
+}
+
+std::optional<double> miss_rate_of(const Nest& nest, const HostEvidence& evidence) {
+  if (!stays_in_memory(nest)) return std::nullopt;
+  cachesim::CpuHierarchy cache({.levels = {evidence.cpu.levels[0]}}, 1, false, false);
+  std::vector<cachesim::CpuStream> streams;
+  for (const NestStream& stream : nest.streams) {
+    const trace::HostOp op = site_of(stream.port, evidence).op;
+    streams.push_back({0, stream.strides[0], cache.add_account(), stream.size,
+                       op != trace::HostOp::store, op != trace::HostOp::load});
+  }
+  const uint64_t most = sample / streams.size() + 1;
+  uint64_t iterations = 0;
+  for_each_row(nest, [&](const std::array<uint64_t, 3>& counters, uint64_t length) {
+    for (size_t i = 0; i < streams.size(); ++i) {
+      streams[i].address = nest.streams[i].address;
+      for (size_t loop = 0; loop < counters.size(); ++loop)
+        streams[i].address += counters[loop] * nest.streams[i].strides[loop];
+    }
+    length = std::min(length, most - iterations);
+    cache.loop(streams, length);
+    cache.keep_up();
+    return (iterations += length) < most;
+  });
+  cache.finish();
+  double misses = 0;
+  for (const cachesim::CpuStream& stream : streams) {
+    const cachesim::Tally& tally = cache.tally(0, stream.account);
+    misses += tally.misses[0] + tally.misses[1];
+  }
+  return misses / iterations / streams.size();
+}
+
+// The loop that steps once in `period` accesses. It may be a part of one of the walk's.
+std::optional<sched::WalkLoop> loop_at(uint64_t period, const sched::HostWalk& walk) {
+  double inside = 1;
+  for (const sched::WalkLoop& loop : walk.loops) {
+    if (inside * loop.trips > 1.5 * period)
+      return {{loop.stride * std::lround(period / inside), inside * loop.trips / period}};
+    inside *= loop.trips;
+  }
+  return std::nullopt;
+}
+
+void find_loops(Nest& nest, size_t in_source, const HostEvidence& evidence) {
+  uint64_t period = 1;
+  for (size_t depth = 0; depth < nest.trips.size(); ++depth) {
+    double trips = HUGE_VAL;
+    bool moves = false;
+    for (NestStream& stream : nest.streams) {
+      const auto loop = loop_at(period, evidence.simulation.walks[stream.port]);
+      if (!loop) return;
+      stream.strides[depth] = loop->stride;
+      trips = std::min(trips, loop->trips);
+      moves = moves || loop->stride != 0;
+    }
+    period *= nest.trips[depth] = std::lround(trips);
+    if (moves && nest.depth == depth && depth < in_source) ++nest.depth;
+  }
+}
+
+// From the regular ports of one loop's body, in the order of their first use.
+Nest nest_of(const std::vector<uint32_t>& ports, const HostEvidence& evidence) {
+  const std::vector<sched::HostTraffic>& traffic = evidence.simulation.ports;
+  std::map<uint32_t, sched::HostTraffic> sites;
+  for (const uint32_t port : ports) sites[evidence.process.ports[port].site] += traffic[port];
+  uint64_t most = 0;
+  for (const auto& [site, sum] : sites) most = std::max(most, accesses_of(sum));
+
+  Nest nest;
+  std::map<std::pair<uint32_t, std::string>, uint32_t> arrays;
+  for (const uint32_t port : ports) {
+    const auto [site, object, size] = evidence.process.ports[port];
+    sched::HostTraffic& sum = sites[site];
+    // A rare branch, a rare call, or a later one with another array, adds no stream.
+    if (2 * accesses_of(sum) < most || 10 * accesses_of(traffic[port]) < accesses_of(sum)) continue;
+    const uint32_t array =
+        arrays.try_emplace({object, evidence.process.sites[site].variable}, arrays.size())
+            .first->second;
+    nest.streams.push_back({.port = port,
+                            .array = array,
+                            .misses = own_misses(sum),
+                            .address = evidence.simulation.walks[port].address,
+                            .size = std::max(size, 1U)});
+    sum.loads = accesses_of(sum);  // an update counts once here
+    nest.traffic += sum;
+    sum = {};
+  }
+  if (!nest.streams.empty()) find_loops(nest, site_of(ports[0], evidence).loops.size(), evidence);
+  return nest;
+}
+
+}  // namespace
+
+const NestStream& Nest::worst() const {
+  return *std::ranges::max_element(streams, {}, &NestStream::misses);
+}
+
+uint64_t Nest::start_of(uint32_t array) const {
+  uint64_t start = UINT64_MAX;
+  for (const NestStream& stream : streams) {
+    if (stream.array == array) start = std::min(start, stream.address);
+  }
+  return start;
+}
+
+std::vector<Nest> nests_of(const HostEvidence& evidence, uint64_t misses) {
+  std::map<std::tuple<std::string, std::string, uint32_t, size_t>, std::vector<uint32_t>> bodies;
+  for (uint32_t port = 0; port < evidence.simulation.walks.size(); ++port) {
+    const trace::HostSite& site = site_of(port, evidence);
+    if (site.loops.empty() || evidence.simulation.walks[port].loops.empty()) continue;
+    bodies[{site.file, site.function, site.loops.back().line, site.loops.size()}].push_back(port);
+  }
+  std::vector<Nest> nests;
+  for (const auto& [where, ports] : bodies) {
+    Nest nest = nest_of(ports, evidence);
+    if (nest.depth == 0 || own_misses(nest.traffic) < std::max(least_saving, misses / 50)) continue;
+    nest.miss_rate = miss_rate_of(nest, evidence).value_or(0);
+    const double explained = nest.miss_rate * nest.traffic.loads / own_misses(nest.traffic);
+    if (explained > 0.5 && explained < 2) nests.push_back(std::move(nest));
+  }
+  return nests;
+}
+
+uint64_t saved_by(const Nest& changed, const HostEvidence& evidence) {
+  const double left = miss_rate_of(changed, evidence).value_or(HUGE_VAL) / changed.miss_rate;
+  return std::llround(own_misses(changed.traffic) * std::max(0.0, 1 - left));
+}
+
+}  // namespace perfcast::advice

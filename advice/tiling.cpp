@@ -1,0 +1,51 @@
+// A nest comes back to its lines only after they have left the cache, in whatever order its loops
+// are. Within a tile it would come back sooner.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "advice/host_rules.h"
+
+namespace perfcast::advice {
+namespace {
+
+// A sweep that L2 can feed misses L1 once a line, which is too cheap to be worth tiles.
+bool misses_dearly(const sched::HostTraffic& traffic) {
+  if (10 * l1_misses(traffic) >= traffic.loads) return true;
+  return traffic.levels.size() > 1 &&
+         2 * (traffic.levels[1].capacity + traffic.levels[1].conflict) >= l1_misses(traffic);
+}
+
+}  // namespace
+
+Findings tiling(const Nest& nest, const HostEvidence& evidence) {
+  const uint64_t misses = l1_misses(nest.traffic);
+  if (nest.depth < 2 || 2 * nest.traffic.levels[0].cold > misses || !misses_dearly(nest.traffic))
+    return {};
+  uint64_t tile = 0;
+  uint64_t saved = 0;
+  Nest tiled = nest;
+  for (tiled.tile = 128; tiled.tile >= 8; tiled.tile /= 2) {
+    if (2 * tiled.tile > nest.trips[0]) continue;
+    const uint64_t more = saved_by(tiled, evidence);
+    if (more < saved + misses / 50) continue;  // short loops have their own cost
+    tile = tiled.tile;
+    saved = more;
+  }
+  if (saved < 0.6 * misses) return {};
+
+  const uint32_t port = nest.worst().port;
+  const auto loops = site_of(port, evidence).loops.rbegin();
+  Finding finding = finding_at("tiling", port, saved, evidence);
+  finding.evidence =
+      fmt::format("{}: its lines have left the cache before the loops around {} come back to them.",
+                  how_it_misses(port, evidence), loop_name(loops[0]));
+  finding.change = fmt::format(
+      "Split {} and {} into tiles of {} by {}, with the loops over tiles outside {}; {}",
+      loop_name(loops[1]), loop_name(loops[0]), tile, tile,
+      nest.depth == 2 ? "both" : loop_name(loops[2]), unchecked_order);
+  return {finding};
+}
+
+}  // namespace perfcast::advice

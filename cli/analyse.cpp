@@ -1,353 +1,127 @@
 #include "cli/analyse.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
-#include <atomic>
 #include <mutex>
 #include <numeric>
-#include <set>
-#include <shared_mutex>
 
 #include "base/error.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "base/thread_team.h"
-#include "cli/scratch.h"
-#include "cli/sources.h"
-#include "cli/workers.h"
-#include "trace/launch_filter.h"
+#include "cli/choose_machines.h"
+#include "trace/trace_file.h"
 
 namespace perfcast::cli {
 namespace {
 
-// Smaller launches may share the machine: most of their time is the driver's compiler, which uses
-// one core.
-constexpr uint64_t large_launch_bytes = 64 << 20;
-constexpr uint64_t large_launch_items = 1 << 16;
-// What keeps a page quick, and its accesses under 6 MB.
-constexpr uint64_t points_per_launch = 100'000;
-constexpr uint64_t points_in_all = 200'000;
+using HostTraces = std::vector<std::unique_ptr<trace::HostTrace>>;
+using HostReports = std::vector<std::shared_ptr<const report::HostReport>>;
 
-// Simulating costs up to some hundred times what the kernel does on a CPU, which a GPU beats by a
-// hundred times again.
-double time_limit(const trace::ReplayedLaunch& launch, const AnalysisOptions& options) {
-  const double slowdown = launch.device.type == "cpu" ? 1e3 : 1e5;
-  return options.timeout.value_or(std::max(60.0, launch.seconds.value_or(0) * slowdown) *
-                                  static_cast<double>(options.machines.size()));
-}
-
-trace::Index3 parse_local_size(std::string text) {
-  const std::string given = text;
-  std::ranges::replace(text, 'x', ',');
-  const std::vector<std::string> parts = base::split(text, ',');
-  trace::Index3 size{1, 1, 1};
-  for (size_t d = 0; d < parts.size(); ++d) {
-    const uint64_t number = base::parse_count(parts[d]).value_or(0);
-    base::require<base::UsageError>(
-        d < 3 && number > 0, "--local-size {}: give one to three sizes, such as 32,8", given);
-    size[d] = number;
-  }
-  return size;
-}
-
-// The launches that one worker takes: those of one program.
-using Batch = std::vector<size_t>;
-
-class Analysis {
- public:
-  explicit Analysis(const AnalysisOptions& options) : options_(options) {
-    common_ = {.input = std::filesystem::absolute(options.input),
-               .stored = std::filesystem::is_regular_file(options.input),
-               .device = options.device,
-               .count_only = options.count_only,
-               .tolerance = options.tolerance,
-               .machines = load_machines(options),
-               .options = options.simulation};
-    if (!options.edits.local_size.empty()) local_size_ = parse_local_size(options.edits.local_size);
-    if (!options.edits.source.empty()) edited_ = base::read_file(options.edits.source);
-    common_.stored ? open_trace() : open_recording();
-    answers_.resize(tasks_.size());
-    if (!options.html.empty()) common_.options.reuse = true;
-    for (size_t i = 0; i < tasks_.size(); ++i) {
-      const uint64_t share = points_in_all / (tasks_.size() * common_.machines.size());
-      if (!options.html.empty() || !options.plot.empty())
-        tasks_[i].points = std::clamp<uint64_t>(share, 1, points_per_launch);
-      if (!options.plot.empty() && i == 0) tasks_[i].points = points_per_launch;
-    }
-  }
-
-  std::vector<report::Report> run() {
-    base::ThreadTeam(std::min<size_t>(options_.simulation.threads, batches_.size()))
-        .for_each(batches_.size(),
-                  [&](size_t batch, unsigned /*thread*/) { run_batch(batches_[batch]); });
-    if (!options_.trace.empty()) join_trace();
-    std::vector<report::Report> reports;
-    for (size_t machine = 0; machine < (options_.count_only ? 1 : common_.machines.size());
-         ++machine)
-      reports.push_back(report_for(machine));
-    return reports;
-  }
-
- private:
-  void open_trace() {
-    base::require<base::UsageError>(
-        !options_.edits.any(),
-        "{} is a trace file, whose kernels cannot be changed; use the recording", options_.input);
-    trace::TraceFile file = trace::open_trace(options_.input);
-    base::require(!file.launches.empty() || file.problems.empty(), "{}",
-                  fmt::join(file.problems, "; "));
-    problems_ = file.problems;
-    std::vector<std::string> kernels;
-    for (const trace::StoredLaunch& stored : file.launches)
-      kernels.push_back(stored.launch.kernel.name);
-    batches_.emplace_back();
-    for (const size_t index : choose_launches(kernels, options_.selection)) {
-      trace::StoredLaunch& stored = file.launches[index];
-      if (stored.launch.groups_interact) {
-        notes_.push_back(
-            fmt::format("The work-groups of launch {} can affect each other, and were stored one "
-                        "after another; its recording may give other counts.",
-                        stored.launch.number));
-      }
-      batches_[0].push_back(tasks_.size());
-      tasks_.push_back({.launch = std::move(stored.launch),
-                        .stored_offset = stored.offset,
-                        .stored_size = stored.size});
-    }
-  }
-
-  void open_recording() {
-    recording_ = trace::open_recording(options_.input);
-    problems_ = recording_.problems;
-    if (recording_.launches.empty()) {
-      notes_.emplace_back(recording_.launch_totals.empty()
-                              ? "The recording holds no launch: the app ran no OpenCL kernel that "
-                                "perfcast could see."
-                              : "No launch was recorded in full; check record's -k, -s and -c.");
-    }
-    std::vector<std::string> kernels;
-    for (const trace::Launch& launch : recording_.launches) kernels.push_back(launch.kernel);
-    std::map<uint32_t, Batch> by_program;
-    std::set<std::string> left_out;
-    for (const size_t index : choose_launches(kernels, options_.selection)) {
-      const trace::Launch& launch = recording_.launches[index];
-      if (edited_ && options_.selection.kernel.empty() && !mentions(*edited_, launch.kernel)) {
-        left_out.insert(launch.kernel);
-        continue;
-      }
-      by_program[launch.program].push_back(tasks_.size());
-      tasks_.push_back(task_for(launch, index + 1));
-    }
-    base::require(left_out.empty() || !tasks_.empty(),
-                  "{} has none of the recorded kernels ({}); it must be plain text, saved as UTF-8",
-                  options_.edits.source, fmt::join(left_out, ", "));
-    if (!left_out.empty())
-      notes_.push_back(fmt::format("Left out, as {} does not have them: {}.", options_.edits.source,
-                                   fmt::join(left_out, ", ")));
-    if (options_.edits.any())
-      notes_.emplace_back(
-          "The kernels were changed for this run, and checked against the outputs of the recorded "
-          "ones.");
-    for (auto& [program, batch] : by_program) batches_.push_back(std::move(batch));
-  }
-
-  Task task_for(const trace::Launch& launch, uint32_t number) {
-    Task task{.launch = {.number = number,
-                         .device = recording_.programs.at(launch.program).device,
-                         .seconds = launch.seconds,
-                         .kernel = {.name = launch.kernel}},
-              .recorded = launch};
-    if (local_size_) task.recorded.range.local = *local_size_;
-    task.launch.layout.range = task.recorded.range;
-    task.launch.verdict.reason = launch.not_replayable;
-    for (int d = 0; local_size_ && d < 3; ++d) {
-      if (launch.range.global[d] % (*local_size_)[d] != 0)
-        task.launch.verdict.reason = "--local-size does not divide its global size";
-    }
-    const bool shared =
-        common_.machines.size() > 1 && options_.simulation.sample == 1 && !options_.count_only;
-    if (shared || !options_.trace.empty())
-      task.trace_output = scratch() / fmt::format("{}.trace", number);
-    return task;
-  }
-
-  const base::Path& scratch() {
-    const std::scoped_lock lock(mutex_);
-    if (!scratch_) scratch_.emplace();
-    return scratch_->path();
-  }
-
-  // Gives the batch's tasks their kernels, or a reason to skip them.
-  void compile(const Batch& batch, Assignment& assignment) {
-    const uint32_t program = tasks_[batch[0]].recorded.program;
-    std::vector<std::string> names;
-    for (const size_t i : batch) {
-      if (std::ranges::count(names, tasks_[i].recorded.kernel) == 0)
-        names.push_back(tasks_[i].recorded.kernel);
-    }
-    std::vector<kernelpass::SourceUnit> units{{.name = "source-1.cl"}};
-    if (!edited_ || !recording_.programs[program].units.empty())
-      units = load_units(recording_, program);
-    if (edited_) units[unit_with(units, names[0])].text = *edited_;
-    define_macros(units, options_.edits.defines);
-    const kernelpass::CompiledProgram compiled = kernelpass::compile(
-        units, recording_.programs[program].device, names,
-        options_.count_only ? kernelpass::Mode::count : kernelpass::Mode::record);
-    assignment.source = compiled.source;
-    if (mentions(units[0].options, "-cl-denorms-are-zero"))
-      assignment.build_options = "-cl-denorms-are-zero";
-    for (const size_t i : batch) {
-      trace::ReplayedLaunch& launch = tasks_[i].launch;
-      launch.kernel =
-          *std::ranges::find(compiled.kernels, launch.kernel.name, &trace::Kernel::name);
-      if (launch.verdict.reason.empty()) launch.verdict.reason = launch.kernel.unsupported;
-      attach_sources(launch, units, options_.edits.source);
-    }
-    if (!options_.time) return;
-    assignment.header_root = scratch() / fmt::format("headers-{}", program);
-    std::filesystem::create_directory(assignment.header_root);
-    write_headers(units, assignment.header_root);
-    for (const kernelpass::SourceUnit& unit : units)
-      assignment.originals.push_back({unit.text, driver_options(unit)});
-  }
-
-  bool is_large(const Task& task) const {
-    uint64_t bytes = 0;
-    for (const trace::Memory& memory : task.recorded.memories) bytes += memory.size;
-    const trace::Index3& items = task.launch.layout.range.global;
-    return options_.time || bytes > large_launch_bytes ||
-           items[0] * items[1] * items[2] > large_launch_items;
-  }
-
-  void show(double done, const char* activity, const Task& task) {
-    progress_.show(
-        (static_cast<double>(finished_) + done) / static_cast<double>(tasks_.size()),
-        fmt::format("{} {} (launch {})", activity, task.launch.kernel.name, task.launch.number));
-  }
-
-  void run_batch(const Batch& batch) {
-    if (batch.empty()) return;
-    Assignment assignment = common_;
-    show(0, "compiling", tasks_[batch[0]]);
-    try {
-      if (!common_.stored) compile(batch, assignment);
-    } catch (const base::Error& error) {
-      for (const size_t i : batch) tasks_[i].launch.verdict.reason = error.what();
-    }
-    Batch runnable;
-    std::vector<double> limits;
-    for (const size_t i : batch) {
-      const Task& task = tasks_[i];
-      answers_[i].launch = task.launch;
-      if (common_.stored ? task.launch.layout.regions.empty() : !task.launch.verdict.reason.empty())
-        continue;
-      runnable.push_back(i);
-      limits.push_back(time_limit(task.launch, options_));
-      assignment.tasks.push_back(task);
-    }
-    assignment.keep_traces = !options_.trace.empty();
-    std::unique_lock alone(machine_, std::defer_lock);
-    std::shared_lock beside_others(machine_, std::defer_lock);
-    std::ranges::any_of(assignment.tasks, [&](const Task& task) { return is_large(task); })
-        ? alone.lock()
-        : beside_others.lock();
-    WorkerResults results =
-        run_workers(std::move(assignment), limits, [&](size_t task, double done) {
-          show(static_cast<double>(task) + done, options_.count_only ? "counting" : "simulating",
-               tasks_[runnable[task]]);
-        });
-    for (size_t i = 0; i < runnable.size(); ++i)
-      answers_[runnable[i]] = std::move(results.answers[i]);
-    finished_ += batch.size();
-    const std::scoped_lock lock(mutex_);
-    if (!results.device.empty()) device_ = results.device;
-  }
-
-  void join_trace() const {
-    std::vector<base::Path> parts;
-    for (size_t i = 0; i < tasks_.size(); ++i) {
-      parts.emplace_back(tasks_[i].trace_output);
-      if (answers_[i].simulations.empty()) trace::write_trace(parts.back(), answers_[i].launch);
-    }
-    trace::join_traces(parts, options_.trace);
-  }
-
-  report::Report report_for(size_t machine) const {
-    report::Report report{.machine = common_.machines[machine],
-                          .options = options_.simulation,
-                          .tolerance = options_.tolerance,
-                          .counts_only = options_.count_only,
-                          .profile = options_.profile,
-                          .replay_device = device_,
-                          .launch_totals = recording_.launch_totals,
-                          .event_totals = recording_.event_totals,
-                          .events = recording_.events,
-                          .unlogged_events = recording_.unlogged_events,
-                          .problems = problems_,
-                          .notes = notes_};
-    for (const Answer& answer : answers_) {
-      report::LaunchReport& launch = report.launches.emplace_back(
-          answer.launch, std::nullopt, std::vector<advice::Finding>(), answer.replay_seconds);
-      if (!common_.stored) launch.enqueued = recording_.launches.at(answer.launch.number - 1).start;
-      if (answer.simulations.empty()) continue;
-      launch.simulation = answer.simulations[machine];
-      if (!options_.count_only) launch.advice = answer.advice[machine];
-    }
-    std::vector<advice::SimulatedLaunch> simulated;
-    for (report::LaunchReport& launch : report.launches) {
-      if (launch.simulation)
-        simulated.push_back({launch.launch, *launch.simulation, launch.advice});
-    }
-    if (!options_.count_only) advice::needless_transfers(recording_, simulated);
-    return report;
-  }
-
-  const AnalysisOptions& options_;
-  Assignment common_;
-  std::optional<trace::Index3> local_size_;
-  std::optional<std::string> edited_;
-  trace::Recording recording_;
-  std::vector<std::string> problems_;
-  std::vector<std::string> notes_;
-  std::vector<Task> tasks_;
-  std::vector<Batch> batches_;
-  std::vector<Answer> answers_;
-
-  base::Progress progress_;
-  std::atomic<size_t> finished_ = 0;
-  std::shared_mutex machine_;
-  std::mutex mutex_;
-  std::optional<Scratch> scratch_;
-  std::string device_;
+struct Input {
+  std::optional<trace::Recording> recording;
+  HostTraces host;
+  bool kernels = true;
 };
+
+HostTraces open_host(const std::string& input) {
+  if (std::filesystem::is_directory(input)) return trace::open_host_traces(input);
+  HostTraces traces;
+  traces.push_back(trace::open_text_trace(input));
+  return traces;
+}
+
+Input open_input(const AnalysisOptions& options) {
+  Input input;
+  if (std::filesystem::is_regular_file(options.input)) {
+    input.kernels = trace::is_trace_file(options.input);
+    if (!input.kernels) input.host = open_host(options.input);
+    return input;
+  }
+  input.recording = trace::open_recording(options.input);
+  if (!options.kernels_only) input.host = open_host(options.input);
+  input.kernels = input.host.empty() || !input.recording->launches.empty() ||
+                  !input.recording->launch_totals.empty();
+  return input;
+}
+
+// Every process on every CPU, side by side.
+HostReports simulate_hosts(const AnalysisOptions& options, HostTraces traces,
+                           const std::vector<machines::Cpu>& cpus) {
+  const size_t processes = traces.size();
+  // A trace can be read only once.
+  for (size_t cpu = 1; cpu < cpus.size(); ++cpu) {
+    std::ranges::move(open_host(options.input), std::back_inserter(traces));
+    base::require(traces.size() == (cpu + 1) * processes,
+                  "{} changed while it was read; wait until the app has ended", options.input);
+  }
+  std::vector<report::HostReport> hosts;
+  hosts.reserve(cpus.size());
+  for (const machines::Cpu& cpu : cpus)
+    hosts.push_back({cpu, std::vector<report::ProcessReport>(processes)});
+
+  base::ThreadTeam team(std::min<size_t>(options.simulation.threads, traces.size()));
+  const sched::HostOptions settings{
+      .seed = options.simulation.seed,
+      .reuse = options.simulation.reuse || !options.html.empty() || !options.plot.empty(),
+      .threads = options.simulation.threads / team.size()};
+  base::Progress progress;
+  std::mutex mutex;
+  std::vector<double> shares(traces.size());
+  team.for_each(traces.size(), [&](size_t job, unsigned /*thread*/) {
+    const machines::Cpu& cpu = cpus[job / processes];
+    report::ProcessReport& result = hosts[job / processes].processes[job % processes];
+    const std::unique_ptr<trace::HostTrace> trace = std::move(traces[job]);
+    result.simulation = sched::simulate_host(*trace, cpu, settings, [&](double done) {
+      const std::scoped_lock lock(mutex);
+      shares[job] = done / static_cast<double>(shares.size());
+      progress.show(std::reduce(shares.begin(), shares.end()), "simulating host code");
+    });
+    result.process = trace->process();
+    result.advice = advice::advise(advice::HostEvidence{result.process, result.simulation, cpu});
+  });
+
+  HostReports shared;
+  for (report::HostReport& host : hosts)
+    shared.push_back(std::make_shared<report::HostReport>(std::move(host)));
+  return shared;
+}
+
+report::Report without_kernels(const AnalysisOptions& options, const Input& input) {
+  base::require<base::UsageError>(!options.edits.any(),
+                                  "--source, -D and --local-size change kernels, and {} holds none",
+                                  options.input);
+  report::Report report{.options = options.simulation, .has_kernels = false};
+  if (input.recording) {
+    report.problems = input.recording->problems;
+    report.event_totals = input.recording->event_totals;
+    report.events = input.recording->events;
+    report.unlogged_events = input.recording->unlogged_events;
+  }
+  const Selection& selection = options.selection;
+  if (!selection.kernel.empty() || selection.skip > 0 || selection.count ||
+      options.simulation.sample < 1 || options.simulation.order != sched::Options().order) {
+    report.notes.emplace_back(
+        "-k, -s, -c, --sample and --order are for kernels, and changed nothing here. `perfcast cc "
+        "--function` narrows what is traced of host code.");
+  }
+  return report;
+}
 
 }  // namespace
 
-std::vector<machines::Machine> load_machines(const AnalysisOptions& options) {
-  std::vector<machines::Machine> loaded;
-  for (const std::string& name : options.machines)
-    loaded.push_back(machines::load_machine(name, options.overrides));
-  base::require<base::UsageError>(!loaded.empty(), "-m needs the name of a machine");
-  return loaded;
-}
-
-std::vector<size_t> choose_launches(const std::vector<std::string>& kernels,
-                                    const Selection& selection) {
-  trace::LaunchFilter filter(selection.kernel, selection.skip, selection.count);
-  std::vector<size_t> chosen;
-  for (size_t i = 0; i < kernels.size(); ++i) {
-    if (filter.matches(kernels[i]) && filter.take_next()) chosen.push_back(i);
-  }
-  const std::set<std::string> names(kernels.begin(), kernels.end());
-  base::require(kernels.empty() || !chosen.empty(),
-                "-k and -s leave none of the {} recorded launches, whose kernels are {}",
-                kernels.size(), fmt::join(names, ", "));
-  return chosen;
-}
-
 std::vector<report::Report> analyse(const AnalysisOptions& options) {
-  return Analysis(options).run();
+  Input input = open_input(options);
+  report::Machines chosen =
+      choose_machines(options, {.kernels = input.kernels, .host = !input.host.empty()});
+  std::vector<report::Report> reports =
+      input.kernels ? analyse_kernels(options, std::move(input.recording), std::move(chosen.gpus))
+                    : std::vector{without_kernels(options, input)};
+  if (input.host.empty()) return reports;
+  const HostReports hosts = simulate_hosts(options, std::move(input.host), chosen.cpus);
+  std::vector<report::Report> pairs;
+  for (const report::Report& report : reports) {
+    for (const auto& host : hosts) pairs.emplace_back(report).host = host;
+  }
+  return pairs;
 }
 
 }  // namespace perfcast::cli

@@ -1,5 +1,5 @@
-// Joins the stages: chooses launches, compiles their kernels, has workers replay and simulate
-// them, and applies the advice rules.
+// Joins the stages. For kernels: chooses launches, compiles them, and has workers replay and
+// simulate them. For host code: simulates each process. Then it applies the advice rules.
 #pragma once
 
 #include "cli/options.h"
@@ -7,10 +7,13 @@
 
 namespace perfcast::cli {
 
-// One report for each machine.
+// One report for each machine; for an input with kernels and host code, for each GPU with each CPU.
 std::vector<report::Report> analyse(const AnalysisOptions& options);
 
-std::vector<machines::Machine> load_machines(const AnalysisOptions& options);
+// Without a recording, the input is a file of kernels' traces.
+std::vector<report::Report> analyse_kernels(const AnalysisOptions& options,
+                                            std::optional<trace::Recording> recording,
+                                            std::vector<machines::Machine> gpus);
 
 // Indices into `kernels`, which names each launch's. Throws base::Error if there are launches and
 // the selection leaves none.

@@ -10,17 +10,40 @@ struct MachinesOptions {
   std::string json;
 };
 
-int list_machines(const MachinesOptions& options) {
-  std::vector<machines::Machine> loaded;
-  std::string text;
-  for (const std::string& name : options.names.empty() ? machines::preset_names() : options.names) {
-    loaded.push_back(machines::load_machine(name, options.overrides));
-    if (!text.empty()) text += "\n";
-    text += options.toml ? machines::machine_text(name) : report::machine_text(loaded.back());
+// Gives its description.
+std::string add_machine(report::Machines& loaded, const std::string& name,
+                        const machines::Overrides& all) {
+  const machines::Kind kind = machines::kind_of(name);
+  const machines::Overrides overrides = overrides_for(kind, all, true);
+  return kind == machines::Kind::gpu
+             ? report::machine_text(loaded.gpus.emplace_back(load_machine(name, overrides)))
+             : report::machine_text(loaded.cpus.emplace_back(load_cpu(name, overrides)));
+}
+
+// Options that name no kind are for the GPUs.
+std::string add_presets(report::Machines& loaded, const machines::Overrides& all) {
+  for (const std::string& name : preset_names(machines::Kind::gpu)) add_machine(loaded, name, all);
+  for (const std::string& name : preset_names(machines::Kind::cpu)) {
+    try {
+      add_machine(loaded, name, overrides_for(machines::Kind::cpu, all, false));
+    } catch (const base::UsageError&) {
+      throw;
+    } catch (const base::Error& error) {  // `host`, where it cannot be read
+      say(fmt::format("{} is left out: {}", name, error.what()));
+    }
   }
+  return report::machine_list_text(loaded);
+}
+
+int list_machines(const MachinesOptions& options) {
+  report::Machines loaded;
+  std::string text;
+  for (const std::string& name : options.names)
+    text += (text.empty() ? "" : "\n") + add_machine(loaded, name, options.overrides);
   base::require<base::UsageError>(!options.toml || options.names.size() == 1,
                                   "--toml needs the name of one machine");
-  if (options.names.empty()) text = report::machine_list_text(loaded);
+  if (options.toml) text = machines::machine_text(options.names[0]);
+  if (options.names.empty()) text = add_presets(loaded, options.overrides);
   deliver(text, stdout, {{options.json, [&] { return report::machines_json(loaded); }}});
   return 0;
 }
@@ -41,7 +64,8 @@ Verb machines_verb() {
   return {"machines", "List the presets, or show and check a machine",
           "  perfcast machines\n"
           "  perfcast machines v100 --set L1.size=64K\n"
-          "  perfcast machines v100 --toml > my-gpu.toml",
+          "  perfcast machines v100 --toml > my-gpu.toml\n"
+          "  perfcast machines host --toml > my-cpu.toml",
           declare};
 }
 

@@ -42,12 +42,16 @@ void add_recording(Flags& flags, RecordOptions& options) {
 void add_analysis(Flags& flags, AnalysisOptions& options) {
   sched::Options& simulation = options.simulation;
   simulation.threads = std::min(base::available_processors(), default_threads_at_most);
-  flags.list({"-m,--machine", "MACHINE", "a preset or a TOML file (a100); a,b,c compares several"},
-             options.machines, true);
+  flags.list(
+      {"-m,--machine", "MACHINE",
+       "a preset or a TOML file (a100 for kernels, host for\nhost code); a,b,c compares several"},
+      options.machines, true);
   add_overrides(flags, options.overrides);
   flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options.json);
   flags.text({"--html", "FILE", "write it as a page that works offline"}, options.html);
-  flags.text({"--plot", "FILE", "draw the first launch's accesses, as .png or .svg"}, options.plot);
+  flags.text({"--plot", "FILE",
+              "draw the first launch's accesses, or host code's\nmiss rates, as .png or .svg"},
+             options.plot);
   flags.text({"--csv", "FILE", "write the counts of each source line as CSV"}, options.csv);
   flags.text({"--callgrind", "FILE", "write them for KCachegrind and callgrind_annotate"},
              options.callgrind);

@@ -38,7 +38,7 @@ struct Edits {
 struct AnalysisOptions {
   std::string input = "perfcast.rec";
   Selection selection;
-  std::vector<std::string> machines{std::string(machines::default_gpu)};
+  std::vector<std::string> machines;  // of any kinds; a kind that is not named has its default
   machines::Overrides overrides;
   sched::Options simulation;
   Edits edits;
@@ -55,6 +55,7 @@ struct AnalysisOptions {
   bool profile = false;
 
   // Only `replay` has these.
+  bool kernels_only = false;
   bool count_only = false;
   bool time = false;
   std::string trace;

@@ -70,6 +70,7 @@ int replay(AnalysisOptions options) {
   base::require<base::UsageError>(options.trace != "-",
                                   "--trace needs a file; it cannot be written to stdout");
   check_outputs(options);
+  options.kernels_only = true;
   options.simulation.all_races = true;
   const std::vector<report::Report> reports = analyse(options);
   return deliver_reports(reports, options, replay_text(reports[0], style_for(stdout)), stdout);

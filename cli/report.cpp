@@ -9,7 +9,7 @@ namespace {
 
 Action declare(Flags& flags) {
   const auto options = std::make_shared<AnalysisOptions>();
-  add_input(flags, *options, "a recording or a trace file");
+  add_input(flags, *options, "a recording, a trace file, or a lackey or din trace");
   return [options] {
     check_outputs(*options);
     const std::vector<report::Report> reports = analyse(*options);
@@ -52,6 +52,7 @@ Verb report_verb() {
           "  perfcast report app.rec -m gtx480,v100,a100\n"
           "  perfcast report app.rec -k gemm --html gemm.html --plot gemm.png\n"
           "  perfcast report app.rec -m v100 --set L1.size=64K --json -\n"
+          "  perfcast report app.rec -m skylake,zen3 --set L2.prefetch=stride\n"
           "  perfcast report app.rec --cache L1=32K,8,64 --cache L2=1M,16,64,fifo --order seq",
           declare};
 }

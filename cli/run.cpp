@@ -1,4 +1,5 @@
 #include "cli/analyse.h"
+#include "cli/choose_machines.h"
 #include "cli/verbs.h"
 
 namespace perfcast::cli {
@@ -6,7 +7,7 @@ namespace {
 
 int run(const RecordOptions& recording, AnalysisOptions analysis) {
   // A mistake in these should not cost a run of the app.
-  load_machines(analysis);
+  check_machines(analysis);
   check_outputs(analysis);
   const Recorded recorded = record(recording);
   int gate = analysis.gate.fail_on.empty() ? 0 : gate_failed;  // until it has been applied

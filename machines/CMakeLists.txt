@@ -1,6 +1,8 @@
 find_package(tomlplusplus 3.3 REQUIRED)
 
-perfcast_library(perfcast_machines SOURCES reader.cpp settings.cpp USES perfcast_base)
+perfcast_library(perfcast_machines
+  SOURCES cpu_reader.cpp gpu_reader.cpp levels.cpp reader.cpp settings.cpp this_cpu.cpp
+  USES perfcast_base)
 target_link_libraries(perfcast_machines PRIVATE tomlplusplus::tomlplusplus)
 file(GLOB presets CONFIGURE_DEPENDS presets/*.toml)
 perfcast_embed(perfcast_machines perfcast::machines::preset_files ${presets})

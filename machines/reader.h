@@ -1,33 +1,53 @@
 // Machine descriptions from presets, TOML files and command-line options.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/embedded.h"
+#include "machines/cpu.h"
 #include "machines/machine.h"
 
 namespace perfcast::machines {
 
-inline constexpr std::string_view default_gpu = "a100";
+enum class Kind : uint8_t { gpu, cpu };
+
+struct KindNames {
+  std::string_view key;   // the value of `kind`
+  std::string_view noun;  // for messages
+  std::string_view default_machine;
+};
+// In the order of the enumerators.
+inline constexpr std::array<KindNames, 2> kinds{{{"gpu", "GPU", "a100"}, {"cpu", "CPU", "host"}}};
+constexpr const KindNames& names_of(Kind kind) { return kinds[static_cast<size_t>(kind)]; }
 
 struct Overrides {
   std::vector<std::string> caches;  // --cache NAME=SIZE,WAYS,LINE[,POLICY][,WRITE]
   std::vector<std::string> sets;    // --set KEY=VALUE, applied after those
+
+  bool empty() const { return caches.empty() && sets.empty(); }
 };
 
-// `name` is a preset's, or a file's path. Throws base::Error, naming the file, line and key (or
-// the option), for an unknown key, a bad value or an impossible geometry.
+// Those that start with "KIND.", without it, and if `plain` also those that name no kind.
+Overrides overrides_for(Kind kind, const Overrides& all, bool plain);
+
+// `name` is a preset's, or a file's path. These throw base::Error, naming the file, line and key
+// (or the option), for an unknown key, a bad value, an impossible geometry or another kind.
+Kind kind_of(const std::string& name);
 Machine load_machine(const std::string& name, const Overrides& overrides = {});
+Cpu load_cpu(const std::string& name, const Overrides& overrides = {});
 
 std::vector<std::string> preset_names();
-// The TOML text that `load_machine` would read.
+std::vector<std::string> preset_names(Kind kind);
+// The TOML text that would be read.
 std::string machine_text(const std::string& name);
 
 std::string_view name_of(Replacement policy);
 std::string_view name_of(WritePolicy policy);
 std::string_view name_of(Indexing indexing);
+std::string_view name_of(Prefetcher prefetcher);
 
 std::span<const base::EmbeddedFile> preset_files();
 

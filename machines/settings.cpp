@@ -169,7 +169,7 @@ void Settings::reject(const std::vector<std::string>& keys, const std::string& w
   base::fail("{}: {}: {}", blamed->origin, blamed->key, why);
 }
 
-void Settings::finish() const {
+void Settings::finish(std::string_view help) const {
   const auto table_of = [](const std::string& key) { return key.substr(0, key.rfind('.') + 1); };
   for (const auto& [key, value] : values_) {
     if (asked_.contains(key)) continue;
@@ -183,9 +183,16 @@ void Settings::finish() const {
     reject({key}, fmt::format("unknown key; the keys here are {}", fmt::join(beside, ", ")));
   }
   if (!missing_.empty()) {
-    base::fail("{}: {} must be set; `perfcast machines v100` shows a whole description", file_,
-               fmt::join(missing_, ", "));
+    base::fail("{}: {} must be set; {}", file_, fmt::join(missing_, ", "), help);
   }
+}
+
+std::pair<std::string, std::string> split_assignment(const std::string& flag,
+                                                     const std::string& text, const char* form) {
+  const std::vector<std::string> sides = base::split(text, '=');
+  base::require<base::UsageError>(sides.size() == 2 && !sides[0].empty() && !sides[1].empty(),
+                                  "{} {}: write it as {}", flag, text, form);
+  return {sides[0], sides[1]};
 }
 
 }  // namespace perfcast::machines

@@ -10,6 +10,11 @@
 
 namespace perfcast::machines {
 
+using Names = std::vector<std::string_view>;
+
+inline constexpr uint64_t max_cycles = 100'000;
+inline constexpr uint64_t gibibyte = 1 << 30;
+
 class Settings {
  public:
   // Later values replace earlier ones. Keys are dotted, and their case does not matter.
@@ -37,7 +42,7 @@ class Settings {
   // Blames the last of the keys to have been set. Throws base::UsageError if an option set it.
   [[noreturn]] void reject(const std::vector<std::string>& keys, const std::string& why) const;
   // Rejects the first key that nobody has asked for; then the first that was needed and not set.
-  void finish() const;
+  void finish(std::string_view help) const;
 
  private:
   struct Value {
@@ -55,5 +60,19 @@ class Settings {
   std::string file_;
   size_t next_order_ = 1;
 };
+
+// `names` are in the order of the enumerators.
+template <class Enum>
+Enum read_choice(Settings& settings, const std::string& key, const Names& names, Enum fallback) {
+  return static_cast<Enum>(settings.choice(key, names, static_cast<size_t>(fallback)));
+}
+
+inline std::vector<uint32_t> narrowed(const std::vector<uint64_t>& numbers) {
+  return {numbers.begin(), numbers.end()};
+}
+
+// An option's NAME=VALUE. Throws base::UsageError, which shows `form`.
+std::pair<std::string, std::string> split_assignment(const std::string& flag,
+                                                     const std::string& text, const char* form);
 
 }  // namespace perfcast::machines

@@ -58,6 +58,17 @@ std::vector<PlacedFinding> findings_of(const Report& report) {
   return findings;
 }
 
+std::vector<PlacedFinding> findings_of(const HostReport& host) {
+  std::vector<PlacedFinding> findings;
+  for (const auto& [finding, function, processes] : HostBreakdown(host).advice) {
+    std::string where = "in " + (function.empty() ? "host code" : function);
+    if (host.processes.size() > 1)
+      where += format(" ({} of {} processes)", processes, host.processes.size());
+    findings.push_back({finding, where});
+  }
+  return findings;
+}
+
 std::string advice_text(std::vector<PlacedFinding> findings, Style style) {
   if (findings.empty()) return "\nNo advice: none of the rules finds anything worth changing.\n";
   std::ranges::sort(findings, {}, [](const PlacedFinding& placed) {

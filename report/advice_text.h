@@ -18,6 +18,7 @@ struct PlacedFinding {
 
 // Each once, however many launches of its kernel have it.
 std::vector<PlacedFinding> findings_of(const Report& report);
+std::vector<PlacedFinding> findings_of(const HostReport& host);
 std::string advice_text(std::vector<PlacedFinding> findings, Style style);
 
 }  // namespace perfcast::report

@@ -27,6 +27,23 @@ Breakdown::Breakdown(const LaunchReport& report) {
   }
 }
 
+std::vector<Report> kernel_reports(std::span<const Report> reports) {
+  std::vector<Report> distinct;
+  for (const Report& report : reports) {
+    if (report.has_kernels && report.host == reports[0].host) distinct.push_back(report);
+  }
+  return distinct;
+}
+
+std::vector<const HostReport*> host_reports(std::span<const Report> reports) {
+  std::vector<const HostReport*> distinct;
+  for (const Report& report : reports) {
+    if (report.host && std::ranges::count(distinct, report.host.get()) == 0)
+      distinct.push_back(report.host.get());
+  }
+  return distinct;
+}
+
 uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine) {
   uint64_t bytes = 0;
   for (size_t space = 0; space < trace::space_count; ++space) {

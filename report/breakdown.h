@@ -19,12 +19,6 @@ struct Counts {
   }
 };
 
-struct SourceLine {
-  std::string file;
-  uint32_t line = 0;
-  auto operator<=>(const SourceLine&) const = default;
-};
-
 struct LineCounts {
   Counts counts;
   std::map<std::pair<uint32_t, trace::Op>, sched::Traffic> accesses;  // by region

@@ -38,15 +38,9 @@ void add_counts(Json& json, const Counts& counts, const Report& report) {
   for (size_t i = 0; i < report.machine.levels.size(); ++i) {
     const cachesim::LevelCounts level =
         i < counts.all.levels.size() ? counts.all.levels[i] : cachesim::LevelCounts{};
-    json["levels"][report.machine.levels[i].name] = {
-        {"read_hits", level.read_hits},     {"read_misses", level.read_misses},
-        {"write_hits", level.write_hits},   {"write_misses", level.write_misses},
-        {"write_backs", level.write_backs}, {"cold", level.cold},
-        {"capacity", level.capacity},       {"conflict", level.conflict},
-        {"in_flight", level.in_flight}};
+    json["levels"][report.machine.levels[i].name] = level_json(level);
   }
-  json["dram"] = {{"read_bytes", counts.all.dram.read_bytes},
-                  {"write_bytes", counts.all.dram.write_bytes}};
+  json["dram"] = dram_json(counts.all.dram);
 }
 
 void add_range(Json& json, const trace::Range& range) {
@@ -56,19 +50,6 @@ void add_range(Json& json, const trace::Range& range) {
   json["global_size"] = axes(range.global);
   json["local_size"] = range.local[0] == 0 ? Json() : Json(axes(range.local));
   json["global_offset"] = axes(range.offset);
-}
-
-Json reuse_json(const cachesim::ReuseHistogram& histogram, uint32_t line) {
-  const std::vector<uint64_t> misses = misses_by_size(histogram);
-  Json json{{"bins", Json::array()}, {"beyond", histogram.beyond}};
-  for (size_t bin = 0; bin < misses.size(); ++bin) {
-    const uint64_t limit = cachesim::ReuseHistogram::limit(bin);
-    json["bins"].push_back({{"lines", limit},
-                            {"bytes", limit * line},
-                            {"reads", histogram.reads[bin]},
-                            {"misses", misses[bin]}});
-  }
-  return json;
 }
 
 void add_simulation(Json& json, const LaunchReport& launch, const Report& report) {
@@ -112,19 +93,8 @@ Json launch_json(const LaunchReport& launch, const Report& report) {
   if (launch.replay_seconds) json["replay_seconds"] = *launch.replay_seconds;
   json["notes"] = notes_on(launch, report);
   json["advice"] = Json::array();
-  for (const advice::Finding& finding : launch.advice) {
-    json["advice"].push_back({{"rule", finding.rule},
-                              {"file", finding.file},
-                              {"line", finding.line},
-                              {"message", finding.message()},
-                              {"buffer", finding.buffer},
-                              {"evidence", finding.evidence},
-                              {"change", finding.change},
-                              {"saving",
-                               {{"amount", finding.saving.amount},
-                                {"unit", finding.saving.unit},
-                                {"bytes", finding.saving.bytes}}}});
-  }
+  for (const advice::Finding& finding : launch.advice)
+    json["advice"].push_back(finding_json(finding));
   const Breakdown breakdown(launch);
   if (launch.simulation) {
     add_counts(json, breakdown.total, report);
@@ -148,18 +118,15 @@ Json launch_json(const LaunchReport& launch, const Report& report) {
   return json;
 }
 
-Json machine_json(const machines::Machine& machine) {
+template <class Description>
+Json description_json(const Description& machine, machines::Kind kind, const Json& figures) {
   Json json{{"name", machine.name},
+            {"kind", names_of(kind).key},
             {"title", machine.title},
             {"sources", machine.sources},
             {"validation", machine.validation},
-            {"changes", machine.changes},
-            {"sms", machine.sms},
-            {"warp_width", machine.warp_width},
-            {"max_warps", machine.max_warps},
-            {"max_groups", machine.max_groups},
-            {"sector", machine.sector},
-            {"local_bytes", machine.local.size}};
+            {"changes", machine.changes}};
+  json.update(figures);
   for (const machines::CacheLevel& level : machine.levels) {
     json["levels"][level.name] = {{"size", level.size},
                                   {"sets", level.sets()},
@@ -173,21 +140,31 @@ Json machine_json(const machines::Machine& machine) {
   return json;
 }
 
-Json document(const Report& report) {
-  Json json{
-      {"schema", schema}, {"tolerance", report.tolerance}, {"replay_device", report.replay_device}};
-  if (!report.counts_only) {
-    json["machine"] = machine_json(report.machine);
-    json["order"] = sched::order_names[static_cast<size_t>(report.options.order)];
+void add_settings(Json& json, const Report& report) {
+  if (!report.has_kernels) {
+    json["machine"] = machine_json(report.host->cpu);
     json["seed"] = report.options.seed;
-    json["registers"] = report.options.registers;
-    json["warm"] = report.options.warm;
+    return;
   }
+  json["tolerance"] = report.tolerance;
+  json["replay_device"] = report.replay_device;
+  if (report.counts_only) return;
+  json["machine"] = machine_json(report.machine);
+  json["order"] = sched::order_names[static_cast<size_t>(report.options.order)];
+  json["seed"] = report.options.seed;
+  json["registers"] = report.options.registers;
+  json["warm"] = report.options.warm;
+}
+
+Json document(const Report& report) {
+  Json json{{"schema", schema}};
+  add_settings(json, report);
   json["notes"] = notes_on(report);
   json["problems"] = report.problems;
   json["launches"] = Json::array();
   for (const LaunchReport& launch : report.launches)
     json["launches"].push_back(launch_json(launch, report));
+  if (report.host) json["host"] = host_json(*report.host);
   json["launch_totals"] = Json::array();
   for (const trace::LaunchTotal& total : report.launch_totals) {
     Json entry{{"kernel", total.kernel},
@@ -209,6 +186,66 @@ Json document(const Report& report) {
 
 }  // namespace
 
+Json level_json(const cachesim::LevelCounts& level) {
+  return {{"read_hits", level.read_hits},     {"read_misses", level.read_misses},
+          {"write_hits", level.write_hits},   {"write_misses", level.write_misses},
+          {"write_backs", level.write_backs}, {"cold", level.cold},
+          {"capacity", level.capacity},       {"conflict", level.conflict},
+          {"in_flight", level.in_flight}};
+}
+
+Json dram_json(const cachesim::DramCounts& dram) {
+  return {{"read_bytes", dram.read_bytes}, {"write_bytes", dram.write_bytes}};
+}
+
+Json reuse_json(const cachesim::ReuseHistogram& histogram, uint32_t line) {
+  const std::vector<uint64_t> misses = misses_by_size(histogram);
+  Json json{{"bins", Json::array()}, {"beyond", histogram.beyond}};
+  for (size_t bin = 0; bin < misses.size(); ++bin) {
+    const uint64_t limit = cachesim::ReuseHistogram::limit(bin);
+    json["bins"].push_back({{"lines", limit},
+                            {"bytes", limit * line},
+                            {"reads", histogram.reads[bin]},
+                            {"misses", misses[bin]}});
+  }
+  return json;
+}
+
+Json finding_json(const advice::Finding& finding) {
+  return {{"rule", finding.rule},
+          {"file", finding.file},
+          {"line", finding.line},
+          {"message", finding.message()},
+          {"buffer", finding.buffer},
+          {"evidence", finding.evidence},
+          {"change", finding.change},
+          {"saving",
+           {{"amount", finding.saving.amount},
+            {"unit", finding.saving.unit},
+            {"bytes", finding.saving.bytes}}}};
+}
+
+Json machine_json(const machines::Machine& machine) {
+  return description_json(machine, machines::Kind::gpu,
+                          {{"sms", machine.sms},
+                           {"warp_width", machine.warp_width},
+                           {"max_warps", machine.max_warps},
+                           {"max_groups", machine.max_groups},
+                           {"sector", machine.sector},
+                           {"local_bytes", machine.local.size}});
+}
+
+Json machine_json(const machines::Cpu& cpu) {
+  Json json = description_json(cpu, machines::Kind::cpu, {{"dram_latency", cpu.dram_latency}});
+  for (const machines::CpuLevel& level : cpu.levels) {
+    json["levels"][level.name].update(Json{{"latency", level.latency},
+                                           {"shared", level.shared},
+                                           {"prefetch", name_of(level.prefetcher)},
+                                           {"prefetch_distance", level.prefetch_distance}});
+  }
+  return json;
+}
+
 Json report_document(std::span<const Report> reports) {
   if (reports.size() == 1) return document(reports[0]);
   Json json{{"schema", schema}};
@@ -220,10 +257,11 @@ std::string report_json(std::span<const Report> reports) {
   return base::to_text(report_document(reports), 1) + "\n";
 }
 
-std::string machines_json(std::span<const machines::Machine> machines) {
+std::string machines_json(const Machines& machines) {
   Json json{{"schema", schema}};
-  for (const machines::Machine& machine : machines)
+  for (const machines::Machine& machine : machines.gpus)
     json["machines"].push_back(machine_json(machine));
+  for (const machines::Cpu& cpu : machines.cpus) json["machines"].push_back(machine_json(cpu));
   return base::to_text(json, 1) + "\n";
 }
 

@@ -13,4 +13,14 @@ inline constexpr int schema = 1;
 // What `report_json` writes.
 Json report_document(std::span<const Report> reports);
 
+// The parts that launches and host code have in common.
+Json level_json(const cachesim::LevelCounts& level);
+Json dram_json(const cachesim::DramCounts& dram);
+Json reuse_json(const cachesim::ReuseHistogram& histogram, uint32_t line);
+Json finding_json(const advice::Finding& finding);
+
+Json machine_json(const machines::Machine& machine);
+Json machine_json(const machines::Cpu& cpu);
+Json host_json(const HostReport& host);
+
 }  // namespace perfcast::report

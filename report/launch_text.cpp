@@ -2,10 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <numeric>
-
 #include "base/text.h"
 #include "report/breakdown.h"
+#include "report/cache_text.h"
 #include "report/table.h"
 
 namespace perfcast::report {
@@ -62,17 +61,12 @@ std::string caches_text(const sched::Traffic& all, const machines::Machine& mach
                "conflict"},
               1);
   for (size_t i = 0; i < all.levels.size(); ++i) {
-    const cachesim::LevelCounts& level = all.levels[i];
-    const uint64_t misses = level.read_misses + level.write_misses;
-    table.add({machine.levels[i].name, base::format_bytes(machine.levels[i].sector),
-               count_text(level.reads()), percent(level.read_hits, level.reads()),
-               count_text(level.writes()), percent(level.write_hits, level.writes()),
-               count_text(level.write_backs), percent(level.cold, misses),
-               percent(level.capacity, misses), percent(level.conflict, misses)});
+    std::vector<std::string> cells = level_cells(all.levels[i]);
+    cells.insert(cells.begin(),
+                 {machine.levels[i].name, base::format_bytes(machine.levels[i].sector)});
+    table.add(cells);
   }
-  return table.text(2) + format("  DRAM: {} read, {} written.\n",
-                                base::format_bytes(all.dram.read_bytes),
-                                base::format_bytes(all.dram.write_bytes));
+  return table.text(2) + dram_text(all.dram);
 }
 
 std::string lines_text(const Breakdown& breakdown, const trace::ReplayedLaunch& launch,
@@ -99,31 +93,6 @@ std::string lines_text(const Breakdown& breakdown, const trace::ReplayedLaunch& 
     }
   }
   return table.text(2);
-}
-
-// Every other bin's limit is a power of two.
-std::string reuse_text(const cachesim::ReuseHistogram& histogram,
-                       const machines::CacheLevel& level) {
-  const uint64_t reads =
-      std::accumulate(histogram.reads.begin(), histogram.reads.end(), histogram.beyond);
-  if (reads == 0) return "";
-  const std::vector<uint64_t> misses = misses_by_size(histogram);
-  Table table({level.name + " reuse distance", "reads", "as a cache", "would miss", ""}, 1);
-  uint64_t from = 0;
-  uint64_t missed = reads;
-  for (size_t bin = 0; bin < misses.size(); ++bin) {
-    const uint64_t limit = cachesim::ReuseHistogram::limit(bin);
-    if (bin % 2 == 0 && bin > 0 && bin + 1 < misses.size()) continue;
-    if (misses[bin] < missed) {
-      table.add({format("{} to {} lines", from, limit - 1), percent(missed - misses[bin], reads),
-                 base::format_bytes(limit * level.line), percent(misses[bin], reads),
-                 format("{:<30}", std::string(30 * misses[bin] / reads, '#'))});
-    }
-    from = limit;
-    missed = misses[bin];
-  }
-  table.add({format("{} or more, or first use", from), percent(missed, reads)});
-  return "\n" + table.text(2);
 }
 
 std::string stages_text(const sched::StageTimes& stages) {

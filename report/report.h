@@ -1,12 +1,14 @@
 // What a verb found, and the forms in which it can be shown.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "advice/advise.h"
+#include "report/host.h"
 #include "report/style.h"
 #include "sched/warp/simulate.h"
 #include "trace/replayed.h"
@@ -21,7 +23,7 @@ struct LaunchReport {
   std::optional<double> enqueued;        // as trace::Launch::start; none from a trace file
 };
 
-// On one machine.
+// On one GPU and one CPU.
 struct Report {
   machines::Machine machine;
   sched::Options options;
@@ -36,16 +38,28 @@ struct Report {
   uint64_t unlogged_events = 0;
   std::vector<std::string> problems;  // how the input is damaged
   std::vector<std::string> notes;
+  bool has_kernels = true;                 // else the input is host code alone, and there is no GPU
+  std::shared_ptr<const HostReport> host;  // none if the input has no host code
 };
 
-// The same launches on one machine or several. Text is 100 columns wide at most.
+// Several reports pair each GPU with each CPU. These give each GPU's or CPU's results once.
+std::vector<Report> kernel_reports(std::span<const Report> reports);
+std::vector<const HostReport*> host_reports(std::span<const Report> reports);
+
+// The same input on one machine or several. Text is 100 columns wide at most.
 std::string report_text(std::span<const Report> reports, Style style);
 // Only how each launch's replay went.
 std::string replay_text(const Report& report, Style style);
 std::string report_json(std::span<const Report> reports);
 
-std::string machine_list_text(std::span<const machines::Machine> machines);
+struct Machines {
+  std::vector<machines::Machine> gpus;
+  std::vector<machines::Cpu> cpus;
+};
+
+std::string machine_list_text(const Machines& machines);
 std::string machine_text(const machines::Machine& machine);
-std::string machines_json(std::span<const machines::Machine> machines);
+std::string machine_text(const machines::Cpu& cpu);
+std::string machines_json(const Machines& machines);
 
 }  // namespace perfcast::report

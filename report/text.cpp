@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "report/advice_text.h"
 #include "report/breakdown.h"
+#include "report/host_text.h"
 #include "report/launch_text.h"
 #include "report/table.h"
 
@@ -15,8 +16,8 @@ using fmt::format;
 using trace::Op;
 using trace::Space;
 
-std::string heading_text(const Report& report, Style style) {
-  const machines::Machine& machine = report.machine;
+template <class Description>
+std::string heading_text(const Description& machine, Style style) {
   const std::string changes =
       machine.changes.empty() ? "" : format(", changed by {}", fmt::join(machine.changes, " "));
   return style.strong(paragraph(format("{}: {}{}", machine.name, machine.title, changes), 0)) +
@@ -27,18 +28,48 @@ std::string heading_text(const Report& report, Style style) {
 
 std::string assumptions_text(std::span<const Report> reports) {
   const sched::Options& options = reports[0].options;
-  std::string text =
-      paragraph(format("Order: {}. Assumed: {} registers a work-item; shared caches {}.",
-                       sched::order_names[static_cast<size_t>(options.order)], options.registers,
-                       options.warm ? "start as the app left them" : "start empty"),
-                0);
+  std::string text;
+  if (reports[0].has_kernels) {
+    text =
+        paragraph(format("Order: {}. Assumed: {} registers a work-item; shared caches {}.",
+                         sched::order_names[static_cast<size_t>(options.order)], options.registers,
+                         options.warm ? "start as the app left them" : "start empty"),
+                  0);
+  }
   std::vector<std::string> said;
-  for (const Report& report : reports) {
-    for (const std::string& note : notes_on(report)) {
+  const auto add = [&](const std::vector<std::string>& notes) {
+    for (const std::string& note : notes) {
       if (std::ranges::count(said, note) == 0)
         text += paragraph("Note: " + said.emplace_back(note), 0);
     }
+  };
+  for (const Report& report : reports) add(notes_on(report));
+  for (const HostReport* host : host_reports(reports)) add(HostBreakdown(*host).notes);
+  return text.empty() ? "" : "\n" + text;
+}
+
+// Nothing if there is only one machine that it could be.
+std::string on_text(const std::string& machine, size_t machines, Style style) {
+  return machines > 1 ? "\n" + style.strong(paragraph(format("==== On {} ====", machine), 0)) : "";
+}
+
+// One list for one report; otherwise one for each machine.
+std::string all_advice_text(std::span<const Report> gpus, std::span<const HostReport* const> hosts,
+                            Style style) {
+  std::vector<std::pair<std::string, std::vector<PlacedFinding>>> lists;
+  for (const Report& report : gpus) {
+    if (std::ranges::any_of(report.launches, [](auto& l) { return l.simulation.has_value(); }))
+      lists.emplace_back(report.machine.name, findings_of(report));
   }
+  const size_t machines = std::max(gpus.size(), hosts.size());
+  for (const HostReport* host : hosts) {
+    if (accesses_of(HostBreakdown(*host).total) == 0) continue;
+    if (machines > 1 || lists.empty()) lists.push_back({host->cpu.name, {}});
+    std::ranges::move(findings_of(*host), std::back_inserter(lists.back().second));
+  }
+  std::string text;
+  for (const auto& [machine, findings] : lists)
+    text += on_text(machine, machines, style) + advice_text(findings, style);
   return text;
 }
 
@@ -68,6 +99,7 @@ std::vector<std::string> summary_cells(const LaunchReport& launch) {
 }
 
 std::string summary_text(std::span<const Report> reports) {
+  if (reports.empty()) return "";
   Table table(
       {"launch", "status", "sectors/load", "/store", "L1 hit", "L2 hit", "DRAM", "time bound"}, 2);
   for (size_t i = 0; i < reports[0].launches.size(); ++i) {
@@ -120,26 +152,23 @@ std::string totals_text(const Report& report) {
 }  // namespace
 
 std::string report_text(std::span<const Report> reports, Style style) {
+  const std::vector<Report> gpus = kernel_reports(reports);
+  const std::vector<const HostReport*> hosts = host_reports(reports);
   std::string text;
-  for (const Report& report : reports) text += heading_text(report, style);
-  text += summary_text(reports);
-  const auto on = [&](const Report& report) {
-    if (reports.size() > 1)
-      text += "\n" + style.strong(paragraph(format("==== On {} ====", report.machine.name), 0));
-  };
-  for (const Report& report : reports) {
-    if (std::ranges::none_of(report.launches, [](auto& l) { return l.simulation.has_value(); }))
-      continue;
-    on(report);
-    text += advice_text(findings_of(report), style);
-  }
-  text += "\n" + assumptions_text(reports);
-  for (const Report& report : reports) {
-    on(report);
+  for (const Report& report : gpus) text += heading_text(report.machine, style);
+  for (const HostReport* host : hosts)
+    text += heading_text(host->cpu, style) + caches_line(host->cpu);
+  text += summary_text(gpus) + host_summary_text(hosts) + all_advice_text(gpus, hosts, style) +
+          assumptions_text(reports);
+  for (const Report& report : gpus) {
+    text += on_text(report.machine.name, reports.size(), style);
     for (const LaunchReport& launch : report.launches)
       text += "\n" + launch_text(launch, report, style);
   }
-  return text + totals_text(reports[0]);
+  text += totals_text(reports[0]);
+  for (const HostReport* host : hosts)
+    text += on_text(host->cpu.name, reports.size(), style) + "\n" + host_text(*host, style);
+  return hosts.empty() ? text : text + untraced_text(HostBreakdown(*hosts[0]).untraced, style);
 }
 
 std::string replay_text(const Report& report, Style style) {

@@ -234,6 +234,12 @@ void join_traces(std::span<const base::Path> parts, const base::Path& path) {
   }
 }
 
+bool is_trace_file(const base::Path& path) {
+  const Input input(path);
+  uint64_t at = 0;
+  return input.end() >= magic.size() && input.read(at, magic.size()) == magic;
+}
+
 TraceFile open_trace(const base::Path& path) {
   const Input input(path);
   uint64_t at = 0;

@@ -31,6 +31,8 @@ struct TraceFile {
   std::vector<std::string> problems;  // launches that were damaged or cut short
 };
 
+// Whether it starts as one does, of any version.
+bool is_trace_file(const base::Path& path);
 // Throws base::Error if it is no trace file, or one of a newer format.
 TraceFile open_trace(const base::Path& path);
 

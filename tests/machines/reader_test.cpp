@@ -34,7 +34,7 @@ TEST(Presets, HaveThePublishedGeometry) {
 }
 
 TEST(Presets, SayWhereTheirFiguresComeFrom) {
-  for (const std::string& name : preset_names()) {
+  for (const std::string& name : preset_names(Kind::gpu)) {
     EXPECT_THAT(machine_text(name), HasSubstr("\nsources = ")) << name;
     EXPECT_THAT(load_machine(name).validation, HasSubstr("validated")) << name;
   }

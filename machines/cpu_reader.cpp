@@ -1,0 +1,59 @@
+#include <fmt/format.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "machines/description.h"
+#include "machines/levels.h"
+#include "machines/this_cpu.h"
+
+namespace perfcast::machines {
+namespace {
+
+const Names prefetcher_names{"none", "next-line", "stride"};
+constexpr std::array<uint32_t, 4> default_latencies{4, 12, 40, 100};
+
+CpuLevel read_cpu_level(Settings& settings, unsigned number, bool last) {
+  CpuLevel level{{.name = level_name(number), .latency = default_latencies.at(number - 1)}};
+  read_level(settings, number, level);
+  level.shared = settings.flag(key_of(level, "shared"), last && number > 1);
+  level.prefetcher =
+      read_choice(settings, key_of(level, "prefetch"), prefetcher_names, Prefetcher::none);
+  level.prefetch_distance = settings.count(key_of(level, "prefetch_distance"), 1, 64, 1);
+  return level;
+}
+
+void check_cpu(const Settings& settings, const Cpu& cpu) {
+  const CpuLevel* above = nullptr;
+  for (const CpuLevel& level : cpu.levels) {
+    check_geometry(settings, level);
+    if (above != nullptr && above->shared && !level.shared) {
+      settings.reject({key_of(level, "shared"), key_of(*above, "shared")},
+                      fmt::format("{} is shared, so {} must be too", above->name, level.name));
+    }
+    above = &level;
+  }
+}
+
+}  // namespace
+
+Cpu load_cpu(const std::string& name, const Overrides& overrides) {
+  Settings settings = settings_of(name, Kind::cpu);
+  auto cpu = begin_reading<Cpu>(settings, name, overrides);
+  base::require(base::lower_case(name) != this_cpu_name || !settings.keys_in("L1").empty(),
+                "this machine does not describe its caches in {}; name a CPU, as in -m zen3, or "
+                "give its caches with --cache",
+                this_cpu_folder);
+  const unsigned levels = count_levels(settings);
+  for (unsigned number = 1; number <= levels; ++number)
+    cpu.levels.push_back(read_cpu_level(settings, number, number == levels));
+  cpu.dram_latency = settings.count("dram.latency", 1, max_cycles, 200);
+  settings.finish("`perfcast machines zen3 --toml` shows a whole description");
+  check_cpu(settings, cpu);
+  return cpu;
+}
+
+std::string_view name_of(Prefetcher prefetcher) {
+  return prefetcher_names[static_cast<size_t>(prefetcher)];
+}
+
+}  // namespace perfcast::machines

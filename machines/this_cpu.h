@@ -1,0 +1,18 @@
+// The preset `host`: this machine's first processor, as Linux describes it.
+#pragma once
+
+#include <string>
+
+#include "base/files.h"
+
+namespace perfcast::machines {
+
+inline constexpr std::string_view this_cpu_name = "host";
+inline constexpr std::string_view this_cpu_folder = "/sys/devices/system/cpu/cpu0";
+
+// A machine file. It has no levels unless every data cache is described in full, as a hierarchy
+// with one missing would give wrong counts.
+std::string this_cpu_text(const base::Path& folder = this_cpu_folder,
+                          const base::Path& cpuinfo = "/proc/cpuinfo");
+
+}  // namespace perfcast::machines

@@ -1,0 +1,90 @@
+// What simulating host code found, and its counts summed in the ways that reports show them.
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "advice/host.h"
+
+namespace perfcast::report {
+
+struct ProcessReport {
+  trace::HostProcess process;
+  sched::HostSimulation simulation;
+  std::vector<advice::Finding> advice;
+};
+
+// On one CPU, of which each process has its own.
+struct HostReport {
+  machines::Cpu cpu;
+  std::vector<ProcessReport> processes;
+};
+
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+  auto operator<=>(const SourceLine&) const = default;
+};
+
+struct HostLine {
+  std::string source;  // without its indentation; empty if the file is not known
+  std::string function;
+  sched::HostTraffic traffic;
+  // By the access as it is written, and what it does.
+  std::map<std::pair<std::string, trace::HostOp>, sched::HostTraffic> accesses;
+};
+
+struct HostObjectCounts {
+  trace::HostObject object;
+  sched::HostTraffic traffic;
+};
+
+struct HostFunction {
+  std::string name;
+  std::string file;
+  sched::HostTraffic traffic;
+};
+
+struct HostFinding {
+  advice::Finding finding;  // its saving is summed over the processes that have it
+  std::string function;
+  size_t processes = 0;
+};
+
+// Of one process or several. What made no access is left out, and all traffic has every level.
+struct HostBreakdown {
+  HostBreakdown(std::span<const ProcessReport> processes, const machines::Cpu& cpu);
+  explicit HostBreakdown(const HostReport& host) : HostBreakdown(host.processes, host.cpu) {}
+
+  sched::HostTraffic total;
+  std::map<SourceLine, HostLine> lines;
+  std::vector<HostObjectCounts> objects;  // the most misses first, as are the functions
+  std::vector<HostFunction> functions;
+  std::map<uint32_t, sched::HostTraffic> threads;  // by number
+  std::vector<cachesim::ReuseHistogram> reuse;
+  std::vector<HostFinding> advice;  // the largest saving first
+  std::set<trace::Untraced> untraced;
+  std::map<std::string, std::string> sources;
+  std::vector<std::string> notes;  // with the problems first
+  std::vector<std::string> problems;
+};
+
+inline uint64_t accesses_of(const sched::HostTraffic& traffic) {
+  return traffic.loads + traffic.stores;
+}
+inline uint64_t misses_of(const cachesim::LevelCounts& level) {
+  return level.read_misses + level.write_misses;
+}
+// Of all levels together, so an access weighs more the further it goes. Lists are sorted by this.
+uint64_t misses_of(const sched::HostTraffic& traffic);
+
+// "rank 3", or "process 2" for the second if it has no rank.
+std::string process_label(std::span<const ProcessReport> processes, size_t index);
+// "a.c:12", without the folder; empty if the file is not known.
+std::string place_text(const std::string& file, uint32_t line);
+
+const char* name_of(trace::HostOp op);
+const char* name_of(trace::HostObject::Kind kind);
+
+}  // namespace perfcast::report

@@ -45,7 +45,7 @@ Input open_input(const AnalysisOptions& options) {
 
 // Every process on every CPU, side by side.
 HostReports simulate_hosts(const AnalysisOptions& options, HostTraces traces,
-                           const std::vector<machines::Cpu>& cpus) {
+                           const std::vector<machines::Cpu>& cpus, bool plotted) {
   const size_t processes = traces.size();
   // A trace can be read only once.
   for (size_t cpu = 1; cpu < cpus.size(); ++cpu) {
@@ -61,7 +61,7 @@ HostReports simulate_hosts(const AnalysisOptions& options, HostTraces traces,
   base::ThreadTeam team(std::min<size_t>(options.simulation.threads, traces.size()));
   const sched::HostOptions settings{
       .seed = options.simulation.seed,
-      .reuse = options.simulation.reuse || !options.html.empty() || !options.plot.empty(),
+      .reuse = options.simulation.reuse || !options.html.empty() || plotted,
       .threads = options.simulation.threads / team.size()};
   base::Progress progress;
   std::mutex mutex;
@@ -110,13 +110,15 @@ report::Report without_kernels(const AnalysisOptions& options, const Input& inpu
 
 std::vector<report::Report> analyse(const AnalysisOptions& options) {
   Input input = open_input(options);
-  report::Machines chosen =
-      choose_machines(options, {.kernels = input.kernels, .host = !input.host.empty()});
+  const Contents contents{.kernels = input.kernels, .host = !input.host.empty()};
+  report::Machines chosen = choose_machines(options, contents);
   std::vector<report::Report> reports =
       input.kernels ? analyse_kernels(options, std::move(input.recording), std::move(chosen.gpus))
                     : std::vector{without_kernels(options, input)};
   if (input.host.empty()) return reports;
-  const HostReports hosts = simulate_hosts(options, std::move(input.host), chosen.cpus);
+  const HostReports hosts =
+      simulate_hosts(options, std::move(input.host), chosen.cpus,
+                     !options.plot.empty() && favours_host(options, contents));
   std::vector<report::Report> pairs;
   for (const report::Report& report : reports) {
     for (const auto& host : hosts) pairs.emplace_back(report).host = host;

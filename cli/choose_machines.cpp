@@ -54,11 +54,15 @@ auto load_all(const AnalysisOptions& options, Kind kind, Kind plain, Load load) 
 
 }  // namespace
 
+bool favours_host(const AnalysisOptions& options, Contents contents) {
+  return contents.host &&
+         (!contents.kernels || (!options.machines.empty() && named(options, Kind::gpu).empty()));
+}
+
 report::Machines choose_machines(const AnalysisOptions& options, Contents contents) {
   if (!contents.kernels) refuse(options, Kind::gpu);
   if (!contents.host) refuse(options, Kind::cpu);
-  const bool only_cpus = named(options, Kind::gpu).empty() && !options.machines.empty();
-  const Kind plain = !contents.kernels || only_cpus ? Kind::cpu : Kind::gpu;
+  const Kind plain = favours_host(options, contents) ? Kind::cpu : Kind::gpu;
   report::Machines chosen;
   if (contents.kernels) chosen.gpus = load_all(options, Kind::gpu, plain, machines::load_machine);
   if (contents.host) chosen.cpus = load_all(options, Kind::cpu, plain, machines::load_cpu);

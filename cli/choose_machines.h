@@ -16,6 +16,9 @@ struct Contents {
 // the options name a kind that it does not need.
 report::Machines choose_machines(const AnalysisOptions& options, Contents contents);
 
+// Whether options that name no kind, and --plot, are for host code rather than kernels.
+bool favours_host(const AnalysisOptions& options, Contents contents);
+
 // For before the app has run: throws if the options could suit no input.
 void check_machines(const AnalysisOptions& options);
 

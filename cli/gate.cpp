@@ -47,7 +47,8 @@ std::vector<report::Waiver> rule_waivers(const GateOptions& options) {
 void add_gate(Flags& flags, GateOptions& options) {
   flags.list({"--fail-on", "RULE", "exit with 3 if this advice is given; `all` for any"},
              options.fail_on);
-  flags.list({"--waive", "KERNEL[:RULE]", "do not let this kernel fail the gate"}, options.waivers);
+  flags.list({"--waive", "KERNEL[:RULE]", "do not let this kernel, or `host`, fail the gate"},
+             options.waivers);
 }
 
 std::vector<report::Waiver> waivers_of(
@@ -86,7 +87,8 @@ int apply_gate(const GateOptions& options, std::span<const report::Report> repor
   const report::Document document = report::read_document("the report", report_json(reports));
   const std::vector<std::string> rules = rules_of(options);
   report::Gate gate = report::gate_on_rules(document, rules, rule_waivers(options));
-  if (std::ranges::count(rules, "local-race") > 0 && !reports[0].options.all_races)
+  if (std::ranges::count(rules, "local-race") > 0 && reports[0].has_kernels &&
+      !reports[0].options.all_races)
     gate.notes.emplace_back("only `perfcast replay` looks for local-race in every work-group");
   return announce(gate);
 }

@@ -1,8 +1,10 @@
 #include "cli/analyse.h"
+#include "cli/choose_machines.h"
 #include "cli/verbs.h"
 #include "report/access_plot.h"
 #include "report/exports.h"
 #include "report/html.h"
+#include "report/miss_plot.h"
 
 namespace perfcast::cli {
 namespace {
@@ -36,14 +38,19 @@ int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOp
     }
     return files.profile;
   };
+  const auto plot = [&] {
+    const report::ImageFormat format = report::image_format(options.plot);
+    return favours_host(options, {reports[0].has_kernels, reports[0].host != nullptr})
+               ? miss_plot(host_reports(reports), format)
+               : access_plot(reports[0], format);
+  };
   deliver(text, stream,
           {{options.json, [&] { return report_json(reports); }},
            {options.html, [&] { return report_html(reports); }},
            {options.csv, [&] { return report_csv(reports); }},
            {options.callgrind, callgrind},
            {options.timeline, [&] { return report_timeline(reports[0]); }},
-           {options.plot,
-            [&] { return access_plot(reports[0], report::image_format(options.plot)); }}});
+           {options.plot, plot}});
   return apply_gate(options.gate, reports);
 }
 

@@ -1,4 +1,5 @@
-// Callgrind's profile format: a function for each launch, and a cost for each of its source lines.
+// Callgrind's profile format: a function for each launch and each of the host's functions, and a
+// cost for each of their source lines.
 
 #include <fmt/ranges.h>
 
@@ -17,6 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using fmt::format;
+using Sources = std::map<std::string, std::string>;
 
 fs::file_type type_of(const base::Path& path) {
   std::error_code unreadable;
@@ -47,10 +49,14 @@ class SourceCopies {
   }
 
   // What the profile calls the file. "???" is the format's word for an unknown one.
-  std::string name_for(const trace::ReplayedLaunch& launch, const std::string& file) {
-    const auto source = launch.sources.find(file);
-    if (source == launch.sources.end()) return "???";
+  std::string name_for(const Sources& sources, const std::string& file, bool may_be_original) {
+    const auto source = sources.find(file);
+    if (source == sources.end()) return "???";
     const std::string& text = source->second;
+    if (may_be_original && type_of(file) == fs::file_type::regular) {
+      std::string path = fs::absolute(file).lexically_normal();
+      if (utf8_line(path) == path && base::read_file(path) == text) return path;
+    }
     const base::Path name = plain_name(file);
     std::string stem = name.stem();
     if (cached_) stem += "-" + base::hash_of(text).substr(0, 8);
@@ -112,22 +118,61 @@ std::vector<Cost> costs_of(const Counts& counts, const machines::Machine& machin
   return costs;
 }
 
+std::vector<Cost> costs_of(sched::HostTraffic traffic, const machines::Cpu& cpu) {
+  traffic.levels.resize(cpu.levels.size());
+  std::vector<Cost> costs{{"Accesses", "loads and stores", accesses_of(traffic)},
+                          {"Loads", "loads", traffic.loads},
+                          {"Stores", "stores", traffic.stores}};
+  for (size_t i = 0; i < cpu.levels.size(); ++i) {
+    const std::string& name = cpu.levels[i].name;
+    costs.push_back({name + "Misses", name + " misses", misses_of(traffic.levels[i])});
+  }
+  costs.push_back(
+      {"DramBytes", "bytes to and from DRAM", traffic.dram.read_bytes + traffic.dram.write_bytes});
+  return costs;
+}
+
 // Each machine has events of its own: as functions, the viewers would add the machines up.
-std::string events_text(std::span<const Report> reports) {
-  std::string text;
-  std::vector<std::string> names;
-  for (const Report& report : reports) {
-    const std::string machine = reports.size() > 1 ? report.machine.name + " " : "";
-    for (const Cost& cost : costs_of({}, report.machine)) {
-      std::string name = machine + cost.event;
+class Events {
+ public:
+  Events(std::span<const Report> gpus, std::span<const HostReport* const> hosts)
+      : mixed_(!gpus.empty() && !hosts.empty()), several_(gpus.size() + hosts.size() > 1) {
+    // Viewers leave out what has none of the first event.
+    if (mixed_) add("", {{"AllAccesses", "accesses by kernels and host code"}});
+    for (const Report& report : gpus) add(report.machine.name, costs_of(Counts(), report.machine));
+    first_of_host_ = names_.size();
+    for (const HostReport* host : hosts)
+      add(host->cpu.name, costs_of(sched::HostTraffic(), host->cpu));
+  }
+
+  std::string text() const { return text_ + format("events: {}\n", fmt::join(names_, " ")); }
+
+  // `counts` are those of all the GPUs, or of all the CPUs.
+  std::vector<uint64_t> row(const std::vector<uint64_t>& counts, bool host) const {
+    std::vector<uint64_t> all(names_.size());
+    all[0] = counts.at(0);
+    std::ranges::copy(counts, &all[host ? first_of_host_ : mixed_ ? 1 : 0]);
+    return all;
+  }
+
+ private:
+  void add(const std::string& machine, const std::vector<Cost>& costs) {
+    const std::string prefix = several_ && !machine.empty() ? machine + " " : "";
+    for (const Cost& cost : costs) {
+      std::string name = prefix + cost.event;
       std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
-      while (std::ranges::count(names, name) > 0) name += '_';
-      text +=
-          format("event: {} : {}\n", names.emplace_back(name), utf8_line(machine + cost.meaning));
+      while (std::ranges::count(names_, name) > 0) name += '_';
+      text_ +=
+          format("event: {} : {}\n", names_.emplace_back(name), utf8_line(prefix + cost.meaning));
     }
   }
-  return text + format("events: {}\n", fmt::join(names, " "));
-}
+
+  bool mixed_;
+  bool several_;
+  size_t first_of_host_ = 0;
+  std::vector<std::string> names_;
+  std::string text_;
+};
 
 std::string descriptions_text(std::span<const Report> reports) {
   std::vector<std::string> lines;
@@ -135,7 +180,7 @@ std::string descriptions_text(std::span<const Report> reports) {
     const std::string line = format("desc: {}\n", utf8_line(text));
     if (std::ranges::count(lines, line) == 0) lines.push_back(line);
   };
-  for (const Report& report : reports) {
+  for (const Report& report : kernel_reports(reports)) {
     add(format("Machine: {} {}", report.machine.name, fmt::join(report.machine.changes, " ")));
     add(format("Order: {}", sched::order_names[static_cast<size_t>(report.options.order)]));
     for (const std::string& note : notes_on(report)) add("Note: " + note);
@@ -144,6 +189,16 @@ std::string descriptions_text(std::span<const Report> reports) {
         add(format("Note: {} [{}]: {}", launch.launch.kernel.name, launch_tag(launch), caveats));
     }
   }
+  for (const HostReport* host : host_reports(reports)) {
+    add(format("Machine: {} {}", host->cpu.name, fmt::join(host->cpu.changes, " ")));
+    const HostBreakdown breakdown(*host);
+    for (const std::string& note : breakdown.notes) add("Note: " + note);
+    if (!breakdown.untraced.empty()) {
+      add(format("Note: Places that were not traced: {}. --json lists them.",
+                 count_places(breakdown.untraced)));
+    }
+  }
+  for (const std::string& note : input_notes_on(reports[0])) add("Note: " + note);
   return format("{}", fmt::join(lines, ""));
 }
 
@@ -159,43 +214,88 @@ class Names {
   std::map<std::string, size_t> numbers_;
 };
 
+struct Function {
+  std::string name;
+  bool host = false;
+  std::map<SourceLine, std::vector<uint64_t>> lines;  // the costs on one machine after another
+};
+
+Function launch_function(std::span<const Report> gpus, size_t index) {
+  const LaunchReport& launch = gpus[0].launches[index];
+  Function function{format("{} [{}]", launch.launch.kernel.name, launch_tag(launch))};
+  std::vector<Breakdown> breakdowns;
+  for (const Report& report : gpus) {
+    for (const auto& entry : breakdowns.emplace_back(report.launches[index]).lines)
+      function.lines.try_emplace(entry.first);
+  }
+  for (auto& [line, counts] : function.lines) {
+    for (size_t m = 0; m < gpus.size(); ++m) {
+      for (const Cost& cost : costs_of(breakdowns[m].lines[line].counts, gpus[m].machine))
+        counts.push_back(cost.count);
+    }
+  }
+  return function;
+}
+
+// Summed over the processes.
+std::vector<Function> host_functions(std::span<const HostReport* const> hosts) {
+  using Lines = std::map<SourceLine, std::vector<sched::HostTraffic>>;
+  std::map<std::pair<std::string, std::string>, Lines> found;  // by name and file
+  for (size_t m = 0; m < hosts.size(); ++m) {
+    for (const auto& [process, simulation, advice] : hosts[m]->processes) {
+      for (size_t port = 0; port < simulation.ports.size(); ++port) {
+        if (accesses_of(simulation.ports[port]) == 0) continue;
+        const trace::HostSite& site = process.sites.at(process.ports.at(port).site);
+        Lines& lines = found[{site.function, site.file}];
+        lines.try_emplace({site.file, site.line}, hosts.size()).first->second[m] +=
+            simulation.ports[port];
+      }
+    }
+  }
+  std::vector<Function> functions;
+  for (const auto& [key, lines] : found) {
+    Function& function = functions.emplace_back(key.first.empty() ? "???" : key.first, true);
+    for (const auto& [line, traffic] : lines) {
+      for (size_t m = 0; m < hosts.size(); ++m) {
+        for (const Cost& cost : costs_of(traffic[m], hosts[m]->cpu))
+          function.lines[line].push_back(cost.count);
+      }
+    }
+  }
+  return functions;
+}
+
 }  // namespace
 
 Callgrind report_callgrind(std::span<const Report> reports, const base::Path& file) {
+  const std::vector<Report> gpus = kernel_reports(reports);
+  const std::vector<const HostReport*> hosts = host_reports(reports);
+  const Events events(gpus, hosts);
   SourceCopies copies(file);
   Names files;
   Names functions;
   std::string text = "# callgrind format\nversion: 1\ncreator: perfcast\ncmd: perfcast\n" +
-                     descriptions_text(reports) + "positions: line\n" + events_text(reports);
+                     descriptions_text(reports) + "positions: line\n" + events.text();
   std::vector<uint64_t> totals;
-  for (size_t i = 0; i < reports[0].launches.size(); ++i) {
-    const LaunchReport& launch = reports[0].launches[i];
-    std::vector<Breakdown> breakdowns;
-    std::map<SourceLine, std::vector<uint64_t>> lines;
-    for (const Report& report : reports) {
-      for (const auto& entry : breakdowns.emplace_back(report.launches[i]).lines)
-        lines.try_emplace(entry.first);
-    }
+  const auto add = [&](const Function& function, const Sources& sources) {
     const std::string* current = nullptr;
-    for (auto& [line, counts] : lines) {
+    for (const auto& [line, costs] : function.lines) {
       if (current == nullptr || *current != line.file) {
         text += format("{}={}\n", current == nullptr ? "\nfl" : "fi",
-                       files(copies.name_for(launch.launch, line.file)));
+                       files(copies.name_for(sources, line.file, function.host)));
       }
-      if (current == nullptr) {
-        text += format("fn={}\n", functions(format("{} [{}]", utf8_line(launch.launch.kernel.name),
-                                                   launch_tag(launch))));
-      }
+      if (current == nullptr) text += format("fn={}\n", functions(utf8_line(function.name)));
       current = &line.file;
-      for (size_t m = 0; m < reports.size(); ++m) {
-        for (const Cost& cost : costs_of(breakdowns[m].lines[line].counts, reports[m].machine))
-          counts.push_back(cost.count);
-      }
+      const std::vector<uint64_t> counts = events.row(costs, function.host);
       text += format("{} {}\n", line.line, fmt::join(counts, " "));
       totals.resize(counts.size());
       std::ranges::transform(totals, counts, totals.begin(), std::plus());
     }
-  }
+  };
+  for (size_t i = 0; i < reports[0].launches.size(); ++i)
+    add(launch_function(gpus, i), reports[0].launches[i].launch.sources);
+  const Sources sources = hosts.empty() ? Sources() : HostBreakdown(*hosts[0]).sources;
+  for (const Function& function : host_functions(hosts)) add(function, sources);
   if (!totals.empty()) text += format("\ntotals: {}\n", fmt::join(totals, " "));
   return {text, std::move(copies.files)};
 }

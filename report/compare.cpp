@@ -145,6 +145,17 @@ void inspect(const Document& document, std::vector<std::string>& problems,
              std::vector<std::string>& notes) {
   for (const Result& result : document.results) {
     if (result.entries.empty()) add_once(problems, document.name + " has no launches");
+    for (const Entry& entry : result.entries) {
+      const auto none = [&](const char* count) {
+        return entry.figures.contains(count) && entry.figures.at(count) == 0;
+      };
+      if (entry.host && none("loads") && none("stores"))
+        add_once(problems, document.name + " has host code, of which no access was traced");
+      if (entry.untraced > 0) {
+        add_once(notes, fmt::format("{} leaves out host code that was not traced ({} in its list)",
+                                    document.name, entry.untraced));
+      }
+    }
     for (const std::string& damage : result.damage)
       add_once(problems, fmt::format("{} comes from a damaged input: {}", document.name, damage));
     if (!result.left_out.empty()) {

@@ -38,7 +38,7 @@ std::string text_cell(std::string_view raw) {
   return quoted + '"';
 }
 
-Cells headings(const Cells& levels) {
+Cells headings(const Cells& levels, bool host) {
   Cells cells{"machine",    "order",   "launch",        "kernel",     "global_size",
               "local_size", "status",  "estimated",     "file",       "line",
               "source",     "buffer",  "space",         "operation",  "accesses",
@@ -47,6 +47,10 @@ Cells headings(const Cells& levels) {
     for (const auto& column : level_columns) cells.push_back(text_cell(level + "_" + column.first));
   }
   cells.insert(cells.end(), {"dram_read_bytes", "dram_write_bytes", "notes"});
+  if (!host) return cells;
+  cells.insert(cells.end(), {"process", "rank", "function", "access", "allocated_at"});
+  for (const std::string& level : levels)
+    cells.insert(cells.end(), {level + "_coherence", level + "_prefetches"});
   return cells;
 }
 
@@ -86,23 +90,93 @@ void add_counts(Cells& cells, const sched::Traffic& traffic, Space space,
   add(cached, traffic.dram.write_bytes);
 }
 
+// A row that is filled by the names of its columns.
+class Row {
+ public:
+  explicit Row(const Cells& columns) : columns_(&columns), cells_(columns.size()) {}
+  Row& set(const std::string& column, std::string_view text) {
+    cells_.at(std::ranges::find(*columns_, column) - columns_->begin()) = text_cell(text);
+    return *this;
+  }
+  Row& set(const std::string& column, uint64_t count) { return set(column, std::to_string(count)); }
+  std::string text() const { return fmt::format("{}\r\n", fmt::join(cells_, ",")); }
+
+ private:
+  const Cells* columns_;
+  Cells cells_;
+};
+
+void set_traffic(Row& row, const sched::HostTraffic& traffic, const machines::Cpu& cpu) {
+  row.set("accesses", accesses_of(traffic));
+  for (size_t i = 0; i < traffic.levels.size(); ++i) {
+    const std::string prefix = cpu.levels.at(i).name + "_";
+    const sched::HostLevelCounts& level = traffic.levels[i];
+    for (const auto& [name, count] : level_columns) row.set(prefix + name, level.*count);
+    row.set(prefix + "coherence", level.coherence).set(prefix + "prefetches", level.prefetches);
+  }
+  row.set("dram_read_bytes", traffic.dram.read_bytes);
+  row.set("dram_write_bytes", traffic.dram.write_bytes);
+}
+
+// A row for each access as it is written and each object that it reached; then what was not traced.
+std::string process_rows(const ProcessReport& report, const machines::Cpu& cpu, Row common) {
+  const trace::HostProcess& process = report.process;
+  const HostBreakdown breakdown({&report, 1}, cpu);
+  if (process.rank) common.set("rank", *process.rank);
+  common.set("notes", fmt::format("{}", fmt::join(breakdown.notes, " ")));
+  using Key = std::tuple<SourceLine, std::string, std::string, trace::HostOp, uint32_t>;
+  std::map<Key, sched::HostTraffic> accesses;
+  for (size_t i = 0; i < report.simulation.ports.size(); ++i) {
+    const trace::HostPort& port = process.ports.at(i);
+    const trace::HostSite& site = process.sites.at(port.site);
+    if (accesses_of(report.simulation.ports[i]) == 0) continue;
+    accesses[{{site.file, site.line}, site.function, site.text, site.op, port.object}] +=
+        report.simulation.ports[i];
+  }
+  std::string text = accesses.empty() ? common.text() : "";
+  for (const auto& [key, traffic] : accesses) {
+    const auto& [place, function, access, op, index] = key;
+    const trace::HostObject& object = process.objects.at(index);
+    Row row = common;
+    row.set("status", "traced").set("file", place.file).set("line", place.line);
+    row.set("source", breakdown.lines.at(place).source).set("function", function);
+    row.set("access", access).set("operation", name_of(op));
+    row.set("buffer", object.name).set("space", name_of(object.kind));
+    if (!object.file.empty())
+      row.set("allocated_at", fmt::format("{}:{}", object.file, object.line));
+    set_traffic(row, traffic, cpu);
+    text += row.text();
+  }
+  for (const auto& [file, line, function, reason] : breakdown.untraced) {
+    Row row = common;
+    row.set("status", "untraced").set("file", file).set("line", line).set("function", function);
+    text += row.set("notes", reason).text();
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string report_csv(std::span<const Report> reports) {
+  const std::vector<Report> gpus = kernel_reports(reports);
+  const std::vector<const HostReport*> hosts = host_reports(reports);
   Cells levels;
-  for (const Report& report : reports) {
-    for (const machines::CacheLevel& level : report.machine.levels) {
-      if (std::ranges::count(levels, level.name) == 0) levels.push_back(level.name);
-    }
-  }
-  const Cells columns = headings(levels);
+  const auto add_levels = [&](const auto& machine) {
+    for (size_t i = levels.size(); i < machine.levels.size(); ++i)
+      levels.push_back(machine.levels[i].name);
+  };
+  for (const Report& report : gpus) add_levels(report.machine);
+  for (const HostReport* host : hosts) add_levels(host->cpu);
+  const Cells columns = headings(levels, !hosts.empty());
+  const size_t notes_column = std::ranges::find(columns, "notes") - columns.begin();
   std::string text = fmt::format("{}\r\n", fmt::join(columns, ","));
-  for (const Report& report : reports) {
+  for (const Report& report : gpus) {
     for (const LaunchReport& launch : report.launches) {
       const std::string notes = text_cell(caveats_on(launch, report));
       const auto add_row = [&](Cells cells) {
-        cells.resize(columns.size() - 1);
-        text += fmt::format("{},{}\r\n", fmt::join(cells, ","), notes);
+        cells.resize(columns.size());
+        cells[notes_column] = notes;
+        text += fmt::format("{}\r\n", fmt::join(cells, ","));
       };
       const Breakdown breakdown(launch);
       if (breakdown.lines.empty()) add_row(launch_cells(launch, report));
@@ -118,6 +192,13 @@ std::string report_csv(std::span<const Report> reports) {
           add_row(std::move(cells));
         }
       }
+    }
+  }
+  for (const HostReport* host : hosts) {
+    for (size_t i = 0; i < host->processes.size(); ++i) {
+      Row common(columns);
+      common.set("machine", host->cpu.name).set("kernel", "host").set("process", i + 1);
+      text += process_rows(host->processes[i], host->cpu, common);
     }
   }
   return text;

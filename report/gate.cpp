@@ -100,7 +100,7 @@ bool check_limit(Judge& judge, const Pair& pair, const Limit& limit, const Compa
   const std::string& metric = limit.metric;
   const bool had = pair.before->figures.contains(metric);
   const bool has = pair.after->figures.contains(metric);
-  if (!had && !has && pair.after->host) return false;
+  if (!had && !has && (pair.after->host || is_host_metric(metric))) return false;
   if (!had || !has) {
     if ((had ? pair.after : pair.before)->status != "skipped")
       judge.fail(metric, "this metric is not in " + (had ? comparison.after : comparison.before));
@@ -141,7 +141,10 @@ Gate gate_on_limits(const Comparison& comparison, const std::vector<Limit>& limi
   }
   std::vector<std::string> problems = comparison.problems;
   for (const auto& [metric, applied] : applies) {
-    if (!applied) problems.push_back("host code has no metric " + metric);
+    if (!applied)
+      problems.push_back(
+          (is_host_metric(metric) ? "nothing here has the metric " : "host code has no metric ") +
+          metric);
   }
   return judge.finish(problems, comparison.notes);
 }

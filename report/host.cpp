@@ -11,16 +11,6 @@ namespace {
 
 using sched::HostTraffic;
 
-template <class Key, class Item>
-std::vector<Item> by_misses(const std::map<Key, Item>& items) {
-  std::multimap<uint64_t, Item, std::greater<>> sorted;
-  for (const auto& [key, item] : items) sorted.emplace(misses_of(item.traffic), item);
-  std::vector<Item> list;
-  list.reserve(sorted.size());
-  for (auto& [misses, item] : sorted) list.push_back(std::move(item));
-  return list;
-}
-
 // One that not all processes have says whose it is.
 std::vector<std::string> sentences_of(std::span<const ProcessReport> processes,
                                       std::vector<std::string> trace::HostProcess::* list) {
@@ -118,8 +108,10 @@ HostBreakdown::HostBreakdown(std::span<const ProcessReport> processes, const mac
     sources.insert(process.sources.begin(), process.sources.end());
   }
   for (const auto& [file, text] : sources) attach_source(lines, file, text);
-  objects = by_misses(by_object);
-  functions = by_misses(by_function);
+  for (const auto* entry : by_misses(by_object, &HostObjectCounts::traffic))
+    objects.push_back(entry->second);
+  for (const auto* entry : by_misses(by_function, &HostFunction::traffic))
+    functions.push_back(entry->second);
   advice = merged_advice(processes, lines);
   notes = problems = sentences_of(processes, &trace::HostProcess::problems);
   for (std::string& note : sentences_of(processes, &trace::HostProcess::notes))
@@ -132,6 +124,29 @@ uint64_t misses_of(const HostTraffic& traffic) {
   uint64_t misses = 0;
   for (const cachesim::LevelCounts& level : traffic.levels) misses += misses_of(level);
   return misses;
+}
+
+const char* main_cause(const sched::HostLevelCounts& level) {
+  const std::array counts{level.cold, level.capacity, level.conflict, level.coherence};
+  const auto* const largest = std::ranges::max_element(counts);
+  return *largest == 0
+             ? "-"
+             : std::array{"cold", "capacity", "conflict", "coherence"}[largest - counts.begin()];
+}
+
+std::string host_title(const HostReport& host) {
+  const std::string& command = host.processes.at(0).process.command;
+  const bool alike = std::ranges::all_of(
+      host.processes, [&](const ProcessReport& other) { return other.process.command == command; });
+  std::string title = alike && !command.empty() ? "Host code: " + command : "Host code";
+  if (host.processes.size() > 1) title += fmt::format(", {} processes", host.processes.size());
+  return title;
+}
+
+size_t count_places(const std::set<trace::Untraced>& untraced) {
+  std::set<SourceLine> places;
+  for (const trace::Untraced& entry : untraced) places.insert({entry.file, entry.line});
+  return places.size();
 }
 
 std::string process_label(std::span<const ProcessReport> processes, size_t index) {

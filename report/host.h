@@ -1,6 +1,8 @@
 // What simulating host code found, and its counts summed in the ways that reports show them.
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 #include <span>
@@ -79,6 +81,33 @@ inline uint64_t misses_of(const cachesim::LevelCounts& level) {
 // Of all levels together, so an access weighs more the further it goes. Lists are sorted by this.
 uint64_t misses_of(const sched::HostTraffic& traffic);
 
+// "cold", "capacity", "conflict" or "coherence": whichever has most. "-" if there is no miss.
+const char* main_cause(const sched::HostLevelCounts& level);
+
+// A map's entries, the most misses first.
+template <class Map, class Traffic>
+std::vector<const typename Map::value_type*> by_misses(const Map& map, Traffic traffic_of) {
+  std::multimap<std::pair<uint64_t, uint64_t>, const typename Map::value_type*, std::greater<>>
+      sorted;
+  for (const auto& entry : map) {
+    const sched::HostTraffic& traffic = std::invoke(traffic_of, entry.second);
+    sorted.emplace(std::pair(misses_of(traffic), accesses_of(traffic)), &entry);
+  }
+  std::vector<const typename Map::value_type*> entries;
+  entries.reserve(sorted.size());
+  for (const auto& [weight, entry] : sorted) entries.push_back(entry);
+  return entries;
+}
+
+template <class Item>
+std::span<const Item> top(const std::vector<Item>& items, size_t count) {
+  return std::span(items).first(std::min(count, items.size()));
+}
+
+// "Host code: ./app, 4 processes"
+std::string host_title(const HostReport& host);
+// Lines and whole files.
+size_t count_places(const std::set<trace::Untraced>& untraced);
 // "rank 3", or "process 2" for the second if it has no rank.
 std::string process_label(std::span<const ProcessReport> processes, size_t index);
 // "a.c:12", without the folder; empty if the file is not known.

@@ -25,15 +25,6 @@ std::string plural(size_t count, const char* one, const char* several) {
   return format("{} {}", base::with_commas(count), count == 1 ? one : several);
 }
 
-// Of the first level's misses.
-std::string main_cause(const sched::HostLevelCounts& level) {
-  const std::array counts{level.cold, level.capacity, level.conflict, level.coherence};
-  const auto* const largest = std::ranges::max_element(counts);
-  return *largest == 0
-             ? "-"
-             : std::array{"cold", "capacity", "conflict", "coherence"}[largest - counts.begin()];
-}
-
 // Names on the left, and then the same columns for lines, objects, functions and threads.
 class TrafficTable : public Table {
  public:
@@ -65,24 +56,6 @@ class TrafficTable : public Table {
   }
 };
 
-template <class Item>
-std::span<const Item> top(const std::vector<Item>& items, size_t count = most_rows) {
-  return std::span(items).first(std::min(count, items.size()));
-}
-
-// A map's entries, the most misses first.
-template <class Map, class Traffic>
-auto ranked(const Map& map, Traffic traffic_of) {
-  std::vector<const typename Map::value_type*> entries;
-  entries.reserve(map.size());
-  for (const auto& entry : map) entries.push_back(&entry);
-  std::ranges::sort(entries, {}, [&](const auto* entry) {
-    const HostTraffic& traffic = std::invoke(traffic_of, entry->second);
-    return std::tuple(~misses_of(traffic), ~accesses_of(traffic), std::cref(entry->first));
-  });
-  return entries;
-}
-
 std::string caches_text(const HostTraffic& total, const machines::Cpu& cpu) {
   Table table({"cache", "reads", "hit", "writes", "hit", "write-backs", "cold", "capacity",
                "conflict", "coherence"},
@@ -103,14 +76,14 @@ std::string caches_text(const HostTraffic& total, const machines::Cpu& cpu) {
 }
 
 std::string lines_text(const HostBreakdown& breakdown, const machines::Cpu& cpu) {
-  const auto lines = ranked(breakdown.lines, &HostLine::traffic);
+  const auto lines = by_misses(breakdown.lines, &HostLine::traffic);
   // Another tool's trace has no lines.
   if (std::ranges::all_of(lines, [](const auto* line) { return line->first.line == 0; })) return "";
   TrafficTable table({"lines with most misses"}, cpu);
-  for (const auto* entry : top(lines)) {
+  for (const auto* entry : top(lines, most_rows)) {
     const auto& [place, line] = *entry;
     table.add_caption(format("{}  {}", place_text(place.file, place.line), line.source));
-    const auto accesses = ranked(line.accesses, std::identity());
+    const auto accesses = by_misses(line.accesses, std::identity());
     for (const auto* access : top(accesses, most_accesses)) {
       table.add_row({format("  {} {}", name_of(access->first.second), access->first.first)},
                     access->second);
@@ -124,7 +97,7 @@ std::string lines_text(const HostBreakdown& breakdown, const machines::Cpu& cpu)
 std::string objects_text(const std::vector<HostObjectCounts>& objects, const machines::Cpu& cpu) {
   if (objects.size() == 1 && objects[0].object.kind == trace::HostObject::Kind::other) return "";
   TrafficTable table({"object", "from", "size"}, cpu);
-  for (const auto& [object, traffic] : top(objects)) {
+  for (const auto& [object, traffic] : top(objects, most_rows)) {
     const std::string place = place_text(object.file, object.line);
     table.add_row({object.name.empty() ? "(unnamed)" : object.name,
                    place.empty() ? name_of(object.kind) : place,
@@ -137,7 +110,7 @@ std::string objects_text(const std::vector<HostObjectCounts>& objects, const mac
 std::string functions_text(const std::vector<HostFunction>& functions, const machines::Cpu& cpu) {
   if (functions.size() < 2) return "";
   TrafficTable table({"function"}, cpu);
-  for (const HostFunction& function : top(functions))
+  for (const HostFunction& function : top(functions, most_rows))
     table.add_row({function.name.empty() ? "(none)" : function.name}, function.traffic);
   return table.finish(functions.size(), most_rows, "functions");
 }
@@ -160,23 +133,6 @@ std::string threads_text(const HostReport& host) {
   const auto shown = top(several && rows.size() > most_threads ? processes : rows, most_threads);
   for (const auto& [label, traffic] : shown) table.add_row({label}, traffic);
   return table.finish(rows.size(), shown.size(), several ? "processes or threads" : "threads");
-}
-
-std::string subject_text(const HostReport& host) {
-  if (host.processes.empty()) return "";
-  const std::string& command = host.processes[0].process.command;
-  const bool alike = std::ranges::all_of(
-      host.processes, [&](const ProcessReport& other) { return other.process.command == command; });
-  Cells parts;
-  if (alike && !command.empty()) parts.push_back(command);
-  if (host.processes.size() > 1) parts.push_back(format("{} processes", host.processes.size()));
-  return parts.empty() ? "" : format(": {}", fmt::join(parts, ", "));
-}
-
-size_t count_places(const std::set<trace::Untraced>& untraced) {
-  std::set<SourceLine> places;
-  for (const trace::Untraced& entry : untraced) places.insert({entry.file, entry.line});
-  return places.size();
 }
 
 // "a.c:3, 9, 12; b.h:4"
@@ -241,7 +197,7 @@ std::string host_summary_text(std::span<const HostReport* const> hosts) {
 
 std::string host_text(const HostReport& host, Style style) {
   const HostBreakdown breakdown(host);
-  std::string text = style.strong(paragraph("Host code" + subject_text(host), 0));
+  std::string text = style.strong(paragraph(host_title(host), 0));
   if (accesses_of(breakdown.total) == 0) return text + "  No access was traced.\n";
   text += "\n" + caches_text(breakdown.total, host.cpu) + lines_text(breakdown, host.cpu) +
           objects_text(breakdown.objects, host.cpu) +

@@ -51,6 +51,8 @@ const std::vector<Sum>& sums() {
       {"wasted", {"wasted_bytes"}},
       {"l1-misses", {"levels.L1.read_misses", "levels.L1.write_misses"}},
       {"l2-misses", {"levels.L2.read_misses", "levels.L2.write_misses"}},
+      {"l3-misses", {"levels.L3.read_misses", "levels.L3.write_misses"}},
+      {"false-sharing", {"false_sharing"}},
       {"dram", {"dram.read_bytes", "dram.write_bytes"}},
       {"time-bound", {"time_bound.seconds"}},
       {"launches", {"launches"}}};
@@ -89,6 +91,11 @@ bool is_standard_metric(const std::string& name) {
   return name == "measured_seconds" || name == "replay_seconds" ||
          std::ranges::count(short_metrics(), name) > 0 ||
          std::ranges::binary_search(count_paths(), name);
+}
+
+bool is_host_metric(const std::string& name) {
+  return name == "l3-misses" || name.starts_with("levels.L3.") || name.starts_with("levels.L4.") ||
+         name.starts_with("false") || name.ends_with(".coherence") || name.ends_with(".prefetches");
 }
 
 void add_short_metrics(Figures& figures) {

@@ -16,6 +16,8 @@ const std::vector<std::string>& short_metrics();
 const std::vector<std::string>& count_paths();
 // Whether it is one of those or a time, and so a metric even where a document lacks it.
 bool is_standard_metric(const std::string& name);
+// Whether a launch may lack it without being incomplete.
+bool is_host_metric(const std::string& name);
 // Adds each short name whose parts are all there.
 void add_short_metrics(Figures& figures);
 

@@ -61,6 +61,7 @@ class Node {
       const Node node(value, path_to(key));
       if (is_standard_metric(name) && name != "dram")  // which is also an object of the launch
         node.expect(value.is_number() && value >= 0, "a number, zero or more");
+      if (name == "machine" || name == "rank") continue;
       if (value.is_number() && name != "number") figures[name] = value.get<double>();
       if (value.is_object() && std::ranges::count(name, '.') < deepest_path)
         node.add_figures(figures, name + ".");
@@ -126,15 +127,28 @@ void add_launch_totals(const Node& node, Result& result) {
   }
 }
 
+// A second one is the CPU of a result that has kernels too.
 void read_machine(const Node& machine, Result& result) {
-  result.machine = machine["name"].text();
+  const bool second = !result.machine.empty();
+  result.machine += (second ? "+" : "") + machine["name"].text();
   std::string changes;
   for (const Node& change : machine.list("changes"))
     changes += (changes.empty() ? "" : " ") + change.text();
-  result.settings["the machine's changes"] = changes.empty() ? "none" : changes;
+  result.settings[second ? "the CPU's changes" : "the machine's changes"] =
+      changes.empty() ? "none" : changes;
   Figures figures;
-  machine.add_figures(figures, "machine.");
+  machine.add_figures(figures, second ? "machine.cpu." : "machine.");
   for (const auto& [name, value] : figures) result.settings[name] = fmt::format("{}", value);
+}
+
+void read_host(const Node& node, bool beside_gpu, Result& result) {
+  Entry& host = result.entries.emplace_back(read_counts(node));
+  host.kernel = "host";
+  host.host = true;
+  host.untraced = node.list("untraced").size();
+  if (beside_gpu && node.has("machine")) read_machine(node["machine"], result);
+  result.settings["processes"] = std::to_string(std::max<size_t>(1, node.list("processes").size()));
+  for (const Node& problem : node.list("problems")) result.damage.push_back(problem.text());
 }
 
 Result read_result(const Node& node) {
@@ -147,11 +161,8 @@ Result read_result(const Node& node) {
   for (const Node& launch : node.list("launches"))
     result.entries.push_back(read_launch(launch, result.entries.size() + 1));
   add_launch_totals(node, result);
-  if (node.has("host")) {
-    Entry& host = result.entries.emplace_back(read_counts(node["host"]));
-    host.kernel = "host";
-    host.host = true;
-  }
+  if (node.has("host"))
+    read_host(node["host"], node.has("machine") && node["machine"].text("kind") != "cpu", result);
   for (const Node& item : node.list(node.has("problems") ? "problems" : "notes")) {
     const std::string note = item.text();
     if (std::ranges::none_of(harmless_notes, [&](auto start) { return note.starts_with(start); }))

@@ -33,6 +33,7 @@ struct Entry {
   std::vector<uint64_t> global_offset;
   double sample = 1;     // the share of its work-groups that was simulated
   bool advised = false;  // whether the rules were applied to it
+  size_t untraced = 0;   // entries in the host's list
   Figures figures;
   std::vector<Advice> advice;
 
@@ -42,7 +43,7 @@ struct Entry {
 
 // On one machine.
 struct Result {
-  std::string machine;                          // empty after `replay --count`
+  std::string machine;                          // "a100", "a100+zen3"; empty after `replay --count`
   std::map<std::string, std::string> settings;  // whatever else decides the counts
   std::vector<Entry> entries;
   std::vector<std::string> damage;

@@ -149,7 +149,9 @@ class Timeline {
 
 std::vector<std::string> timeline_notes(const Report& report) {
   std::vector<std::string> notes{
-      report.events.empty()
+      report.events.empty() && !report.has_kernels
+          ? "There are no events. A timeline shows OpenCL's commands, and host code is not timed."
+      : report.events.empty()
           ? "There are no events. A trace file holds none; use the recording that it came from."
           : "Durations are measured; the starts of launches and transfers are not. Each is drawn "
             "when it was enqueued, or when its process's previous command ends if that is later, "

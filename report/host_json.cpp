@@ -8,11 +8,8 @@ namespace {
 Json with_traffic(Json json, const sched::HostTraffic& traffic, const machines::Cpu& cpu) {
   json["loads"] = traffic.loads;
   json["stores"] = traffic.stores;
-  for (size_t i = 0; i < cpu.levels.size(); ++i) {
-    Json& level = json["levels"][cpu.levels[i].name] = level_json(traffic.levels[i]);
-    level["coherence"] = traffic.levels[i].coherence;
-    level["prefetches"] = traffic.levels[i].prefetches;
-  }
+  for (size_t i = 0; i < cpu.levels.size(); ++i)
+    json["levels"][cpu.levels[i].name] = level_json(traffic.levels[i]);
   json["false_sharing"] = traffic.false_sharing;
   json["dram"] = dram_json(traffic.dram);
   return json;
@@ -74,6 +71,13 @@ Json process_json(const ProcessReport& report, const machines::Cpu& cpu) {
 }
 
 }  // namespace
+
+Json level_json(const sched::HostLevelCounts& level) {
+  Json json = level_json(static_cast<const cachesim::LevelCounts&>(level));
+  json["coherence"] = level.coherence;
+  json["prefetches"] = level.prefetches;
+  return json;
+}
 
 Json host_json(const HostReport& host) {
   if (host.processes.size() == 1) return process_json(host.processes[0], host.cpu);

@@ -7,13 +7,14 @@
 
 #include "base/text.h"
 #include "report/breakdown.h"
-#include "report/html_launch.h"
+#include "report/html_host.h"
 #include "report/page.h"
 
 namespace perfcast::report {
 namespace {
 
 constexpr size_t most_source_bytes = 2'000'000;
+constexpr size_t most_host_bytes = 3'000'000;
 constexpr size_t most_kernel_rows = 200;
 // For the title and the notes on what was left out.
 constexpr size_t spare_bytes = 50'000;
@@ -140,9 +141,10 @@ Json result_json(Json document, const Report& report, const KernelRows& rows) {
   return document;
 }
 
-}  // namespace
-
-std::string report_html(std::span<const Report> reports) {
+// One result for each GPU, with as many launches as fit beside the `taken` bytes and the sources.
+// `texts` becomes the sources that the page needs.
+Json kernel_results(std::span<const Report> reports, size_t taken, SourcePool& sources,
+                    Json& texts) {
   const KernelRows rows = kernel_rows(reports[0]);
   const size_t launches = reports[0].launches.size();
   std::vector<uint64_t> times_run(launches);
@@ -158,10 +160,9 @@ std::string report_html(std::span<const Report> reports) {
     results.push_back(result_json(std::move(document), report, kernel_rows(report)));
   }
 
-  SourcePool sources(most_source_bytes);
-  size_t bytes = bytes_in_page(results) + spare_bytes;
+  size_t bytes = bytes_in_page(results) + taken + spare_bytes;
   std::map<size_t, Json> shown;  // each on every machine
-  size_t sources_used = 0;
+  size_t sources_used = sources.texts().size();
   for (const size_t index : by_importance(rows, reports[0])) {
     Json forms = Json::array();
     for (size_t i = 0; i < reports.size(); ++i) {
@@ -186,9 +187,39 @@ std::string report_html(std::span<const Report> reports) {
         base::with_commas(launches - shown.size()), base::with_commas(launches)));
   }
   // The launch that did not fit may have brought sources that do not either.
-  Json texts = sources.texts();
+  texts = sources.texts();
   texts.erase(texts.begin() + static_cast<ptrdiff_t>(sources_used), texts.end());
-  return page(title_of(rows), {{"results", std::move(results)}, {"sources", std::move(texts)}});
+  return results;
+}
+
+}  // namespace
+
+std::string report_html(std::span<const Report> reports) {
+  SourcePool sources(most_source_bytes);
+  const std::vector<const HostReport*> cpus = host_reports(reports);
+  Json hosts = Json::array();
+  for (const HostReport* host : cpus)
+    hosts.push_back(host_for_page(*host, sources, most_host_bytes / cpus.size()));
+  std::vector<Report> gpus = kernel_reports(reports);
+  for (Report& report : gpus) report.host = nullptr;
+  Json texts = sources.texts();
+  Json results =
+      gpus.empty() ? Json::array() : kernel_results(gpus, bytes_in_page(hosts), sources, texts);
+  const std::string title =
+      gpus.empty() ? hosts[0]["title"].get<std::string>()
+                   : title_of(kernel_rows(gpus[0])) + (cpus.empty() ? "" : ", and host code");
+  // One GPU and one CPU share a result. Among more, each has its own, so that none is there twice.
+  for (size_t i = 0; i < cpus.size(); ++i) {
+    std::string label = cpus[i]->cpu.name;
+    if (reports.size() == 1 && !gpus.empty()) {
+      label = fmt::format("{} + {}", gpus[0].machine.name, label);
+    } else {
+      results.push_back({{"notes", input_notes_on(reports[0])}});
+    }
+    results.back()["label"] = label;
+    results.back()["host"] = std::move(hosts[i]);
+  }
+  return page(title, {{"results", std::move(results)}, {"sources", std::move(texts)}});
 }
 
 }  // namespace perfcast::report

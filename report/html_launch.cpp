@@ -124,16 +124,6 @@ Json sample_json(const sched::AccessSample& sample) {
           {"requests", std::move(requests)}};
 }
 
-// The document's bins, as columns.
-Json reuse_columns(const Json& histogram) {
-  Json columns{{"bytes", Json::array()}, {"reads", Json::array()}, {"misses", Json::array()}};
-  for (const Json& bin : histogram["bins"]) {
-    for (const char* key : {"bytes", "reads", "misses"}) columns[key].push_back(bin[key]);
-  }
-  columns["beyond"] = histogram["beyond"];
-  return columns;
-}
-
 Json files_json(const Breakdown& breakdown, const trace::ReplayedLaunch& launch,
                 const machines::Machine& machine, SourcePool& sources) {
   Json files = Json::array();
@@ -166,6 +156,15 @@ std::optional<size_t> SourcePool::add(const std::string& text) {
     texts_.push_back(text);
   }
   return entry->second;
+}
+
+Json reuse_columns(const Json& histogram) {
+  Json columns{{"bytes", Json::array()}, {"reads", Json::array()}, {"misses", Json::array()}};
+  for (const Json& bin : histogram["bins"]) {
+    for (const char* key : {"bytes", "reads", "misses"}) columns[key].push_back(bin[key]);
+  }
+  columns["beyond"] = histogram["beyond"];
+  return columns;
 }
 
 Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Machine& machine,

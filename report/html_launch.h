@@ -24,6 +24,9 @@ class SourcePool {
   std::map<std::string, std::optional<size_t>> indices_;
 };
 
+// A histogram's bins from `reuse_json`, as columns.
+Json reuse_columns(const Json& histogram);
+
 // `documented` is the launch's entry in `report_document`.
 Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Machine& machine,
                      SourcePool& sources);

@@ -1,4 +1,4 @@
-// The data that report/html.cpp and report/html_launch.cpp put in the page. Keys that
+// The data that report/html.cpp, html_launch.cpp and html_host.cpp put in the page. Keys that
 // docs/reports.md describes mean the same here.
 
 /** A section of the page, or of a launch. It is left out if `draw` gives null. */
@@ -37,30 +37,32 @@ interface Report extends Result {
   sources: string[];
 }
 
-interface Machine {
+interface CacheLevel {
+  size: number;
+  sets: number;
+  ways: number;
+  line: number;
+  sector: number;
+  policy: string;
+  write: string;
+}
+
+interface Description<Level> {
   name: string;
   title: string;
   sources: string;
   validation: string;
   changes: string[];
+  levels: Record<string, Level>;
+}
+
+interface Machine extends Description<CacheLevel> {
   sms: number;
   warp_width: number;
   max_warps: number;
   sector: number;
   banks: number;
   bank_bytes: number;
-  levels: Record<
-    string,
-    {
-      size: number;
-      sets: number;
-      ways: number;
-      line: number;
-      sector: number;
-      policy: string;
-      write: string;
-    }
-  >;
 }
 
 /** `seconds` covers the `timed` ones of `count`. */
@@ -118,6 +120,9 @@ interface LevelCounts {
   cold: number;
   capacity: number;
   conflict: number;
+  // Only on a CPU.
+  coherence?: number;
+  prefetches?: number;
 }
 
 interface DramCounts {
@@ -242,3 +247,65 @@ type Launch = LaunchHeading & Partial<Simulation>;
 
 /** What a launch's views see. */
 type ShownLaunch = LaunchHeading & Simulation & { report: Report };
+
+type Cpu = Description<CacheLevel & { shared: boolean; prefetch: string }>;
+
+/** Of host code: a line, an access, an object, a function, a thread, or all. */
+interface HostTraffic {
+  loads: number;
+  stores: number;
+  /** L1's reads and writes. An access that straddles two lines is two. */
+  lookups: number;
+  /** By level. */
+  misses: number[];
+  /** The commonest of L1's misses. */
+  cause: string;
+  dram: number;
+}
+
+interface HostLine extends HostTraffic {
+  line: number;
+  text: string;
+  /** Those with most misses, of `distinct` in all. */
+  accesses: (HostTraffic & { text: string; op: string })[];
+  distinct: number;
+}
+
+interface HostFile extends Pick<SourceFile, "name" | "source"> {
+  lines: HostLine[];
+}
+
+type NamedTraffic = HostTraffic & { name: string };
+
+/** Files, lines, objects and functions have the most misses first. */
+interface Host {
+  title: string;
+  machine: Cpu;
+  total: HostTraffic;
+  /** Loaded and stored. */
+  asked_bytes: [number, number];
+  false_sharing: number;
+  levels: Record<string, LevelCounts>;
+  dram: DramCounts;
+  reuse: Record<string, Reuse>;
+  advice: (Finding & { function: string })[];
+  files: HostFile[];
+  objects: (NamedTraffic & Place & { kind: string; bytes: number })[];
+  functions: NamedTraffic[];
+  processes: NamedTraffic[];
+  threads: NamedTraffic[];
+  untraced: (Place & { function: string; reason: string })[];
+  untraced_places: number;
+  notes: string[];
+  /** What did not fit: "12 of 4,108 lines". */
+  cuts: string[];
+}
+
+interface HostReport {
+  host: Host;
+  results: { host?: Host }[];
+  sources: string[];
+}
+
+/** What host code's views see. */
+type ShownHost = Host & { sources: string[] };

@@ -1,7 +1,7 @@
 // The kernel's source, with each line's traffic.
-import { button, caption, choice, element, labelled, stack } from "../pieces/dom.js";
+import { button, caption, element, labelled, stack } from "../pieces/dom.js";
 import { bytes, count, counted } from "../pieces/format.js";
-import { listing } from "../pieces/listing.js";
+import { heatChoice, listing } from "../pieces/listing.js";
 import { plotLine } from "./accesses.js";
 import { hitColumns } from "./columns.js";
 import { isPlotted } from "./points.js";
@@ -82,18 +82,12 @@ export const source = {
     const listings = launch.files.map((file) => fileListing(launch, file));
     shown = new Map(launch.files.map(({ name }, i) => [name, listings[i]]));
     const rows = launch.files.flatMap(({ lines }, file) => lines.map((row) => ({ row, file })));
-    const heat = choice(
+    const heat = heatChoice(
       "heat",
-      measures.map(({ title }, i) => [i, title]),
-      paint,
+      measures,
+      listings,
+      rows.map(({ row }) => row),
     );
-    function paint() {
-      const { value } = measures[Number(heat.value)];
-      const most = d3.max(rows, ({ row }) => value(row)) || 1;
-      for (const one of listings) one.paint((row) => value(row) / most);
-    }
-    heat.selectedIndex = 1;
-    paint();
     const [worst] = rows.sort((a, b) => b.row.wasted - a.row.wasted);
     if (worst.row.wasted > 0) listings[worst.file].open(worst.row.line);
     return stack(

@@ -1,5 +1,5 @@
 // A source file with figures and heat beside its lines. A line that has figures can be opened.
-import { button, element } from "./dom.js";
+import { button, choice, element } from "./dom.js";
 import { counted, maybe } from "./format.js";
 import { codeLine, splitLines } from "./highlight.js";
 
@@ -125,4 +125,28 @@ export function listing({ name, source, rows, columns, details, landmarks }) {
       for (const row of rows) nodes.get(row.line)?.style.setProperty("--heat", `${heat(row)}`);
     },
   };
+}
+
+/**
+ * A menu that paints the listings by one of the measures; at first by the second.
+ * @template Row
+ * @param {string} name
+ * @param {{title: string, value: (row: Row) => number}[]} measures
+ * @param {{paint: (heat: (row: Row) => number) => void}[]} listings
+ * @param {Row[]} rows of all of them
+ */
+export function heatChoice(name, measures, listings, rows) {
+  const menu = choice(
+    name,
+    measures.map(({ title }, i) => [i, title]),
+    paint,
+  );
+  function paint() {
+    const { value } = measures[Number(menu.value)];
+    const most = d3.max(rows, value) || 1;
+    for (const one of listings) one.paint((row) => value(row) / most);
+  }
+  menu.selectedIndex = 1;
+  paint();
+  return menu;
 }

@@ -31,12 +31,14 @@ function cacheBox({ name, size, counts }) {
 }
 
 /**
- * @param {{name: string, facts: string[]}} origin who asks: "Work-items", "Threads"
+ * @param {{name: string, facts: string[], bytes?: [number, number]}} origin who asks: "Work-items",
+ *   "Threads"; and what it reads and writes, if that is not whole units
  * @param {Level[]} levels the nearest first; `unit` is the bytes that each of its counts stands for
  * @param {DramCounts} dram
  */
 export function memoryChart(origin, levels, dram) {
   const flows = levels.map(({ unit, counts }) => [unit * reads(counts), unit * writes(counts)]);
+  if (origin.bytes) flows[0] = origin.bytes;
   flows.push([dram.read_bytes, dram.write_bytes]);
   const most = Math.max(1, ...flows.flat());
   /** @type {(kind: string, amount: number) => HTMLElement} */
@@ -71,10 +73,10 @@ export function memoryChart(origin, levels, dram) {
 
 /** @param {Level[]} levels */
 export function cacheTable(levels) {
-  /** @type {(title: "cold" | "capacity" | "conflict") => import("./table.js").Column<Level>} */
+  /** @type {(title: "cold" | "capacity" | "conflict" | "coherence") => import("./table.js").Column<Level>} */
   const cause = (title) => ({
     title,
-    value: ({ counts }) => ratio(counts[title], counts.read_misses + counts.write_misses),
+    value: ({ counts }) => ratio(counts[title] ?? 0, counts.read_misses + counts.write_misses),
     format: percent,
     hint: "Its share of the misses",
   });
@@ -98,6 +100,7 @@ export function cacheTable(levels) {
       cause("cold"),
       cause("capacity"),
       cause("conflict"),
+      ...("coherence" in levels[0].counts ? [cause("coherence")] : []),
     ],
     levels,
   );

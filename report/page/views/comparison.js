@@ -8,7 +8,8 @@ export const comparison = {
   key: "launches",
   id: "comparison",
   title: "Machines",
-  draw({ results, launches }) {
+  draw({ results: all, launches }) {
+    const results = all.filter((result) => "launches" in result);
     if (results.length < 2 || launches.length === 0) return null;
     const rows = launches.flatMap((_, i) =>
       results.map(({ label, launches: own }) => ({ ...own[i], ...own[i].total, label })),

@@ -99,7 +99,7 @@ export const overview = {
         {
           label: "Wasted traffic",
           value: all.simulated > 0 ? bytes(all.wasted) : none,
-          detail: `on ${report.label}, from ${count(all.simulated)} of ${counted(all.count, "launch", "launches")}`,
+          detail: `on ${report.machine.name}, from ${count(all.simulated)} of ${counted(all.count, "launch", "launches")}`,
         },
       ]),
       all.kernels.length > 0 && kernelTable(report),

@@ -1,9 +1,10 @@
 // The page's sections, in order.
 import { advice } from "./advice.js";
 import { comparison } from "./comparison.js";
+import { cpus, host, hostAdvice } from "./host.js";
 import { launches } from "./launches.js";
 import { model } from "./model.js";
 import { notes } from "./notes.js";
 import { overview } from "./overview.js";
 
-export const views = [advice, notes, overview, comparison, launches, model];
+export const views = [advice, hostAdvice, notes, overview, comparison, launches, model, cpus, host];

@@ -1,0 +1,106 @@
+// Host code: its advice, its CPUs side by side, and all its figures.
+import { memory, reuse } from "../host/caches.js";
+import { trafficColumns } from "../host/columns.js";
+import { isListed, lines, revealHostLine, source } from "../host/source.js";
+import { functions, objects, processes, threads, untraced } from "../host/tables.js";
+import { cards } from "../pieces/cards.js";
+import { callout, element, stack } from "../pieces/dom.js";
+import { findingsList } from "../pieces/findings.js";
+import { bytes, count, counted, maybe, percent, ratio } from "../pieces/format.js";
+import { machinePanel } from "../pieces/machine.js";
+import { drawViews } from "../pieces/sections.js";
+import { table } from "../pieces/table.js";
+
+/** @param {Host} host */
+const isEmpty = ({ total }) => total.loads + total.stores === 0;
+
+/** @type {View<HostReport>} */
+export const hostAdvice = {
+  key: "host",
+  id: "host-advice",
+  title: "What to change in host code",
+  draw({ host }) {
+    if (isEmpty(host)) return callout("note", "No access of host code was traced.");
+    if (host.advice.length === 0) return callout("good", "No rule found anything to change.");
+    return findingsList(
+      host.advice.map((finding) => ({
+        finding,
+        context: finding.function,
+        open: isListed(host, finding) ? () => revealHostLine(finding) : undefined,
+      })),
+    );
+  },
+};
+
+/** @type {View<HostReport>} */
+export const cpus = {
+  key: "host",
+  id: "cpus",
+  title: "CPUs",
+  draw({ results }) {
+    const hosts = results.flatMap(({ host }) => host ?? []);
+    if (hosts.length < 2) return null;
+    const [deepest] = [...hosts].sort((a, b) => b.total.misses.length - a.total.misses.length);
+    return table(
+      [{ title: "CPU", value: (row) => row.name }, ...trafficColumns(deepest.machine)],
+      hosts.map(({ total, machine }) => ({ ...total, name: machine.name })),
+    );
+  },
+};
+
+/** @param {Host} host */
+function figures({ total, machine, false_sharing, untraced_places }) {
+  return cards([
+    {
+      label: "Accesses",
+      value: count(total.loads + total.stores),
+      detail:
+        untraced_places > 0
+          ? `and ${counted(untraced_places, "place")} not traced`
+          : `${counted(total.loads, "load")}, ${counted(total.stores, "store")}`,
+    },
+    {
+      label: "L1 miss rate",
+      value: maybe(ratio(total.misses[0], total.lookups), percent),
+      detail: `${counted(total.misses[0], "miss", "misses")}, mostly ${total.cause}`,
+    },
+    { label: "DRAM", value: bytes(total.dram), detail: `read and written, on ${machine.name}` },
+    ...(false_sharing > 0
+      ? [{ label: "False sharing", value: count(false_sharing), detail: "of L1's misses" }]
+      : []),
+  ]);
+}
+
+/** @type {View<ShownHost>} */
+const model = {
+  key: "machine",
+  id: "host-model",
+  title: "Model",
+  draw: ({ machine }) =>
+    machinePanel(machine, ".", [
+      { title: "for", value: ([, level]) => (level.shared ? "all threads" : "each thread") },
+      { title: "prefetch", value: ([, level]) => level.prefetch },
+    ]),
+};
+
+const hostViews = [memory, lines, source, objects, functions, processes, threads, reuse];
+
+/** @type {View<HostReport>} */
+export const host = {
+  key: "host",
+  id: "host",
+  title: "Host code",
+  draw({ host: own, sources }) {
+    const views = [...(isEmpty(own) ? [] : hostViews), untraced, model];
+    return stack(
+      !isEmpty(own) && figures(own),
+      ...own.notes.map((note) => callout("note", note)),
+      own.cuts.length > 0 &&
+        callout(
+          "note",
+          `To stay small, this page leaves out ${own.cuts.join(", ")}. The totals count them all, and --json lists them.`,
+        ),
+      element("div", {}, ...drawViews(views, { ...own, sources }, "h3")),
+    );
+  },
+};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ inline constexpr std::array<std::string_view, 15> rule_names{
     "uncoalesced",      "misaligned",    "bank-conflict",     "local-reuse",      "set-conflict",
     "work-group-size",  "private-array", "needless-transfer", "out-of-bounds",    "local-race",
     "loop-interchange", "tiling",        "padding",           "array-of-structs", "false-sharing"};
+// The last of them are for host code.
+inline constexpr std::span host_rule_names = std::span(rule_names).subspan<10>();
 
 struct Evidence {
   const trace::ReplayedLaunch& launch;

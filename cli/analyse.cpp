@@ -76,6 +76,7 @@ HostReports simulate_hosts(const AnalysisOptions& options, HostTraces traces,
       progress.show(std::reduce(shares.begin(), shares.end()), "simulating host code");
     });
     result.process = trace->process();
+    std::ranges::copy(result.simulation.notes, std::back_inserter(result.process.notes));
     result.advice = advice::advise(advice::HostEvidence{result.process, result.simulation, cpu});
   });
 

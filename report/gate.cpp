@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "advice/advise.h"
+
 namespace perfcast::report {
 namespace {
 
@@ -118,6 +120,10 @@ bool check_limit(Judge& judge, const Pair& pair, const Limit& limit, const Compa
   return true;
 }
 
+bool is_host_rule(const std::string& rule) {
+  return std::ranges::count(advice::host_rule_names, rule) > 0;
+}
+
 size_t count_waived(const Gate& gate) {
   return std::ranges::count(gate.failures, true, &Failure::waived);
 }
@@ -162,12 +168,20 @@ Gate gate_on_rules(const Document& document, const std::vector<std::string>& rul
       judge.check_status(entry);
       unadvised |= !entry.advised && entry.status != "skipped";
       for (const std::string& rule : rules) {
-        if (entry.advised) judge.count(rule);
+        if (entry.advised && is_host_rule(rule) == entry.host) judge.count(rule);
       }
       for (const Advice& advice : entry.advice) {
         if (std::ranges::count(rules, advice.rule) > 0)
           judge.fail(advice.rule, fmt::format("{}: {}", advice.place(), advice.message));
       }
+    }
+  }
+  // With `all` there are rules of both kinds, of which one will do.
+  for (const std::string& rule : rules) {
+    if (rules.size() == advice::rule_names.size() || !problems.empty()) break;
+    if (std::ranges::count(document.results[0].entries, is_host_rule(rule), &Entry::host) == 0) {
+      problems.push_back(fmt::format("{} is a rule for {}, and there is none", rule,
+                                     is_host_rule(rule) ? "host code" : "a kernel"));
     }
   }
   if (unadvised) problems.emplace_back("--count applies no rules; leave it out");

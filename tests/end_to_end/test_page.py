@@ -7,6 +7,7 @@ import shutil
 
 import pytest
 from harness import PERFCAST, ROOT, Buffer, Launch, app, record, result, run
+from report_programs import LINES, MIXED, SWEEPS, N, build
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
@@ -347,3 +348,33 @@ def test_a_page_too_large_leaves_launches_out_and_says_so(page, tmp_path):
 def test_a_source_is_stored_once(page, recording):
     page.open(recording, "-k", "columns", "-m", "a100,v100")
     assert page.path.read_text(encoding="utf-8").count("tile[x * 8] = x;") == 1
+
+
+def test_host_code_has_its_source_objects_and_untraced_lines(page, tmp_path):
+    recording = record(tmp_path, [build(tmp_path, "sweeps", SWEEPS)])
+    page.open(recording, "--cache", "L1=4K,4,64", "--cache", "L2=1M,8,64")
+    assert [one.get_attribute("id") for one in page.all("main > section")] == [
+        "host-advice",
+        "host",
+    ]
+    walk = f"#host-source tr[data-line='{LINES['walk']}']"
+    assert "</script><b>walk" in page.text(walk) and "100.0%" in page.text(walk)
+    assert "--heat: 1;" in page.one(walk).get_attribute("style")
+    assert "grid[j * N + i]" in page.text("#host-source .details")
+    assert f"{N * N * 8 // 1024} KiB read" in page.text("#host-memory .link")
+    assert page.rows("#host-objects")[0][:2] == ["grid", f"sweeps.c:{LINES['allocate']}"]
+    assert f"sweeps.c:{LINES['untraced']}" in [row[0] for row in page.rows("#host-untraced")]
+    assert page.all("#host-reuse svg")
+    page.click("#host-lines tbody tr:nth-child(2) button")
+    assert "grid[i]" in page.text("#host-source .details")
+
+
+def test_kernels_and_host_code_share_a_page(page, tmp_path):
+    recording = record(tmp_path, [build(tmp_path, "mixed", MIXED, "-lOpenCL")])
+    page.open(recording)
+    assert page.all("#source") and page.all("#host-source") and not page.all("#results")
+    page.open(recording, "-m", "v100,zen3,skylake")
+    assert [tab.text for tab in page.all("#results button")] == ["v100", "zen3", "skylake"]
+    page.click("#results button:nth-child(3)")
+    assert [row[0] for row in page.rows("#cpus")] == ["zen3", "skylake"]
+    assert "Skylake" in page.text("#host-model")

@@ -16,7 +16,7 @@ add_executable(perfcast-replay worker.cpp)
 target_link_libraries(perfcast-replay PRIVATE perfcast_protocol perfcast_replay)
 set_target_properties(perfcast-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
-add_dependencies(perfcast perfcast-replay trace_preload)
+add_dependencies(perfcast perfcast-replay trace_preload perfcast_cache perfcast_cache_static)
 target_compile_options(perfcast PRIVATE ${PERFCAST_COLD})
 target_compile_options(perfcast_protocol PRIVATE ${PERFCAST_COLD})
 

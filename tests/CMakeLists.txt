@@ -15,6 +15,7 @@ function(perfcast_test name)
                                   TIMEOUT 900)
 endfunction()
 
+add_subdirectory(instrument)
 add_subdirectory(interpose)
 
 perfcast_test(model_tests

@@ -1,4 +1,6 @@
 include(recording.cmake)
-perfcast_library(perfcast_trace SOURCES host_sites.cpp stream.cpp trace_file.cpp trace_header.cpp
-                 USES perfcast_recording)
+perfcast_library(perfcast_trace
+  SOURCES host_file.cpp host_items.cpp host_recording.cpp host_sites.cpp stream.cpp text_trace.cpp
+          trace_file.cpp trace_header.cpp
+  USES perfcast_recording)
 set_source_files_properties(host_sites.cpp trace_header.cpp PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})

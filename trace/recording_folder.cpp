@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "trace/host_format.h"
 #include "trace/recording.h"
 
 namespace perfcast::trace {
@@ -41,6 +42,29 @@ void refuse_link(const base::Path& path) {
                 path.string());
 }
 
+base::Path host_trace_name(uint32_t number) {
+  return fmt::format("{}/{}.trace", host_format::folder, number);
+}
+
+// The numbers for which one of `names` gives a file that is there, ascending.
+std::vector<uint32_t> list_numbers(const base::Path& recording, const base::Path& part,
+                                   std::initializer_list<base::Path (*)(uint32_t)> names) {
+  const base::Path folder = recording / part;
+  refuse_link(folder);
+  std::set<uint32_t> numbers;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const base::Path name = part / entry->path().filename();
+    const std::optional<uint64_t> number = base::parse_count(name.stem().string());
+    for (const auto name_of : names) {
+      if (number && name == name_of(*number)) numbers.insert(*number);
+    }
+  }
+  base::require(!error, "cannot read {}: {}", folder.string(), error.message());
+  return {numbers.begin(), numbers.end()};
+}
+
 }  // namespace
 
 base::Path log_name(uint32_t process) {
@@ -57,7 +81,10 @@ bool is_only_a_recording(const base::Path& directory) {
   if (!is_recording(directory)) return false;
   for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
     const std::string name = entry.path().filename();
-    if (name != format_name && name != blobs_folder && name != processes_folder) return false;
+    if (name != format_name && name != blobs_folder && name != processes_folder &&
+        name != host_format::folder) {
+      return false;
+    }
   }
   return true;
 }
@@ -101,20 +128,17 @@ void create_recording(const base::Path& directory) {
 }
 
 std::vector<uint32_t> list_processes(const base::Path& recording) {
-  const base::Path folder = recording / processes_folder;
-  refuse_link(folder);
-  std::set<uint32_t> numbers;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    const base::Path name = processes_folder / entry->path().filename();
-    const std::optional<uint64_t> number = base::parse_count(name.stem().string());
-    if (number && (name == log_name(*number) || name == totals_name(*number))) {
-      numbers.insert(*number);
-    }
+  return list_numbers(recording, processes_folder, {log_name, totals_name});
+}
+
+std::vector<base::Path> list_host_traces(const base::Path& recording) {
+  std::vector<base::Path> names;
+  std::error_code absent;
+  if (!fs::exists(recording / host_format::folder, absent)) return names;
+  for (const uint32_t number : list_numbers(recording, host_format::folder, {host_trace_name})) {
+    names.push_back(host_trace_name(number));
   }
-  base::require(!error, "cannot read {}: {}", folder.string(), error.message());
-  return {numbers.begin(), numbers.end()};
+  return names;
 }
 
 StoredFile::StoredFile(const base::Path& recording, const base::Path& name)
@@ -126,6 +150,12 @@ StoredFile::StoredFile(const base::Path& recording, const base::Path& name)
   base::require(::fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode),
                 "{} is not a regular file", path_.string());
   size_ = status.st_size;
+}
+
+void StoredFile::seek(uint64_t offset) {
+  if (::lseek(file_.get(), offset, SEEK_SET) < 0) {
+    base::fail("cannot read {}: {}", path_.string(), std::strerror(errno));
+  }
 }
 
 std::string_view StoredFile::read(std::span<char> buffer) {

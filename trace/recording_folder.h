@@ -21,6 +21,9 @@ void check_format(const base::Path& recording);
 // The numbers of the processes that have a log or totals, ascending.
 std::vector<uint32_t> list_processes(const base::Path& recording);
 
+// The names of the host traces, by their numbers.
+std::vector<base::Path> list_host_traces(const base::Path& recording);
+
 // A regular file inside a recording. Links are refused, because they may lead outside it, and so
 // are pipes and devices, which may never end. Throws base::Error.
 class StoredFile {
@@ -31,6 +34,7 @@ class StoredFile {
   uint64_t size() const { return size_; }
   // The next bytes: fewer than `buffer` holds only at the end of the file.
   std::string_view read(std::span<char> buffer);
+  void seek(uint64_t offset);
 
  private:
   base::Path path_;

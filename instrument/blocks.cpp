@@ -1,0 +1,148 @@
+#include "instrument/blocks.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "instrument/mappings.h"
+#include "instrument/threads.h"
+
+namespace perfcast::instrument {
+namespace {
+
+using format::Area;
+
+constexpr uint64_t large_bytes = 64 << 10;
+// Only reservations are larger, and their pages are found when they are used.
+constexpr uint64_t largest_bytes = uint64_t{256} << 30;
+
+// glibc keeps flags in the word before a block, and aligns a thread's heap to its largest size.
+constexpr size_t glibc_mapped = 2;
+constexpr size_t glibc_in_arena = 4;
+constexpr uint64_t arena_bytes = 64 << 20;
+
+// A large block that is live, or the place that one had.
+struct Large {
+  uint64_t pool = 0;  // of places: the thread's seat and the size
+  uint64_t place = 0;
+  Large* next_free = nullptr;
+  uint64_t site_key = 0;
+  uint64_t instance_bit = 0;
+};
+
+// All under the GlobalLock.
+Table<Large*> live_blocks;
+Table<Large*> free_places;       // by pool
+Table<uint64_t> places_made;     // by pool
+Table<uint64_t> live_instances;  // by seat and site, a bit for each
+Table<uint64_t> arena_ordinals;  // by thread and address
+
+void release_large(uint64_t address) {
+  Large* block = std::exchange(live_blocks[address], nullptr);
+  if (block == nullptr) return;
+  live_instances[block->site_key] &= ~block->instance_bit;
+  block->next_free = std::exchange(free_places[block->pool], block);
+}
+
+// Sizes within an eighth of each other share a pool, so that a growing block needs few places.
+uint64_t pool_size(uint64_t bytes) {
+  return round_up(bytes, std::max(page_bytes, std::bit_floor(bytes) / 8));
+}
+
+// `shared` is the mapping that holds the block, or null if it has its own.
+RegionId large_region(const Thread& self, uint64_t address, uint64_t bytes, uint64_t site,
+                      const Mapping* shared, Area area) {
+  const GlobalLock lock;
+  release_large(address);  // if it was freed behind our back
+  const uint64_t size = shared != nullptr ? 0 : pool_size(bytes);
+  const uint64_t pool = hash_words({self.seat, static_cast<uint64_t>(area), size});
+  Large* block = free_places[pool];
+  if (block != nullptr) {
+    free_places[pool] = block->next_free;
+  } else {
+    block = keep_new<Large>();
+    if (block == nullptr) return 0;
+    *block = {pool, size * 4096 + places_made[pool]++};
+  }
+  live_blocks[address] = block;
+
+  // The lowest number that no live block of this site has. Beyond 64 they are one object.
+  block->site_key = hash_words({self.seat, site});
+  uint64_t& live = live_instances[block->site_key];
+  block->instance_bit = ~live & (live + 1);
+  live |= block->instance_bit;
+  const uint64_t instance = hash_words({self.seat, block->instance_bit}) | 1;
+
+  const Mapping own{area, self.seat, block->place, address & ~(page_bytes - 1)};
+  return intern_region(shared != nullptr ? *shared : own, site, instance);
+}
+
+// Which arena a thread gets depends on timing, so it goes by the thread's seat.
+Mapping arena_mapping(Thread& self, uint64_t base) {
+  const GlobalLock lock;
+  uint64_t& ordinal = arena_ordinals[hash_words({address_of(&self), base})];
+  if (ordinal == 0) ordinal = ++self.allocation.arenas;
+  return {Area::arena, self.seat, ordinal, base};
+}
+
+RegionId region_of_block(Thread& self, const void* block, uint64_t bytes, uint64_t site,
+                         Allocator allocator) {
+  const uint64_t address = address_of(block);
+  const size_t flags = allocator == Allocator::glibc ? static_cast<const size_t*>(block)[-1] : 0;
+  if (allocator == Allocator::mmap || (flags & glibc_mapped) != 0) {
+    return large_region(self, address, bytes, site, nullptr,
+                        allocator == Allocator::mmap ? Area::mapped : Area::block);
+  }
+  const Mapping* known = nullptr;
+  if ((flags & glibc_in_arena) == 0) {
+    if (allocator == Allocator::glibc) known = brk_heap_at(address);
+    if (known == nullptr) known = &region_by_id(region_at(address)).mapping;
+  }
+  const uint64_t base = known != nullptr ? known->base : address & ~(arena_bytes - 1);
+  const auto mapping = [&] { return known != nullptr ? *known : arena_mapping(self, base); };
+  if (bytes >= large_bytes) {
+    const Mapping shared = mapping();
+    return large_region(self, address, bytes, site, &shared, Area::block);
+  }
+  // Arrays of very different sizes from one site should each report their own.
+  const uint64_t size_class = std::bit_width(bytes / 1024);
+  auto& all = self.allocation.recent;
+  AllocationState::Recent& recent = all[((site >> 12) + 5 * size_class) % std::size(all)];
+  if (recent.region == 0 || recent.site != site || recent.kind != base + size_class) {
+    recent = {site, base + size_class, intern_region(mapping(), site, 0, size_class)};
+  }
+  return recent.region;
+}
+
+}  // namespace
+
+void note_allocation(Thread& self, const void* block, size_t bytes, Allocator allocator) {
+  AllocationState& state = self.allocation;
+  const uint64_t site = state.position == perfcast_next ? state.site : 0;
+  state.site = 0;
+  if (block == nullptr || bytes == 0 || bytes > largest_bytes) return;
+  const KeepErrno keep;
+  const uint64_t begin = address_of(block);
+  const uint64_t end = begin + bytes;
+  const RegionId id = region_of_block(self, block, bytes, site, allocator);
+  if (id == 0) return;
+  Region& region = region_by_id(id);
+  // In steps, because growing takes the lock.
+  const uint64_t base = region.mapping.base;
+  region.grow_to(base + round_up(end - base, region.instance != 0 ? page_bytes : 1 << 20), bytes);
+  if (state.has_freed && (bytes >= large_bytes || would_repaint(begin, end, id))) {
+    drain(self);
+    state.has_freed = false;
+  }
+  paint(begin, end, id);
+}
+
+void note_release(Thread& self, const void* block) {
+  self.allocation.has_freed = true;
+  if (region_by_id(known_region_at(address_of(block))).instance == 0) return;
+  const KeepErrno keep;
+  const GlobalLock lock;
+  release_large(address_of(block));
+}
+
+}  // namespace perfcast::instrument

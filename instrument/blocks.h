@@ -1,0 +1,32 @@
+// Heap blocks and the app's own mappings, as regions.
+//
+// Small blocks of one site share a region. A large block has its own, so that arrays from one site
+// stay apart. One with a mapping to itself takes the place of an equal one that its thread has
+// freed, whatever address the kernel gives it.
+#pragma once
+
+#include "instrument/memory_map.h"
+
+namespace perfcast::instrument {
+
+struct Thread;
+
+struct AllocationState {
+  uint64_t site = 0;               // from perfcast_allocating, plus one
+  const void* position = nullptr;  // perfcast_next then
+  bool has_freed = false;          // since its records were last drained
+  uint64_t arenas = 0;             // that it has used
+  struct Recent {
+    uint64_t site = 0;
+    uint64_t kind = 0;  // the mapping's base plus the size class
+    RegionId region = 0;
+  } recent[16];
+};
+
+enum class Allocator : uint8_t { glibc, other, mmap };
+
+void note_allocation(Thread& self, const void* block, size_t bytes, Allocator allocator);
+// Before the block is freed.
+void note_release(Thread& self, const void* block);
+
+}  // namespace perfcast::instrument

@@ -1,0 +1,139 @@
+#include "instrument/encoder.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "instrument/mappings.h"
+
+namespace perfcast::instrument {
+namespace {
+
+using format::Op;
+
+uint8_t* put_number(uint8_t* out, uint64_t number) {
+  for (; number >= 0x80; number >>= 7) *out++ = number | 0x80;
+  *out++ = number;
+  return out;
+}
+
+}  // namespace
+
+void Encoder::begin(uint32_t thread) {
+  thread_ = thread;
+  out_ = items_;
+}
+
+void Encoder::put(uint64_t number) { out_ = put_number(out_, number); }
+
+void Encoder::flush() {
+  if (out_ != items_ && matters_) {
+    write_items(compressor_, thread_,
+                {reinterpret_cast<char*>(items_), static_cast<size_t>(out_ - items_)});
+    out_ = items_;
+  }
+}
+
+void Encoder::prepare(uint32_t accesses) {
+  if (out_ >= items_ + flush_bytes) {
+    matters_ = true;
+    flush();
+  }
+  if (awaited_ != 0) {
+    put_op(Op::await);
+    put(awaited_);
+    awaited_ = 0;
+  }
+  if (port_count_ + accesses > format::most_ports) {
+    put_op(Op::forget);
+    std::memset(ports_, 0, sizeof ports_);
+    port_count_ = 0;
+  }
+}
+
+void Encoder::define(Port& port, uint64_t word, RegionId region) {
+  announce(region);
+  port = {word, region, ++port_count_, region_by_id(region).mapping.base, 0};
+  matters_ = true;
+  put_op(Op::port);
+  put(word);
+  put(region);
+}
+
+inline Encoder::Port& Encoder::port_for(uint64_t word, RegionId region) {
+  // Neighbouring sites get neighbouring places, so that a small program touches few pages.
+  uint64_t place = (word >> 12) + ((word >> 32) + region * 0x9e3779b1ULL) * 0x2545f491 / 65536;
+  for (;; place += 0x9e3) {
+    Port& port = ports_[place % port_places];
+    if (port.word == word && port.region == region && port.number != 0) [[likely]]
+      return port;
+    if (port.number == 0) {
+      define(port, word, region);
+      return port;
+    }
+  }
+}
+
+inline void Encoder::put_access(Port& port, uint64_t address) {
+  // Six bytes hold any step within a mapping. Without a branch on the length, which is random.
+  const uint64_t step = format::zigzag(address - port.previous) & address_mask;
+  const unsigned length = (std::bit_width(step) + 7) / 8;
+  port.previous = address;
+  uint8_t* out = put_number(out_, (port.number - 1) << 3 | length);
+  std::memcpy(out, &step, sizeof step);
+  out_ = out + length;
+}
+
+void Encoder::singles(const Record* begin, const Record* end) {
+  while (begin != end) {
+    const auto count = std::min<uint32_t>(end - begin, format::longest_period);
+    prepare(count);
+    for (const Record* stop = begin + count; begin != stop; ++begin) {
+      const uint64_t address = begin->address & address_mask;
+      put_access(port_for(begin->word, region_at(address)), address);
+    }
+  }
+}
+
+void Encoder::loop(const Record* first, const int64_t* strides, uint32_t period,
+                   uint64_t iterations) {
+  part_of_loop(first, strides, period, 0, iterations);
+}
+
+// Halves the loop until each stream begins and ends in one region.
+void Encoder::part_of_loop(const Record* first, const int64_t* strides, uint32_t period,
+                           uint64_t from, uint64_t count) {
+  const auto address = [&](uint32_t stream, uint64_t iteration) {
+    return (first[stream].address + strides[stream] * iteration) & address_mask;
+  };
+  for (uint32_t i = 0; i < period; ++i) {
+    loop_regions_[i] = region_at(address(i, from));
+    if (count > 1 && (format::zigzag(strides[i]) >> 37 != 0 ||
+                      region_at(address(i, from + count - 1)) != loop_regions_[i])) {
+      part_of_loop(first, strides, period, from, count / 2);
+      part_of_loop(first, strides, period, from + count / 2, count - count / 2);
+      return;
+    }
+  }
+  prepare(period);
+  for (uint32_t i = 0; i < period; ++i) loop_ports_[i] = &port_for(first[i].word, loop_regions_[i]);
+  if (count > 1) {
+    put_op(Op::loop);
+    put(period);
+    put(format::zigzag(count - loop_ports_[0]->iterations));
+    loop_ports_[0]->iterations = count;
+  }
+  for (uint32_t i = 0; i < period; ++i) {
+    put_access(*loop_ports_[i], address(i, from));
+    if (count > 1) put(format::zigzag(strides[i]));
+  }
+}
+
+void Encoder::mark(Op op, uint64_t value) {
+  prepare(0);
+  put_op(op);
+  if (op == Op::create || op == Op::join) put(value);
+  if (op == Op::create || op == Op::fork) matters_ = true;
+}
+
+}  // namespace perfcast::instrument

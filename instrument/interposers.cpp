@@ -1,0 +1,197 @@
+// The functions of libc that the run-time library stands in front of. Each passes the call on, and
+// is weak, so that an app's own definition wins. exports.txt lists them too.
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <malloc.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "instrument/mappings.h"
+#include "instrument/threads.h"
+
+using namespace perfcast::instrument;
+
+namespace {
+
+// dlsym may allocate. Until it has found the allocator, this memory stands in, and is never freed.
+alignas(16) char early_memory[16 << 10];
+std::atomic<size_t> early_used;
+thread_local bool looking_up;
+
+void* early_block(size_t bytes) {
+  if (bytes > sizeof early_memory) return nullptr;
+  const size_t at = early_used.fetch_add(round_up(bytes + 1, 16));
+  return at + bytes < sizeof early_memory ? early_memory + at : nullptr;
+}
+
+bool is_early(const void* block) {
+  return address_of(block) - address_of(early_memory) < sizeof early_memory;
+}
+
+[[gnu::cold]] void* look_up(const char* name) {
+  if (looking_up) return nullptr;
+  const KeepErrno keep;
+  looking_up = true;
+  void* function = ::dlsym(RTLD_NEXT, name);
+  looking_up = false;
+  return function;
+}
+
+// The definition after ours. Null only for a call from inside dlsym.
+#define NEXT(name)                                              \
+  ([] {                                                         \
+    static std::atomic<void*> known;                            \
+    void* function = known.load(std::memory_order_relaxed);     \
+    if (function == nullptr) known = function = look_up(#name); \
+    return reinterpret_cast<decltype(&(name))>(function);       \
+  }())
+
+// Only glibc's blocks have a header that we may read.
+Allocator allocator_in_use() {
+  static std::atomic<Allocator> known = Allocator::mmap;
+  if (known.load(std::memory_order_relaxed) == Allocator::mmap) {
+    const KeepErrno keep;
+    Dl_info allocator{};
+    Dl_info libc{};
+    ::dladdr(reinterpret_cast<void*>(NEXT(malloc)), &allocator);
+    ::dladdr(::gnu_get_libc_version(), &libc);
+    known = allocator.dli_fbase == libc.dli_fbase ? Allocator::glibc : Allocator::other;
+  }
+  return known.load(std::memory_order_relaxed);
+}
+
+void* allocated(void* block, size_t bytes) {
+  if (Thread* self = thread_if_recording())
+    note_allocation(*self, block, bytes, allocator_in_use());
+  return block;
+}
+
+void releasing(const void* block) {
+  if (block == nullptr) return;
+  if (Thread* self = thread_if_recording()) note_release(*self, block);
+}
+
+}  // namespace
+
+#define INTERPOSED extern "C" [[gnu::weak, gnu::visibility("default")]]
+
+INTERPOSED void* malloc(size_t bytes) noexcept {
+  const auto next = NEXT(malloc);
+  return next != nullptr ? allocated(next(bytes), bytes) : early_block(bytes);
+}
+
+INTERPOSED void* calloc(size_t count, size_t size) noexcept {
+  const auto next = NEXT(calloc);
+  return next != nullptr ? allocated(next(count, size), count * size) : early_block(count * size);
+}
+
+INTERPOSED void free(void* block) noexcept {
+  if (is_early(block)) return;
+  releasing(block);
+  if (const auto next = NEXT(free)) next(block);
+}
+
+INTERPOSED void* realloc(void* block, size_t bytes) noexcept {
+  if (is_early(block)) {
+    const size_t most = std::end(early_memory) - static_cast<char*>(block);
+    void* moved = malloc(bytes);
+    return moved != nullptr ? std::memmove(moved, block, std::min(bytes, most)) : nullptr;
+  }
+  const auto next = NEXT(realloc);
+  if (next == nullptr) return block == nullptr ? early_block(bytes) : nullptr;
+  releasing(block);
+  return allocated(next(block, bytes), bytes);
+}
+
+INTERPOSED void* memalign(size_t alignment, size_t bytes) noexcept {
+  return allocated(NEXT(memalign)(alignment, bytes), bytes);
+}
+
+INTERPOSED void* aligned_alloc(size_t alignment, size_t bytes) noexcept {
+  return allocated(NEXT(aligned_alloc)(alignment, bytes), bytes);
+}
+
+INTERPOSED void* valloc(size_t bytes) noexcept { return allocated(NEXT(valloc)(bytes), bytes); }
+
+INTERPOSED int posix_memalign(void** block, size_t alignment, size_t bytes) noexcept {
+  const int error = NEXT(posix_memalign)(block, alignment, bytes);
+  allocated(error == 0 ? *block : nullptr, bytes);
+  return error;
+}
+
+INTERPOSED void* mmap(void* wanted, size_t bytes, int protection, int flags, int file,
+                      off_t offset) noexcept {
+  const auto next = NEXT(mmap);
+  void* pages = next != nullptr
+                    ? next(wanted, bytes, protection, flags, file, offset)
+                    : reinterpret_cast<void*>(  // NOLINT(performance-no-int-to-ptr)
+                          ::syscall(SYS_mmap, wanted, bytes, protection, flags, file, offset));
+  if (pages == MAP_FAILED) return pages;
+  if (Thread* self = thread_if_recording()) note_allocation(*self, pages, bytes, Allocator::mmap);
+  return pages;
+}
+
+INTERPOSED void* mmap64(void* wanted, size_t bytes, int protection, int flags, int file,
+                        off64_t offset) noexcept __attribute__((alias("mmap")));
+
+INTERPOSED int munmap(void* pages, size_t bytes) noexcept {
+  releasing(pages);
+  const auto next = NEXT(munmap);
+  return next != nullptr ? next(pages, bytes) : ::syscall(SYS_munmap, pages, bytes);
+}
+
+INTERPOSED int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
+                              void* (*start)(void*), void* argument) noexcept {
+  const auto next = NEXT(pthread_create);
+  Thread* self = thread_if_recording();
+  return self != nullptr ? create_thread(*self, next, handle, attributes, start, argument)
+                         : next(handle, attributes, start, argument);
+}
+
+INTERPOSED int pthread_join(pthread_t handle, void** result) {
+  const auto next = NEXT(pthread_join);
+  Thread* self = thread_if_recording();
+  return self != nullptr ? join_thread(*self, next, handle, result) : next(handle, result);
+}
+
+INTERPOSED int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
+  if (Thread* self = thread_if_recording()) mark_barrier(*self);
+  return NEXT(pthread_barrier_wait)(barrier);
+}
+
+// Forked workers commonly end so.
+INTERPOSED void _exit(int status) {
+  finish_process();
+  if (const auto next = NEXT(_exit)) next(status);
+  for (;;) ::syscall(SYS_exit_group, status);
+}
+
+INTERPOSED void _Exit(int status) noexcept { _exit(status); }
+
+// Moves the stack to a page boundary. Subtracting its random offset afterwards would not do, since
+// the compiler aligns some frames to more than 16 bytes.
+INTERPOSED int __libc_start_main(int (*main)(int, char**, char**), int count, char** arguments,
+                                 void (*init)(), void (*fini)(), void (*loader_fini)(),
+                                 void* stack_end) {
+  const auto next = NEXT(__libc_start_main);
+  if (next == nullptr) {
+    say({"a program that is traced cannot be linked with -static; link it again without"});
+    ::syscall(SYS_exit_group, 1);
+  }
+  size_t padding = 0;
+  if (std::getenv("PERFCAST_OUTPUT") != nullptr) {
+    const uint64_t frame = address_of(__builtin_frame_address(0));
+    padding = frame % page_bytes;
+    set_stack_anchor(frame - padding);
+  }
+  void* room = __builtin_alloca(padding);
+  asm volatile("" : : "r"(room) : "memory");
+  const int status = next(main, count, arguments, init, fini, loader_fini, stack_end);
+  asm volatile("" : : "r"(room) : "memory");
+  return status;
+}

@@ -127,6 +127,7 @@ std::string_view Compressor::frame(std::string_view bytes) {
     context_ = ZSTD_initStaticCCtx(memory_, context_bytes());
     ZSTD_CCtx_setParameter(context_, ZSTD_c_compressionLevel, compression_level);
     ZSTD_CCtx_setParameter(context_, ZSTD_c_checksumFlag, 1);
+    ZSTD_CCtx_setParameter(context_, ZSTD_c_contentSizeFlag, 1);
   }
   char* out = memory_ + context_bytes() + sizeof(ChunkHeader);
   const size_t size =

@@ -251,6 +251,12 @@ std::vector<Access> accesses_of(const Stmt& statement, const ASTContext& context
   } else if (const auto* loop = dyn_cast<CXXForRangeStmt>(&statement)) {
     add_range_loop(*loop, accesses);
   }
+  for (Access& access : accesses) {
+    // Its text is only the object that is converted, which is what a macro would go around.
+    const auto* call = dyn_cast_or_null<CXXMemberCallExpr>(access.wrapped);
+    if (call != nullptr && llvm::isa_and_nonnull<CXXConversionDecl>(call->getMethodDecl()))
+      access = untraced(*access.expression, "the result of a conversion operator");
+  }
   return accesses;
 }
 

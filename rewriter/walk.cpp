@@ -196,8 +196,9 @@ class Walker {
       visit(coroutine->getBody());
     } else if (const auto* suspension = dyn_cast<CoroutineSuspendExpr>(&statement)) {
       visit(suspension->getOperand());
-    } else if (isa<AsmStmt>(statement)) {
-      walked.untraced.emplace_back(&statement, "in inline assembly");
+    } else if (const auto* assembly = dyn_cast<GCCAsmStmt>(&statement)) {
+      if (assembly->getAsmString()->getLength() > 0)
+        walked.untraced.emplace_back(&statement, "in inline assembly");
     } else {
       return false;
     }

@@ -67,13 +67,17 @@ PFC_INLINE void perfcast_note(perfcast_word site, const volatile void* address,
 
 /* PFC_AT notes `bytes` at `offset` from a pointer, and gives the pointer; 0 bytes means all. */
 #ifdef __cplusplus
+/* Through an integer, since gcc cannot cast a pointer to a restricted pointer directly. */
 template <class T>
 PFC_INLINE constexpr T* perfcast_at(perfcast_word site, int offset, __SIZE_TYPE__ bytes, T* p) {
+  /* NOLINTBEGIN(performance-no-int-to-ptr) */
   return __builtin_is_constant_evaluated()
              ? p
-             : (perfcast_note(site, reinterpret_cast<const volatile char*>(p) + offset,
+             : (perfcast_note(site,
+                              reinterpret_cast<char*>(reinterpret_cast<__SIZE_TYPE__>(p) + offset),
                               bytes != 0 ? bytes : sizeof(T)),
                 p);
+  /* NOLINTEND(performance-no-int-to-ptr) */
 }
 PFC_INLINE constexpr bool perfcast_allocation(perfcast_word site) {
   return __builtin_is_constant_evaluated() || (perfcast_allocating(site), true);

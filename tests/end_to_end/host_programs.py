@@ -174,7 +174,7 @@ int main(int argc, char**) {
   std::sort(a.begin(), a.end());  // U
   picked += noexcept(a[0]) + twice(fixed) + AT(fixed, 0, 1);  // L1
   std::printf("%g %d %g %d %g %d\n", picked, narrow, v[3], pairs[0].first, z[0].real(), counters[1].load());  // L4
-  struct Handle { int* p; operator int&() const { return *p; } };  // L1
+  struct Handle { int* __restrict p; operator int&() const { return *p; } };  // L1
   std::printf("%d\n", 1 + Handle{fixed});  // U
   delete[] counters;
 }

@@ -44,6 +44,12 @@ int list_machines(const MachinesOptions& options) {
                                   "--toml needs the name of one machine");
   if (options.toml) text = machines::machine_text(options.names[0]);
   if (options.names.empty()) text = add_presets(loaded, options.overrides);
+  for (const auto& [kind, shown] : {std::pair(machines::Kind::gpu, loaded.gpus.size()),
+                                    std::pair(machines::Kind::cpu, loaded.cpus.size())}) {
+    base::require<base::UsageError>(
+        shown > 0 || overrides_for(kind, options.overrides, false).empty(),
+        "an option starts with '{}.', but no {} is named", names_of(kind).key, names_of(kind).noun);
+  }
   deliver(text, stdout, {{options.json, [&] { return report::machines_json(loaded); }}});
   return 0;
 }

@@ -82,6 +82,7 @@ def test_a_machine_of_the_wrong_kind_is_refused(sweeps, tmp_path):
         (["report", sweeps, "--set", "sms=1"], "sms: unknown key"),
         (["report", kernels, "-m", "v100,zen3"], "holds no host code; build the app with"),
         (["replay", sweeps, "-m", "zen3"], "replay runs only kernels"),
+        (["machines", "zen3", "--set", "gpu.sms=1"], "no GPU is named"),
         (["record", "--as", "zen3", "--", "true"], "zen3 is a CPU, and a GPU is needed"),
         (["run", "--set", "L2.prefetch=x", "--", "echo", "ran"], "is not one of none, next-line"),
     ]:

@@ -22,7 +22,3 @@ target_compile_options(perfcast_protocol PRIVATE ${PERFCAST_COLD})
 
 install(TARGETS perfcast RUNTIME DESTINATION bin)
 install(TARGETS perfcast-replay RUNTIME DESTINATION libexec)
-
-# After perfcast_trace, whose readers take its place.
-perfcast_library(perfcast_no_host_readers SOURCES no_host_readers.cpp USES perfcast_base)
-target_link_libraries(perfcast PRIVATE perfcast_trace perfcast_no_host_readers)

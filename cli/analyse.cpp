@@ -31,8 +31,9 @@ HostTraces open_host(const std::string& input) {
 
 Input open_input(const AnalysisOptions& options) {
   Input input;
-  if (std::filesystem::is_regular_file(options.input)) {
-    input.kernels = trace::is_trace_file(options.input);
+  const bool pipe = std::filesystem::is_fifo(options.input);
+  if (pipe || std::filesystem::is_regular_file(options.input)) {
+    input.kernels = !pipe && trace::is_trace_file(options.input);
     if (!input.kernels) input.host = open_host(options.input);
     return input;
   }
@@ -48,6 +49,9 @@ HostReports simulate_hosts(const AnalysisOptions& options, HostTraces traces,
                            const std::vector<machines::Cpu>& cpus, bool plotted) {
   const size_t processes = traces.size();
   // A trace can be read only once.
+  base::require<base::UsageError>(
+      cpus.size() == 1 || !std::filesystem::is_fifo(options.input),
+      "{} is a pipe, which cannot be read for several CPUs; save it in a file", options.input);
   for (size_t cpu = 1; cpu < cpus.size(); ++cpu) {
     std::ranges::move(open_host(options.input), std::back_inserter(traces));
     base::require(traces.size() == (cpu + 1) * processes,

@@ -79,9 +79,11 @@ std::string advice_text(std::vector<PlacedFinding> findings, Style style) {
   std::string text = "\n" + style.strong("What to change\n");
   for (size_t i = 0; i < findings.size(); ++i) {
     const advice::Finding& finding = findings[i].finding;
+    const std::string place =
+        finding.file.empty() ? "" : format("{}:{}: ", finding.file, finding.line);
     const std::string title =
-        paragraph(format("{}. {}:{}: {}: {}{}{}", i + 1, finding.file, finding.line, finding.rule,
-                         finding.buffer, finding.buffer.empty() ? "" : ", ", findings[i].where),
+        paragraph(format("{}. {}{}: {}{}{}", i + 1, place, finding.rule, finding.buffer,
+                         finding.buffer.empty() ? "" : ", ", findings[i].where),
                   0);
     text +=
         (i > 0 ? "\n" : "") + (finding.is_fault() ? style.failure(title) : style.warning(title));

@@ -205,3 +205,5 @@ def test_a_din_trace_has_every_form(tmp_path):
     host = json.loads(done.stdout)["host"]
     assert (host["loads"], host["stores"], misses(host)) == (1000, 1, 100)
     assert all(os.path.getsize(tmp_path / name) > 0 for name in forms[1::2])
+    piped = report("/dev/stdin", "-m", "zen3", "--json", "-", input=trace.read_text())
+    assert json.loads(piped.stdout)["host"]["levels"] == host["levels"]

@@ -34,7 +34,9 @@ Compiler ask(const std::string& compiler, const std::string& language) {
   bool listing = false;
   for (const std::string& line : base::split(said, '\n')) {
     listing = listing && !line.starts_with("End of search list");
-    if (listing) found.search_flags.insert(found.search_flags.end(), {"-idirafter", line});
+    // Not the compiler's own headers: Clang's would defer to them, and cannot read them.
+    if (listing && !exists(base::Path(line) / "stdatomic.h"))
+      found.search_flags.insert(found.search_flags.end(), {"-idirafter", line});
     listing = listing || line.starts_with("#include <...>");
   }
   return found;

@@ -28,7 +28,7 @@ THREADS = """\
 #include <pthread.h>
 static _Alignas(64) volatile long counts[2];
 static void *count(void *own) {
-  for (int i = 0; i < 1000; i++) counts[(long)own] += 1;
+  for (int i = 0; i < 100000; i++) counts[(long)own] += 1;
   return 0;
 }
 int main(void) {

@@ -43,7 +43,7 @@ def test_json_sums_by_line_object_and_function(sweeps):
     host = document["host"]
     assert document["launches"] == [] and document["machine"] == host["machine"]
     assert (host["loads"], host["stores"]) == (N * N, N * N)
-    fill, walk = host["sites"]
+    walk, fill = host["sites"]
     assert (fill["line"], walk["line"]) == (LINES["fill"], LINES["walk"])
     assert "grid[j * N + i]" in walk["source"]
     # Along the rows each line misses once. A column is 128 lines, and L1 holds 64.
@@ -143,7 +143,7 @@ def test_threads_have_rows_and_false_sharing_fails_the_gate(folder):
     recording = record(folder, [build(folder, "threads", THREADS, "-pthread")])
     done = report(recording, "--fail-on", "false-sharing", check=False)
     assert done.returncode == 3 and "failed: host: false-sharing: " in done.stderr
-    assert re.search(r"thread 1 +2,000 .*\n +thread 2 +2,000 ", done.stdout)
+    assert re.search(r"thread 1 +200,000 .*\n +thread 2 +200,000 ", done.stdout)
     assert re.search(r"1\. \S*threads.c:\d+: false-sharing: ", done.stdout)
 
 

@@ -2,7 +2,7 @@
 # runs before a sanitizer has started.
 add_library(perfcast_cache_objects OBJECT
   blocks.cpp calls.cpp encoder.cpp interposers.cpp loop_finder.cpp mappings.cpp memory_map.cpp
-  output.cpp recorder.cpp sources.cpp system.cpp threads.cpp)
+  output.cpp recorder.cpp side_heap.cpp sources.cpp system.cpp threads.cpp)
 target_compile_options(perfcast_cache_objects PRIVATE
   -O2 -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-sanitize=all -ftls-model=initial-exec)
 target_compile_definitions(perfcast_cache_objects PRIVATE NDEBUG)

@@ -51,7 +51,7 @@ void Encoder::prepare(uint32_t accesses) {
   }
 }
 
-void Encoder::define(Port& port, uint64_t word, RegionId region) {
+[[gnu::noinline]] void Encoder::define(Port& port, uint64_t word, RegionId region) {
   announce(region);
   port = {word, region, ++port_count_, region_by_id(region).mapping.base, 0};
   matters_ = true;
@@ -60,7 +60,7 @@ void Encoder::define(Port& port, uint64_t word, RegionId region) {
   put(region);
 }
 
-inline Encoder::Port& Encoder::port_for(uint64_t word, RegionId region) {
+[[gnu::always_inline]] inline Encoder::Port& Encoder::port_for(uint64_t word, RegionId region) {
   // Neighbouring sites get neighbouring places, so that a small program touches few pages.
   uint64_t place = (word >> 12) + ((word >> 32) + region * 0x9e3779b1ULL) * 0x2545f491 / 65536;
   for (;; place += 0x9e3) {
@@ -74,24 +74,30 @@ inline Encoder::Port& Encoder::port_for(uint64_t word, RegionId region) {
   }
 }
 
-inline void Encoder::put_access(Port& port, uint64_t address) {
+inline uint8_t* Encoder::put_access(uint8_t* out, Port& port, uint64_t address) {
   // Six bytes hold any step within a mapping. Without a branch on the length, which is random.
   const uint64_t step = format::zigzag(address - port.previous) & address_mask;
-  const unsigned length = (std::bit_width(step) + 7) / 8;
+  const unsigned length = (63 - std::countl_zero(2 * step + 1) + 7) / 8;
   port.previous = address;
-  uint8_t* out = put_number(out_, (port.number - 1) << 3 | length);
+  out = put_number(out, (port.number - 1) << 3 | length);
   std::memcpy(out, &step, sizeof step);
-  out_ = out + length;
+  return out + length;
 }
 
 void Encoder::singles(const Record* begin, const Record* end) {
   while (begin != end) {
     const auto count = std::min<uint32_t>(end - begin, format::longest_period);
     prepare(count);
-    for (const Record* stop = begin + count; begin != stop; ++begin) {
-      const uint64_t address = begin->address & address_mask;
-      put_access(port_for(begin->word, region_at(address)), address);
+    // In two passes, so that the look-ups overlap, and the second keeps its place in a register.
+    for (uint32_t i = 0; i < count; ++i) {
+      found_ports_[i] = &port_for(begin[i].word, region_at(begin[i].address & address_mask));
     }
+    uint8_t* out = out_;
+    for (uint32_t i = 0; i < count; ++i) {
+      out = put_access(out, *found_ports_[i], begin[i].address & address_mask);
+    }
+    out_ = out;
+    begin += count;
   }
 }
 
@@ -116,15 +122,16 @@ void Encoder::part_of_loop(const Record* first, const int64_t* strides, uint32_t
     }
   }
   prepare(period);
-  for (uint32_t i = 0; i < period; ++i) loop_ports_[i] = &port_for(first[i].word, loop_regions_[i]);
+  for (uint32_t i = 0; i < period; ++i)
+    found_ports_[i] = &port_for(first[i].word, loop_regions_[i]);
   if (count > 1) {
     put_op(Op::loop);
     put(period);
-    put(format::zigzag(count - loop_ports_[0]->iterations));
-    loop_ports_[0]->iterations = count;
+    put(format::zigzag(count - found_ports_[0]->iterations));
+    found_ports_[0]->iterations = count;
   }
   for (uint32_t i = 0; i < period; ++i) {
-    put_access(*loop_ports_[i], address(i, from));
+    out_ = put_access(out_, *found_ports_[i], address(i, from));
     if (count > 1) put(format::zigzag(strides[i]));
   }
 }

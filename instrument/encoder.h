@@ -48,7 +48,7 @@ class Encoder {
   void define(Port& port, uint64_t word, RegionId region);
   void put(uint64_t number);
   void put_op(format::Op op) { put(static_cast<uint64_t>(op) << 3 | format::op_tag); }
-  void put_access(Port& port, uint64_t address);
+  static uint8_t* put_access(uint8_t* out, Port& port, uint64_t address);
 
   uint32_t thread_;
   bool matters_;
@@ -56,7 +56,7 @@ class Encoder {
   uint32_t port_count_;
   uint8_t* out_;
   Compressor compressor_;
-  Port* loop_ports_[format::longest_period];
+  Port* found_ports_[format::longest_period];
   RegionId loop_regions_[format::longest_period];
   uint8_t items_[format::most_chunk_bytes];
   Port ports_[port_places];

@@ -12,26 +12,14 @@
 #include <cstring>
 
 #include "instrument/mappings.h"
+#include "instrument/side_heap.h"
 #include "instrument/threads.h"
 
 using namespace perfcast::instrument;
 
 namespace {
 
-// dlsym may allocate. Until it has found the allocator, this memory stands in, and is never freed.
-alignas(16) char early_memory[16 << 10];
-std::atomic<size_t> early_used;
 thread_local bool looking_up;
-
-void* early_block(size_t bytes) {
-  if (bytes > sizeof early_memory) return nullptr;
-  const size_t at = early_used.fetch_add(round_up(bytes + 1, 16));
-  return at + bytes < sizeof early_memory ? early_memory + at : nullptr;
-}
-
-bool is_early(const void* block) {
-  return address_of(block) - address_of(early_memory) < sizeof early_memory;
-}
 
 [[gnu::cold]] void* look_up(const char* name) {
   if (looking_up) return nullptr;
@@ -76,36 +64,49 @@ void releasing(const void* block) {
   if (Thread* self = thread_if_recording()) note_release(*self, block);
 }
 
+// `allocate` calls the next definition, which cannot be looked up from inside dlsym.
+template <class Allocate>
+void* new_block(bool has_next, const void* caller, size_t bytes, const Allocate& allocate) {
+  if (!has_next) return side_block(bytes);
+  void* aside = is_for_preloaded_recorder(caller) ? side_block(bytes) : nullptr;
+  return aside != nullptr ? aside : allocated(allocate(), bytes);
+}
+
 }  // namespace
 
 #define INTERPOSED extern "C" [[gnu::weak, gnu::visibility("default")]]
 
 INTERPOSED void* malloc(size_t bytes) noexcept {
   const auto next = NEXT(malloc);
-  return next != nullptr ? allocated(next(bytes), bytes) : early_block(bytes);
+  return new_block(next != nullptr, __builtin_return_address(0), bytes,
+                   [&] { return next(bytes); });
 }
 
 INTERPOSED void* calloc(size_t count, size_t size) noexcept {
   const auto next = NEXT(calloc);
-  return next != nullptr ? allocated(next(count, size), count * size) : early_block(count * size);
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+  return new_block(next != nullptr, __builtin_return_address(0), bytes,
+                   [&] { return next(count, size); });
 }
 
 INTERPOSED void free(void* block) noexcept {
-  if (is_early(block)) return;
+  if (side_bytes_from(block) != 0) return;
   releasing(block);
   if (const auto next = NEXT(free)) next(block);
 }
 
 INTERPOSED void* realloc(void* block, size_t bytes) noexcept {
-  if (is_early(block)) {
-    const size_t most = std::end(early_memory) - static_cast<char*>(block);
-    void* moved = malloc(bytes);
-    return moved != nullptr ? std::memmove(moved, block, std::min(bytes, most)) : nullptr;
-  }
   const auto next = NEXT(realloc);
-  if (next == nullptr) return block == nullptr ? early_block(bytes) : nullptr;
-  releasing(block);
-  return allocated(next(block, bytes), bytes);
+  const size_t readable = side_bytes_from(block);
+  if (block != nullptr && readable == 0) {
+    releasing(block);
+    return next != nullptr ? allocated(next(block, bytes), bytes) : nullptr;
+  }
+  void* fresh = new_block(next != nullptr, __builtin_return_address(0), bytes,
+                          [&] { return next(nullptr, bytes); });
+  if (fresh != nullptr && block != nullptr) std::memmove(fresh, block, std::min(bytes, readable));
+  return fresh;
 }
 
 INTERPOSED void* memalign(size_t alignment, size_t bytes) noexcept {
@@ -183,6 +184,7 @@ INTERPOSED int __libc_start_main(int (*main)(int, char**, char**), int count, ch
     say({"a program that is traced cannot be linked with -static; link it again without"});
     ::syscall(SYS_exit_group, 1);
   }
+  end_library_start_up();
   size_t padding = 0;
   if (std::getenv("PERFCAST_OUTPUT") != nullptr) {
     const uint64_t frame = address_of(__builtin_frame_address(0));

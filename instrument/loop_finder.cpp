@@ -63,7 +63,7 @@ inline bool may_be_loop(const Record* at, size_t period) {
 }
 
 // The records of the loop's whole iterations, or zero if it has fewer than three.
-size_t loop_records(const Record* at, const Record* end, size_t period) {
+[[gnu::noinline]] size_t loop_records(const Record* at, const Record* end, size_t period) {
   for (size_t i = 1; i < period; ++i) {
     if (!may_be_loop(at + i, period)) return 0;
   }
@@ -75,7 +75,8 @@ size_t loop_records(const Record* at, const Record* end, size_t period) {
 
 }  // namespace
 
-LoopFinder::Match LoopFinder::search(const Record* at, const Record* end, Hint& hint, Match best) {
+[[gnu::noinline]] LoopFinder::Match LoopFinder::search(const Record* at, const Record* end,
+                                                       Hint& hint, Match best) {
   const uint32_t known = best.period;
   const size_t longest = std::min<size_t>(format::longest_period, (end - at) / 3);
   for (uint32_t period = 1; period <= longest; ++period) {
@@ -89,13 +90,14 @@ LoopFinder::Match LoopFinder::search(const Record* at, const Record* end, Hint& 
   if (best.period != known) {
     hint = {static_cast<uint16_t>(best.period), 0, 0};
   } else {
-    hint.patience = std::min(2 * hint.patience + 1, 1023);
+    hint.patience = std::min(2 * hint.patience + 1, 2047);
     hint.wait = hint.patience;
   }
   return best;
 }
 
-inline LoopFinder::Match LoopFinder::loop_at(const Record* at, const Record* end) {
+[[gnu::always_inline]] inline LoopFinder::Match LoopFinder::loop_at(const Record* at,
+                                                                    const Record* end) {
   Hint& hint = hints_[((at->word >> 12) + (at->word >> 32) * 0x9e3779b1) % std::size(hints_)];
   Match best;
   if (hint.period != 0 && 3 * hint.period <= end - at && may_be_loop(at, hint.period)) {

@@ -132,9 +132,15 @@ std::string_view Compressor::frame(std::string_view bytes) {
   char* out = memory_ + context_bytes() + sizeof(ChunkHeader);
   const size_t size =
       ZSTD_compress2(context_, out, room_ - sizeof(ChunkHeader), bytes.data(), bytes.size());
-  if (ZSTD_isError(size) == 0) return {out, size};
-  give_up("compress", "the trace", ENOMEM);
-  return {};
+  if (ZSTD_isError(size) != 0) {
+    give_up("compress", "the trace", ENOMEM);
+    return {};
+  }
+  // Huffman codes for scattered addresses would take a quarter of the time, and save little.
+  const bool scattered = size > format::most_chunk_bytes / 3;
+  ZSTD_CCtx_setParameter(context_, ZSTD_c_literalCompressionMode,
+                         scattered ? ZSTD_ps_disable : ZSTD_ps_auto);
+  return {out, size};
 }
 
 std::string_view Compressor::chunk(Chunk kind, uint32_t number, std::string_view bytes) {

@@ -250,7 +250,7 @@ TEST_F(Runtime, ThreadsOfOneCreateLoopRunSideBySide) {
 TEST_F(Runtime, EachParallelRegionIsAPhase) { expect_regions(); }
 
 TEST_F(Runtime, TheArchiveLinksIntoPlainCWithGcc) {
-  build_with_gcc({"-mavx2"});
+  build_with_gcc({});
   expect_regions();
   expect_equal_runs();
   EXPECT_EQ(record({"nothing"}, {{"OUTSIDE_MAIN", "1"}}).accesses, 30);
@@ -347,6 +347,22 @@ TEST_F(Runtime, ALibraryMayBeClosedAndItsEqualSitesAreMerged) {
   EXPECT_THAT(reading.process.notes, IsEmpty());
 }
 
+TEST_F(Runtime, APlainProgramMayOpenAndCloseARewrittenLibrary) {
+  const std::string with_archive = folder.path() / "with_archive.so";
+  const std::string source = SOURCE_DIR "/tests/instrument/library.c";
+  base::run_and_capture(
+      {{"gcc", "-shared", "-fPIC", "-I", SOURCE_DIR, "-o", with_archive, source, archive}});
+  program = "/usr/bin/python3";
+  const std::string script =
+      "import _ctypes, ctypes, sys; library = ctypes.CDLL(sys.argv[1]); library.fill(); "
+      "_ctypes.dlclose(library._handle)";
+  for (const std::string& library : Words{BUILD_DIR "/tests/libhost-library.so", with_archive}) {
+    const Reading reading = record({"-c", script, library});
+    EXPECT_EQ(reading.by_line, (Counts{{store_c, 100}}));
+    EXPECT_THAT(reading.process.problems, IsEmpty());
+  }
+}
+
 TEST_F(Runtime, AThreadMayOutliveMain) {
   const Reading reading = record({"running"}, {}, false);
   EXPECT_THAT(reading.process.problems, IsEmpty());
@@ -365,7 +381,7 @@ TEST_F(Runtime, TheHeapIsAsWithoutRecordingAndNothingIsWrittenThen) {
   const base::Output plain = run({"heap"}, {{"PERFCAST_OUTPUT", ""}});
   EXPECT_TRUE(fs::is_empty(folder.path()));
   EXPECT_EQ(run({"heap"}).out, plain.out);
-  EXPECT_EQ(read().phases.at(0).at(0).at(0).address % 8, 0);
+  EXPECT_EQ(run({"heap"}, {{"LD_PRELOAD", BUILD_DIR "/lib/libtrace.so"}}).out, plain.out);
 }
 
 TEST_F(Runtime, RanksAreInOrderInOneRecording) {

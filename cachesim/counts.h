@@ -1,6 +1,8 @@
 // What the caches count, in each level's own unit: its sector, or its line if it has none.
 #pragma once
 
+#include <bit>
+#include <cstdlib>
 #include <cstdint>
 #include <vector>
 
@@ -58,6 +60,12 @@ struct ReuseHistogram {
   // 1, 2, 3, 4, 6, 8, 12, 16, 24, ...
   static uint64_t limit(size_t bin) {
     return bin == 0 ? 1 : uint64_t{3 - bin % 2} << ((bin - 1) / 2);
+  }
+  // The first bin whose limit is above the distance.
+  static uint8_t bin_of(uint64_t distance) {
+    if (distance < 2) return distance;
+    const unsigned top = std::bit_width(distance) - 1;
+    return 2 * top + (distance >> (top - 1) & 1);
   }
 
   ReuseHistogram& operator+=(const ReuseHistogram& other) {

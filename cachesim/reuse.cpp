@@ -1,24 +1,16 @@
 #include "cachesim/reuse.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace perfcast::cachesim {
 namespace {
 
 constexpr uint8_t absent = UINT8_MAX;
 
-// The first bin whose limit is above the distance.
-uint8_t bin_of(uint64_t distance) {
-  if (distance < 2) return distance;
-  const unsigned top = std::bit_width(distance) - 1;
-  return 2 * top + (distance >> (top - 1) & 1);
-}
-
 }  // namespace
 
 ReuseStack::ReuseStack(uint64_t depth) : tree_(1024) {
-  histogram_.reads.resize(bin_of(depth - 1) + 1);
+  histogram_.reads.resize(ReuseHistogram::bin_of(depth - 1) + 1);
 }
 
 void ReuseStack::mark(uint32_t time, int change) {
@@ -52,7 +44,7 @@ void ReuseStack::access(uint64_t line, Sectors sectors, uint64_t times) {
   Line& state = entry->second;
   uint8_t bin = absent;
   if (!added) {
-    bin = bin_of(lines_.size() - marks_up_to(state.time));
+    bin = ReuseHistogram::bin_of(lines_.size() - marks_up_to(state.time));
     mark(state.time, -1);
   }
   mark(state.time = ++now_, 1);

@@ -28,6 +28,9 @@ perfcast_test(threads_tests SOURCES sched/threads/simulate_test.cpp USES perfcas
 
 perfcast_test(chart_tests SOURCES report/chart_test.cpp USES perfcast_report)
 
+perfcast_test(roofline_tests
+  SOURCES cpuside/roofline/by_hand_test.cpp cpuside/roofline/naive_test.cpp USES perfcast_roofline)
+
 # A program only where the libraries under it were compiled for libFuzzer too.
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(trace_fuzzer fuzz/trace_fuzzer.cpp)

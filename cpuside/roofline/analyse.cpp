@@ -1,0 +1,109 @@
+#include "cpuside/roofline/analyse.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/thread_team.h"
+#include "cpuside/roofline/register_file.h"
+#include "cpuside/roofline/scheduler.h"
+#include "cpuside/roofline/variants.h"
+
+namespace perfcast::roofline {
+namespace {
+
+using trace::Node;
+
+// One core, and its variants.
+class Model {
+ public:
+  Model(const machines::Core& core, bool sensitivity)
+      : core_(core), registers_(core.register_file), locator_(core), scheduler_(core) {
+    if (sensitivity) variants_ = variants_of(core);
+    others_.resize(variants_.size());
+    for (size_t i = 0; i < variants_.size(); ++i) {
+      if (variants_[i].needs == 0) others_[i].emplace(variants_[i].core);
+    }
+  }
+
+  void take(std::span<const Node> nodes, const trace::DagProgram& program, base::ThreadTeam& team) {
+    size_t first = 0;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (nodes[i].work != trace::Work::enter || ++analysis_.calls != 2 || !core_.warm) continue;
+      locate(nodes.first(first = i), program);
+      locator_.forget_counts();
+      registers_.forget_counts();
+    }
+    nodes = locate(nodes.subspan(first), program);
+    if (core_.warm && analysis_.calls < 2) return;
+    analysis_.nodes += nodes.size() - std::ranges::count(nodes, trace::Work::enter, &Node::work);
+    std::vector<Scheduler*> schedulers{&scheduler_};
+    Activity used = 0;
+    for (size_t i = 0; !variants_.empty() && i < nodes.size(); ++i)
+      used |= units_for(nodes[i], core_);
+    for (size_t i = 0; i < variants_.size(); ++i) {
+      if (!others_[i] && (variants_[i].needs & used) != 0)
+        others_[i].emplace(scheduler_).become(variants_[i].core);
+      if (others_[i]) schedulers.push_back(&*others_[i]);
+    }
+    team.for_each(schedulers.size(), [&](size_t i, unsigned /*thread*/) {
+      schedulers[i]->run(nodes, locations_, program, locator_.line_numbers());
+    });
+  }
+
+  Analysis finish(const trace::DagProgram& program) {
+    const Schedule& schedule = analysis_.schedule = scheduler_.finish();
+    analysis_.bottleneck = find_bottleneck(schedule, core_);
+    analysis_.data_set_lines = locator_.lines_used();
+    analysis_.reuse = locator_.reuse();
+    analysis_.spills = registers_.spills();
+    analysis_.lines.resize(program.lines.size());
+    for (size_t i = 0; i < schedule.instructions.size(); ++i) {
+      LineUse& line = analysis_.lines[program.instructions[i]];
+      line.nodes += schedule.instructions[i].nodes;
+      line.flops += schedule.instructions[i].flops;
+      line.cycles += schedule.instructions[i].cycles;
+    }
+    for (size_t i = 0; i < variants_.size(); ++i) {
+      if (others_[i])
+        analysis_.sensitivities.emplace_back(variants_[i].what).cycles =
+            others_[i]->finish().cycles;
+    }
+    std::ranges::sort(analysis_.sensitivities, {}, [](const Sensitivity& one) {
+      return std::tie(one.cycles, one.resource, one.change);
+    });
+    return std::move(analysis_);
+  }
+
+ private:
+  std::span<const Node> locate(std::span<const Node> nodes, const trace::DagProgram& program) {
+    if (core_.register_file != 0) nodes = registers_.pass(nodes, program.registers);
+    locator_.locate(nodes, locations_);
+    return nodes;
+  }
+
+  machines::Core core_;
+  RegisterFile registers_;
+  Locator locator_;
+  std::vector<Location> locations_;
+  Scheduler scheduler_;
+  std::vector<Variant> variants_;
+  std::vector<std::optional<Scheduler>> others_;
+  Analysis analysis_;
+};
+
+}  // namespace
+
+std::vector<Analysis> analyse(trace::DagSource& source, std::span<const machines::Core> cores,
+                              const Options& options) {
+  base::ThreadTeam team(options.sensitivity ? options.threads : 1);
+  std::deque<Model> models;
+  for (const machines::Core& core : cores) models.emplace_back(core, options.sensitivity);
+  for (std::span<const Node> nodes = source.next(); !nodes.empty(); nodes = source.next()) {
+    for (Model& model : models) model.take(nodes, source.program(), team);
+  }
+  std::vector<Analysis> analyses;
+  for (Model& model : models) analyses.push_back(model.finish(source.program()));
+  return analyses;
+}
+
+}  // namespace perfcast::roofline

@@ -1,0 +1,81 @@
+// Places nodes in one greedy pass. A placed node never moves, and later ones may fill earlier
+// holes. docs/roofline-model.md has the rules; tests/cpuside/roofline/naive_scheduler.h has them as
+// plain code that goes cycle by cycle.
+#pragma once
+
+#include "cpuside/roofline/locator.h"
+#include "cpuside/roofline/stores.h"
+#include "cpuside/roofline/timetable.h"
+
+namespace perfcast::roofline {
+
+// No node is placed further than this before the latest, which bounds the memory of a core
+// without a reorder buffer.
+inline constexpr uint64_t window_cycles = 1 << 20;
+
+// The units that this node would use on this core, if it is no access.
+Activity units_for(const trace::Node& node, const machines::Core& core);
+
+class Scheduler {
+ public:
+  explicit Scheduler(const machines::Core& core);
+  // Goes on as another core, which must differ only in what has not yet been used.
+  void become(const machines::Core& core);
+
+  void run(std::span<const trace::Node> nodes, std::span<const Location> locations,
+           const trace::DagProgram& program, uint32_t line_numbers);
+  Schedule finish();
+
+ private:
+  // The times at which the entries of a buffer are free, in a heap with the earliest on top.
+  class Entries {
+   public:
+    explicit Entries(uint32_t size = 0) : times_(size) {}
+    bool exists() const { return !times_.empty(); }
+    uint64_t earliest() const { return times_.empty() ? 0 : times_[0]; }
+    void hold_earliest_until(uint64_t time);
+
+   private:
+    std::vector<uint64_t> times_;
+  };
+  struct Line {
+    uint64_t ready = 0;
+    uint64_t stored : 61 = 0;     // no store to it forwards later than this
+    uint64_t prefetched : 3 = 0;  // into this level, since its last use
+  };
+  struct Placed {
+    uint64_t issue;
+    uint64_t end;
+  };
+
+  void fetch(bool takes_slot);
+  uint64_t wait_for(machines::Buffer buffer);
+  void hold(machines::Buffer buffer, uint64_t from, uint64_t until);
+  uint32_t cycles_held(machines::Unit unit, const trace::Node& node) const;
+  Placed place(machines::Unit unit, const trace::Node& node, uint64_t earliest, uint16_t ports);
+  void retire(machines::Unit unit, const trace::Node& node, Placed placed, uint64_t waits_until);
+  uint64_t compute(machines::Unit unit, const trace::Node& node, uint64_t ready, unsigned flops);
+  uint64_t operate(const trace::Node& node, uint64_t ready);
+  uint32_t level_of(uint32_t line, uint32_t distance) const;
+  uint64_t access(const trace::Node& node, const Location& location, uint64_t ready);
+  void prefetch(const Location& location, uint32_t served_by, uint64_t trigger);
+
+  machines::Core core_;
+  std::array<uint64_t, 3> cache_lines_{};
+  Timetable timetable_;
+  Schedule schedule_;
+  std::vector<uint64_t> ready_;  // by register
+  std::vector<Line> lines_;
+  Stores stores_;
+
+  uint64_t front_ = 0;  // the cycle in which nodes are entering
+  uint32_t entered_ = 0;
+  std::array<Entries, machines::buffer_count> buffers_;
+  std::vector<uint64_t> reorder_;  // when each entry is free, in a ring
+  size_t oldest_ = 0;
+  uint64_t last_load_ = 0;
+  uint64_t last_store_ = 0;
+  uint64_t prefetches_end_ = 0;
+};
+
+}  // namespace perfcast::roofline

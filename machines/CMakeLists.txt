@@ -1,7 +1,8 @@
 find_package(tomlplusplus 3.3 REQUIRED)
 
 perfcast_library(perfcast_machines
-  SOURCES cpu_reader.cpp gpu_reader.cpp levels.cpp reader.cpp settings.cpp this_cpu.cpp
+  SOURCES core_reader.cpp cpu_reader.cpp erm_options.cpp gpu_reader.cpp levels.cpp
+          reader.cpp settings.cpp this_cpu.cpp
   USES perfcast_base)
 target_link_libraries(perfcast_machines PRIVATE tomlplusplus::tomlplusplus)
 file(GLOB presets CONFIGURE_DEPENDS presets/*.toml)

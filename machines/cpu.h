@@ -1,6 +1,7 @@
 // A CPU, as docs/machines.md describes it. Sizes are bytes; times are cycles of the core's clock.
 #pragma once
 
+#include "machines/core.h"
 #include "machines/machine.h"
 
 namespace perfcast::machines {
@@ -18,10 +19,13 @@ struct Cpu {
   std::string title;
   std::string sources;
   std::string validation;
-  std::vector<std::string> changes;  // the --set and --cache options applied
+  std::vector<std::string> changes;  // the options applied
 
-  std::vector<CpuLevel> levels;  // none has sectors
+  std::vector<CpuLevel> levels;  // none has sectors; empty if it has no caches
   uint32_t dram_latency = 0;
+
+  Core core;
+  std::string core_sources;  // follows "figures from"; says so if the core is another CPU's
 };
 
 }  // namespace perfcast::machines

@@ -38,6 +38,8 @@ Overrides overrides_for(Kind kind, const Overrides& all, bool plain);
 Kind kind_of(const std::string& name);
 Machine load_machine(const std::string& name, const Overrides& overrides = {});
 Cpu load_cpu(const std::string& name, const Overrides& overrides = {});
+// For the cache report: a CPU with no caches is an error.
+Cpu load_cpu_with_caches(const std::string& name, const Overrides& overrides = {});
 
 std::vector<std::string> preset_names();
 std::vector<std::string> preset_names(Kind kind);

@@ -55,8 +55,9 @@ void Settings::add_toml(const std::string& text, const std::string& file) {
   for (auto& [key, value] : values_) value.order = next_order_;
 }
 
-void Settings::add_defaults(const Settings& others) {
+void Settings::add_defaults(const Settings& others, const std::string& table) {
   for (auto [key, value] : others.values_) {
+    if (!table.empty() && !key.starts_with(table + ".")) continue;
     value.order = 0;
     values_.emplace(key, value);
   }

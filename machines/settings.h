@@ -19,7 +19,8 @@ class Settings {
  public:
   // Later values replace earlier ones. Keys are dotted, and their case does not matter.
   void add_toml(const std::string& text, const std::string& file);
-  void add_defaults(const Settings& others);
+  // Only those in `table`, if one is given.
+  void add_defaults(const Settings& others, const std::string& table = "");
   void add_option(const std::string& key, const std::string& value, const std::string& option);
   void erase(const std::string& key);
   // Those that start with "TABLE.".

@@ -25,16 +25,24 @@ std::string word_in(const base::Path& file) {
   return word;
 }
 
-std::string model_name(const base::Path& cpuinfo) {
+// Of the first processor; empty if there is none.
+std::string field(const base::Path& cpuinfo, std::string_view name) {
   std::ifstream file(cpuinfo);
   for (std::string line; std::getline(file, line);) {
     std::vector<std::string> sides = base::split(line, ':');
-    if (sides.size() < 2 || sides[0] != "model name") continue;
+    if (sides.size() < 2 || sides[0] != name) continue;
     // What a TOML string could not hold as it is.
     std::erase_if(sides[1], [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; });
     return sides[1];
   }
-  return "an unnamed CPU";
+  return "";
+}
+
+const char* nearest_preset(const base::Path& cpuinfo) {
+  const std::string flags = " " + field(cpuinfo, "flags") + " ";
+  if (flags.find(" avx ") != std::string::npos && flags.find(" fma ") == std::string::npos)
+    return "sandybridge";
+  return field(cpuinfo, "vendor_id") == "AuthenticAMD" ? "zen3" : "skylake";
 }
 
 // By level.
@@ -76,13 +84,17 @@ std::string levels_text(const std::map<uint64_t, Cache>& caches) {
 
 std::string this_cpu_text(const base::Path& folder, const base::Path& cpuinfo) {
   const std::string levels = levels_text(data_caches(folder));
+  const std::string model = field(cpuinfo, "model name");
   return fmt::format(
       "kind = \"cpu\"\n"
       "title = \"{}\"\n"
       "sources = \"Linux's description of its caches, with policies and latencies assumed\"\n"
-      "validation = \"not validated against hardware\"\n{}",
-      model_name(cpuinfo),
-      levels.empty() ? "\n# Linux does not describe this machine's caches.\n" : levels);
+      "validation = \"not validated against hardware\"\n{}"
+      "\n# The nearest preset. `perfcast machines --calibrate` measures this core.\n"
+      "[core]\nlike = \"{}\"\n",
+      model.empty() ? "an unnamed CPU" : model,
+      levels.empty() ? "\n# Linux does not describe this machine's caches.\n" : levels,
+      nearest_preset(cpuinfo));
 }
 
 }  // namespace perfcast::machines

@@ -53,7 +53,8 @@ std::vector<bool> sharing(const Cpu& cpu) {
 }
 
 TEST(CpuPresets, ShareOnlyL3AndDoNotPrefetch) {
-  EXPECT_THAT(preset_names(Kind::cpu), ElementsAre("host", "sandybridge", "skylake", "zen3"));
+  EXPECT_THAT(preset_names(Kind::cpu),
+              ElementsAre("host", "ideal", "sandybridge", "skylake", "zen3"));
   for (const char* name : {"sandybridge", "skylake", "zen3"}) {
     const Cpu cpu = load_cpu(name);
     EXPECT_THAT(sharing(cpu), ElementsAre(false, false, true)) << name;

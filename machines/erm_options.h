@@ -1,0 +1,23 @@
+// The command-line options of ERM, the Extended Roofline Model's tool, as changes to a CPU's core.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "machines/cpu.h"
+
+namespace perfcast::machines {
+
+// Without dashes.
+std::span<const std::string_view> erm_option_names();
+
+// Removes them from `words`, which must end before any `--`, and gives one NAME=VALUE for each
+// name. A flag's value is 0 or 1, and a list's is comma-separated. Throws base::UsageError.
+std::vector<std::string> take_erm_options(std::vector<std::string>& words);
+
+// Changes the core, not `levels`. `function` and `report-only-performance` are left to the caller.
+// Throws base::UsageError, which names the option.
+void apply_erm_options(Cpu& cpu, const std::vector<std::string>& entries);
+
+}  // namespace perfcast::machines

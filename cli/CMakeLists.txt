@@ -7,7 +7,7 @@ add_executable(perfcast
   diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp
   replay.cpp report.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)
-target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp rewrite.cpp)
+target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp cc_roofline.cpp rewrite.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_rewriter)
 target_compile_definitions(perfcast PRIVATE PERFCAST_VERSION="${PROJECT_VERSION}")
 
@@ -16,7 +16,8 @@ add_executable(perfcast-replay worker.cpp)
 target_link_libraries(perfcast-replay PRIVATE perfcast_protocol perfcast_replay)
 set_target_properties(perfcast-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
-add_dependencies(perfcast perfcast-replay trace_preload perfcast_cache perfcast_cache_static)
+add_dependencies(perfcast perfcast_roofline_pass perfcast_dag perfcast_dag_static
+                 perfcast-replay trace_preload perfcast_cache perfcast_cache_static)
 target_compile_options(perfcast PRIVATE ${PERFCAST_COLD})
 target_compile_options(perfcast_protocol PRIVATE ${PERFCAST_COLD})
 

@@ -13,7 +13,8 @@ struct Mode {
   const char* name;
   base::ExitStatus (*compile)(const rewriter::CommandLine&, const CompileOptions&);
 };
-constexpr std::array modes{Mode{"cache", compile_for_cache}};
+constexpr std::array modes{Mode{"cache", compile_for_cache},
+                           Mode{"roofline", compile_for_roofline}};
 
 struct CcOptions {
   size_t mode = 0;
@@ -38,23 +39,28 @@ Action declare(Flags& flags) {
   flags.choice({"--for", "MODE", fmt::format("what to build for: {}", fmt::join(names, ", "))},
                names, [options](size_t mode) { options->mode = mode; });
   flags.require("--for");
-  flags.list({"--function", "NAME", "cache: trace only during calls of this function"},
-             options->compile.functions);
+  flags.list(
+      {"--function", "NAME", "cache: trace only during its calls; roofline: do not inline it"},
+      options->compile.functions);
   flags.command(options->argv);
   return [options] { return cc(*options); };
 }
 
 }  // namespace
 
+base::Path library_path(const std::string& file) {
+  base::Path path = base::install_root() / "lib" / file;
+  base::require(exists(path), "{} is missing; perfcast is not wholly installed", path.string());
+  return path;
+}
+
+// As linker arguments, so that a -x before them does not make the library a source.
 std::vector<std::string> link_flags(const rewriter::CommandLine& command, const std::string& name) {
   if (!command.links) return {};
-  const base::Path folder = base::install_root() / "lib";
   const base::Path library =
-      folder / fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so");
-  base::require(exists(library), "{} is missing; perfcast is not wholly installed",
-                library.string());
-  if (command.links_statically) return {"-x", "none", library};
-  return {"-x", "none", library, "-Xlinker", "-rpath", "-Xlinker", folder};
+      library_path(fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so"));
+  if (command.links_statically) return {"-Xlinker", library};
+  return {"-Xlinker", library, "-Xlinker", "-rpath", "-Xlinker", library.parent_path()};
 }
 
 Verb cc_verb() {

@@ -12,7 +12,11 @@ struct CompileOptions {
 
 base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
                                    const CompileOptions& options);
+base::ExitStatus compile_for_roofline(const rewriter::CommandLine& command,
+                                      const CompileOptions& options);
 
+// Of a file in perfcast's lib/. Throws base::Error if it is missing.
+base::Path library_path(const std::string& file);
 // What a link step needs in order to use lib/libNAME.so or .a; nothing for another step.
 std::vector<std::string> link_flags(const rewriter::CommandLine& command, const std::string& name);
 

@@ -31,3 +31,5 @@ endforeach()
 target_link_options(perfcast_cache PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs)
 install(TARGETS perfcast_cache perfcast_cache_static
         LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
+
+add_subdirectory(roofline)

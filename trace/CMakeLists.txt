@@ -4,3 +4,5 @@ perfcast_library(perfcast_trace
           trace_file.cpp trace_header.cpp
   USES perfcast_recording)
 set_source_files_properties(host_sites.cpp trace_header.cpp PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})
+target_sources(perfcast_trace PRIVATE dag_app.cpp dag_expander.cpp function_choice.cpp)
+set_source_files_properties(dag_app.cpp function_choice.cpp PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})

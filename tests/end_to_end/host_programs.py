@@ -1,3 +1,4 @@
+# flake8: noqa: E501
 """Programs for the rewriter. A line's comment gives its loads (L) and stores (S) in the whole run,
 counted from the source, or says that it is listed as untraced (U). Other lines have neither."""
 

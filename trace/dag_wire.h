@@ -1,0 +1,38 @@
+// How an app built with `cc --for roofline` talks to perfcast, over a socket that it inherits.
+// Nothing of this is stored, so both ends only have to be of one version.
+#pragma once
+
+#include <cstdint>
+
+namespace perfcast::trace::wire {
+
+// "DESCRIPTOR:INODE". The first process to read the one byte that waits in the socket has it.
+inline constexpr const char* variable = "PERFCAST_ROOFLINE";
+
+struct Message {
+  enum class Kind : uint32_t {
+    module,  // its description (dag_module.h), which is answered with a byte for each function: 1
+             // if it is the chosen one
+    words,
+    end  // a count of the calls that other threads made meanwhile
+  };
+  Kind kind;
+  uint32_t bytes;  // that follow
+};
+
+// A word with this bit begins a segment, numbered over all modules in the order of their messages.
+// The words without it are the addresses and lengths of that segment's operations.
+inline constexpr uint64_t segment_bit = 1ULL << 63;
+inline constexpr uint64_t call_begins = ~0ULL;
+
+// One for each module, in the app's memory.
+struct ModuleState {
+  const char* description;
+  uint64_t description_bytes;
+  uint64_t segments;
+  uint64_t functions;
+  uint8_t* chosen;
+  uint64_t first_segment;
+};
+
+}  // namespace perfcast::trace::wire

@@ -17,6 +17,10 @@ Progress::~Progress() {
 }
 
 void Progress::show(double done, std::string_view activity) {
+  if (terminal_) show(fmt::format("{:3.0f}% {}", 100 * done, activity));
+}
+
+void Progress::show(std::string_view activity) {
   if (!terminal_) return;
   const std::scoped_lock lock(mutex_);
   const auto now = std::chrono::steady_clock::now();
@@ -24,7 +28,7 @@ void Progress::show(double done, std::string_view activity) {
   next_ = now + std::chrono::milliseconds(100);
   winsize size{};
   ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  const std::string line = fmt::format("perfcast: {:3.0f}% {}", 100 * done, printable(activity));
+  const std::string line = "perfcast: " + printable(activity);
   fmt::print(stderr, "\r{}\x1b[K", line.substr(0, size.ws_col > 1 ? size.ws_col - 1 : 79));
   shown_ = true;
 }

@@ -14,6 +14,8 @@ class Progress {
 
   // `done` runs from 0 to 1. Any thread may call this, as often as it likes.
   void show(double done, std::string_view activity);
+  // For work whose length is not known.
+  void show(std::string_view activity);
 
  private:
   std::mutex mutex_;

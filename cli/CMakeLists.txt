@@ -5,7 +5,7 @@ perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_advice)
 add_executable(perfcast
   analyse.cpp analyse_kernels.cpp choose_machines.cpp
   diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp
-  replay.cpp report.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
+  replay.cpp report.cpp roofline.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)
 target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp cc_roofline.cpp rewrite.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_rewriter)

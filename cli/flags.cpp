@@ -75,6 +75,11 @@ void Flags::command(std::vector<std::string>& target) {
   verb_.prefix_command();  // as a positional option, an app's "[1,2]" would be split in two
 }
 
+void Flags::foreign(const std::string& help, Taker take) {
+  verb_.footer(help + "\n" + verb_.get_footer());
+  taker_ = std::move(take);
+}
+
 void Flags::require(const char* name) { verb_.get_option(name)->required(); }
 
 void Flags::exclude(const char* name, const std::vector<const char*>& others) {
@@ -110,8 +115,10 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
   const char* const* end = std::find(argv, argv + argc, std::string_view("--"));
   const size_t first = index_of(argc > 1 ? argv[1] : "");
   const bool cut = end != argv + argc && first < verbs.size() && flags[first].command() != nullptr;
+  std::vector<std::string> ours(argv + std::min(argc, 1), cut ? end : argv + argc);
+  if (first < verbs.size() && flags[first].taker()) flags[first].taker()(ours);
   try {
-    app.parse(cut ? static_cast<int>(end - argv) : argc, argv);
+    app.parse(std::vector(ours.rbegin(), ours.rend()));
   } catch (const CLI::CallForVersion& version) {
     print(fmt::format("{}\n", version.what()), stdout);
     return 0;
@@ -133,6 +140,11 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
     base::require<base::UsageError>(!program.starts_with('-'),
                                     "unknown option {}; see `perfcast {} --help`", program,
                                     chosen.get_name());
+    const char* const* parsed = cut ? end : argv + argc;
+    base::require<base::UsageError>(
+        !flags[index].taker() || std::equal(words->begin(), words->end(), parsed - words->size()),
+        "an option after {} could be its own or ours; put ours first, then --, then the app",
+        program);
     if (cut) words->insert(words->end(), words->empty() ? end + 1 : end, argv + argc);
   }
   return actions[index]();

@@ -41,16 +41,21 @@ class Flags {
   void number(const Flag& flag, T& target, double least, double most);
   // A program and its arguments, after our options or after `--`.
   void command(std::vector<std::string>& target);
+  // Options in another tool's syntax. `take` removes them from the verb's words before the parse.
+  using Taker = std::function<void(std::vector<std::string>& words)>;
+  void foreign(const std::string& help, Taker take);
 
   void require(const char* name);
   void exclude(const char* name, const std::vector<const char*>& others);
   // After the parse.
   bool given(const char* name) const;
   std::vector<std::string>* command() const { return command_; }
+  const Taker& taker() const { return taker_; }
 
  private:
   CLI::App& verb_;
   std::vector<std::string>* command_ = nullptr;
+  Taker taker_;
 };
 
 // Does the verb's work and gives the exit status. Throws base::Error.

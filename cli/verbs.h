@@ -17,6 +17,7 @@ Verb report_verb();
 Verb diff_verb();
 Verb rewrite_verb();
 Verb cc_verb();
+Verb roofline_verb();
 Verb machines_verb();
 
 class AppNotStarted : public base::Error {

@@ -54,3 +54,6 @@ export const maybe = (value, format) => (typeof value === "number" ? format(valu
 
 /** @param {Place} place "gemm.cl:12", without the folder */
 export const place = ({ file, line }) => `${file.slice(file.lastIndexOf("/") + 1)}:${line}`;
+
+/** @param {number} value 0.0123 */
+export const significant = (value) => threeDigits.format(value);

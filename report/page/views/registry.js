@@ -6,5 +6,6 @@ import { launches } from "./launches.js";
 import { model } from "./model.js";
 import { notes } from "./notes.js";
 import { overview } from "./overview.js";
+import { rooflineViews } from "./roofline.js";
 
-export const views = [advice, hostAdvice, notes, overview, comparison, launches, model, cpus, host];
+export const views = [advice, hostAdvice, notes, overview, comparison, launches, model, cpus, host, ...rooflineViews];

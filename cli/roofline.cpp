@@ -16,7 +16,7 @@ namespace perfcast::cli {
 namespace {
 
 struct RooflineOptions {
-  std::string function;
+  std::string function = "main";
   std::vector<std::string> machines;
   machines::Overrides overrides;
   std::vector<std::string> erm;  // NAME=VALUE
@@ -55,14 +55,6 @@ std::optional<std::string> erm_value(const RooflineOptions& options, const std::
     if (entry.starts_with(name + "=")) value = entry.substr(name.size() + 1);
   }
   return value;
-}
-
-std::string function_of(const RooflineOptions& options) {
-  const std::optional<std::string> erm = erm_value(options, "function");
-  base::require<base::UsageError>(!erm || options.function.empty() || erm == options.function,
-                                  "--function {} and -function {} differ; give one of them",
-                                  options.function, erm.value_or(""));
-  return erm.value_or(options.function.empty() ? "main" : options.function);
 }
 
 report::RooflineDetail detail_of(const RooflineOptions& options) {
@@ -114,7 +106,7 @@ int run(const RooflineOptions& options) {
   // A mistake in these should not cost a run of the app.
   base::require<base::UsageError>(!options.app.empty(),
                                   "name the app after --; see `perfcast roofline --help`");
-  const std::string function = function_of(options);
+  const std::string function = erm_value(options, "function").value_or(options.function);
   const report::RooflineDetail detail = detail_of(options);
   const std::vector<machines::Cpu> cpus = cpus_of(options);
   check_writable({options.json, options.html, options.plot});

@@ -17,6 +17,7 @@ using Kind = roofline::Bottleneck::Kind;
 constexpr uint64_t misprediction_cycles = 15;
 constexpr double irregular_share = 0.05;  // of a line's executions
 constexpr double costly_share = 0.02;     // of the run's cycles
+constexpr uint64_t learning_misses = 32;  // a predictor needs some tries to learn any branch
 constexpr size_t most_named = 3;
 
 // In the order of the enumerators.
@@ -53,8 +54,7 @@ std::string cause_words(const roofline::Bottleneck& bottleneck, const machines::
   const bool far = bottleneck.unit >= Unit::l2 && bottleneck.unit <= Unit::memory;
   const double share = 100 * bottleneck.share;
   switch (bottleneck.kind) {
-    case Kind::none:
-      return "The function executed nothing that takes time on this machine.";
+    case Kind::none: return "The function executed nothing that takes time on this machine.";
     case Kind::throughput:
       return format("The core is busy with {} for {:.0f}% of the time. {}", work, share,
                     far ? "Move fewer lines: block the loops, or pack the data."
@@ -73,9 +73,10 @@ std::string cause_words(const roofline::Bottleneck& bottleneck, const machines::
       return format("Address generation is {:.0f}% busy. Make fewer and wider loads and stores.",
                     share);
     case Kind::ports:
-      return format("Several units share this issue capacity, which is {:.0f}% busy. Give them "
-                    "fewer instructions.",
-                    share);
+      return format(
+          "Several units share this issue capacity, which is {:.0f}% busy. Give them "
+          "fewer instructions.",
+          share);
   }
   return "";
 }
@@ -96,18 +97,12 @@ std::string bottleneck_name(const roofline::Bottleneck& bottleneck) {
     if ((bottleneck.ports >> port & 1) != 0) ports.push_back(port);
   }
   switch (bottleneck.kind) {
-    case Kind::none:
-      break;
-    case Kind::throughput:
-      return format("{} throughput", unit);
-    case Kind::latency:
-      return format("{} latency", unit);
-    case Kind::fetch:
-      return "FETCH width";
-    case Kind::agus:
-      return "AGU throughput";
-    case Kind::ports:
-      return format("PORTS {}", fmt::join(ports, ","));
+    case Kind::none: break;
+    case Kind::throughput: return format("{} throughput", unit);
+    case Kind::latency: return format("{} latency", unit);
+    case Kind::fetch: return "FETCH width";
+    case Kind::agus: return "AGU throughput";
+    case Kind::ports: return format("PORTS {}", fmt::join(ports, ","));
   }
   return "none";
 }
@@ -133,8 +128,10 @@ std::string line_name(const trace::DagLine& line) {
 
 std::string calls_words(const RooflineReport& report) {
   const uint64_t calls = report.analysis.calls;
-  if (report.cpu.core.warm) return counted(calls - 1, "call") + ", after one that warmed the caches";
-  return counted(calls, "call") + (calls == 1 ? ", from cold caches" : ", the first from cold caches");
+  if (report.cpu.core.warm)
+    return counted(calls - 1, "call") + ", after one that warmed the caches";
+  return counted(calls, "call") +
+         (calls == 1 ? ", from cold caches" : ", the first from cold caches");
 }
 
 std::vector<trace::BranchUse> irregular_branches(const RooflineReport& report,
@@ -144,14 +141,13 @@ std::vector<trace::BranchUse> irregular_branches(const RooflineReport& report,
   const double scheduled = report.cpu.core.warm ? (calls - 1) / calls : 1;
   std::vector<trace::BranchUse> branches = run.run.branches;
   std::erase_if(branches, [&](const trace::BranchUse& branch) {
-    return branch.mispredictions < irregular_share * branch.executions;
+    return branch.mispredictions <= learning_misses ||
+           branch.mispredictions < irregular_share * branch.executions;
   });
   uint64_t mispredictions = 0;
   for (const trace::BranchUse& branch : branches) mispredictions += branch.mispredictions;
-  // A predictor needs a few tries to learn any branch.
-  constexpr uint64_t learning = 32;
-  if (mispredictions <= learning || scheduled * mispredictions * misprediction_cycles <
-                                        costly_share * report.analysis.schedule.cycles)
+  if (scheduled * mispredictions * misprediction_cycles <
+      costly_share * report.analysis.schedule.cycles)
     branches.clear();
   return branches;
 }

@@ -8,6 +8,7 @@ import shutil
 import pytest
 from harness import PERFCAST, ROOT, Buffer, Launch, app, record, result, run
 from report_programs import LINES, MIXED, SWEEPS, N, build
+from roofline_programs import build_mvm
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
@@ -378,3 +379,20 @@ def test_kernels_and_host_code_share_a_page(page, tmp_path):
     page.click("#results button:nth-child(3)")
     assert [row[0] for row in page.rows("#cpus")] == ["zen3", "skylake"]
     assert "Skylake" in page.text("#host-model")
+
+
+def test_the_roofline_has_its_bounds_lines_and_speed_ups(page, tmp_path):
+    flags = "--function mvm -m sandybridge,ideal --sensitivity --html".split()
+    run(PERFCAST, "roofline", *flags, page.path, "--", build_mvm(tmp_path))
+    page.driver.get(page.path.as_uri())
+    page.settle()
+    labels = page.all("#roofline .bound text")
+    assert any("MEM_LOAD_CHANNEL peak" in label.text for label in labels)
+    boxes = [label.rect for label in labels]
+    assert all(a["y"] + a["height"] <= b["y"] for a, b in zip(boxes, boxes[1:]))
+    assert page.rows("#speed-ups")[0][-1].strip() > "1.10×"
+    page.click("#results button:nth-child(2)")
+    assert "FP_ADDER latency" in page.text("#limit")
+    assert page.rows("#resources")[0][:2] == ["FP_ADDER", "10,000"]
+    line = page.rows("#roofline-lines")[0]
+    assert line[0] == "mvm.c:9" and line[1].endswith("</script><b>sum</b>")

@@ -56,7 +56,10 @@ function picture({ x, y, lines, point }, width) {
     axisTitle("flops a cycle", 12, (up[0] + up[1]) / 2, true),
   );
   const heights = [...lines.map((line) => line.height), point[1]];
-  const rows = spread(heights.map(ys.scale), up[0]);
+  const rows = spread(
+    heights.map((value) => ys.scale(value)),
+    up[0],
+  );
   const key = across[1] + 14;
   /** @type {(name: string, i: number) => SVGElement} */
   const label = (name, i) =>

@@ -8,4 +8,15 @@ import { notes } from "./notes.js";
 import { overview } from "./overview.js";
 import { rooflineViews } from "./roofline.js";
 
-export const views = [advice, hostAdvice, notes, overview, comparison, launches, model, cpus, host, ...rooflineViews];
+export const views = [
+  advice,
+  hostAdvice,
+  notes,
+  overview,
+  comparison,
+  launches,
+  model,
+  cpus,
+  host,
+  ...rooflineViews,
+];

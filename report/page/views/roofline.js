@@ -52,7 +52,12 @@ const lines = (run) =>
         value: (line) => line.source,
         cell: (line) => element("code", {}, line.source.trim() || line.function),
       },
-      { title: "share", value: (line) => line.cycles / (run.cycles || 1), format: percent, bar: true },
+      {
+        title: "share",
+        value: (line) => line.cycles / (run.cycles || 1),
+        format: percent,
+        bar: true,
+      },
       { title: "cycles", value: (line) => line.cycles, format: count },
       { title: "flops", value: (line) => line.flops, format: count },
       { title: "nodes", value: (line) => line.nodes, format: count },

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 #include "advice/host_rules.h"
 #include "base/text.h"
@@ -29,6 +30,11 @@ const trace::HostLoop& source_loop(const trace::HostSite& site, size_t depth) {
 }
 
 Nest with_innermost(size_t depth, Nest nest) {
+  // In a triangle the inner loop starts one step on each time, which is no part of the outer's
+  // stride.
+  const int64_t skew = std::clamp<int64_t>(
+      std::llround(1.0 * nest.worst().strides[depth] / nest.worst().strides[0]), -1, 1);
+  for (NestStream& stream : nest.streams) stream.strides[depth] -= skew * stream.strides[0];
   const auto move = [&](auto& loops) {
     std::rotate(loops.begin(), loops.begin() + depth, loops.begin() + depth + 1);
   };
@@ -42,21 +48,21 @@ Nest with_innermost(size_t depth, Nest nest) {
 Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
   const NestStream& worst = nest.worst();
   const int64_t line = evidence.cpu.levels[0].line;
-  for (size_t depth = 1; depth < nest.depth; ++depth) {
-    const int64_t inner = std::abs(worst.strides[0]);
-    const int64_t outer = std::abs(worst.strides[depth]);
+  const int64_t inner = std::abs(worst.strides[0]);
+  for (size_t depth = 1; depth < nest.depth && inner != 0; ++depth) {
+    const Nest changed = with_innermost(depth, nest);
+    const int64_t outer = std::abs(changed.worst().strides[0]);
     if (outer == 0 || outer >= std::min(line, inner)) continue;
-    const uint64_t saved = saved_by(with_innermost(depth, nest), evidence);
+    const uint64_t saved = saved_by(changed, evidence);
     if (2 * saved < l1_misses(nest.traffic)) continue;
 
     const trace::HostSite& site = site_of(worst.port, evidence);
     const std::string innermost = loop_name(site.loops.back());
     const std::string better = loop_name(source_loop(site, depth));
     Finding finding = finding_at("loop-interchange", worst.port, saved, evidence);
-    finding.evidence =
-        fmt::format("{}: it moves {} bytes with each step of {}, but {} with {}.",
-                    how_it_misses(worst.port, evidence), base::with_commas(inner), innermost, outer,
-                    better);
+    finding.evidence = fmt::format("{}: it moves {} bytes with each step of {}, but {} with {}.",
+                                   how_it_misses(worst.port, evidence), base::with_commas(inner),
+                                   innermost, outer, better);
     finding.change = fmt::format("Move {} inside {}; {}", better, innermost, unchecked_order);
     return {finding};
   }

@@ -57,8 +57,8 @@ std::optional<double> miss_rate_of(const Nest& nest, const HostEvidence& evidenc
   std::vector<cachesim::CpuStream> streams;
   for (const NestStream& stream : nest.streams) {
     const trace::HostOp op = site_of(stream.port, evidence).op;
-    streams.push_back({0, stream.strides[0], cache.add_account(), stream.size,
-                       op != trace::HostOp::store, op != trace::HostOp::load});
+    streams.push_back(
+        {0, stream.strides[0], cache.add_account(), stream.size, cachesim::use_of(op)});
   }
   const uint64_t most = sample / streams.size() + 1;
   uint64_t iterations = 0;
@@ -76,8 +76,8 @@ std::optional<double> miss_rate_of(const Nest& nest, const HostEvidence& evidenc
   cache.finish();
   double misses = 0;
   for (const cachesim::CpuStream& stream : streams) {
-    const cachesim::Tally& tally = cache.tally(0, stream.account);
-    misses += tally.misses[0] + tally.misses[1];
+    const cachesim::LevelCounts counts = cache.tally(0, stream.account).counts();
+    misses += counts.read_misses + counts.write_misses;
   }
   return misses / iterations / streams.size();
 }

@@ -6,6 +6,26 @@
 
 namespace perfcast::cachesim {
 
+namespace {
+
+// Judged by a few: most are not next to one of those before them.
+bool is_scattered(std::span<const LineRequest> requests) {
+  constexpr size_t window = 16;
+  if (requests.size() < 2 * window) return false;
+  size_t near = 0;
+  for (size_t i = window; i < 2 * window; ++i) {
+    near += std::ranges::any_of(requests.subspan(i - window, window),
+                                [&](const LineRequest& other) {
+                                  return (requests[i].address - other.address + 128) <= 256;
+                                })
+                ? 1
+                : 0;
+  }
+  return 2 * near < window;
+}
+
+}  // namespace
+
 using machines::Prefetcher;
 using machines::WritePolicy;
 
@@ -13,7 +33,8 @@ CpuCache::CpuCache(const machines::CpuLevel& level, std::vector<Tally>& tallies,
                    uint64_t reuse_depth)
     : tallies_(tallies),
       shift_(std::countr_zero(level.line)),
-      plain_(LruCache::suits(level) && level.prefetcher == Prefetcher::none && reuse_depth == 0),
+      plain_(LruCache::suits(level) && level.write_fetch && level.prefetcher == Prefetcher::none &&
+             reuse_depth == 0),
       level_(level) {
   level_.sector = level.line;
   if (LruCache::suits(level)) {
@@ -24,67 +45,139 @@ CpuCache::CpuCache(const machines::CpuLevel& level, std::vector<Tally>& tallies,
   if (reuse_depth > 0) reuse_.emplace(reuse_depth);
 }
 
-void CpuCache::access_in_general(const CpuStream& stream, uint64_t address, uint32_t size) {
-  if (stream.reads) use(address, size, stream.account, Kind::read);
-  if (stream.writes) use(address, size, stream.account, Kind::write);
-  learn(address, stream.account);
+void CpuCache::access(const CpuStream& stream, uint64_t address, uint32_t size) {
+  if (claims_ != nullptr && stream.use != Use::read) {
+    sent_.push_back({address, stream.account, Use::claim, shift_});
+    claims_->push_back(bytes_of(address, size));
+  }
+  count_and_use(address, size, stream.account, stream.use);
 }
 
 void CpuCache::serve(std::span<const LineRequest> requests) {
-  for (const LineRequest& request : requests) {
-    const auto [address, account, kind, shift] = request;
-    if (!plain_ || shift != shift_ || kind == Kind::claim) [[unlikely]] {
-      serve_in_general(request);
-    } else if (kind == Kind::read) {
-      ++tallies_[account].uses[0];
-      lru_->access(address >> shift, no_writer, on_miss(address, 1, account, false));
-    } else {
-      ++tallies_[account].uses[1];
-      lru_->access(address >> shift, account,
-                   on_miss(address, 1, account, true, kind == Kind::write_back));
+  while (!requests.empty()) {
+    const auto some = requests.first(std::min<size_t>(requests.size(), 4096));
+    size_t done = 0;
+    if (plain_) {
+      const bool ahead = level_.size >> shift_ > 16384 && is_scattered(some);
+      switch (lost_.empty() ? lru_->shape() : 0) {
+        case 8: done = ahead ? serve_plainly<8, true>(some) : serve_plainly<8, false>(some); break;
+        case 16:
+          done = ahead ? serve_plainly<16, true>(some) : serve_plainly<16, false>(some);
+          break;
+        default: done = ahead ? serve_plainly<0, true>(some) : serve_plainly<0, false>(some);
+      }
     }
+    for (; done < some.size(); ++done) serve_in_general(some[done]);
+    requests = requests.subspan(done);
   }
 }
 
-void CpuCache::serve_in_general(const LineRequest& request) {
-  if (request.kind == Kind::claim) return sent_.push_back(request);
-  const bool is_part = request.kind == Kind::write_back && request.line_shift < shift_;
-  const auto serve_line = [&](uint64_t address) {
-    ++tallies_[request.account].uses[request.kind == Kind::read ? 0 : 1];
-    use(address, 1, request.account, is_part ? Kind::write : request.kind);
-    if (request.kind != Kind::write_back) learn(address, request.account);
-  };
-  if (request.line_shift <= shift_) return serve_line(request.address);
-  const uint64_t first = request.address >> request.line_shift << request.line_shift;
-  for (uint64_t offset = 0; offset >> request.line_shift == 0; offset += level_.line)
-    serve_line(first + offset);
+// Stops at a request for a line of another size. Only shape 0 looks for lost lines.
+template <unsigned shape, bool looks_ahead>
+[[gnu::noinline]] size_t CpuCache::serve_plainly(std::span<const LineRequest> requests) {
+  constexpr ptrdiff_t ahead = 12;
+  LruCache& lru = *lru_;
+  Tally* const tallies = tallies_.data();
+  const uint16_t shift = shape != 0 ? 6 : shift_;
+  const Stamp start = lru.take_ticks(requests.size());
+  lru.shadow().toggle(start, requests.size());
+  Stamp now = start;
+  LineRequest* out = room_for(2 * requests.size());
+  const LineRequest* next = requests.data();
+  const LineRequest* const end = next + requests.size();
+  for (; next != end && next->line_shift == shift; ++next) {
+    if (looks_ahead && end - next > ahead) lru.expect<shape>(next[ahead].address >> shift);
+    const auto serve_as = [&](Use use) __attribute__((always_inline)) {
+      tallies[next->account].count(use, 1);
+      lru.access_at<shape>(next->address >> shift, use == Use::read ? no_writer : next->account,
+                           now, [&](Cause cause, uint64_t victim, uint32_t writer) {
+                             if (shape == 0 && !lost_.empty())
+                               cause = with_coherence(cause, next->address, 1, next->account);
+                             tallies[next->account].count(use, cause);
+                             write_back(victim, writer, shift, tallies, out);
+                             if (use == Use::write_back) return;
+                             *out = *next;
+                             out++->use = Use::read;
+                           });
+      now += tick;
+    };
+    if (next->use == Use::read) {
+      serve_as(Use::read);
+    } else if (next->use == Use::write_back) {
+      serve_as(Use::write_back);
+    } else if (next->use == Use::claim) {
+      *out++ = *next;
+    } else {
+      serve_as(next->use);
+    }
+  }
+  lru.shadow().toggle(now, requests.size() - (now - start) / tick);
+  sent_.resize(out - sent_.data());
+  return next - requests.data();
 }
 
-void CpuCache::use(uint64_t address, uint32_t size, uint32_t account, Kind kind) {
+void CpuCache::serve_in_general(const LineRequest& request) {
+  const auto [address, account, use, shift] = request;
+  if (use == Use::claim) return sent_.push_back(request);
+  if (use == Use::write_back && shift < shift_) {
+    tallies_[account].count(Use::write, 1);
+    return use_line(address, 1, account, Use::write);
+  }
+  if (shift <= shift_) return count_and_use(address, 1, account, use);
+  for (uint64_t offset = 0; offset >> shift == 0; offset += level_.line)
+    count_and_use((address >> shift << shift) + offset, 1, account, use);
+}
+
+void CpuCache::count_and_use(uint64_t address, uint32_t size, uint32_t account, Use use) {
+  tallies_[account].count(use, 1);
+  if (use == Use::update && !lru_) {
+    use_line(address, size, account, Use::read);
+    use_line(address, size, account, Use::write);
+  } else {
+    use_line(address, size, account, use);
+  }
+  if (use != Use::write_back && level_.prefetcher != Prefetcher::none) learn(address, account);
+}
+
+void CpuCache::use_line(uint64_t address, uint32_t size, uint32_t account, Use use) {
   const uint64_t line = address >> shift_;
-  const bool writes = kind != Kind::read;
-  const bool whole = kind == Kind::write_back;
+  const bool reads = use == Use::read || use == Use::update;
   if (reuse_ &&
-      (!writes || level_.write == WritePolicy::back || level_.write == WritePolicy::through))
-    reuse_->access(line, 1, writes ? 0 : 1);
-  if (lru_)
-    return lru_->access(line, writes ? account : no_writer,
-                        on_miss(address, size, account, writes, whole));
-  if (!writes && general_->try_read(line, 1) != nullptr) return;
-  const Outcome outcome = writes ? general_->write(line, 1, account) : general_->read(line, 1);
+      (reads || level_.write == WritePolicy::back || level_.write == WritePolicy::through))
+    reuse_->access(line, 1, reads ? 1 : 0);
+  const auto count_miss = [&](Cause cause) {
+    ++events_;
+    tallies_[account].count(use, with_coherence(cause, address, size, account));
+  };
+  if (lru_) {
+    return lru_->access(line, use == Use::read ? no_writer : account,
+                        [&](Cause cause, uint64_t victim, uint32_t writer) {
+                          count_miss(cause);
+                          write_back(victim, writer);
+                          if (reads || (use == Use::write && level_.write_fetch))
+                            sent_.push_back({address, account, Use::read, shift_});
+                        });
+  }
+  if (reads && general_->try_read(line, 1) != nullptr) return;
+  const Outcome outcome = reads ? general_->read(line, 1) : general_->write(line, 1, account);
   if (outcome.missed != 0) {
-    count_miss(address, size, account, writes,
-               outcome.cold != 0       ? Cause::cold
+    count_miss(outcome.cold != 0       ? Cause::cold
                : outcome.conflict != 0 ? Cause::conflict
                                        : Cause::capacity);
   }
   if (outcome.evicted.sectors != 0) write_back(outcome.evicted.line, outcome.evicted.writer);
-  if (outcome.fetch != 0 && !whole) send(address, account, Kind::read);
-  if (outcome.passes) send(address, account, kind);
+  if (outcome.fetch != 0 && use != Use::write_back)
+    sent_.push_back({address, account, Use::read, shift_});
+  if (outcome.passes) sent_.push_back({address, account, use, shift_});
+}
+
+void CpuCache::write_back(uint64_t line, uint32_t writer) {
+  if (writer == no_writer) return;
+  LineRequest* out = room_for(1);
+  write_back(line, writer, shift_, tallies_.data(), out);
 }
 
 void CpuCache::learn(uint64_t address, uint32_t account) {
-  if (level_.prefetcher == Prefetcher::none) return;
   Tally& tally = tallies_[account];
   const int64_t lines = (address >> shift_) - (tally.last_address >> shift_);
   if (lines == 0) return;
@@ -113,7 +206,7 @@ void CpuCache::prefetch(uint64_t address, uint32_t account) {
   } else if (const WriteBack victim = general_->read(line, 1).evicted; victim.sectors != 0) {
     write_back(victim.line, victim.writer);
   }
-  send(address, account, Kind::read);
+  sent_.push_back({address, account, Use::read, shift_});
 }
 
 uint64_t CpuCache::bytes_of(uint64_t address, uint32_t size) const {
@@ -122,23 +215,27 @@ uint64_t CpuCache::bytes_of(uint64_t address, uint32_t size) const {
   return (uint64_t{2} << ((offset + size - 1) >> unit)) - (uint64_t{1} << (offset >> unit));
 }
 
-void CpuCache::claim(uint64_t address, uint32_t account, uint64_t bytes) {
-  send(address, account, Kind::claim);
-  claims_->push_back(bytes);
+uint64_t CpuCache::bytes_of(const CpuStream& stream, uint64_t address, uint64_t uses) const {
+  if (stream.stride == 0) return bytes_of(address, stream.size);
+  if (stream.stride == stream.size) return bytes_of(address, uses * stream.size);
+  uint64_t bytes = 0;
+  for (uint64_t use = 0; use < uses; ++use)
+    bytes |= bytes_of(address + use * stream.stride, stream.size);
+  return bytes;
 }
 
-bool CpuCache::was_lost(uint64_t address, uint32_t size, Tally& tally) {
-  const auto lost = lost_.find(address >> shift_);
-  if (lost == lost_.end()) return false;
-  if ((lost->second & bytes_of(address, size)) == 0) ++tally.false_sharing;
+Cause CpuCache::with_coherence(Cause cause, uint64_t address, uint32_t size, uint32_t account) {
+  const auto lost = lost_.empty() ? lost_.end() : lost_.find(address >> shift_);
+  if (lost == lost_.end()) return cause;
+  if ((lost->second & bytes_of(address, size)) == 0) ++tallies_[account].false_sharing;
   lost_.erase(lost);
-  return true;
+  return Cause::coherence;
 }
 
 void CpuCache::yield(const LineRequest& request, uint64_t bytes, LineRequests& write_backs) {
   const uint64_t first = request.address >> request.line_shift << request.line_shift;
   const uint64_t last = first + (uint64_t{1} << request.line_shift) - 1;
-  const bool claims = request.kind == Kind::claim;
+  const bool claims = request.use == Use::claim;
   for (uint64_t line = first >> shift_; line <= last >> shift_; ++line) {
     if (!has(line)) {
       if (!claims || lost_.empty()) continue;
@@ -148,7 +245,7 @@ void CpuCache::yield(const LineRequest& request, uint64_t bytes, LineRequests& w
     const uint32_t writer = lru_ ? lru_->clean(line) : general_->clean(line).value_or(no_writer);
     if (writer != no_writer) {
       ++tallies_[writer].write_backs;
-      write_backs.push_back({line << shift_, writer, Kind::write_back, shift_});
+      write_backs.push_back({line << shift_, writer, Use::write_back, shift_});
     }
     if (!claims) continue;
     lru_ ? lru_->invalidate(line) : general_->invalidate(line);

@@ -6,8 +6,6 @@
 namespace perfcast::cachesim {
 namespace {
 
-using Kind = LineRequest::Kind;
-
 // How far beyond a level's own size its miss-rate curve goes.
 constexpr uint64_t reuse_factor = 4;
 constexpr uint64_t least_reuse_depth = 1 << 16;
@@ -26,7 +24,7 @@ CpuHierarchy::CpuHierarchy(const machines::Cpu& cpu, uint64_t seed, bool measure
       relay_([this](const LineRequests& requests) { serve_below(requests); }, second_thread) {
   for (size_t level = 0; level < cpu.levels.size(); ++level) {
     below_.push_back(&add_cache(level < private_levels_ ? cores_[0] : shared_, level));
-    page_shift_ = std::max(page_shift_, below_.back()->line_shift());
+    page_shift_ = std::max<unsigned>(page_shift_, below_.back()->line_shift());
   }
   first_ = below_[0];
   below_.erase(below_.begin());
@@ -63,7 +61,7 @@ void CpuHierarchy::switch_to(uint32_t thread) {
   first_->send_claims(claimed_);
 }
 
-void CpuHierarchy::access_lines(const CpuStream& stream, uint64_t address) {
+void CpuHierarchy::access(const CpuStream& stream, uint64_t address) {
   for (const uint64_t end = address + stream.size; address != end;) {
     const uint64_t stop = std::min(end, ((address >> first_shift_) + 1) << first_shift_);
     first_->access(stream, address, stop - address);
@@ -72,7 +70,19 @@ void CpuHierarchy::access_lines(const CpuStream& stream, uint64_t address) {
   }
 }
 
-void CpuHierarchy::loop(std::span<const CpuStream> streams, uint64_t iterations) {
+void CpuHierarchy::loop(std::span<CpuStream> streams, uint64_t iterations) {
+  const uint64_t most = iterations * streams.size() <= Shadow::horizon
+                            ? iterations
+                            : std::max<uint64_t>(1, Shadow::horizon / streams.size());
+  for (; iterations > most; iterations -= most) {
+    short_loop(streams, most);
+    keep_up();
+    for (CpuStream& stream : streams) stream.address += most * stream.stride;
+  }
+  short_loop(streams, iterations);
+}
+
+void CpuHierarchy::short_loop(std::span<const CpuStream> streams, uint64_t iterations) {
   const uint64_t done = iterations > 2 ? first_->hold_through(streams, iterations) : 0;
   if (done == iterations * streams.size()) return;
   size_t start = done % streams.size();
@@ -97,11 +107,11 @@ void CpuHierarchy::settle() {
   }
   auto bytes = claimed_.begin();
   for (const LineRequest& request : *requests) {
-    if (request.kind == Kind::claim) {
+    if (request.use == Use::claim) {
       keep_coherent(request, *bytes++);
       continue;
     }
-    if (request.kind == Kind::read) keep_coherent(request, 0);
+    if (request.use == Use::read) keep_coherent(request, 0);
     for_shared_.push_back(request);
   }
   requests->clear();
@@ -130,7 +140,7 @@ void CpuHierarchy::serve_below(const LineRequests& requests) {
   }
   for (const LineRequest& request : *rest) {
     DramCounts& dram = dram_[request.account];
-    (request.kind == Kind::read ? dram.read_bytes : dram.write_bytes) += 1U << request.line_shift;
+    (request.use == Use::read ? dram.read_bytes : dram.write_bytes) += 1U << request.line_shift;
   }
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <utility>
 
 #include "cachesim/cpu_cache.h"
 #include "cachesim/relay.h"
@@ -23,12 +24,30 @@ class CpuHierarchy {
   uint32_t add_account();
   // The accesses that follow are this thread's.
   void switch_to(uint32_t thread);
-  [[gnu::always_inline]] void access(const CpuStream& stream, uint64_t address) {
-    if ((address ^ (address + stream.size - 1)) >> first_shift_ != 0) [[unlikely]]
-      return access_lines(stream, address);
-    first_->access(stream, address, stream.size);
+  // `count` accesses: next() returns the stream and the address of each.
+  template <class Next>
+  [[gnu::always_inline]] void accesses(size_t count, const Next& next) {
+    const uint16_t shift = first_shift_;
+    const bool in_lists = first_->is_alone();
+    while (count > 0) {
+      std::array<LineRequest, 256> list;
+      LineRequest* out = list.data();
+      const size_t some = std::min(count, list.size());
+      count -= some;
+      for (size_t i = 0; i < some; ++i) {
+        const auto [stream, address] = next();
+        if (in_lists && (address ^ (address + stream->size - 1)) >> shift == 0) [[likely]] {
+          *out++ = {address, stream->account, stream->use, shift};
+        } else {
+          first_->serve({list.data(), std::exchange(out, list.data())});
+          access(*stream, address);
+        }
+      }
+      first_->serve({list.data(), out});
+    }
   }
-  void loop(std::span<const CpuStream> streams, uint64_t iterations);
+  // It may change the streams' addresses.
+  void loop(std::span<CpuStream> streams, uint64_t iterations);
   // Call it every few thousand accesses: until then, requests pile up below the first level.
   void keep_up() {
     if (first_->sent().size() >= list_size) settle();
@@ -45,7 +64,8 @@ class CpuHierarchy {
   using Core = std::deque<CpuCache>;
 
   CpuCache& add_cache(Core& to, size_t level);
-  void access_lines(const CpuStream& stream, uint64_t address);
+  void access(const CpuStream& stream, uint64_t address);
+  void short_loop(std::span<const CpuStream> streams, uint64_t iterations);
   void settle();
   void keep_coherent(const LineRequest& request, uint64_t bytes);
   void serve_below(const LineRequests& requests);

@@ -8,100 +8,168 @@
 namespace perfcast::cachesim {
 namespace {
 
-uint64_t lowest_bit(uint64_t value) { return value & -value; }
+// The stream's offsets in a line differ by multiples of this.
+uint64_t grid_of(const CpuStream& stream, uint64_t line_bytes) {
+  return uint64_t{1} << std::countr_zero(stream.stride | line_bytes);
+}
 
 // How many more steps leave the address in its line.
 uint64_t steps_within(uint64_t line_bytes, uint64_t address, int64_t stride) {
   const uint64_t offset = address & (line_bytes - 1);
-  return stride == 0 ? UINT64_MAX : (stride > 0 ? line_bytes - 1 - offset : offset) / std::abs(stride);
+  if (stride == 0) return UINT64_MAX;
+  const uint64_t room = stride > 0 ? line_bytes - 1 - offset : offset;
+  const uint64_t step = std::abs(stride);
+  return room < step ? 0 : static_cast<uint32_t>(room) / static_cast<uint32_t>(step);
 }
 
 }  // namespace
 
-[[gnu::always_inline]] inline bool CpuCache::enter(Walker& walker, uint64_t iteration,
-                                                   uint64_t iterations) {
-  const CpuStream& stream = walker.stream;
-  const uint64_t address = stream.address + iteration * stream.stride;
-  if (claims_ && stream.writes) [[unlikely]] {
-    // No other core runs meanwhile, so one claim can speak for all the writes to this line.
-    uint64_t bytes = bytes_of(address, stream.size);
+// Lists the first iteration's, and then those that repeat.
+CpuCache::Plan CpuCache::plan_crossings(std::span<const CpuStream> streams, uint64_t iterations,
+                                        Stamp start) {
+  const uint64_t count = streams.size();
+  const Stamp round = count * tick;
+  Plan plan{.lag = round - tick, .stop = start + iterations * round};
+  uint64_t all_strides = level_.line;
+  for (const CpuStream& stream : streams) all_strides |= stream.stride;
+  const uint64_t period = level_.line >> std::countr_zero(all_strides);
+  plan.period = period * round;
+
+  crossings_.clear();
+  for (uint64_t position = 0; position < count; ++position) {
+    const CpuStream& stream = streams[position];
+    const Stamp recent = start + position * tick - plan.lag;
+    uint32_t writer = stream.writer();
+    // The next streams may follow it from line to line, as a struct's fields do.
+    for (; is_alone() && position + 1 < count; ++position) {
+      const CpuStream& next = streams[position + 1];
+      if (next.stride != stream.stride ||
+          (next.address ^ stream.address) >= grid_of(stream, level_.line))
+        break;
+      if (next.use != Use::read) writer = next.account;
+    }
     const uint64_t steps =
-        std::min(steps_within(level_.line, address, stream.stride), iterations - 1 - iteration);
-    for (uint64_t step = 1; step <= steps && stream.stride != 0; ++step)
-      bytes |= bytes_of(address + step * stream.stride, stream.size);
-    claim(address, stream.account, bytes);
+        std::min(steps_within(level_.line, stream.address, stream.stride), iterations);
+    crossings_.push_back(
+        {.address = stream.address,
+         .step = stream.stride * period,
+         .recent = recent,
+         .last = start + steps * round + position * tick,
+         .end = plan.stop - round + position * tick,
+         .misses = tallies_[stream.account].misses[static_cast<size_t>(stream.use)].data(),
+         .account = stream.account,
+         .writer = writer,
+         .stream = &stream});
   }
-  return lru_->hold(address >> shift_, walker.hold,
-                    on_miss(address, stream.size, stream.account, !stream.reads));
+  plan.first_crossings = crossings_.size();
+  for (size_t first = 0; first < plan.first_crossings; ++first) {
+    Crossing next = crossings_[first];
+    const CpuStream& stream = *next.stream;
+    const Stamp first_recent = next.recent;
+    uint64_t iteration = steps_within(level_.line, stream.address, stream.stride);
+    while (iteration < std::min(period, iterations - 1)) {
+      next.address = stream.address + ++iteration * stream.stride;
+      next.recent = first_recent + iteration * round;
+      const uint64_t steps = steps_within(level_.line, next.address, stream.stride);
+      next.last += (steps + 1) * round;
+      iteration += steps;
+      crossings_.push_back(next);
+    }
+  }
+  std::ranges::sort(std::span(crossings_).subspan(plan.first_crossings), {}, &Crossing::recent);
+  return plan;
 }
 
-// Each stream holds its line. It releases it one iteration after its last use, as every stream
-// does, so lines are released in the order of their last uses.
+// A stream that enters a line stamps it at once with the time at which it will leave. That puts
+// the line too far ahead only among those used in the last iteration, which are seldom victims.
+// Returns the time of the first access that it has not made.
+template <unsigned shape, bool claims>
+[[gnu::noinline]] Stamp CpuCache::cross(const Plan& plan, LineRequest* out) {
+  LruCache& lru = *lru_;
+  Tally* const tallies = tallies_.data();
+  const uint16_t shift = shape != 0 ? 6 : shift_;
+  const Stamp stop = plan.stop - plan.lag;
+  const Stamp period = plan.period;
+  Crossing* const repeating = crossings_.data() + plan.first_crossings;
+  Crossing* const end = crossings_.data() + crossings_.size();
+  Crossing* next = crossings_.data();
+  while (next->recent < stop) {
+    const Stamp last = std::min(next->last, next->end);
+    if (claims && next->writer != no_writer) {
+      // No other core runs meanwhile, so one claim can speak for all the writes to this line.
+      *out++ = {next->address, next->writer, Use::claim, shift};
+      const uint32_t uses = static_cast<uint32_t>(last + tick - next->recent) /
+                            static_cast<uint32_t>(plan.lag + tick);
+      claims_->push_back(bytes_of(*next->stream, next->address, uses));
+    }
+    const auto missed = [&](Cause cause, uint64_t victim, uint32_t writer) {
+      if (claims) cause = with_coherence(cause, next->address, next->stream->size, next->account);
+      ++next->misses[static_cast<size_t>(cause)];
+      write_back(victim, writer, shift, tallies, out);
+      *out++ = {next->address, next->account, Use::read, shift};
+    };
+    if (!lru.hold<shape>(next->address >> shift, next->writer, last, next->recent, missed)) break;
+    next->address += next->step;
+    next->recent += period;
+    next->last += period;
+    if (++next == end) next = repeating;
+    if (next == end) break;
+  }
+  sent_.resize(out - sent_.data());
+  return next == end ? plan.stop : std::min(next->recent + plan.lag, plan.stop);
+}
+
 uint64_t CpuCache::hold_through(std::span<const CpuStream> streams, uint64_t iterations) {
   const uint64_t count = streams.size();
-  if (!plain_ || count * level_.line > level_.size) return 0;
-  uint64_t all_strides = level_.line;
-  walkers_.clear();
-  for (const CpuStream& stream : streams) {
-    const uint64_t grid = lowest_bit(stream.stride | level_.line);
-    if ((stream.address & (grid - 1)) + stream.size > grid) return 0;  // it can straddle lines
-    all_strides |= stream.stride;
-    walkers_.push_back({stream, stream.writes ? stream.account : no_writer});
-  }
-  const uint64_t period = level_.line >> std::countr_zero(all_strides);
-  crossings_.clear();
-  for (uint64_t iteration = 1; iteration <= std::min(period, iterations - 1); ++iteration) {
-    for (Walker& walker : walkers_) {
-      const uint64_t address = walker.stream.address + iteration * walker.stream.stride;
-      if ((address ^ (address - walker.stream.stride)) >> shift_ != 0)
-        crossings_.push_back({iteration, &walker});
-    }
-  }
-
-  // Ends before this access. Its walker holds nothing.
-  const auto stop = [&](uint64_t iteration, const Walker* next) {
-    const Walker* const end = walkers_.data() + count;
-    if (iteration > 0 && next != end) {
-      for (const Walker* walker = next + 1; walker != end; ++walker)
-        lru_->release(walker->hold, walker->writer);
-    }
-    for (const Walker& walker : walkers_) {
-      if (&walker < next) lru_->release(walker.hold, walker.writer);
-      const uint64_t uses = iteration + (&walker < next ? 1 : 0);
-      if (walker.stream.reads) tallies_[walker.stream.account].uses[0] += uses;
-      if (walker.stream.writes) tallies_[walker.stream.account].uses[1] += uses;
-    }
-    return iteration * count + (next - walkers_.data());
+  const uint64_t all = iterations * count;
+  const auto can_straddle = [&](const CpuStream& stream) {
+    const uint64_t grid = grid_of(stream, level_.line);
+    return (stream.address & (grid - 1)) + stream.size > grid;
   };
-  for (Walker& walker : walkers_) {
-    if (!enter(walker, 0, iterations)) return stop(0, &walker);
+  if (!plain_ || all > Shadow::horizon || count * level_.line > level_.size ||
+      std::ranges::any_of(streams, can_straddle))
+    return 0;
+  lru_->prepare_to_hold();
+  const Stamp start = lru_->take_ticks(all);
+  const Plan plan = plan_crossings(streams, iterations, start);
+  LineRequest* const out = room_for(3 * all);
+  const Stamp stop = !is_alone()           ? cross<0, true>(plan, out)
+                     : lru_->shape() == 8  ? cross<8, false>(plan, out)
+                     : lru_->shape() == 16 ? cross<16, false>(plan, out)
+                                           : cross<0, false>(plan, out);
+  const uint64_t done = (stop - start) / tick;
+  // If it gave up, the last use of each stream is made again, to correct the stamps. They all hit.
+  for (uint64_t time = done - std::min(done, count); done < all && time < done; ++time) {
+    const CpuStream& stream = streams[time % count];
+    lru_->access((stream.address + time / count * stream.stride) >> shift_, stream.writer(),
+                 [](Cause, uint64_t, uint32_t) {});
   }
-  for (uint64_t start = 0; start < iterations && !crossings_.empty(); start += period) {
-    for (const auto [offset, walker] : crossings_) {
-      if (start + offset >= iterations) break;
-      lru_->release(walker->hold, walker->writer);
-      if (!enter(*walker, start + offset, iterations)) return stop(start + offset, walker);
-    }
+  const uint64_t whole = done == all ? iterations : done / count;
+  for (uint64_t position = 0; position < count; ++position) {
+    const CpuStream& stream = streams[position];
+    const uint64_t uses = whole + (whole * count + position < done ? 1 : 0);
+    tallies_[stream.account].count(stream.use, uses);
   }
-  return stop(iterations - 1, walkers_.data() + count);
+  return done;
 }
 
 uint64_t CpuCache::repeat(std::span<const CpuStream> streams, uint64_t done, uint64_t most) {
   // These three make something of every hit.
-  if (claims_ || level_.write != machines::WritePolicy::back ||
+  if (!is_alone() || level_.write != machines::WritePolicy::back ||
       level_.policy == machines::Replacement::lfu)
     return 0;
   for (const CpuStream& stream : streams) {
     const uint64_t first = stream.address + done * stream.stride;
     const uint64_t last = first + stream.size - 1;
-    most = std::min(most, steps_within(level_.line, stream.stride > 0 ? last : first, stream.stride));
+    most =
+        std::min(most, steps_within(level_.line, stream.stride > 0 ? last : first, stream.stride));
     if (most == 0 || (first ^ last) >> shift_ != 0) return 0;
   }
   for (const CpuStream& stream : streams) {
-    if (stream.reads) tallies_[stream.account].uses[0] += most;
-    if (stream.writes) tallies_[stream.account].uses[1] += most;
+    tallies_[stream.account].count(stream.use, most);
     if (reuse_)
-      reuse_->access((stream.address + done * stream.stride) >> shift_, 1, stream.reads ? most : 0);
+      reuse_->access((stream.address + done * stream.stride) >> shift_, 1,
+                     stream.use == Use::write ? 0 : most);
   }
   return most;
 }

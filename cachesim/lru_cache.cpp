@@ -1,72 +1,60 @@
 #include "cachesim/lru_cache.h"
 
-#include <algorithm>
-#include <bit>
+#include <cmath>
 #include <utility>
 
-#include "base/error.h"
-
 namespace perfcast::cachesim {
+namespace {
+
+constexpr uint64_t no_tag = UINT64_MAX;
+constexpr size_t leaves_worth_forgetting = 4096;
+
+}  // namespace
 
 LruCache::LruCache(const machines::CacheLevel& level)
-    : set_mask_(level.sets() - 1),
+    : table_(level.line),
+      width_((uint64_t{level.ways} + 7) / 8 * 8),
+      set_mask_(level.sets() - 1),
       masks_(level.index == machines::Indexing::modulo && std::has_single_bit(level.sets())),
-      index_(level),
-      line_limit_(address_limit / level.line) {
-  nodes_.reserve(2 * level.lines());
-  const auto add_ring = [&](uint32_t size) {
-    const uint32_t first = nodes_.size();
-    const uint32_t last = first + size - 1;
-    for (uint32_t id = first; id <= last; ++id)
-      nodes_.push_back(
-          {.newer = id == last ? first : id + 1, .older = id == first ? last : id - 1});
-    return first;
-  };
-  for (uint64_t set = 0; set < level.sets(); ++set) oldest_.push_back(add_ring(level.ways));
-  oldest_shadow_ = add_ring(level.lines());
+      shape_(masks_ && level.line == 64 && width_ <= 16 ? width_ : 0),
+      shadow_(level.lines(), first_stamp),
+      index_(level) {
+  ways_.assign(level.sets() * 2 * width_, no_tag);
+  for (size_t set = 0; set < ways_.size(); set += 2 * width_) {
+    for (uint32_t way = 0; way < width_; ++way)
+      ways_[set + way] = way < level.ways ? empty_stamp + way : std::bit_cast<Stamp>(HUGE_VAL);
+  }
 }
 
-LruCache::Page& LruCache::add_page(uint64_t line) {
-  base::require(line < line_limit_, "the trace is damaged: it has an address above 2^40");
-  const uint64_t region = line / page_lines / region_pages;
-  if (region >= regions_.size()) regions_.resize(region + 1);
-  if (!regions_[region]) regions_[region] = std::make_unique<Region>();
-  if (free_leaves_.empty() && leaves_.size() >= leaf_limit_) collect_leaves();
-  if (free_leaves_.empty()) free_leaves_.push_back(&leaves_.emplace_back());
-  Page& page = (*regions_[region])[line / page_lines % region_pages];
-  page.leaf = free_leaves_.back();  // its old hints do no harm
-  page.leaf->page = &page;
-  free_leaves_.pop_back();
-  return page;
-}
-
-void LruCache::collect_leaves() {
-  for (const Node& node : nodes_) {
-    if (node.line != no_line) find_page(node.line)->leaf->in_use = true;
+Stamp& LruCache::add(uint64_t line) {
+  // Forgetting visits every stamp and way, so it waits until enough misses have paid for that.
+  // Under scattered accesses the table grows instead.
+  const uint64_t cost = table_.leaves() * StampTable::leaf_lines / 16 + ways_.size() / 2;
+  if (table_.would_grow() && table_.leaves() >= leaves_worth_forgetting &&
+      shadow_.fills() - fills_when_forgotten_ >= cost) {
+    std::vector<uint64_t> lines;
+    for (size_t set = 0; set < ways_.size(); set += 2 * width_) {
+      for (const uint64_t tag : std::span(ways_).subspan(set + width_, width_)) {
+        if (tag != no_tag) lines.push_back(tag >> writer_bits);
+      }
+    }
+    table_.forget([&](Stamp stamp) { return shadow_.has(stamp); }, lines);
+    fills_when_forgotten_ = shadow_.fills();
   }
-  for (Leaf& leaf : leaves_) {
-    if (std::exchange(leaf.in_use, false)) continue;
-    leaf.page->leaf = nullptr;
-    free_leaves_.push_back(&leaf);
-  }
-  leaf_limit_ = std::max(leaf_limit_, 2 * (leaves_.size() - free_leaves_.size()));
+  return table_.add(line);
 }
 
 uint32_t LruCache::clean(uint64_t line) {
-  return std::exchange(nodes_[find(line)->node].writer, no_writer);
+  uint64_t& tag = ways_[set_of<0>(line) + width_ + *table_.find(line) % tick];
+  return std::exchange(tag, tag | no_writer) & no_writer;
 }
 
 void LruCache::invalidate(uint64_t line) {
-  const auto make_free = [&](uint32_t& oldest, uint32_t id) {
-    if (nodes_[id].line != line) return;
-    touch(oldest, id);
-    oldest = id;
-    nodes_[id].line = no_line;
-    nodes_[id].writer = no_writer;
-  };
-  const Hint hint = *find(line);
-  make_free(oldest_[set_of(line)], hint.node);
-  make_free(oldest_shadow_, hint.shadow);
+  const Stamp stamp = std::exchange(*table_.find(line), StampTable::long_ago);
+  uint64_t* const way = &ways_[set_of<0>(line) + stamp % tick];
+  *way = empty_stamp + stamp % tick;
+  way[width_] = no_tag;
+  shadow_.remove(stamp);
 }
 
 }  // namespace perfcast::cachesim

@@ -1,197 +1,169 @@
 // Cache, for the one case that most CPUs need: LRU, write-back, no sectors. It gives the same
-// answers several times faster, and lets a loop hold its lines in place of touching them.
+// answers several times faster, and lets a loop make all its uses of a line in one step.
 //
-// A set is a ring in order of use, and so is the fully associative shadow: a miss only turns it.
-// Lines are found through a page table whose entries are hints, checked against the ring, so an
-// eviction has nothing to erase.
+// Each line has a stamp: the time of its last use, and its way. It is here if that way has the same
+// stamp, so a hit searches nothing and an eviction erases nothing.
 #pragma once
 
-#include <array>
-#include <deque>
-#include <memory>
-#include <vector>
+#include <algorithm>
+#include <bit>
 
 #include "cachesim/set_index.h"
+#include "cachesim/stamp_table.h"
 
 namespace perfcast::cachesim {
 
 enum class Cause : uint8_t { cold, capacity, conflict, coherence };
 
-inline constexpr uint32_t no_writer = UINT32_MAX;
-inline constexpr uint64_t address_limit = uint64_t{1} << 40;
+inline constexpr unsigned writer_bits = 26;
+inline constexpr uint32_t no_writer = (1U << writer_bits) - 1;
 
 class LruCache {
  public:
-  struct Hold {
-    uint32_t node = 0;
-    uint32_t shadow = 0;
-    uint32_t set = 0;
-  };
-
   static bool suits(const machines::CacheLevel& level) {
-    return level.policy == machines::Replacement::lru && level.write == machines::WritePolicy::back;
+    return level.policy == machines::Replacement::lru &&
+           level.write == machines::WritePolicy::back && level.ways <= tick && level.line >= 8;
   }
   explicit LruCache(const machines::CacheLevel& level);
+
+  // The hot functions are compiled for the usual shapes: 8 or 16, for at most that many ways of
+  // 64-byte lines in a power of two of sets. Shape 0 suits any cache.
+  unsigned shape() const { return shape_; }
+  Shadow& shadow() { return shadow_; }
+
+  // Takes the next `count` ticks, at most Shadow::horizon, and returns the first.
+  Stamp take_ticks(uint64_t count) {
+    now_ += count * tick;
+    shadow_.make_room(now_);
+    return now_ - count * tick;
+  }
 
   // A read has `no_writer`. A miss calls missed(cause, the victim's line, the victim's writer).
   template <class Missed>
   [[gnu::always_inline]] void access(uint64_t line, uint32_t writer, const Missed& missed) {
-    Page& page = page_of(line);
-    Hint& hint = page.leaf->hints[line % page_lines];
-    const bool in_shadow = nodes_[hint.shadow].line == line;
-    if (in_shadow) {
-      touch(oldest_shadow_, hint.shadow);
+    const Stamp now = take_ticks(1);
+    shadow_.mark(now);
+    access_at<0>(line, writer, now, missed);
+  }
+  // The caller has marked `now` in the shadow.
+  template <unsigned shape, class Missed>
+  [[gnu::always_inline]] void access_at(uint64_t line, uint32_t writer, Stamp now,
+                                        const Missed& missed) {
+    Stamp& entry = entry_of(line);
+    const Stamp before = entry;
+    uint64_t* const set = &ways_[set_of<shape>(line)];
+    if (uint64_t* const way = set + before % tick; *way == before) {
+      *way = entry = now + before % tick;
+      if (writer != no_writer) way[width<shape>()] = line << writer_bits | writer;
+      shadow_.replace(before);
     } else {
-      nodes_[hint.shadow = turn(oldest_shadow_)].line = line;
+      fill<shape>(set, oldest_of<shape>(set), line << writer_bits | writer, entry, now, missed);
     }
-    uint32_t& oldest = oldest_[set_of(line)];
-    if (Node& node = nodes_[hint.node]; node.line == line) {
-      if (writer != no_writer) node.writer = writer;
-      touch(oldest, hint.node);
-      return;
-    }
-    Node& node = nodes_[hint.node = turn(oldest)];
-    missed(cause_of(line, page, in_shadow), node.line, node.writer);
-    node.line = line;
-    node.writer = writer;
   }
 
-  // An access whose line then counts as newer than any that is not held. So a loop need only hold
-  // a line at its first use and release it, in the order of last uses, afterwards. Fewer lines
-  // must be held than the cache has. If all of the set's are, it returns false and does nothing.
-  template <class Missed>
-  [[gnu::always_inline]] bool hold(uint64_t line, Hold& hold, const Missed& missed) {
-    Page& page = page_of(line);
-    Hint& hint = page.leaf->hints[line % page_lines];
-    const bool in_shadow = nodes_[hint.shadow].line == line;
-    hold.set = set_of(line);
-    if (nodes_[hint.node].line != line) {
-      uint32_t& oldest = oldest_[hold.set];
-      const uint32_t first = turn(oldest);
-      uint32_t id = first;
-      for (; nodes_[id].holders != 0; id = turn(oldest)) {
-        if (oldest == first) return false;
+  void prepare_to_hold() { written_.resize(ways_.size()); }
+  // An access, and more of the same until `last`. Other lines may be held meanwhile. If the victim
+  // has a stamp from `recent` on, it returns false and does nothing: a line that is held may in
+  // truth be older.
+  template <unsigned shape, class Missed>
+  [[gnu::always_inline]] bool hold(uint64_t line, uint32_t writer, Stamp last, const Stamp& recent,
+                                   const Missed& missed) {
+    Stamp& entry = entry_of(line);
+    const Stamp before = entry;
+    const uint64_t first = set_of<shape>(line);
+    uint64_t* const set = &ways_[first];
+    if (uint64_t* const way = set + before % tick; *way == before) {
+      if (writer != no_writer && last > written_[first + before % tick]) {
+        written_[first + before % tick] = last;
+        way[width<shape>()] = line << writer_bits | writer;
       }
-      Node& node = nodes_[hint.node = id];
-      missed(cause_of(line, page, in_shadow), node.line, node.writer);
-      node.line = line;
-      node.writer = no_writer;
+      if (before > last) return true;
+      *way = entry = last + before % tick;
+      shadow_.mark(last);
+      shadow_.replace(before);
+      return true;
     }
-    ++nodes_[hold.node = hint.node].holders;
-    if (!in_shadow) {
-      uint32_t id = turn(oldest_shadow_);
-      while (nodes_[id].holders != 0) id = turn(oldest_shadow_);
-      nodes_[hint.shadow = id].line = line;
-    }
-    ++nodes_[hold.shadow = hint.shadow].holders;
+    const Stamp oldest = oldest_of<shape>(set);
+    if (oldest >= recent) return false;
+    if (writer != no_writer) written_[first + oldest % tick] = last;
+    shadow_.mark(last);
+    fill<shape>(set, oldest, line << writer_bits | writer, entry, last, missed);
     return true;
   }
-  [[gnu::always_inline]] void release(Hold hold, uint32_t writer) {
-    Node& node = nodes_[hold.node];
-    --node.holders;
-    if (writer != no_writer) node.writer = writer;
-    touch(oldest_[hold.set], hold.node);
-    --nodes_[hold.shadow].holders;
-    touch(oldest_shadow_, hold.shadow);
+
+  // Makes an access that comes soon faster, if the cache is too large for this machine's own.
+  template <unsigned shape>
+  [[gnu::always_inline]] void expect(uint64_t line) const {
+    __builtin_prefetch(table_.find(line));
+    const uint64_t* const set = &ways_[set_of<shape>(line)];
+    for (unsigned way = 0; way < 2 * width<shape>(); way += 8) __builtin_prefetch(set + way);
   }
 
-  bool has(uint64_t line) const { return find(line) != nullptr; }
+  bool has(uint64_t line) const {
+    const Stamp* stamp = table_.find(line);
+    return stamp != nullptr && ways_[set_of<0>(line) + *stamp % tick] == *stamp;
+  }
   // Of a line that it has. Returns the writer that it had.
   uint32_t clean(uint64_t line);
   void invalidate(uint64_t line);
 
  private:
-  static constexpr uint64_t page_lines = 64;
-  static constexpr uint64_t region_pages = 4096;
-  static constexpr uint64_t no_line = UINT64_MAX;
+  // From here on, stamps are in the same order as doubles, whose least takes one instruction.
+  static constexpr Stamp empty_stamp = Stamp{1} << 61;
+  static constexpr Stamp first_stamp = 2 * empty_stamp;
 
-  struct Node {
-    uint64_t line = no_line;
-    uint32_t newer = 0;  // for the newest, the oldest
-    uint32_t older = 0;
-    uint32_t writer = no_writer;
-    uint32_t holders = 0;
-  };
-  struct Hint {
-    uint32_t node = 0;
-    uint32_t shadow = 0;
-  };
-  struct Page;
-  struct Leaf {
-    std::array<Hint, page_lines> hints;
-    Page* page = nullptr;
-    bool in_use = false;
-  };
-  struct Page {
-    Leaf* leaf = nullptr;  // taken away some time after its last line has left
-    uint64_t seen = 0;
-  };
-  using Region = std::array<Page, region_pages>;
+  template <unsigned shape>
+  uint64_t width() const {
+    return shape != 0 ? shape : width_;
+  }
+  // Where it starts in `ways_`.
+  template <unsigned shape>
+  [[gnu::always_inline]] uint64_t set_of(uint64_t line) const {
+    return (shape != 0 || masks_ ? line & set_mask_ : index_(line)) * 2 * width<shape>();
+  }
+  [[gnu::always_inline]] Stamp& entry_of(uint64_t line) {
+    Stamp* entry = table_.find(line);
+    return entry != nullptr ? *entry : add(line);
+  }
+  template <unsigned shape>
+  [[gnu::always_inline]] Stamp oldest_of(const uint64_t* set) const {
+    using Pair = double __attribute__((vector_size(16), may_alias));
+    const auto least = [](auto a, auto b) { return a < b ? a : b; };
+    const auto of_eight = [&](uint64_t way) {
+      const Pair* pairs = reinterpret_cast<const Pair*>(set + way);
+      return least(least(pairs[0], pairs[1]), least(pairs[2], pairs[3]));
+    };
+    Pair oldest = of_eight(0);
+    for (uint64_t way = 8; way < width<shape>(); way += 8) oldest = least(oldest, of_eight(way));
+    return std::bit_cast<Stamp>(least(oldest[0], oldest[1]));
+  }
+  template <unsigned shape, class Missed>
+  [[gnu::always_inline]] void fill(uint64_t* set, Stamp oldest, uint64_t tag, Stamp& entry,
+                                   Stamp now, const Missed& missed) {
+    const Stamp before = entry;
+    uint64_t* const way = set + oldest % tick;
+    const uint64_t victim = way[width<shape>()];
+    way[width<shape>()] = tag;
+    *way = entry = now + oldest % tick;
+    const Cause cause = shadow_.has(before)           ? Cause::conflict
+                        : before == StampTable::never ? Cause::cold
+                                                      : Cause::capacity;
+    shadow_.replace(before);
+    missed(cause, victim >> writer_bits, victim & no_writer);
+  }
+  [[gnu::cold]] Stamp& add(uint64_t line);
 
-  [[gnu::always_inline]] Page* find_page(uint64_t line) const {
-    const uint64_t region = line / page_lines / region_pages;
-    if (region >= regions_.size() || !regions_[region]) [[unlikely]]
-      return nullptr;
-    Page& page = (*regions_[region])[line / page_lines % region_pages];
-    return page.leaf != nullptr ? &page : nullptr;
-  }
-  [[gnu::always_inline]] Page& page_of(uint64_t line) {
-    Page* page = find_page(line);
-    return page != nullptr ? *page : add_page(line);
-  }
-  const Hint* find(uint64_t line) const {
-    const Page* page = find_page(line);
-    if (page == nullptr) return nullptr;
-    const Hint& hint = page->leaf->hints[line % page_lines];
-    return nodes_[hint.node].line == line ? &hint : nullptr;
-  }
-  [[gnu::cold]] Page& add_page(uint64_t line);
-  void collect_leaves();
-
-  uint32_t set_of(uint64_t line) const { return masks_ ? line & set_mask_ : index_(line); }
-  static Cause cause_of(uint64_t line, Page& page, bool in_shadow) {
-    if (in_shadow) return Cause::conflict;
-    const uint64_t bit = uint64_t{1} << line % page_lines;
-    if ((page.seen & bit) != 0) return Cause::capacity;
-    page.seen |= bit;
-    return Cause::cold;
-  }
-
-  // Makes the oldest the newest, and returns it.
-  [[gnu::always_inline]] uint32_t turn(uint32_t& oldest) {
-    const uint32_t id = oldest;
-    oldest = nodes_[id].newer;
-    return id;
-  }
-  [[gnu::always_inline]] void touch(uint32_t& oldest, uint32_t id) {
-    Node& node = nodes_[id];
-    const uint32_t first = oldest;
-    const uint32_t newer = node.newer;
-    if (newer == first) return;
-    if (id == first) {
-      oldest = newer;
-      return;
-    }
-    const uint32_t older = node.older;
-    const uint32_t newest = nodes_[first].older;
-    nodes_[newer].older = older;
-    nodes_[older].newer = newer;
-    node.newer = first;
-    node.older = newest;
-    nodes_[newest].newer = nodes_[first].older = id;
-  }
-
-  std::vector<Node> nodes_;       // the sets', then the shadow's
-  std::vector<uint32_t> oldest_;  // by set
-  std::vector<std::unique_ptr<Region>> regions_;
-  uint32_t oldest_shadow_ = 0;
-  uint32_t set_mask_;
+  StampTable table_;
+  Table<uint64_t> ways_;        // by set: the stamps, then the tags, each a line and its writer
+  std::vector<Stamp> written_;  // as the stamps: until when a store holds the way
+  Stamp now_ = first_stamp;
+  uint64_t width_;  // a multiple of 8; the ways that are too many are never the oldest
+  uint64_t set_mask_;
   bool masks_;
+  unsigned shape_;
+  Shadow shadow_;
   SetIndex index_;
-  uint64_t line_limit_;
-  std::deque<Leaf> leaves_;
-  std::vector<Leaf*> free_leaves_;
-  size_t leaf_limit_ = 2048;
+  uint64_t fills_when_forgotten_ = 0;
 };
 
 }  // namespace perfcast::cachesim

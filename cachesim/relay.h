@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "cachesim/cpu_cache.h"
+#include "cachesim/cpu_traffic.h"
 
 namespace perfcast::cachesim {
 

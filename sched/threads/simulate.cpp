@@ -12,6 +12,7 @@ namespace {
 
 using cachesim::CpuHierarchy;
 using cachesim::CpuStream;
+using cachesim::Use;
 
 // A thread that runs alone stops this often, for the levels below and for the progress bar.
 constexpr uint64_t lone_turn = 16384;
@@ -35,20 +36,6 @@ struct Runner {
   size_t stream = 0;
   enum class State : uint8_t { ready, waiting, ended } state = State::ready;
 };
-
-HostLevelCounts counts_of(const cachesim::Tally& tally) {
-  const auto [cold, capacity, conflict, coherence] = tally.causes;
-  return {{.read_hits = tally.uses[0] - tally.misses[0],
-           .read_misses = tally.misses[0],
-           .write_hits = tally.uses[1] - tally.misses[1],
-           .write_misses = tally.misses[1],
-           .write_backs = tally.write_backs,
-           .cold = cold,
-           .capacity = capacity,
-           .conflict = conflict},
-          coherence,
-          tally.prefetches};
-}
 
 // From the accounts of one port, by thread.
 HostWalk walk_of(const std::vector<const Account*>& accounts) {
@@ -171,17 +158,21 @@ class Simulator {
       return iterations * width;
     }
     const auto part = run.streams.subspan(runner.stream, std::min(most, width - runner.stream));
+    const trace::HostStream* next = part.data();
     if (run.iterations == 1) {
-      for (const trace::HostStream& stream : part) {
+      caches_.accesses(part.size(), [&] {
+        const trace::HostStream& stream = *next++;
         Account& account = account_of(stream.port);
         ++account.accesses;
         account.walk.add(stream.address);
-        caches_.access(account.stream, stream.address);
-      }
+        return std::pair(&account.stream, stream.address);
+      });
     } else {
-      for (const trace::HostStream& stream : part)
-        caches_.access(account_of(stream.port).stream,
-                       stream.address + runner.iteration * stream.stride);
+      caches_.accesses(part.size(), [&] {
+        const trace::HostStream& stream = *next++;
+        return std::pair(&account_of(stream.port).stream,
+                         stream.address + runner.iteration * stream.stride);
+      });
     }
     runner.stream += part.size();
     if (runner.stream == width) {
@@ -197,7 +188,8 @@ class Simulator {
       Account& account = account_of(stream.port);
       account.accesses += run.iterations;
       // Several streams of one port are a short loop, unrolled. The first stands for all.
-      if (account.last_run != runs_) account.walk.add(stream.address, stream.stride, run.iterations);
+      if (account.last_run != runs_)
+        account.walk.add(stream.address, stream.stride, run.iterations);
       account.last_run = runs_;
     }
   }
@@ -215,8 +207,7 @@ class Simulator {
     own_ = own;
     accounts_.push_back({.stream = {.account = caches_.add_account(),
                                     .size = std::max(description.size, 1U),
-                                    .reads = op != trace::HostOp::store,
-                                    .writes = op != trace::HostOp::load},
+                                    .use = cachesim::use_of(op)},
                          .thread = thread_,
                          .port = port});
     return *(own[port] = &accounts_.back());
@@ -224,12 +215,15 @@ class Simulator {
 
   HostTraffic traffic_of(const Account& account) const {
     const uint32_t number = account.stream.account;
-    HostTraffic traffic{.loads = account.stream.reads ? account.accesses : 0,
-                        .stores = account.stream.writes ? account.accesses : 0,
+    HostTraffic traffic{.loads = account.stream.use != Use::write ? account.accesses : 0,
+                        .stores = account.stream.use != Use::read ? account.accesses : 0,
                         .dram = caches_.dram(number),
                         .false_sharing = caches_.tally(0, number).false_sharing};
-    for (size_t level = 0; level < cpu_.levels.size(); ++level)
-      traffic.levels.push_back(counts_of(caches_.tally(level, number)));
+    for (size_t level = 0; level < cpu_.levels.size(); ++level) {
+      const cachesim::Tally& tally = caches_.tally(level, number);
+      traffic.levels.push_back(
+          {tally.counts(), tally.missed(cachesim::Cause::coherence), tally.prefetches});
+    }
     return traffic;
   }
 

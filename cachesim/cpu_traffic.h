@@ -1,0 +1,91 @@
+// What passes between a CPU's caches, and what they count. Counts are kept per account: whatever
+// the caller wants to tell apart.
+#pragma once
+
+#include <array>
+
+#include "cachesim/counts.h"
+#include "cachesim/lru_cache.h"
+#include "trace/host_sites.h"
+
+namespace perfcast::cachesim {
+
+// An `update` is a program's read and then write. A `write` is of a part of the line. A `claim` is
+// for the other cores, and passes every level.
+enum class Use : uint16_t { read, write, update, write_back, claim };
+
+inline Use use_of(trace::HostOp op) {
+  return op == trace::HostOp::load    ? Use::read
+         : op == trace::HostOp::store ? Use::write
+                                      : Use::update;
+}
+
+// What a program does. An update goes line by line.
+struct CpuStream {
+  uint64_t address = 0;
+  int64_t stride = 0;
+  uint32_t account = 0;
+  uint32_t size = 0;  // not 0
+  Use use = Use::read;
+
+  uint32_t writer() const { return use == Use::read ? no_writer : account; }
+};
+
+// For one line of the level that sends it.
+struct LineRequest {
+  uint64_t address;  // the byte that was wanted, for prefetchers to learn from
+  uint32_t account;
+  Use use;
+  uint16_t line_shift;
+};
+
+// So that a list can be made long enough for the worst case at no cost, and cut back afterwards.
+template <class T>
+struct Unfilled : std::allocator<T> {
+  template <class... Arguments>
+  void construct(T* place, const Arguments&... arguments) {
+    if constexpr (sizeof...(arguments) > 0) *place = T(arguments...);
+  }
+};
+using LineRequests = std::vector<LineRequest, Unfilled<LineRequest>>;
+
+// An account at one level.
+struct alignas(256) Tally {
+  std::array<uint64_t, 4> uses{};                   // by Use
+  std::array<std::array<uint64_t, 4>, 4> misses{};  // by Use and Cause
+  uint64_t write_backs = 0;
+  uint64_t prefetches = 0;
+  uint64_t false_sharing = 0;
+
+  uint64_t last_address = address_limit;  // for the prefetcher: where it entered its last line,
+  int64_t last_step = 0;                  // and how far that was from the one before
+
+  void count(Use use, uint64_t times) { uses[static_cast<size_t>(use)] += times; }
+  void count(Use use, Cause cause) {
+    ++misses[static_cast<size_t>(use)][static_cast<size_t>(cause)];
+  }
+  uint64_t missed(Use use) const {
+    const auto [cold, capacity, conflict, coherence] = misses[static_cast<size_t>(use)];
+    return cold + capacity + conflict + coherence;
+  }
+  uint64_t missed(Cause cause) const {
+    uint64_t sum = 0;
+    for (const auto& causes : misses) sum += causes[static_cast<size_t>(cause)];
+    return sum;
+  }
+  LevelCounts counts() const {
+    const auto [reads, writes, updates, written_back] = uses;
+    const uint64_t read_misses = missed(Use::read) + missed(Use::update);
+    const uint64_t write_misses = missed(Use::write) + missed(Use::write_back);
+    return {.read_hits = reads + updates - read_misses,
+            .read_misses = read_misses,
+            .write_hits = writes + updates + written_back - write_misses,
+            .write_misses = write_misses,
+            .write_backs = write_backs,
+            .cold = missed(Cause::cold),
+            .capacity = missed(Cause::capacity),
+            .conflict = missed(Cause::conflict)};
+  }
+};
+
+}  // namespace perfcast::cachesim

@@ -24,7 +24,7 @@ size_t HostItems::memory_bytes() const {
          streams_.capacity() * sizeof(HostStream);
 }
 
-inline uint64_t HostItems::number() {
+[[gnu::always_inline]] inline uint64_t HostItems::number() {
   uint64_t value = *at_++;
   if (value < 0x80) return value;
   value &= 0x7f;

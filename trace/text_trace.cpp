@@ -31,7 +31,8 @@ constexpr unsigned window_bits = 24;
 constexpr uint64_t first_moved = uint64_t{1} << 39;
 constexpr size_t most_windows = (first_moved >> window_bits) - 1;
 
-bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
+bool ends_line(char c) { return c == '\n' || c == '\r'; }
 
 void skip_blanks(std::string_view& text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
@@ -68,7 +69,7 @@ class TextTrace final : public HostTrace, HostCursor {
     // So that a file of another kind is refused at once.
     read_run();
     base::require(!streams_.empty(),
-                  "{} holds no loads or stores; a lackey trace needs --trace-mem=yes",
+                  "{} is empty, or holds no loads or stores; a lackey trace needs --trace-mem=yes",
                   path.string());
   }
 
@@ -102,12 +103,14 @@ class TextTrace final : public HostTrace, HostCursor {
 
   std::optional<std::string_view> next_line() {
     size_t end = 0;
-    while ((end = unread_.find('\n')) == std::string_view::npos) {
+    // One byte more is needed to tell CR from CRLF.
+    while ((end = std::ranges::find_if(unread_, ends_line) - unread_.begin()) + 1 >=
+           unread_.size()) {
       if (unread_.size() == block_.size()) {
         ++line_number_;
         refuse(unread_, "the line is too long");
       }
-      std::ranges::copy(unread_, block_.begin());
+      if (!unread_.empty()) std::memmove(block_.data(), unread_.data(), unread_.size());
       const size_t kept = unread_.size();
       const ssize_t got = ::read(file_.get(), block_.data() + kept, block_.size() - kept);
       if (got < 0 && errno != EINTR) {
@@ -119,7 +122,8 @@ class TextTrace final : public HostTrace, HostCursor {
       if (got == 0) break;
     }
     std::string_view line = unread_.substr(0, end);
-    unread_.remove_prefix(std::min(line.size() + 1, unread_.size()));
+    const size_t ending = unread_.substr(end).starts_with("\r\n") ? 2 : 1;
+    unread_.remove_prefix(std::min(end + ending, unread_.size()));
     if (++line_number_ == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
     return line;
   }
@@ -129,7 +133,7 @@ class TextTrace final : public HostTrace, HostCursor {
                   "{}:{} holds a zero byte, so the file is binary, compressed or UTF-16; a lackey "
                   "or din trace is plain text, such as UTF-8",
                   path_.string(), line_number_);
-    std::string shown(line.substr(0, std::min<size_t>(line.find_last_not_of('\r') + 1, 60)));
+    std::string shown(line.substr(0, 60));
     std::ranges::replace_if(shown, [](unsigned char c) { return c >= 0x80; }, '?');
     base::fail(
         "{}:{}: {} in '{}'; expected lackey's ' L ADDRESS,SIZE', or din's '0 ADDRESS' or 'r "

@@ -123,6 +123,7 @@ TEST_F(TextTrace, LackeyReadsTheSameHoweverItWasSaved) {
   EXPECT_THAT(notes, ElementsAre("instruction fetches skipped: 1",
                                  "lines of Valgrind's messages skipped: 2"));
   EXPECT_EQ(read("\xEF\xBB\xBFl 0x4AB0,8\r\n\r\n  \r\ns\t0X1FFEFFF8A0, 16 \r\n m C,4"), expected);
+  EXPECT_EQ(read("L 4ab0,8\rS 1ffefff8a0,16\rM c,4\r"), expected);
 }
 
 TEST_F(TextTrace, DinIsReadAsDineroReadsIt) {
@@ -159,7 +160,7 @@ TEST_F(TextTrace, ABadLineIsNamed) {
       {std::string("L\0 \0", 4), "UTF-16"},
       {std::string(2 << 20, '0'), "too long"}};
   for (const auto& [line, cause] : cases) {
-    EXPECT_THAT([&] { read("0 10\n\n" + line + "\n"); },
+    EXPECT_THAT([&] { read("0 10\r\n\n" + line + "\n"); },
                 AllOf(fails_with("t.txt:3"), fails_with(cause)));
   }
   EXPECT_THAT([&] { read("==1== Lackey\n"); }, fails_with("--trace-mem=yes"));

@@ -58,7 +58,11 @@ void give_up_on(const Copy& copy, const std::string& reason, const std::string& 
 
 base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
                                    const CompileOptions& options) {
-  const Words library = link_flags(command, "perfcast-cache");
+  Words library =
+      link_flags(command, command.links_statically ? "perfcast-cache-static" : "perfcast-cache");
+  if (command.links && command.links_statically) {
+    library.push_back("@" + library_path("libperfcast-cache-static.flags").string());
+  }
   const auto source = std::ranges::find(command.arguments, Kind::source, &rewriter::Argument::kind);
   if (source == command.arguments.end()) return base::run_in_foreground({command.argv() + library});
   for (const rewriter::Argument& argument : command.arguments) {

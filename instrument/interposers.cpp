@@ -1,5 +1,8 @@
 // The functions of libc that the run-time library stands in front of. Each passes the call on, and
 // is weak, so that an app's own definition wins. exports.txt lists them too.
+//
+// A static link has no next definition. For it this file is compiled with PERFCAST_WRAPS, and the
+// functions are then renamed for the linker's --wrap.
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <malloc.h>
@@ -17,8 +20,37 @@
 
 using namespace perfcast::instrument;
 
+extern "C" int __libc_start_main(int (*)(int, char**, char**), int, char**, void (*)(), void (*)(),
+                                 void (*)(), void*);
+
+#ifdef PERFCAST_WRAPS
+
+#define REAL(name) extern "C" decltype(name) __real_##name;
+extern "C" decltype(malloc) __libc_malloc [[gnu::weak]];
+// clang-format off
+REAL(__libc_start_main) REAL(_exit) REAL(aligned_alloc) REAL(calloc) REAL(free) REAL(malloc)
+REAL(memalign) REAL(mmap) REAL(munmap) REAL(posix_memalign) REAL(pthread_barrier_wait)
+REAL(pthread_create) REAL(pthread_join) REAL(realloc) REAL(valloc)
+// clang-format on
+#define NEXT(name) (&__real_##name)
+
+            namespace {
+
+  constexpr bool is_static = true;
+
+  Allocator allocator_in_use() {
+    // Volatile, because the compiler takes two functions to have two addresses.
+    const volatile auto glibc = &__libc_malloc;
+    return NEXT(malloc) == glibc ? Allocator::glibc : Allocator::other;
+  }
+
+}  // namespace
+
+#else
+
 namespace {
 
+constexpr bool is_static = false;
 thread_local bool looking_up;
 
 [[gnu::cold]] void* look_up(const char* name) {
@@ -27,6 +59,12 @@ thread_local bool looking_up;
   looking_up = true;
   void* function = ::dlsym(RTLD_NEXT, name);
   looking_up = false;
+  if (function == nullptr) {
+    say(
+        {"this program is static, so it needs libperfcast-cache-static.a; link it with `perfcast "
+         "cc`"});
+    ::syscall(SYS_exit_group, 1);
+  }
   return function;
 }
 
@@ -53,6 +91,12 @@ Allocator allocator_in_use() {
   return known.load(std::memory_order_relaxed);
 }
 
+}  // namespace
+
+#endif
+
+namespace {
+
 void* allocated(void* block, size_t bytes) {
   if (Thread* self = thread_if_recording())
     note_allocation(*self, block, bytes, allocator_in_use());
@@ -68,7 +112,7 @@ void releasing(const void* block) {
 template <class Allocate>
 void* new_block(bool has_next, const void* caller, size_t bytes, const Allocate& allocate) {
   if (!has_next) return side_block(bytes);
-  void* aside = is_for_preloaded_recorder(caller) ? side_block(bytes) : nullptr;
+  void* aside = !is_static && is_for_preloaded_recorder(caller) ? side_block(bytes) : nullptr;
   return aside != nullptr ? aside : allocated(allocate(), bytes);
 }
 
@@ -180,13 +224,10 @@ INTERPOSED int __libc_start_main(int (*main)(int, char**, char**), int count, ch
                                  void (*init)(), void (*fini)(), void (*loader_fini)(),
                                  void* stack_end) {
   const auto next = NEXT(__libc_start_main);
-  if (next == nullptr) {
-    say({"a program that is traced cannot be linked with -static; link it again without"});
-    ::syscall(SYS_exit_group, 1);
-  }
   end_library_start_up();
   size_t padding = 0;
-  if (std::getenv("PERFCAST_OUTPUT") != nullptr) {
+  // In a static program nothing of libc works yet.
+  if (is_static || std::getenv("PERFCAST_OUTPUT") != nullptr) {
     const uint64_t frame = address_of(__builtin_frame_address(0));
     padding = frame % page_bytes;
     set_stack_anchor(frame - padding);

@@ -131,9 +131,7 @@ bool add_module(uint64_t address) {
 }
 
 void begin_mappings() {
-  // argc, then the pointers to the arguments and to the environment.
-  const auto* start = static_cast<char* const*>(__libc_stack_end);
-  const uint64_t entry = address_of(start);
+  const uint64_t entry = address_of(__libc_stack_end);
   rlimit limit{};
   ::getrlimit(RLIMIT_STACK, &limit);
   const uint64_t depth = round_up(std::min(limit.rlim_cur, deepest_stack), page_bytes);

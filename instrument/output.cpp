@@ -176,7 +176,7 @@ void begin_output() {
   if (std::strlen(folder) + std::strlen(wanted) >= sizeof folder) {
     return give_up("record into", "$PERFCAST_OUTPUT", ENAMETOOLONG);
   }
-  std::memcpy(folder + std::strlen(folder), wanted, std::strlen(wanted));
+  std::memcpy(folder + std::strlen(folder), wanted, std::strlen(wanted) + 1);
   if (!create_recording()) give_up("create", other_path, errno);
 }
 
@@ -200,7 +200,7 @@ bool open_output() {
   }
   append(format::first_line);
   const size_t head_bytes = sizeof head.process + std::strlen(head.command);
-  append(shared_compressor.chunk(Chunk::process, 0, {bytes_of(&head).data(), head_bytes}));
+  append(shared_compressor.chunk(Chunk::process, 0, {reinterpret_cast<char*>(&head), head_bytes}));
   for (const Unit* unit = units; unit != nullptr; unit = unit->next) append(unit->chunk);
   return recording();
 }

@@ -71,10 +71,9 @@ const Record* Recorder::position() const {
 perfcast_word* Recorder::refill() {
   const Record* end = buffer_ + buffer_records;
   if (perfcast_next == nullptr) return reinterpret_cast<perfcast_word*>(buffer_);
+  const bool flushes = ++refills_ % refills_per_flush == 0;
   if (keeps() && position() == end) {
-    const bool flushes = ++refills_ % refills_per_flush == 0;
     at_ = finder_.take(at_, end, flushes, encoder_);
-    if (flushes) encoder_.flush();
     buffer_ += buffer_records;
     if (buffer_ == std::end(ring_)) {
       buffer_ = ring_ + history_buffers * buffer_records;
@@ -87,6 +86,7 @@ perfcast_word* Recorder::refill() {
     drain();
     at_ = buffer_;
   }
+  if (flushes) encoder_.flush();
   kept_ = buffer_;
   perfcast_next = nullptr;
   return reinterpret_cast<perfcast_word*>(buffer_);

@@ -170,7 +170,8 @@ size_t stack_bytes_for(const pthread_attr_t* attributes) {
 
 bool is_openmp_worker(const Thread& creator, ThreadStart start) {
   Dl_info code{};
-  if (::dladdr(reinterpret_cast<void*>(start), &code) == 0) return false;
+  // In a static program only the moment tells.
+  if (::dladdr(reinterpret_cast<void*>(start), &code) == 0) return creator.forks > 0;
   const std::string_view name = ::basename(code.dli_fname);
   if (name.starts_with("libgomp") || name.starts_with("libomp") || name.starts_with("libiomp")) {
     return true;
@@ -242,7 +243,9 @@ void start_process() {
   if (::dladdr(reinterpret_cast<void*>(&start_process), &self) != 0 &&
       std::strcmp(self.dli_fname, program_invocation_name) != 0 &&
       std::strstr(self.dli_fname, "libperfcast-cache.so") == nullptr) {
-    ::dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    // Not by name, which would make the linker warn about a static program.
+    const auto open = reinterpret_cast<decltype(&::dlopen)>(::dlsym(RTLD_DEFAULT, "dlopen"));
+    if (open != nullptr) open(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
   if (Thread* first = new_thread(Role::first, nullptr, nullptr)) {
     introduce(*first);
@@ -342,7 +345,8 @@ void fork_region(Thread& self) {
 void join_region(Thread& self) {
   const Busy entered;
   with_lock(self, [&] {
-    if (self.forks == 0 || --self.forks > 0 || self.master != nullptr) return;
+    if (self.forks == 0) return;
+    if (--self.forks > 0 || self.master != nullptr) return;
     forking_thread = nullptr;
     mark(self, Op::merge);
     cut_workers(self, self.region + 1, false);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -26,7 +25,7 @@ template <class T>
 T from_bytes(std::string_view bytes) {
   T value;
   base::require(bytes.size() >= sizeof value, "it is cut short");
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

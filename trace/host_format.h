@@ -11,6 +11,7 @@ namespace perfcast::trace::host_format {
 inline constexpr const char* folder = "host";
 inline constexpr std::string_view first_line = "perfcast-host 1\n";
 
+// NOLINTBEGIN(performance-enum-size): the sizes are those in the file
 enum class Chunk : uint32_t { process, unit, facts, items };
 
 // One zstd frame follows it.
@@ -67,6 +68,7 @@ struct End {
 };
 
 enum class FactKind : uint64_t { region, thread, end };
+// NOLINTEND(performance-enum-size)
 
 // A `facts` chunk is an array of these.
 struct Fact {

@@ -58,12 +58,12 @@ class Runtime : public Test {
   }
 
   // With the archive, and with gcc's OpenMP.
-  void build_with_gcc(const Words& more) {
+  void build_with_gcc(const Words& more, const std::string& library = archive) {
     program = folder.path() / "app";
     Words words{"gcc",      "-O1", "-fopenmp", "-I",
                 SOURCE_DIR, "-o",  program,    std::string(SOURCE_DIR) + "/tests/instrument/app.c"};
     words.insert(words.end(), more.begin(), more.end());
-    words.push_back(archive);
+    words.push_back(library);
     const base::Output output = base::run_and_capture({words});
     ASSERT_TRUE(output.status.ok()) << output.err;
   }
@@ -254,6 +254,17 @@ TEST_F(Runtime, TheArchiveLinksIntoPlainCWithGcc) {
   expect_regions();
   expect_equal_runs();
   EXPECT_EQ(record({"nothing"}, {{"OUTSIDE_MAIN", "1"}}).accesses, 30);
+}
+
+TEST_F(Runtime, AStaticProgramIsTracedAsWell) {
+  const std::string stem = BUILD_DIR "/lib/libperfcast-cache-static";
+  for (const std::string kind : {"-static", "-static-pie"}) {
+    build_with_gcc({kind, "@" + stem + ".flags"}, stem + ".a");
+    expect_regions();
+    expect_equal_runs();
+    EXPECT_EQ(record({"threads"}).phases.size(), 5);
+    EXPECT_EQ(record({"multiply", "150"}, {}, false).process.objects.at(0).line, allocate);
+  }
 }
 
 TEST_F(Runtime, WorksBesideAddressSanitizer) {

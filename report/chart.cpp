@@ -81,7 +81,16 @@ class Painter {
     double y = margin;
     if (!chart_.title.empty())
       canvas_.text(chart_.title, {margin, y += 9}, title_font, Anchor::left, room_);
-    y = legend(paragraph(chart_.subtitle, label_font, y + 2)) + 4;
+    y = paragraph(chart_.subtitle, label_font, y + 2);
+    if (chart_.stacked) {
+      for (const Column& shown : chart_.columns) {
+        if (!shown.heading.empty())
+          canvas_.text(shown.heading, {margin, y += 16}, heading_font, Anchor::left, room_);
+        y = column(shown, {margin, legend({&shown, 1}, y) + 4, room_});
+      }
+      return std::ceil(paragraph(chart_.footnote, note_font, y + 5) + margin);
+    }
+    y = legend(chart_.columns, y) + 4;
     const double width = room_ / std::max<size_t>(1, chart_.columns.size());
     double bottom = y;
     for (size_t i = 0; i < chart_.columns.size(); ++i)
@@ -97,7 +106,7 @@ class Painter {
     return y;
   }
 
-  double legend(double y) {
+  double legend(std::span<const Column> columns, double y) {
     std::set<std::string> named{""};
     double x = chart_.width;
     const auto add = [&](const Series& series) {
@@ -116,7 +125,7 @@ class Painter {
       canvas_.text(series.name, {x + key + 3, y}, label_font, Anchor::left, room_ - key - 3);
       x += width + 10;
     };
-    for (const Column& column : chart_.columns) {
+    for (const Column& column : columns) {
       for (const Panel& panel : column.panels) std::ranges::for_each(panel.series, add);
     }
     return y;
@@ -129,7 +138,7 @@ class Painter {
     for (const Mapping& mapping : mappings) labels = std::max(labels, widest(y_ticks(mapping)));
     const double left = space.x + 16 + labels;
     Box box{left, space.y, space.right() - 8 - left};
-    if (!column.heading.empty())
+    if (!column.heading.empty() && !chart_.stacked)
       canvas_.text(column.heading, {left, box.y += 10}, heading_font, Anchor::left, box.width + 8);
     const std::vector<Tick> ticks = fitting_ticks(mappings[0].x, box.width - 2 * inset);
     for (size_t i = 0; i < mappings.size(); ++i) {

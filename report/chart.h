@@ -93,6 +93,7 @@ struct Chart {
   std::string footnote;
   double width = 504;  // a paper's two columns
   double panel_height = 240;
+  bool stacked = false;  // the columns go above each other, each with its own legend
 };
 
 // The bytes of the file.

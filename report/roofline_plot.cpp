@@ -56,7 +56,7 @@ chart::Panel panel_of(const RooflinePicture& picture, const RooflineMetrics& met
   panel.series.push_back({.name = fmt::format("this run: {:.3g}", metrics.performance),
                           .marker = chart::Marker::square,
                           .colour = {0, 0, 0},
-                          .points = {{metrics.intensity, metrics.performance, {}, ""}}});
+                          .points = {{metrics.intensity, metrics.performance}}});
   return panel;
 }
 
@@ -83,7 +83,7 @@ std::optional<RooflinePicture> roofline_picture(const RooflineMetrics& metrics) 
   }
   picture.caption =
       "Solid lines are the machine's peaks; dashed ones are bounds that this run's schedule sets. "
-      "Those of memory slant. The legend gives each one's height above the run's intensity. "
+      "Those of memory slant. The legend gives each one's height at the run's intensity. "
       "Bounds far above the run are left out.";
   if (metrics.bytes == 0)
     picture.caption += " It moved no data, and is drawn as if it moved a byte.";
@@ -91,16 +91,16 @@ std::optional<RooflinePicture> roofline_picture(const RooflineMetrics& metrics) 
 }
 
 std::string roofline_plot(const RooflineRun& run, ImageFormat format) {
-  chart::Chart plot{.title = "Extended roofline of " + run.run.function};
+  chart::Chart plot{.title = "Extended roofline of " + run.run.function, .stacked = true};
   for (const RooflineReport& report : run.reports) {
     const RooflineMetrics metrics(report, run);
     const std::optional<RooflinePicture> picture = roofline_picture(metrics);
     chart::Column& column = plot.columns.emplace_back(
-        fmt::format("{}: {}", report.cpu.name, bottleneck_name(report.analysis.bottleneck)),
+        fmt::format("{}: {} ({})", report.cpu.name, bottleneck_name(report.analysis.bottleneck),
+                    calls_words(report)),
         chart::Axis{"flops a byte, over all levels of memory", chart::Scale::log10});
-    chart::Panel& panel = column.panels.emplace_back(
-        picture ? panel_of(*picture, metrics) : chart::Panel{.if_empty = "no floating-point work"});
-    panel.title = calls_words(report);
+    column.panels.push_back(picture ? panel_of(*picture, metrics)
+                                    : chart::Panel{.if_empty = "no floating-point work"});
     if (!picture) continue;
     column.x.includes = {picture->x[0], picture->x[1]};
     plot.footnote = picture->caption;

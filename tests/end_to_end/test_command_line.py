@@ -100,7 +100,7 @@ def test_mistakes(transpose, tmp_path, arguments, status, message):
     assert done.stderr.startswith("perfcast: ") and message in done.stderr
 
 
-@pytest.mark.parametrize("verb", ["run", "record", "replay", "report", "machines"])
+@pytest.mark.parametrize("verb", ["run", "record", "replay", "report", "roofline", "machines"])
 def test_help_has_examples(verb):
     assert f"Examples:\n  perfcast {verb}" in run(PERFCAST, verb, "--help").stdout
 

@@ -2,7 +2,6 @@
 import { cards } from "../pieces/cards.js";
 import { callout, caption, element, stack } from "../pieces/dom.js";
 import { bytes, count, counted, decimal, percent, seconds, significant } from "../pieces/format.js";
-import { machinePanel } from "../pieces/machine.js";
 import { table } from "../pieces/table.js";
 import { rooflinePlot } from "../roofline/plot.js";
 
@@ -66,17 +65,21 @@ const lines = (run) =>
   );
 
 /** @param {Roofline} run */
-const speedUps = ({ sensitivities }) =>
+const speedUps = ({ sensitivities, cycles }) =>
   table(
     [
       { title: "resource", value: (row) => row.resource },
       { title: "with", value: (row) => row.change },
-      { title: "cycles", value: (row) => row.cycles, format: count },
+      {
+        title: "cycles saved",
+        value: (row) => Math.max(0, cycles - row.cycles),
+        format: count,
+        bar: true,
+      },
       {
         title: "speed-up",
         value: (row) => row.speed_up,
         format: (value) => `${value.toFixed(2)}×`,
-        bar: true,
       },
     ],
     sensitivities,
@@ -92,7 +95,7 @@ function resources(run) {
       [
         { title: "unit", value: (row) => row.name },
         { title: "ops", value: (row) => row.ops, format: count },
-        { title: "issue span", value: (row) => row.issue_span, format: count, bar: true },
+        { title: "issue span", value: (row) => row.issue_span, format: count },
         { title: "span", value: (row) => row.span, format: count, bar: true },
         { title: "stall span", value: (row) => row.stall_span, format: count },
         { title: "max occupancy", value: (row) => row.max_occupancy, format: count },
@@ -116,6 +119,18 @@ function resources(run) {
   );
 }
 
+/** @param {Roofline} run */
+const model = ({ machine: { title, changes, sources, validation } }) =>
+  stack(
+    element(
+      "p",
+      {},
+      element("strong", {}, title),
+      changes.length > 0 && `, with ${changes.join(" ")}`,
+    ),
+    caption(`Figures from ${sources}; ${validation}.`),
+  );
+
 /** @type {[string, string, (run: Roofline, all: Roofline[]) => HTMLElement | null][]} */
 const sections = [
   ["limit", "What limits it", summary],
@@ -128,7 +143,7 @@ const sections = [
   ["roofline-lines", "Lines", lines],
   ["speed-ups", "Speed-ups", (run) => (run.sensitivities.length > 0 ? speedUps(run) : null)],
   ["resources", "Resources", resources],
-  ["roofline-model", "Model", ({ machine }) => machinePanel(machine, ".", [])],
+  ["roofline-model", "Model", model],
 ];
 
 /** @type {View<{roofline: Roofline, results: {roofline: Roofline}[]}>[]} */

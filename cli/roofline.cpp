@@ -70,6 +70,9 @@ report::RooflineDetail detail_of(const RooflineOptions& options) {
 }
 
 std::vector<machines::Cpu> cpus_of(const RooflineOptions& options) {
+  base::require<base::UsageError>(
+      overrides_for(machines::Kind::gpu, options.overrides, false).empty(),
+      "a --set or --cache starts with 'gpu.', but roofline models only a CPU; leave it out");
   std::vector<std::string> names = options.machines;
   if (names.empty()) names.emplace_back(names_of(machines::Kind::cpu).default_machine);
   std::vector<machines::Cpu> cpus;
@@ -168,8 +171,7 @@ Action declare(Flags& flags) {
 
 Verb roofline_verb() {
   return {
-      "roofline", "Say which part of a CPU limits a function of the app given after --",
-      "  perfcast cc --for roofline clang-19 -O2 -g mvm.c -o mvm\n"
+      "roofline", "Say what in a CPU limits a function of an app built with cc --for roofline",
       "  perfcast roofline --function mvm -m skylake --sensitivity --plot mvm.png -- ./mvm\n"
       "  perfcast roofline -function mvm -m sandybridge -reorder-buffer-size=32 --full -- ./mvm",
       declare};

@@ -143,7 +143,8 @@ Json for_page(const RooflineReport& report, const RooflineRun& run, size_t room)
     line["name"] = line_name(*metrics.lines[i].place);
     for (const char* key : {"name", "function", "source"})
       line[key] = line[key].get<std::string>().substr(0, longest_text);
-    if ((size += bytes_in_page(line)) > room) {
+    size += bytes_in_page(line);
+    if (size > room) {
       json["notes"].push_back(fmt::format(
           "To stay small, this page leaves out the {} lines with fewest cycles. --json lists them.",
           metrics.lines.size() - i));

@@ -80,9 +80,9 @@ def test_the_full_text_has_every_section_within_100_columns(mvm):
     text = roofline(mvm, "--function", "mvm", "-m", "ideal", "--full").stderr
     assert re.search(r"FP_ADDER +10,000 +100 +100 +100 +100\n", text)
     text = roofline(mvm, "-m", "sandybridge,zen3", "--full", "--sensitivity").stderr
-    titles = """Reuse distances|Resources|Buffers|Ports|Groups|Resource with resource|Issue with stall
-        |Resource with stall|Stall with stall|Group with group|Bottlenecks|Time breakdown|Totals
-        |Cycles by source line"""
+    titles = """Reuse distances|Resources|Buffers|Ports|Groups|Resource with resource
+        |Issue with stall|Resource with stall|Stall with stall|Group with group|Bottlenecks
+        |Time breakdown|Totals|Cycles by source line"""
     for title in titles.split("|"):
         assert len(re.findall(f"^{title.strip()}", text, re.MULTILINE)) == 2
     assert max(map(len, text.splitlines())) <= 100
@@ -158,6 +158,7 @@ def test_the_apps_status_and_arguments_are_its_own(mvm):
     "flags, cause",
     [
         ("-m a100", "GPU"),
+        ("--set gpu.L1.size=16K", "only a CPU"),
         ("--plot plot.pdf", "plot.pdf"),
         ("--json /absent/result.json", "/absent"),
         ("-reorder-buffer-size=many", "reorder-buffer-size"),

@@ -1,4 +1,7 @@
 #include "cli/verbs.h"
+#include "machines/calibrate/fit.h"
+#include "machines/this_cpu.h"
+#include "report/calibration_text.h"
 
 namespace perfcast::cli {
 namespace {
@@ -8,6 +11,8 @@ struct MachinesOptions {
   machines::Overrides overrides;
   bool toml = false;
   std::string json;
+  bool calibrate = false;
+  std::string output;
 };
 
 // Gives its description.
@@ -54,6 +59,19 @@ int list_machines(const MachinesOptions& options) {
   return 0;
 }
 
+int calibrate(const MachinesOptions& options) {
+  const std::string file = options.output.empty() ? "-" : options.output;
+  check_writable({file});
+  const machines::Cpu host =
+      load_cpu_with_caches(std::string(machines::this_cpu_name), options.overrides);
+  const machines::Measurements measured = measure_this_cpu(host.levels, say);
+  const std::string text =
+      report::calibration_text(fit(host, measured), measured, machines::nearest_preset());
+  deliver("", stdout, {{file, [&] { return std::string(text); }}});
+  if (file != "-") say(fmt::format("wrote {0}; use it with -m {0}", file));
+  return 0;
+}
+
 Action declare(Flags& flags) {
   const auto options = std::make_shared<MachinesOptions>();
   flags.list({"machine,-m,--machine", "MACHINE", "a preset or a TOML file"}, options->names, true);
@@ -61,17 +79,26 @@ Action declare(Flags& flags) {
   flags.text({"--json", "FILE", "write it as JSON too; - is stdout"}, options->json);
   flags.toggle("--toml", "print its file, as a start for your own", options->toml);
   flags.exclude("--toml", {"--set", "--cache", "--json"});
-  return [options] { return list_machines(*options); };
+  flags.toggle("--calibrate", "measure this CPU, and write its file", options->calibrate);
+  flags.text({"-o,--output", "FILE", "where --calibrate writes; the default is stdout"},
+             options->output);
+  flags.exclude("--calibrate", {"--machine", "--set", "--toml", "--json"});
+  return [options] {
+    base::require<base::UsageError>(options->calibrate || options->output.empty(),
+                                    "-o is for --calibrate; to keep a preset, use --toml > FILE");
+    return options->calibrate ? calibrate(*options) : list_machines(*options);
+  };
 }
 
 }  // namespace
 
 Verb machines_verb() {
-  return {"machines", "List the presets, or show and check a machine",
+  return {"machines", "List the presets, show and check a machine, or measure this CPU",
           "  perfcast machines\n"
           "  perfcast machines v100 --set L1.size=64K\n"
           "  perfcast machines v100 --toml > my-gpu.toml\n"
-          "  perfcast machines host --toml > my-cpu.toml",
+          "  perfcast machines host --toml > my-cpu.toml\n"
+          "  perfcast machines --calibrate -o my-cpu.toml",
           declare};
 }
 

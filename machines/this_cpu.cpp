@@ -38,13 +38,6 @@ std::string field(const base::Path& cpuinfo, std::string_view name) {
   return "";
 }
 
-const char* nearest_preset(const base::Path& cpuinfo) {
-  const std::string flags = " " + field(cpuinfo, "flags") + " ";
-  if (flags.find(" avx ") != std::string::npos && flags.find(" fma ") == std::string::npos)
-    return "sandybridge";
-  return field(cpuinfo, "vendor_id") == "AuthenticAMD" ? "zen3" : "skylake";
-}
-
 // By level.
 std::map<uint64_t, Cache> data_caches(const base::Path& folder) {
   std::map<uint64_t, Cache> caches;
@@ -81,6 +74,13 @@ std::string levels_text(const std::map<uint64_t, Cache>& caches) {
 }
 
 }  // namespace
+
+const char* nearest_preset(const base::Path& cpuinfo) {
+  const std::string flags = " " + field(cpuinfo, "flags") + " ";
+  if (flags.find(" avx ") != std::string::npos && flags.find(" fma ") == std::string::npos)
+    return "sandybridge";
+  return field(cpuinfo, "vendor_id") == "AuthenticAMD" ? "zen3" : "skylake";
+}
 
 std::string this_cpu_text(const base::Path& folder, const base::Path& cpuinfo) {
   const std::string levels = levels_text(data_caches(folder));

@@ -20,7 +20,7 @@ add_subdirectory(interpose)
 
 perfcast_test(model_tests
   SOURCES cachesim/cache_test.cpp cachesim/coalescer_test.cpp machines/reader_test.cpp
-          machines/cpu_test.cpp
+          machines/core_test.cpp machines/cpu_test.cpp
           sched/warp/orders_test.cpp
   USES perfcast_warp)
 

@@ -1,0 +1,11 @@
+// Turns measurements into the model's figures, which are whole cycles and lanes.
+#pragma once
+
+#include "machines/calibrate/measure.h"
+
+namespace perfcast::machines {
+
+// `cpu` has the levels that were measured, and gives every figure that was not.
+Cpu fit(Cpu cpu, const Measurements& measured);
+
+}  // namespace perfcast::machines

@@ -1,0 +1,41 @@
+// The microbenchmarks' inner loops. Each is whole in assembly, so no compiler option changes it.
+// They are for x86-64 alone.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "machines/core.h"
+
+namespace perfcast::machines {
+
+inline constexpr unsigned round_length = 96;  // operations
+// `rounds` is at least 1.
+using Loop = void (*)(uint64_t rounds);
+
+struct UnitLoops {
+  Unit unit;
+  Loop chain;  // each operation waits for the one before; null for loads and stores
+  Loop independent;
+};
+
+struct CoreLoops {
+  std::vector<UnitLoops> units;  // those that this CPU has; floating point is on one double
+  Loop fetch;                    // instructions that need no unit
+  Loop forwarding;               // a store, and a load of its bytes
+  uint32_t vector_bytes;         // of the next three: 32 with AVX, else 16
+  Loop vector_add;
+  Loop vector_load;
+  Loop vector_store;
+};
+
+// Throws base::Error on another architecture. The square roots' chain has a multiplication after
+// each, and the integer divisions' an `or`, so that their operands do not become trivial.
+CoreLoops core_loops();
+
+// Gives the last of `steps` pointers, each read from where the one before points.
+const void* chase(const void* start, uint64_t steps);
+// With the widest loads. `start` and `bytes` are multiples of 256.
+void read_through(const void* start, uint64_t bytes, uint64_t passes);
+
+}  // namespace perfcast::machines

@@ -24,7 +24,7 @@ double positive_or_zero(Settings& settings, const std::string& key) {
 // A level that is absent has the latency of the one above, in case an option gives it a size.
 void read_hierarchy(Settings& settings, const Cpu& cpu, Core& core) {
   constexpr std::array channels{Unit::l1_load, Unit::l2, Unit::l3};
-  core.line = settings.bytes("L1.line", 4, 1024);
+  core.line = !cpu.levels.empty() ? cpu.levels[0].line : settings.bytes("L1.line", 4, 1024);
   uint32_t latency = settings.count("L1.latency", 1, max_cycles, 4);
   for (size_t level = 0; level < channels.size(); ++level) {
     if (level < cpu.levels.size()) {

@@ -54,13 +54,15 @@ base::Path library_path(const std::string& file) {
   return path;
 }
 
-// As linker arguments, so that a -x before them does not make the library a source.
 std::vector<std::string> link_flags(const rewriter::CommandLine& command, const std::string& name) {
   if (!command.links) return {};
   const base::Path library =
       library_path(fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so"));
-  if (command.links_statically) return {"-Xlinker", library};
-  return {"-Xlinker", library, "-Xlinker", "-rpath", "-Xlinker", library.parent_path()};
+  const std::string folder = library.parent_path();
+  // -Wl splits at commas, and flang has no -Xlinker.
+  if (folder.find(',') != std::string::npos)
+    return {"-L" + folder, "-l" + name, "-Xlinker", "-rpath=" + folder};
+  return {"-L" + folder, "-l" + name, "-Wl,-rpath," + folder};
 }
 
 Verb cc_verb() {

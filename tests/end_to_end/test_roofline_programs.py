@@ -74,7 +74,7 @@ def chains(tmp_path_factory):
         ("by_call", 100, 100),
         ("deep", 100, 100),
         ("swaps", 51, 25 + 1),  # two chains that take turns
-        ("outside", 150, 100),  # sqrt, its check for errno, add; sin costs nothing
+        ("outside", 100, 100),  # sqrt, add; sin costs nothing
         ("copies", 0, 2),
     ],
 )

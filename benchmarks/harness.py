@@ -107,7 +107,9 @@ def faults(launch: Json) -> list[Json]:
 def peak_bytes(*argv: Word) -> int:
     """The highest resident memory of the command plus that of each child that it had meanwhile."""
     peaks: dict[str, int] = {}
-    with subprocess.Popen([str(word) for word in argv], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [str(word) for word in argv], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         while process.poll() is None:
             with suppress(OSError):  # any of them may end while we look
                 ids = [str(process.pid)]

@@ -61,7 +61,9 @@ def main() -> None:
         for kernel in ("mvm", "stencil", "scatter"):
             command = build(folder, kernel, 3)
             ours = min(seconds(*command) for _ in range(3))
-            theirs = seconds("lli-19", "-force-interpreter", folder / "main.ll")
+            theirs = min(
+                seconds("lli-19", "-force-interpreter", folder / "main.ll") for _ in range(3)
+            )
             rate = f"{nodes(folder) / ours / 1e6:.0f} M"
             times = [f"{theirs:.2f} s", f"{ours:.2f} s", f"{theirs / ours:.1f}"]
             rows.append([kernel, f"{nodes(folder):,}", *times, rate])

@@ -115,7 +115,14 @@ int run(const RooflineOptions& options) {
   check_writable({options.json, options.html, options.plot});
   if (!options.plot.empty()) report::image_format(options.plot);
 
-  report::RooflineRun result = schedule(options, function, cpus);
+  report::RooflineRun result;
+  try {
+    result = schedule(options, function, cpus);
+  } catch (const trace::NoFunction& error) {
+    if (error.app.ok()) throw;
+    say(error.what());
+    return end_as(error.app);
+  }
   const base::ExitStatus app = result.run.app;
   if (!app.ok()) {
     result.run.notes.push_back(
@@ -153,7 +160,7 @@ Action declare(Flags& flags) {
   flags.toggle("--full", "show every table of ERM's report", options->full);
   flags.toggle("--sensitivity", "rank the speed-ups if each resource were twice as good",
                options->analysis.sensitivity);
-  flags.number({"-j,--threads", "N", "threads for --sensitivity (one per processor)"},
+  flags.number({"-j,--threads", "N", "threads to use (one per processor)"},
                options->analysis.threads, 1, 256);
   flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options->json);
   flags.text({"--html", "FILE", "write it as a page that works offline"}, options->html);

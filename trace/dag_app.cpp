@@ -57,11 +57,15 @@ class App final : public DagApp {
 
   DagRun finish() override {
     DagRun run{.app = ended_.get()};
-    base::require(modules_ > 0,
-                  "{} ran no code that was built for this ({}); build it with `perfcast cc --for "
-                  "roofline clang-19 ...`",
-                  program_, run.app.describe());
-    run.function = choice_.conclude(expander_.calls() > 0, run.app, run.notes);
+    try {
+      base::require(modules_ > 0,
+                    "{} ran no code that was built for this ({}); build it with `perfcast cc --for "
+                    "roofline clang-19 ...`",
+                    program_, run.app.describe());
+      run.function = choice_.conclude(expander_.calls() > 0, run.app, run.notes);
+    } catch (const base::Error& error) {
+      throw NoFunction(error.what(), run.app);
+    }
     expander_.finish(run);
     if (!missed_calls_)
       run.notes.emplace_back(

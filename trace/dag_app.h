@@ -31,9 +31,16 @@ struct DagRun {
   std::vector<std::string> notes;        // what else was left out
 };
 
+// The app has ended, and there is nothing to analyse.
+class NoFunction : public base::Error {
+ public:
+  NoFunction(const std::string& message, base::ExitStatus app) : Error(message), app(app) {}
+  base::ExitStatus app;
+};
+
 class DagApp : public DagSource {
  public:
-  // After the last nodes. Throws base::Error, saying which, if the app was not built for this, or
+  // After the last nodes. Throws NoFunction, saying which, if the app was not built for this, or
   // the function was inlined away, is misspelt or overloaded, or was never called.
   virtual DagRun finish() = 0;
 };

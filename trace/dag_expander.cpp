@@ -12,7 +12,7 @@
 namespace perfcast::trace {
 namespace {
 
-constexpr size_t batch_nodes = 4096;
+constexpr size_t batch_nodes = 8192;
 constexpr uint16_t copy_piece = 32;  // bytes
 
 uint32_t in_frame(uint32_t number, uint32_t base) { return number == 0 ? 0 : number + base; }

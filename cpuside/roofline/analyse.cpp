@@ -25,29 +25,39 @@ class Model {
     }
   }
 
-  void take(std::span<const Node> nodes, const trace::DagProgram& program, base::ThreadTeam& team) {
+  // May run beside the schedulers, which are still at the batch before.
+  void prepare(std::span<const Node> nodes, const trace::DagProgram& program) {
     size_t first = 0;
     for (size_t i = 0; i < nodes.size(); ++i) {
-      if (nodes[i].work != trace::Work::enter || ++analysis_.calls != 2 || !core_.warm) continue;
-      locate(nodes.first(first = i), program);
-      locator_.forget_counts();
-      registers_.forget_counts();
+      if (nodes[i].work != trace::Work::enter) continue;
+      if (++analysis_.calls == 2 && core_.warm) {
+        locate(nodes.first(first = i), program);
+        locator_.forget_counts();
+        registers_.forget_counts();
+      }
+      analysis_.nodes -= is_warming() ? 0 : 1;
     }
     nodes = locate(nodes.subspan(first), program);
-    if (core_.warm && analysis_.calls < 2) return;
-    analysis_.nodes += nodes.size() - std::ranges::count(nodes, trace::Work::enter, &Node::work);
-    std::vector<Scheduler*> schedulers{&scheduler_};
+    if (is_warming()) nodes = {};
+    analysis_.nodes += nodes.size();
+    next_.nodes.assign(nodes.begin(), nodes.end());
+    next_.registers = program.registers;
+    next_.instructions = program.instructions.size();
+    next_.lines = locator_.line_numbers();
+  }
+
+  // Takes up the prepared batch, and adds the schedulers that must run it.
+  void begin(std::vector<std::pair<Scheduler*, const Batch*>>& tasks) {
+    std::swap(batch_, next_);
+    tasks.emplace_back(&scheduler_, &batch_);
     Activity used = 0;
-    for (size_t i = 0; !variants_.empty() && i < nodes.size(); ++i)
-      used |= units_for(nodes[i], core_);
+    for (size_t i = 0; !variants_.empty() && i < batch_.nodes.size(); ++i)
+      used |= units_for(batch_.nodes[i], core_);
     for (size_t i = 0; i < variants_.size(); ++i) {
       if (!others_[i] && (variants_[i].needs & used) != 0)
         others_[i].emplace(scheduler_).become(variants_[i].core);
-      if (others_[i]) schedulers.push_back(&*others_[i]);
+      if (others_[i]) tasks.emplace_back(&*others_[i], &batch_);
     }
-    team.for_each(schedulers.size(), [&](size_t i, unsigned /*thread*/) {
-      schedulers[i]->run(nodes, locations_, program, locator_.line_numbers());
-    });
   }
 
   Analysis finish(const trace::DagProgram& program) {
@@ -75,16 +85,19 @@ class Model {
   }
 
  private:
+  bool is_warming() const { return core_.warm && analysis_.calls < 2; }
+
   std::span<const Node> locate(std::span<const Node> nodes, const trace::DagProgram& program) {
     if (core_.register_file != 0) nodes = registers_.pass(nodes, program.registers);
-    locator_.locate(nodes, locations_);
+    locator_.locate(nodes, next_.locations);
     return nodes;
   }
 
   machines::Core core_;
   RegisterFile registers_;
   Locator locator_;
-  std::vector<Location> locations_;
+  Batch next_;
+  Batch batch_;
   Scheduler scheduler_;
   std::vector<Variant> variants_;
   std::vector<std::optional<Scheduler>> others_;
@@ -95,11 +108,20 @@ class Model {
 
 std::vector<Analysis> analyse(trace::DagSource& source, std::span<const machines::Core> cores,
                               const Options& options) {
-  base::ThreadTeam team(options.sensitivity ? options.threads : 1);
+  base::ThreadTeam team(options.sensitivity ? options.threads
+                                            : std::min<size_t>(options.threads, cores.size() + 1));
   std::deque<Model> models;
   for (const machines::Core& core : cores) models.emplace_back(core, options.sensitivity);
-  for (std::span<const Node> nodes = source.next(); !nodes.empty(); nodes = source.next()) {
-    for (Model& model : models) model.take(nodes, source.program(), team);
+  std::vector<std::pair<Scheduler*, const Batch*>> tasks;
+  for (bool more = true; more;) {
+    team.for_each(tasks.size() + 1, [&](size_t task, unsigned /*thread*/) {
+      if (task > 0) return tasks[task - 1].first->run(*tasks[task - 1].second);
+      const std::span<const Node> nodes = source.next();
+      more = !nodes.empty();
+      for (Model& model : models) model.prepare(nodes, source.program());
+    });
+    tasks.clear();
+    for (Model& model : models) model.begin(tasks);
   }
   std::vector<Analysis> analyses;
   for (Model& model : models) analyses.push_back(model.finish(source.program()));

@@ -50,15 +50,13 @@ Activity units_for(const Node& node, const machines::Core& core) {
   return unit == Unit::square_root ? issuing(Unit::divide) : 0;
 }
 
-void Scheduler::Entries::hold_earliest_until(uint64_t time) {
-  size_t hole = 0;
-  for (size_t child = 1; child < times_.size(); child = 2 * hole + 1) {
-    if (child + 1 < times_.size()) child += times_[child + 1] < times_[child] ? 1 : 0;
-    if (times_[child] >= time) break;
-    times_[hole] = times_[child];
-    hole = child;
-  }
-  times_[hole] = time;
+[[gnu::always_inline]] inline void Scheduler::Entries::hold_earliest_until(uint64_t time) {
+  uint64_t* times = times_.data();
+  const size_t mask = mask_;
+  times[first_ & mask] = 0;  // so that the search ends here
+  size_t hole = first_++ + size_;
+  for (; times[(hole - 1) & mask] > time; --hole) times[hole & mask] = times[(hole - 1) & mask];
+  times[hole & mask] = time;
 }
 
 Scheduler::Scheduler(const machines::Core& core)
@@ -141,14 +139,14 @@ void Scheduler::become(const machines::Core& core) {
 }
 
 [[gnu::always_inline]] inline void Scheduler::retire(Unit unit, const Node& node, Placed placed,
-                                                     uint64_t waits_until) {
+                                                     uint64_t waits_until, Unit cause) {
   UnitUse& use = schedule_.units[static_cast<size_t>(unit)];
   LineUse& line = schedule_.instructions[node.instruction];
   ++use.nodes;
   ++line.nodes;
   use.ops += unit == Unit::shuffle || unit == Unit::blend ? 1 : node.lanes;
   const uint64_t longer = placed.end - std::min(placed.end, schedule_.cycles);
-  use.charged += longer;
+  schedule_.units[static_cast<size_t>(cause)].charged += longer;
   line.cycles += longer;
   schedule_.cycles += longer;
   hold(Buffer::reservation, front_, waits_until);
@@ -162,7 +160,7 @@ void Scheduler::become(const machines::Core& core) {
 uint64_t Scheduler::compute(Unit unit, const Node& node, uint64_t ready, unsigned flops) {
   fetch(true);
   const Placed placed = place(unit, node, std::max(ready, front_), core_.unit(unit).ports);
-  retire(unit, node, placed, placed.issue);
+  retire(unit, node, placed, placed.issue, unit);
   schedule_.flops += flops * node.lanes;
   schedule_.instructions[node.instruction].flops += flops * node.lanes;
   return placed.end;
@@ -210,6 +208,7 @@ void Scheduler::prefetch(const Location& location, uint32_t served_by, uint64_t 
   const uint64_t last_leg = core_.unit(channel_of(core_.prefetch_level)).latency;
   Line& line = lines_[location.ahead];
   line.ready = std::max({line.ready, placed.issue, placed.end - std::min(placed.end, last_leg)});
+  line.source = from;
   line.prefetched = core_.prefetch_level;
 }
 
@@ -228,6 +227,9 @@ uint64_t Scheduler::access(const Node& node, const Location& location, uint64_t 
   const uint64_t queued = wait_for(queue);
   const uint64_t admitted = fills ? std::max(queued, wait_for(Buffer::line_fill)) : queued;
   uint64_t earliest = std::max({ready, admitted, first.ready, last.ready});
+  // What waits for its line is held up by the level that the line comes from.
+  const Unit cause =
+      first.ready == earliest && first.ready > front_ ? channel_of(first.source) : unit;
   if (loads && std::max<uint64_t>(first.stored, last.stored) > earliest)
     earliest = std::max(earliest, stores_.latest(node.address, node.bytes));
   if (core_.x86_ordering) earliest = std::max({earliest, last_load_, loads ? 0 : last_store_});
@@ -242,11 +244,13 @@ uint64_t Scheduler::access(const Node& node, const Location& location, uint64_t 
   hold(queue, queued, placed.end);
   if (fills) hold(Buffer::line_fill, admitted, placed.end);
   retire(unit, node, placed,
-         buffers_[static_cast<size_t>(queue)].exists() ? admitted : placed.issue);
+         buffers_[static_cast<size_t>(queue)].exists() ? admitted : placed.issue, cause);
   schedule_.memory_ops += node.lanes;
   schedule_.units[static_cast<size_t>(unit)].bytes += bytes_moved(node, core_, unit);
-  if (level > 1 && core_.unit(unit).latency > core_.unit(Unit::l1_load).latency)
+  if (level > 1 && core_.unit(unit).latency > core_.unit(Unit::l1_load).latency) {
     first.ready = last.ready = placed.end;
+    first.source = last.source = level;
+  }
   if (!loads) {
     const uint64_t forwards = placed.issue + core_.store_forwarding;
     stores_.store(node.address, node.bytes, forwards, front_);
@@ -257,13 +261,12 @@ uint64_t Scheduler::access(const Node& node, const Location& location, uint64_t 
   return placed.end;
 }
 
-void Scheduler::run(std::span<const Node> nodes, std::span<const Location> locations,
-                    const trace::DagProgram& program, uint32_t line_numbers) {
-  ready_.resize(program.registers);
-  schedule_.instructions.resize(program.instructions.size());
-  lines_.resize(line_numbers);
-  const Location* location = locations.data();
-  for (const Node& node : nodes) {
+void Scheduler::run(const Batch& batch) {
+  ready_.resize(batch.registers);
+  schedule_.instructions.resize(batch.instructions);
+  lines_.resize(batch.lines);
+  const Location* location = batch.locations.data();
+  for (const Node& node : batch.nodes) {
     uint64_t ready =
         std::max({ready_[node.operands[0]], ready_[node.operands[1]], ready_[node.operands[2]]});
     if (node.work == Work::load || node.work == Work::store) {

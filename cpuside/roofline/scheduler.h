@@ -16,31 +16,46 @@ inline constexpr uint64_t window_cycles = 1 << 20;
 // The units that this node would use on this core, if it is no access.
 Activity units_for(const trace::Node& node, const machines::Core& core);
 
+// Some nodes, with a Location for each access.
+struct Batch {
+  std::vector<trace::Node> nodes;
+  std::vector<Location> locations;
+  // How many of each have been numbered so far.
+  size_t registers = 0;
+  size_t instructions = 0;
+  size_t lines = 0;
+};
+
 class Scheduler {
  public:
   explicit Scheduler(const machines::Core& core);
   // Goes on as another core, which must differ only in what has not yet been used.
   void become(const machines::Core& core);
 
-  void run(std::span<const trace::Node> nodes, std::span<const Location> locations,
-           const trace::DagProgram& program, uint32_t line_numbers);
+  void run(const Batch& batch);
   Schedule finish();
 
  private:
-  // The times at which the entries of a buffer are free, in a heap with the earliest on top.
+  // The times at which the entries of a buffer are free, sorted in a ring. A new time is nearly
+  // always among the latest, which makes this quicker than a heap.
   class Entries {
    public:
-    explicit Entries(uint32_t size = 0) : times_(size) {}
-    bool exists() const { return !times_.empty(); }
-    uint64_t earliest() const { return times_.empty() ? 0 : times_[0]; }
+    explicit Entries(uint32_t size = 0)
+        : size_(size), times_(std::bit_ceil(size + 1)), mask_(times_.size() - 1) {}
+    bool exists() const { return size_ != 0; }
+    uint64_t earliest() const { return times_[first_ & mask_]; }
     void hold_earliest_until(uint64_t time);
 
    private:
+    size_t size_;
     std::vector<uint64_t> times_;
+    size_t mask_;
+    size_t first_ = 0;
   };
   struct Line {
     uint64_t ready = 0;
-    uint64_t stored : 61 = 0;     // no store to it forwards later than this
+    uint64_t source : 3 = 0;      // the level from which it was last on its way
+    uint64_t stored : 58 = 0;     // no store to it forwards later than this
     uint64_t prefetched : 3 = 0;  // into this level, since its last use
   };
   struct Placed {
@@ -53,7 +68,8 @@ class Scheduler {
   void hold(machines::Buffer buffer, uint64_t from, uint64_t until);
   uint32_t cycles_held(machines::Unit unit, const trace::Node& node) const;
   Placed place(machines::Unit unit, const trace::Node& node, uint64_t earliest, uint16_t ports);
-  void retire(machines::Unit unit, const trace::Node& node, Placed placed, uint64_t waits_until);
+  void retire(machines::Unit unit, const trace::Node& node, Placed placed, uint64_t waits_until,
+              machines::Unit cause);
   uint64_t compute(machines::Unit unit, const trace::Node& node, uint64_t ready, unsigned flops);
   uint64_t operate(const trace::Node& node, uint64_t ready);
   uint32_t level_of(uint32_t line, uint32_t distance) const;

@@ -41,7 +41,8 @@ def print_summary(errors: list[tuple[str, float, float]]) -> None:
     rows = []
     for bound in "latency", "throughput", "memory", "all":
         _, ours, theirs = zip(*(row for row in errors if bound in (row[0], "all")))
-        figures = [of(map(abs, tool)) for of in (mean, median) for tool in (ours, theirs)]
+        sizes = [[abs(error) for error in tool] for tool in (ours, theirs)]
+        figures = [mean(tool) for tool in sizes] + [median(tool) for tool in sizes]
         rows.append([bound, len(ours)] + [f"{figure:.1%}" for figure in figures])
     headings = ["mean error", "llvm-mca's", "median error", "llvm-mca's"]
     print_table(["bound", "kernels", *headings], rows)

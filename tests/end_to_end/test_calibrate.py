@@ -1,0 +1,33 @@
+"""`perfcast machines --calibrate`. Nothing here depends on how fast the machine is."""
+
+import platform
+
+import pytest
+import tomllib
+from harness import PERFCAST, result, run
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the microbenchmarks are x86-64's")
+def test_it_writes_a_machine_that_loads(tmp_path):
+    file = tmp_path / "my cpu.toml"
+    caches = ["--cache", "L1=32K,8,64", "--cache", "L2=256K,8,64"]
+    done = run(PERFCAST, "machines", "--calibrate", "-o", file, *caches)
+    assert done.stdout == "" and "measuring L2, on 128 KiB" in done.stderr
+    written = tomllib.loads(file.read_text())
+    assert {"add", "divide", "square_root", "l1_load", "l2", "memory"} <= set(written["units"])
+    [loaded] = result("machines", file)["machines"]
+    assert loaded["dram_latency"] == written["dram"]["latency"]
+    assert "from microbenchmarks, with the ports" in run(PERFCAST, "machines", file).stdout
+
+
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        (["--calibrate", "-o", "no/such/folder.toml"], "no/such"),
+        (["--calibrate", "zen3"], "--calibrate"),
+        (["-o", "mine.toml"], "-o is for --calibrate"),
+    ],
+)
+def test_a_mistake_is_named_before_any_measuring(words, message, tmp_path):
+    done = run(PERFCAST, "machines", *words, check=False, cwd=tmp_path)
+    assert done.returncode != 0 and message in done.stderr and "measuring" not in done.stderr

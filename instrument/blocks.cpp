@@ -118,7 +118,11 @@ RegionId region_of_block(Thread& self, const void* block, uint64_t bytes, uint64
 
 void note_allocation(Thread& self, const void* block, size_t bytes, Allocator allocator) {
   AllocationState& state = self.allocation;
-  const uint64_t site = state.position == perfcast_next ? state.site : 0;
+  // The allocation's arguments may make a few accesses of their own, as in malloc(grid->size).
+  const uintptr_t since =
+      (reinterpret_cast<uintptr_t>(perfcast_next) - reinterpret_cast<uintptr_t>(state.position)) %
+      PFC_BUFFER_BYTES;
+  const uint64_t site = since <= 16 * sizeof(perfcast_word) ? state.site : 0;
   state.site = 0;
   if (block == nullptr || bytes == 0 || bytes > largest_bytes) return;
   const KeepErrno keep;

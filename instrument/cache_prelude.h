@@ -29,7 +29,7 @@ void* perfcast_memcpy(void* to, const void* from, __SIZE_TYPE__ bytes,
 void* perfcast_memmove(void* to, const void* from, __SIZE_TYPE__ bytes,
                        perfcast_word site) PFC_NOTHROW;
 void* perfcast_memset(void* to, int value, __SIZE_TYPE__ bytes, perfcast_word site) PFC_NOTHROW;
-/* The thread's next allocation, if it comes before its next access, is made at this site. */
+/* The thread's next allocation, if it comes within eight accesses, is made at this site. */
 void perfcast_allocating(perfcast_word site) PFC_NOTHROW;
 /* Around an OpenMP parallel region, by the thread that meets it; and after a barrier in one. */
 void perfcast_fork(void) PFC_NOTHROW;

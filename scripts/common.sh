@@ -3,7 +3,7 @@
 
 build_packages=(ccache clang-19 cmake esbuild fonts-dejavu-core libcairo2-dev libclang-19-dev
   libclang-cpp19-dev libcli11-dev libfmt-dev
-  libomp-19-dev libtomlplusplus-dev libxxhash-dev libzstd-dev lld-19
+  libcapstone-dev libomp-19-dev libtomlplusplus-dev libxxhash-dev libzstd-dev lld-19
   llvm-19-dev ninja-build nlohmann-json3-dev node-d3 ocl-icd-opencl-dev pkgconf pocl-opencl-icd
   zlib1g-dev)
 

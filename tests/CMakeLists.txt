@@ -31,6 +31,8 @@ perfcast_test(chart_tests SOURCES report/chart_test.cpp USES perfcast_report)
 perfcast_test(roofline_tests
   SOURCES cpuside/roofline/by_hand_test.cpp cpuside/roofline/naive_test.cpp USES perfcast_roofline)
 
+perfcast_test(blocks_tests SOURCES cpuside/blocks/objdump_test.cpp USES perfcast_blocks)
+
 # A program only where the libraries under it were compiled for libFuzzer too.
 if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
   add_executable(trace_fuzzer fuzz/trace_fuzzer.cpp)

@@ -90,6 +90,14 @@ def test_a_store_comes_after_its_loads(tmp_path, compiler):
     assert (first["read_misses"], first["write_misses"]) == (256, 0)
 
 
+def test_a_block_is_known_by_its_allocation_site(tmp_path):
+    source = "#include <stdlib.h>\nint n[1] = {8};\nint main() {\nint *p = calloc(n[0], 4);\n"
+    write(tmp_path, main_c=source + "return p[1]; }")
+    run(*CC, "gcc", "main.c", "-o", "app", cwd=tmp_path)
+    (block,) = (each for each in host_of(tmp_path)["objects"] if each["name"] == "p")
+    assert (block["file"], block["line"], block["bytes"]) == ("main.c", 4, 32)
+
+
 def test_rewrite_with_a_compilation_database(tmp_path):
     project = tmp_path / "a project é"
     (project / "include").mkdir(parents=True)

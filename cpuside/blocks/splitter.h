@@ -1,0 +1,28 @@
+// Cuts a binary's functions into basic blocks: after each control-flow instruction, and before each
+// target of a jump. That includes jumps through tables, and from a function's cold part.
+#pragma once
+
+#include "cpuside/blocks/decoder.h"
+
+namespace perfcast::blocks {
+
+class Splitter {
+ public:
+  Splitter(const Binary& binary, const LlvmTarget& llvm)
+      : binary_(binary), decoder_(binary.isa(), llvm) {}
+
+  // Each function is decoded once, and only if it or a neighbour in its control flow is asked for.
+  const std::vector<std::span<const Step>>& blocks(const Function& function);
+
+ private:
+  const Decoded& decoded(const Function& function);
+  bool is_instruction(uint64_t address);
+  std::set<uint64_t> targets_of(const Function& function);
+
+  const Binary& binary_;
+  Decoder decoder_;
+  std::map<uint64_t, Decoded> decoded_;
+  std::map<uint64_t, std::vector<std::span<const Step>>> blocks_;
+};
+
+}  // namespace perfcast::blocks

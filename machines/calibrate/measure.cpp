@@ -88,7 +88,8 @@ class Region {
     const auto slot = [&](uint64_t place) {
       return static_cast<void**>(start_) + order[place % lines_] * (line / sizeof(void*));
     };
-    for (uint64_t place = 0; place < lines_; ++place) *slot(place) = slot(place + 1);
+    for (uint64_t place = 0; place < lines_; ++place)
+      *slot(place) = static_cast<void*>(slot(place + 1));
   }
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;

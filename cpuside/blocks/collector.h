@@ -1,0 +1,54 @@
+// Follows the memory maps of processes, and turns the addresses sampled in them into places in
+// files. Equal stacks are kept once, so that memory does not grow with the length of a run.
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "cpuside/blocks/samples.h"
+
+namespace perfcast::blocks {
+
+// Events must be given in the order in which they happened.
+class Collector {
+ public:
+  // The name is the kernel's. The mapping replaces whatever it overlaps.
+  void map(uint32_t process, uint64_t start, uint64_t size, uint64_t offset,
+           const std::string& name, const std::string& build_id = "");
+  void forget(uint32_t process) { processes_.erase(process); }
+  void fork(uint32_t parent, uint32_t child);
+  void start_thread(uint32_t process, uint32_t thread);
+  void end_thread(uint32_t process, uint32_t thread);
+
+  void add(uint32_t process, std::span<const uint64_t> stack, double weight);
+  void add_in_kernel(double weight);
+  void drop_samples() { totals_.clear(); }
+
+  // Only the objects and the samples are filled in.
+  Samples samples() const;
+
+ private:
+  struct Mapping {
+    uint64_t end = 0;
+    Place place;  // of its start
+  };
+  struct Process {
+    std::map<uint64_t, Mapping> mappings;  // by start
+    std::set<uint32_t> threads;
+  };
+  struct Total {
+    uint64_t count = 0;
+    double weight = 0;
+  };
+
+  uint32_t object(const std::string& path, const std::string& build_id = "");
+  Place place_of(const Process& process, uint64_t address);
+
+  std::map<uint32_t, Process> processes_;
+  std::map<std::pair<std::string, std::string>, uint32_t> numbers_;
+  std::vector<SampledObject> objects_;
+  std::map<std::vector<Place>, Total> totals_;
+};
+
+}  // namespace perfcast::blocks

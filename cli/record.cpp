@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/json.h"
+#include "base/preload.h"
 #include "base/text.h"
 #include "cli/verbs.h"
 #include "trace/launch_filter.h"
@@ -91,25 +92,7 @@ std::map<std::string, std::string> recorder_environment(const RecordOptions& opt
       {"PERFCAST_COUNT", selection.count ? std::to_string(*selection.count) : ""},
       {"PERFCAST_ALL", options.all ? "1" : ""},
       {"PERFCAST_AS", options.pose.empty() ? "" : pose_json(machines::load_machine(options.pose))}};
-  const auto append = [&](const char* name, const std::string& item) {
-    const char* before = std::getenv(name);
-    environment[name] =
-        before != nullptr && *before != '\0' ? fmt::format("{}:{}", before, item) : item;
-  };
-  const fs::path library = base::install_root() / "lib/libtrace.so";
-  base::require(fs::exists(library), "{} is missing; perfcast is not wholly installed",
-                library.string());
-  base::require(library.string().find_first_of(":;") == std::string::npos,
-                "the dynamic loader cannot preload {}, whose path holds ':' or ';'; move perfcast",
-                library.string());
-  if (library.string().find(' ') == std::string::npos) {
-    append("LD_PRELOAD", library);
-  } else {  // LD_PRELOAD splits at spaces, but the search path does not
-    append("LD_PRELOAD", library.filename());
-    append("LD_LIBRARY_PATH", library.parent_path());
-  }
-  // An app built with AddressSanitizer would otherwise refuse to start with a library before it.
-  append("ASAN_OPTIONS", "verify_asan_link_order=0");
+  base::preload(environment, "libtrace.so");
   return environment;
 }
 

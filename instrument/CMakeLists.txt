@@ -55,3 +55,4 @@ install(TARGETS ${libraries} LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 install(FILES ${static_flags} DESTINATION lib)
 
 add_subdirectory(roofline)
+add_subdirectory(sampler)

@@ -10,6 +10,10 @@
 
 namespace perfcast::blocks {
 
+constexpr const char* frame_pointer_note =
+    "Callers come from frame pointers, and are missing or wrong in code built without "
+    "-fno-omit-frame-pointer.";
+
 // Events must be given in the order in which they happened.
 class Collector {
  public:

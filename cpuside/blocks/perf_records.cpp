@@ -188,8 +188,7 @@ Samples PerfRecords::finish() {
     notes.emplace_back(attributes.exclude_callchain_user
                            ? "Only stacks from frame pointers are read, so there are no callers; "
                              "record with `--call-graph fp`."
-                           : "Callers come from frame pointers, and are missing or wrong in code "
-                             "built without -fno-omit-frame-pointer.");
+                           : frame_pointer_note);
   for (size_t event = used_ + 1; event < events_.size(); ++event) {
     if (counts_[event] > 0)
       notes.push_back(fmt::format("Only {} is used: {} samples of {} are left out.", samples.event,

@@ -7,8 +7,16 @@ namespace perfcast::blocks {
 SampledRun sample(const base::Command& command, const SamplingOptions& options) {
   base::require<base::UsageError>(options.frequency > 0 || options.period > 0,
                                   "the frequency must be at least 1");
-  base::require(options.method != SamplingOptions::Method::timer, "there is no timer yet");
-  return sample_by_perf(command, options);
+  if (options.method == SamplingOptions::Method::timer)
+    return sample_by_timer(command, options, "as asked");
+  try {
+    return sample_by_perf(command, options);
+  } catch (const PerfForbidden& reason) {
+    base::require(options.method == SamplingOptions::Method::best,
+                  "perf is forbidden here ({}); sample by timer instead", reason.what());
+    return sample_by_timer(command, options,
+                           fmt::format("because perf is forbidden here ({})", reason.what()));
+  }
 }
 
 Samples read_samples(const base::Path& file) {

@@ -102,9 +102,9 @@ def compare(kernel: Kernel, size: int, repeats: int) -> tuple[float, float, list
     accesses = host["loads"] + host["stores"]
     stored = sum(path.stat().st_size for path in kernel.recording.rglob("*") if path.is_file())
     row: list[object] = [f"`{kernel.source.stem} {size}`", f"{accesses / 1e6:.0f} M"]
-    row += [f"{theirs:,}", f"{ours:,}", f"{error:+.3%}"]
+    row += [f"{theirs:,}", f"{ours:,}", f"{abs(error):.3%}"]
     row += [f"{median(their_times):.2f}", f"{median(our_times):.2f}", f"{ratio:.1f}"]
-    return error, ratio, [*row, f"{stored / accesses:.4f}"]
+    return error, ratio, [*row, f"{stored / accesses:.2g}"]
 
 
 def memory(folder: Path) -> None:
@@ -141,10 +141,13 @@ def main() -> int:
             compare(build(name, Path(folder), options.cc), SIZES[name][1], options.repeats)
             for name in options.kernels or SIZES
         ]
-    errors, ratios, rows = zip(*results)
+    worst = max(abs(error) for error, _, _ in results)
+    ratios = [ratio for _, ratio, _ in results]
+    rows = [row for _, _, row in results]
     headings = ["kernel", "accesses", "Cachegrind's L1 misses", "ours", "difference"]
-    print_table([*headings, "Cachegrind, s", "ours, s", "speed-up", "bytes per access"], rows)
-    worst = max(map(abs, errors))
+    print_table(
+        [*headings, "Cachegrind, s", "ours, s", "speed-up", "stored bytes per access"], rows
+    )
     print(f"Largest difference: {worst:.3%}.", end=" ")
     print(f"Speed-up: geometric mean {geometric_mean(ratios):.1f}, least {min(ratios):.1f}.")
     return 0 if worst <= 0.02 and min(ratios) >= 1.5 else 1

@@ -8,7 +8,7 @@ namespace perfcast::cachesim {
 
 namespace {
 
-// Judged by a few: most are not next to one of those before them.
+// Judged by a few: many are next to none of those before them.
 bool is_scattered(std::span<const LineRequest> requests) {
   constexpr size_t window = 16;
   if (requests.size() < 2 * window) return false;
@@ -21,7 +21,7 @@ bool is_scattered(std::span<const LineRequest> requests) {
                 ? 1
                 : 0;
   }
-  return 2 * near < window;
+  return 4 * near < 3 * window;
 }
 
 }  // namespace
@@ -58,7 +58,7 @@ void CpuCache::serve(std::span<const LineRequest> requests) {
     const auto some = requests.first(std::min<size_t>(requests.size(), 4096));
     size_t done = 0;
     if (plain_) {
-      const bool ahead = level_.size >> shift_ > 16384 && is_scattered(some);
+      const bool ahead = is_scattered(some);
       switch (lost_.empty() ? lru_->shape() : 0) {
         case 8: done = ahead ? serve_plainly<8, true>(some) : serve_plainly<8, false>(some); break;
         case 16:
@@ -79,6 +79,7 @@ template <unsigned shape, bool looks_ahead>
   LruCache& lru = *lru_;
   Tally* const tallies = tallies_.data();
   const uint16_t shift = shape != 0 ? 6 : shift_;
+  const bool is_large = level_.size >> shift > 16384;
   const Stamp start = lru.take_ticks(requests.size());
   lru.shadow().toggle(start, requests.size());
   Stamp now = start;
@@ -86,7 +87,10 @@ template <unsigned shape, bool looks_ahead>
   const LineRequest* next = requests.data();
   const LineRequest* const end = next + requests.size();
   for (; next != end && next->line_shift == shift; ++next) {
-    if (looks_ahead && end - next > ahead) lru.expect<shape>(next[ahead].address >> shift);
+    if (looks_ahead && end - next > ahead) {
+      lru.expect_line(next[ahead].address >> shift);
+      if (is_large) lru.expect_set<shape>(next[ahead].address >> shift);
+    }
     const auto serve_as = [&](Use use) __attribute__((always_inline)) {
       tallies[next->account].count(use, 1);
       lru.access_at<shape>(next->address >> shift, use == Use::read ? no_writer : next->account,

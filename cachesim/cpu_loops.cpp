@@ -53,7 +53,8 @@ CpuCache::Plan CpuCache::plan_crossings(std::span<const CpuStream> streams, uint
     crossings_.push_back(
         {.address = stream.address,
          .step = stream.stride * period,
-         .recent = recent,
+         .ahead = std::abs(stream.stride) > 1024 ? 8 * stream.stride : 0,
+.recent = recent,
          .last = start + steps * round + position * tick,
          .end = plan.stop - round + position * tick,
          .misses = tallies_[stream.account].misses[static_cast<size_t>(stream.use)].data(),
@@ -90,33 +91,37 @@ template <unsigned shape, bool claims>
   const uint16_t shift = shape != 0 ? 6 : shift_;
   const Stamp stop = plan.stop - plan.lag;
   const Stamp period = plan.period;
-  Crossing* const repeating = crossings_.data() + plan.first_crossings;
-  Crossing* const end = crossings_.data() + crossings_.size();
-  Crossing* next = crossings_.data();
-  while (next->recent < stop) {
-    const Stamp last = std::min(next->last, next->end);
+  const Crossing* const repeating = crossings_.data() + plan.first_crossings;
+  const Crossing* const end = crossings_.data() + crossings_.size();
+  const Crossing* next = crossings_.data();
+  uint64_t periods = 0;
+  Stamp passed = 0;
+  while (next->recent + passed < stop) {
+    const uint64_t address = next->address + periods * next->step;
+    if (next->ahead != 0) lru.expect_line((address + next->ahead) >> shift);
+    const Stamp recent = next->recent + passed;
+    const Stamp last = std::min(next->last + passed, next->end);
     if (claims && next->writer != no_writer) {
       // No other core runs meanwhile, so one claim can speak for all the writes to this line.
-      *out++ = {next->address, next->writer, Use::claim, shift};
-      const uint32_t uses = static_cast<uint32_t>(last + tick - next->recent) /
-                            static_cast<uint32_t>(plan.lag + tick);
-      claims_->push_back(bytes_of(*next->stream, next->address, uses));
+      *out++ = {address, next->writer, Use::claim, shift};
+      const uint32_t uses = static_cast<uint32_t>(last + tick - recent) / static_cast<uint32_t>(plan.lag + tick);
+      claims_->push_back(bytes_of(*next->stream, address, uses));
     }
     const auto missed = [&](Cause cause, uint64_t victim, uint32_t writer) {
-      if (claims) cause = with_coherence(cause, next->address, next->stream->size, next->account);
+      if (claims) cause = with_coherence(cause, address, next->stream->size, next->account);
       ++next->misses[static_cast<size_t>(cause)];
       write_back(victim, writer, shift, tallies, out);
-      *out++ = {next->address, next->account, Use::read, shift};
+      *out++ = {address, next->account, Use::read, shift};
     };
-    if (!lru.hold<shape>(next->address >> shift, next->writer, last, next->recent, missed)) break;
-    next->address += next->step;
-    next->recent += period;
-    next->last += period;
-    if (++next == end) next = repeating;
-    if (next == end) break;
+    if (!lru.hold<shape>(address >> shift, next->writer, last, recent, missed)) break;
+    if (++next != end) continue;
+    if (repeating == end) break;
+    next = repeating;
+    ++periods;
+    passed += period;
   }
   sent_.resize(out - sent_.data());
-  return next == end ? plan.stop : std::min(next->recent + plan.lag, plan.stop);
+  return next == end ? plan.stop : std::min(next->recent + passed + plan.lag, plan.stop);
 }
 
 uint64_t CpuCache::hold_through(std::span<const CpuStream> streams, uint64_t iterations) {

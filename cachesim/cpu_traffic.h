@@ -12,6 +12,7 @@ namespace perfcast::cachesim {
 
 // An `update` is a program's read and then write. A `write` is of a part of the line. A `claim` is
 // for the other cores, and passes every level.
+// NOLINTNEXTLINE(performance-enum-size): so that a request has no padding
 enum class Use : uint16_t { read, write, update, write_back, claim };
 
 inline Use use_of(trace::HostOp op) {

@@ -66,7 +66,7 @@ class LruCache {
   // has a stamp from `recent` on, it returns false and does nothing: a line that is held may in
   // truth be older.
   template <unsigned shape, class Missed>
-  [[gnu::always_inline]] bool hold(uint64_t line, uint32_t writer, Stamp last, const Stamp& recent,
+  [[gnu::always_inline]] bool hold(uint64_t line, uint32_t writer, Stamp last, Stamp recent,
                                    const Missed& missed) {
     Stamp& entry = entry_of(line);
     const Stamp before = entry;
@@ -91,10 +91,13 @@ class LruCache {
     return true;
   }
 
-  // Makes an access that comes soon faster, if the cache is too large for this machine's own.
-  template <unsigned shape>
-  [[gnu::always_inline]] void expect(uint64_t line) const {
+  // These make an access that comes soon faster. The second is for a cache whose sets are too many
+  // for this machine's own.
+  [[gnu::always_inline]] void expect_line(uint64_t line) const {
     __builtin_prefetch(table_.find(line));
+  }
+  template <unsigned shape>
+  [[gnu::always_inline]] void expect_set(uint64_t line) const {
     const uint64_t* const set = &ways_[set_of<shape>(line)];
     for (unsigned way = 0; way < 2 * width<shape>(); way += 8) __builtin_prefetch(set + way);
   }

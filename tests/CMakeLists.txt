@@ -24,7 +24,8 @@ perfcast_test(model_tests
           sched/warp/orders_test.cpp
   USES perfcast_warp)
 
-perfcast_test(threads_tests SOURCES sched/threads/simulate_test.cpp USES perfcast_threads)
+perfcast_test(threads_tests SOURCES cachesim/shadow_test.cpp sched/threads/simulate_test.cpp
+  USES perfcast_threads)
 
 perfcast_test(chart_tests SOURCES report/chart_test.cpp USES perfcast_report)
 

@@ -32,7 +32,9 @@ machines::Cpu random_cpu(base::Random& random) {
   const bool plain = random.below(2) == 0;
   for (uint32_t depth = 0; depth < levels; ++depth) {
     const auto odd = [&] { return !plain && random.below(3) == 0; };
-    machines::CpuLevel level = level_of(1 + random.below(4 << depth), 1 + random.below(8),
+    const uint32_t sets =
+        random.below(2) == 0 ? 1 << random.below(3 + depth) : 1 + random.below(4 << depth);
+    machines::CpuLevel level = level_of(sets, 1 + random.below(random.below(4) == 0 ? 20 : 8),
                                         odd() ? 16 << random.below(4) : 64);
     level.shared = depth >= first_shared;
     if (odd()) level.policy = static_cast<machines::Replacement>(random.below(7));
@@ -58,6 +60,12 @@ MadeRun random_run(const MadeProgram& program, uint32_t span, base::Random& rand
     const std::array<int64_t, 8> steps{0, 1, 1, -1, 3, 64, -9, 25};
     run.streams.push_back({heap + random.below(span / unit + 1) * unit,
                            steps[random.below(slow ? 4 : 8)] * unit, port});
+    // The next field of the same struct.
+    if (run.streams.size() > 1 && random.below(5) == 0) {
+      const trace::HostStream& previous = run.streams.end()[-2];
+      run.streams.back() = {previous.address / unit * unit + random.below(2) * unit,
+                            previous.stride, port};
+    }
   }
   return run;
 }
@@ -85,10 +93,9 @@ std::vector<uint64_t> facts(HostTraffic traffic, size_t levels) {
                             traffic.dram.write_bytes, traffic.false_sharing};
   traffic.levels.resize(levels);
   for (const HostLevelCounts& level : traffic.levels) {
-    all.insert(all.end(),
-               {level.read_hits, level.read_misses, level.write_hits, level.write_misses,
-                level.write_backs, level.cold, level.capacity, level.conflict, level.coherence,
-                level.prefetches});
+    all.insert(all.end(), {level.read_hits, level.read_misses, level.write_hits, level.write_misses,
+                           level.write_backs, level.cold, level.capacity, level.conflict,
+                           level.coherence, level.prefetches});
   }
   return all;
 }
@@ -133,7 +140,7 @@ TEST(Host, EqualsTheNaiveModel) {
 
 // Long enough for many turns, many lists for the second thread, and pages to be forgotten.
 TEST(Host, SweepsAsArithmeticSays) {
-  constexpr uint64_t lines = 1 << 19;
+  constexpr uint64_t lines = 1 << 21;
   MadeProgram program;
   const MadeRun sweep{8 * lines, {{heap, 8, program.add_port(HostOp::update, 8)}}};
   program.phases = {{{0, {sweep, sweep}}}};
@@ -151,14 +158,22 @@ TEST(Host, SweepsAsArithmeticSays) {
   }
 }
 
-TEST(Host, KeepsTheLinesThatItHasWhenItForgetsPages) {
+TEST(Host, ForgetsNoLineThatMatters) {
+  constexpr uint64_t lines = 1 << 22;
   MadeProgram program;
   const uint32_t port = program.add_port(HostOp::load, 8);
-  // Each line has a page of its own, and is used again 100 iterations later.
-  program.phases = {{{0, {{10000, {{heap + 100 * 4160, 4160, port}, {heap, 4160, port}}}}}}};
-  const HostLevelCounts counts = simulate(program, {.levels = {level_of(64, 8)}}).ports[0].levels[0];
-  EXPECT_EQ(counts.cold, 10100);
-  EXPECT_EQ(counts.read_hits, 9900);
+  const uint32_t lone = program.add_port(HostOp::load, 8);
+  // Every other line is used, and again 100 iterations later. The lone one has an odd set to
+  // itself.
+  const MadeRun once{1, {{64, 0, lone}}};
+  const MadeRun sweep{lines / 2, {{heap + uint64_t{100} * 128, 128, port}, {heap, 128, port}}};
+  const MadeRun between{1, {{heap + 64, 0, port}, {heap, 0, port}}};
+  program.phases = {{{0, {once, sweep, between, once}}}};
+  const HostSimulation result = simulate(program, {.levels = {level_of(64, 8)}});
+  EXPECT_EQ(result.ports[port].levels[0].read_hits, lines / 2 - 100);
+  EXPECT_EQ(result.ports[port].levels[0].cold, lines / 2 + 100 + 1);
+  EXPECT_EQ(result.ports[port].levels[0].capacity, 1);
+  EXPECT_EQ(result.ports[lone].levels[0].read_hits, 1);
 }
 
 TEST(Host, TellsFalseSharingFromTrue) {
@@ -195,7 +210,8 @@ TEST(Host, FindsTheLoopsHoweverTheRunsAreCut) {
   std::vector<MadeRun>& runs = program.phases.emplace_back()[0];
   for (uint64_t column = 0; column < 5 * 20; ++column) {
     for (uint32_t row = 0; row < 30; row += runs.back().iterations)
-      runs.push_back({1 + random.below(30 - row), {{heap + row * 800 + column % 20 * 8, 800, port}}});
+      runs.push_back(
+          {1 + random.below(30 - row), {{heap + row * 800 + column % 20 * 8, 800, port}}});
   }
   const HostWalk walk = simulate(program, {.levels = {level_of(4, 2)}}).walks[0];
   std::vector<std::pair<int64_t, double>> loops;

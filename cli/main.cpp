@@ -4,7 +4,7 @@ int main(int argc, char** argv) {
   using namespace perfcast::cli;
   try {
     return dispatch({run_verb(), record_verb(), replay_verb(), report_verb(), diff_verb(),
-                     rewrite_verb(), cc_verb(), roofline_verb(), machines_verb()},
+                     rewrite_verb(), cc_verb(), roofline_verb(), blocks_verb(), machines_verb()},
                     argc, argv);
   } catch (const AppNotStarted& error) {
     say(error.what());

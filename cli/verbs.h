@@ -18,6 +18,7 @@ Verb diff_verb();
 Verb rewrite_verb();
 Verb cc_verb();
 Verb roofline_verb();
+Verb blocks_verb();
 Verb machines_verb();
 
 class AppNotStarted : public base::Error {

@@ -8,6 +8,7 @@ perfcast_library(perfcast_report
   USES perfcast_advice)
 target_compile_options(perfcast_report PRIVATE ${PERFCAST_COLD})
 
+include(blocks.cmake)
 include(exports.cmake)
 include(page.cmake)
 include(plots.cmake)

@@ -1,0 +1,110 @@
+#include "cli/blocks.h"
+
+#include <cerrno>
+
+#include "cli/verbs.h"
+
+namespace perfcast::cli {
+namespace {
+
+// A mistake in these should not cost a run of the app.
+void check(const BlocksOptions& options) {
+  base::require<base::UsageError>(
+      !options.app.empty() + !options.input.empty() + !options.suite.empty() == 1,
+      "give one of an app after --, --input FILE and --suite FILE; see `perfcast blocks --help`");
+  blocks::check_cpu(options.cpu);
+  const std::vector<std::string> outputs{options.json, options.html, options.bhive,
+                                         options.assembly, options.plot};
+  check_writable(outputs);
+  for (const std::string& output : outputs) {
+    std::error_code missing;
+    base::require<base::UsageError>(
+        !std::filesystem::equivalent(output, options.input + options.suite, missing),
+        "{} is the input, and would be overwritten; give the output another name", output);
+  }
+  if (!options.plot.empty()) report::image_format(options.plot);
+}
+
+int run_app(const BlocksOptions& options) {
+  blocks::SampledRun run;
+  try {
+    run = blocks::sample({options.app}, options.sampling);
+  } catch (const base::SpawnError& error) {
+    throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
+  }
+  if (!run.app.ok()) {
+    run.samples.notes.push_back(
+        fmt::format("The app failed ({}); these are its samples until then.", run.app.describe()));
+  }
+  try {
+    deliver_profile(profile_of(run.samples, options.cpu), options, stderr);
+  } catch (const base::Error& error) {
+    if (run.app.ok()) throw;
+    say(error.what());
+  }
+  return end_as(run.app);
+}
+
+int run(const BlocksOptions& options) {
+  check(options);
+  if (!options.app.empty()) return run_app(options);
+  deliver_profile(profile_of(blocks::read_samples(options.input), options.cpu), options, stdout);
+  return 0;
+}
+
+Action declare(Flags& flags) {
+  using Method = blocks::SamplingOptions::Method;
+  const auto options = std::make_shared<BlocksOptions>();
+  blocks::SamplingOptions& sampling = options->sampling;
+  flags.number({"-F,--frequency", "HZ", "samples a second of each thread's processor time (999)"},
+               sampling.frequency, 1, 100'000);
+  flags.number({"--period", "N", "a sample after every N events instead"}, sampling.period, 1,
+               1e15);
+  flags.text({"--event", "NAME", "what to sample (cycles, or else cpu-clock)"}, sampling.event);
+  flags.choice(
+      {"--method", "METHOD", "perf or timer (perf, unless it is forbidden)"}, {"perf", "timer"},
+      [=](size_t index) { options->sampling.method = index == 0 ? Method::perf : Method::timer; });
+  flags.toggle("-g,--call-stacks", "give each block its callers", sampling.stacks);
+  flags.text({"--input", "FILE", "read a perf.data or a list of samples; run nothing"},
+             options->input);
+  flags.text({"--cpu", "NAME", "predict cycles for this CPU of LLVM's (this machine's)"},
+             options->cpu);
+  flags.number({"--top", "N", "functions and blocks in the text (10)"}, options->top, 0, 1e9);
+  flags.text({"--json", "FILE", "write every block as JSON too; - is stdout"}, options->json);
+  flags.text({"--html", "FILE", "write a page that works offline"}, options->html);
+  flags.text({"--bhive", "FILE", "write BHive's hex,frequency lines"}, options->bhive);
+  flags.text({"--asm", "FILE", "write assembly with a region for each block, for llvm-mca"},
+             options->assembly);
+  flags.text({"--plot", "FILE", "draw the cumulative weight, as .png or .svg"}, options->plot);
+  flags.exclude("--period", {"--frequency"});
+  flags.exclude("--input", {"--frequency", "--period", "--event", "--method", "--call-stacks"});
+  flags.command(options->app);
+  return [=] { return run(*options); };
+}
+
+}  // namespace
+
+void deliver_profile(const blocks::Profile& profile, const BlocksOptions& options, std::FILE* text,
+                     const std::vector<report::SuiteRun>& runs) {
+  const report::BlocksReport result{profile, runs};
+  const auto exported = [](const char* flag, const report::BlocksExport& form) {
+    if (!form.left_out.empty()) say(fmt::format("{} {}", flag, form.left_out));
+    return form.text;
+  };
+  deliver(
+      blocks_text(result, options.top, style_for(text)), text,
+      {{options.json, [&] { return blocks_json(result); }},
+       {options.html, [&] { return blocks_html(result); }},
+       {options.bhive, [&] { return exported("--bhive", report::blocks_bhive(profile)); }},
+       {options.assembly, [&] { return exported("--asm", report::blocks_assembly(profile)); }},
+       {options.plot, [&] { return blocks_plot(result, report::image_format(options.plot)); }}});
+}
+
+Verb blocks_verb() {
+  return {"blocks", "Find the basic blocks in which any binary spends its time",
+          "  perfcast blocks --cpu skylake --asm gzip.s -- gzip -k big.txt\n"
+          "  perfcast blocks --input perf.data --html blocks.html",
+          declare};
+}
+
+}  // namespace perfcast::cli

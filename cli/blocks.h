@@ -1,0 +1,30 @@
+// What `perfcast blocks` shares between one program and a suite.
+#pragma once
+
+#include <cstdio>
+
+#include "cpuside/blocks/sampling.h"
+#include "report/blocks.h"
+
+namespace perfcast::cli {
+
+struct BlocksOptions {
+  blocks::SamplingOptions sampling;
+  std::string cpu;
+  uint32_t top = 10;
+  std::string json;
+  std::string html;
+  std::string bhive;
+  std::string assembly;
+  std::string plot;
+  // One of these.
+  std::vector<std::string> app;
+  std::string input;
+  std::string suite;
+};
+
+// Writes the text and every form that the options ask for.
+void deliver_profile(const blocks::Profile& profile, const BlocksOptions& options, std::FILE* text,
+                     const std::vector<report::SuiteRun>& runs = {});
+
+}  // namespace perfcast::cli

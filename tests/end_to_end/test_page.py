@@ -6,6 +6,7 @@ import re
 import shutil
 
 import pytest
+from blocks_programs import NAME, sampled
 from harness import PERFCAST, ROOT, Buffer, Launch, app, record, result, run
 from report_programs import LINES, MIXED, SWEEPS, N, build
 from roofline_programs import build_mvm
@@ -396,3 +397,18 @@ def test_the_roofline_has_its_bounds_lines_and_speed_ups(page, tmp_path):
     assert page.rows("#resources")[0][:2] == ["FP_ADDER", "10,000"]
     line = page.rows("#roofline-lines")[0]
     assert line[0] == "mvm.c:9" and line[1].endswith("</script><b>sum</b>")
+
+
+def test_blocks_sort_filter_and_open_to_their_assembly(page, tmp_path):
+    run(PERFCAST, "blocks", "--input", sampled(tmp_path), "--html", page.path)
+    page.driver.get(page.path.as_uri())
+    page.settle()
+    assert "not execution counts" in page.text("#sampling")
+    assert [row[0] for row in page.rows("#functions")] == ["first", NAME, "store"]
+    page.click("#blocks .opener")
+    assert [row[3].strip() for row in page.rows("#blocks .opened")] == ["10", "30", "0"]
+    page.click("#blocks th button")
+    assert [row[1] for row in page.rows("#blocks")] == ["first", "first", NAME, "store"]
+    page.one("#blocks input").send_keys("IMUL")
+    assert "2 blocks, with 65.0%" in page.text("#blocks .toolbar")
+    assert page.rows("#unattributed")[0][-1].strip() == "10.0%"

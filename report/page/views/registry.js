@@ -1,5 +1,6 @@
 // The page's sections, in order.
 import { advice } from "./advice.js";
+import { blocksViews } from "./blocks.js";
 import { comparison } from "./comparison.js";
 import { cpus, host, hostAdvice } from "./host.js";
 import { launches } from "./launches.js";
@@ -19,4 +20,5 @@ export const views = [
   cpus,
   host,
   ...rooflineViews,
+  ...blocksViews,
 ];

@@ -96,7 +96,7 @@ std::string blocks_text(const BlocksReport& report, size_t top, Style style) {
                        ? "No samples"
                        : fmt::format("{} sample{}{}", count_text(profile.samples),
                                      profile.samples == 1 ? "" : "s",
-                                     profile.event.empty() ? "" : " of " + profile.event)) +
+                                     profile.method == "list" ? "" : " of " + profile.event)) +
       "\n";
   const auto heading = [&](const std::string& words) { text += "\n" + style.strong(words) + "\n"; };
   for (const std::string& note : blocks_notes(report)) text += paragraph(note, 2);

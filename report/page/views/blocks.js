@@ -40,7 +40,7 @@ const summary = (profile) =>
       {
         label: "Samples",
         value: count(profile.samples),
-        detail: [profile.event, profile.method].filter(Boolean).join(", "),
+        detail: profile.method === "list" ? "from a list" : `${profile.event}, ${profile.method}`,
       },
       { label: "Blocks", value: count(profile.block_count), detail: "with at least one sample" },
       {

@@ -57,9 +57,13 @@ Process::Process(const Command& command) {
   for (const auto& [theirs, ours] : command.descriptors) {
     ::posix_spawn_file_actions_adddup2(&actions, ours, theirs);
   }
-  const int error = ::posix_spawnp(&id_, argv.at(0).c_str(), &actions, nullptr,
+  posix_spawnattr_t attributes;
+  ::posix_spawnattr_init(&attributes);
+  if (command.own_group) ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  const int error = ::posix_spawnp(&id_, argv.at(0).c_str(), &actions, &attributes,
                                    pointers_to(argv).data(), pointers_to(environment).data());
   ::posix_spawn_file_actions_destroy(&actions);
+  ::posix_spawnattr_destroy(&attributes);
   if (error != 0) {
     throw SpawnError(fmt::format("cannot run {}: {}", argv[0], std::strerror(error)), error);
   }

@@ -16,6 +16,7 @@ struct Command {
   std::vector<std::string> argv;
   std::map<std::string, std::string> environment;  // set on top of our own
   std::map<int, int> descriptors;                  // the child's number -> ours
+  bool own_group = false;                          // a process group, with the child's id
 };
 
 struct ExitStatus {

@@ -51,6 +51,8 @@ std::string machine_text(const RooflineReport& report, const RooflineRun& run,
   text += style.strong(title.substr(0, title.size() - 1)) + "\n";
   if (!report.cpu.changes.empty() && detail != RooflineDetail::performance)
     text += paragraph(format("Changed: {}", fmt::join(report.cpu.changes, " ")), 2);
+  if (detail != RooflineDetail::performance)
+    text += paragraph(format("The core's figures are from {}.", report.cpu.core_sources), 2);
   text += performance_text(report, metrics);
   if (detail != RooflineDetail::performance) {
     text += "\n  " + style.strong("Bottleneck: " + bottleneck_name(report.analysis.bottleneck));

@@ -8,3 +8,7 @@ perfcast_library(perfcast_blocks
 target_link_libraries(perfcast_blocks PRIVATE perfcast_llvm ${CAPSTONE_LIBRARY})
 target_compile_options(perfcast_blocks PRIVATE ${PERFCAST_COLD})
 add_dependencies(perfcast_blocks perfcast_sampler)
+
+find_package(tomlplusplus 3.3 REQUIRED)
+target_sources(perfcast_blocks PRIVATE suite.cpp suite_run.cpp)
+target_link_libraries(perfcast_blocks PRIVATE tomlplusplus::tomlplusplus)

@@ -1,0 +1,34 @@
+// Independent pieces of work, each a process: on this machine, or through a launcher such as srun.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/files.h"
+#include "base/process.h"
+
+namespace perfcast::base {
+
+struct RunnerOptions {
+  unsigned jobs = 1;                  // at a time
+  std::vector<std::string> launcher;  // put before each command
+};
+
+struct BatchJob {
+  Command command;
+  Path log;                       // gets its output, and its errors; its input is empty
+  std::optional<double> seconds;  // after which it is killed, with all that it has started
+};
+
+struct JobEnd {
+  ExitStatus status;
+  bool timed_out = false;
+};
+
+// Starts them in order. Both functions are called from this thread. SIGINT, SIGTERM and SIGHUP end
+// the running jobs, and then this process. Throws SpawnError if one cannot be started.
+void run_jobs(const std::vector<BatchJob>& jobs, const RunnerOptions& options,
+              const std::function<void(size_t)>& started,
+              const std::function<void(size_t, const JobEnd&)>& ended);
+
+}  // namespace perfcast::base

@@ -3,7 +3,7 @@ find_package(CLI11 2.1 REQUIRED)
 perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_advice)
 
 add_executable(perfcast
-  analyse.cpp analyse_kernels.cpp blocks.cpp choose_machines.cpp
+  analyse.cpp analyse_kernels.cpp blocks.cpp blocks_suite.cpp choose_machines.cpp
   diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp
   replay.cpp report.cpp roofline.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)

@@ -48,6 +48,7 @@ int run_app(const BlocksOptions& options) {
 int run(const BlocksOptions& options) {
   check(options);
   if (!options.app.empty()) return run_app(options);
+  if (!options.suite.empty()) return run_suite(options);
   deliver_profile(profile_of(blocks::read_samples(options.input), options.cpu), options, stdout);
   return 0;
 }
@@ -67,6 +68,18 @@ Action declare(Flags& flags) {
   flags.toggle("-g,--call-stacks", "give each block its callers", sampling.stacks);
   flags.text({"--input", "FILE", "read a perf.data or a list of samples; run nothing"},
              options->input);
+  flags.text({"--suite", "FILE", "build, sample and merge the programs that it describes"},
+             options->suite);
+  flags.text({"-o,--output", "DIR", "suite: where to build and keep results (perfcast.suite)"},
+             options->state);
+  flags.number({"--jobs", "N", "suite: combinations at a time (1)"}, options->jobs, 1, 4096);
+  flags.text({"--launcher", "COMMAND", "suite: start each through this, such as 'srun -n1'"},
+             options->launcher);
+  flags.toggle("--again", "suite: run also those that have a result", options->again);
+  flags.text({"--combination", "NAME", "suite: run one, and only store its result"},
+             options->combination);
+  for (const char* name : {"--output", "--jobs", "--launcher", "--again", "--combination"})
+    flags.need(name, "--suite");
   flags.text({"--cpu", "NAME", "predict cycles for this CPU of LLVM's (this machine's)"},
              options->cpu);
   flags.number({"--top", "N", "functions and blocks in the text (10)"}, options->top, 0, 1e9);
@@ -103,7 +116,8 @@ void deliver_profile(const blocks::Profile& profile, const BlocksOptions& option
 Verb blocks_verb() {
   return {"blocks", "Find the basic blocks in which any binary spends its time",
           "  perfcast blocks --cpu skylake --asm gzip.s -- gzip -k big.txt\n"
-          "  perfcast blocks --input perf.data --html blocks.html",
+          "  perfcast blocks --input perf.data --html blocks.html\n"
+          "  perfcast blocks --suite examples/host/suite.toml --bhive blocks.csv",
           declare};
 }
 

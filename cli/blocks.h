@@ -21,7 +21,17 @@ struct BlocksOptions {
   std::vector<std::string> app;
   std::string input;
   std::string suite;
+
+  // Only a suite has these.
+  std::string state = "perfcast.suite";
+  uint32_t jobs = 1;
+  std::string launcher;
+  bool again = false;
+  std::string combination;
 };
+
+// Gives the exit status.
+int run_suite(const BlocksOptions& options);
 
 // Writes the text and every form that the options ask for.
 void deliver_profile(const blocks::Profile& profile, const BlocksOptions& options, std::FILE* text,

@@ -21,13 +21,16 @@ base::Path log_of(const Combination& combination) { return combination.work.pare
 base::BatchJob job_for(const Combination& combination, const BlocksOptions& options) {
   using Method = blocks::SamplingOptions::Method;
   const blocks::SamplingOptions& sampling = options.sampling;
-  std::vector<std::string> argv{
-      std::filesystem::read_symlink("/proc/self/exe"), "blocks",
-      "--suite=" + std::filesystem::absolute(options.suite).string(),
-      "--output=" + std::filesystem::absolute(options.state).string(),
-      "--combination=" + combination.name,
-      sampling.period != 0 ? fmt::format("--period={}", sampling.period) : fmt::format("--frequency={}", sampling.frequency)};
-  if (sampling.method != Method::best) argv.emplace_back(sampling.method == Method::perf ? "--method=perf" : "--method=timer");
+  std::vector<std::string> argv{std::filesystem::read_symlink("/proc/self/exe"),
+                                "blocks",
+                                "--suite=" + std::filesystem::absolute(options.suite).string(),
+                                "--output=" + std::filesystem::absolute(options.state).string(),
+                                "--combination=" + combination.name,
+                                sampling.period != 0
+                                    ? fmt::format("--period={}", sampling.period)
+                                    : fmt::format("--frequency={}", sampling.frequency)};
+  if (sampling.method != Method::best)
+    argv.emplace_back(sampling.method == Method::perf ? "--method=perf" : "--method=timer");
   if (!sampling.event.empty()) argv.push_back("--event=" + sampling.event);
   if (sampling.stacks) argv.emplace_back("--call-stacks");
   if (!options.cpu.empty()) argv.push_back("--cpu=" + options.cpu);
@@ -38,16 +41,19 @@ base::BatchJob job_for(const Combination& combination, const BlocksOptions& opti
 base::Descriptor claim(const base::Path& state) {
   std::error_code error;
   std::filesystem::create_directories(state, error);
-  base::require(!error, "cannot create {}: {}; name another folder with -o", state.string(), error.message());
+  base::require(!error, "cannot create {}: {}; name another folder with -o", state.string(),
+                error.message());
   base::Descriptor lock = base::open_file(state / "lock", O_RDWR | O_CREAT);
   base::require(::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK,
-                "another perfcast is using {}; wait for it, or name another folder with -o", state.string());
+                "another perfcast is using {}; wait for it, or name another folder with -o",
+                state.string());
   return lock;
 }
 
 int run_one(const std::vector<Combination>& all, const BlocksOptions& options) {
   const auto one = std::ranges::find(all, options.combination, &Combination::name);
-  base::require<base::UsageError>(one != all.end(), "{} has no combination '{}'; its first is '{}'", options.suite, options.combination, all[0].name);
+  base::require<base::UsageError>(one != all.end(), "{} has no combination '{}'; its first is '{}'",
+                                  options.suite, options.combination, all[0].name);
   run_combination(*one, options.sampling, options.cpu);
   const blocks::Outcome outcome = stored_outcome(*one).value();
   base::require(outcome.status == "ok", "{}: {}", outcome.status, outcome.detail);
@@ -65,8 +71,10 @@ int run_suite(const BlocksOptions& options) {
   std::vector<base::BatchJob> jobs;
   for (const Combination& one : all) {
     const std::optional<blocks::Outcome> before = stored_outcome(one);
-    const bool resumed = !options.again && before && before->status == "ok" && before->key == key_of(one, options.sampling, options.cpu);
-    runs.push_back({.name = one.name, .knobs = one.knobs, .status = "run failed", .resumed = resumed});
+    const bool resumed = !options.again && before && before->status == "ok" &&
+                         before->key == key_of(one, options.sampling, options.cpu);
+    runs.push_back(
+        {.name = one.name, .knobs = one.knobs, .status = "run failed", .resumed = resumed});
     if (resumed) continue;
     create_directories(one.work.parent_path());
     remove(outcome_file(one));
@@ -78,12 +86,18 @@ int run_suite(const BlocksOptions& options) {
     size_t done = 0;
     base::run_jobs(
         jobs, {options.jobs, blocks::split_words(options.launcher)},
-        [&](size_t job) { progress.show(static_cast<double>(done) / jobs.size(), runs[waiting[job]].name); },
+        [&](size_t job) {
+          progress.show(static_cast<double>(done) / jobs.size(), runs[waiting[job]].name);
+        },
         [&](size_t job, const base::JobEnd& end) {
           ++done;
           report::SuiteRun& run = runs[waiting[job]];
-          if (end.timed_out) run.status = "timed out";
-          run.detail = end.timed_out ? fmt::format("after {} s", *jobs[job].seconds) : end.status.describe();
+          if (end.timed_out) {
+            run.status = "timed out";
+            remove(outcome_file(all[waiting[job]]));  // it would only say how it was stopped
+          }
+          run.detail =
+              end.timed_out ? fmt::format("after {} s", *jobs[job].seconds) : end.status.describe();
         });
   }
 
@@ -91,10 +105,13 @@ int run_suite(const BlocksOptions& options) {
   for (size_t i = 0; i < all.size(); ++i) {
     report::SuiteRun& run = runs[i];
     if (std::optional<blocks::Outcome> outcome = stored_outcome(all[i])) {
-      std::tie(run.status, run.detail, run.seconds, run.samples) = std::tie(outcome->status, outcome->detail, outcome->seconds, outcome->profile.samples);
+      std::tie(run.status, run.detail, run.seconds, run.samples) =
+          std::tie(outcome->status, outcome->detail, outcome->seconds, outcome->profile.samples);
       if (run.status == "ok") profiles.emplace_back(run.name, std::move(outcome->profile));
     }
-    if (run.status != "ok") say(fmt::format("{}: {} ({}); its output is in {}", run.name, run.status, run.detail, log_of(all[i]).string()));
+    if (run.status != "ok")
+      say(fmt::format("{}: {} ({}); its output is in {}", run.name, run.status, run.detail,
+                      log_of(all[i]).string()));
   }
   deliver_profile(merge(profiles), options, stdout, runs);
   return profiles.size() == all.size() ? 0 : 1;

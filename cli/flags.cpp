@@ -82,6 +82,8 @@ void Flags::foreign(const std::string& help, Taker take) {
 
 void Flags::require(const char* name) { verb_.get_option(name)->required(); }
 
+void Flags::need(const char* name, const char* other) { verb_.get_option(name)->needs(other); }
+
 void Flags::exclude(const char* name, const std::vector<const char*>& others) {
   for (const char* other : others) verb_.get_option(name)->excludes(other);
 }

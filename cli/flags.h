@@ -46,6 +46,7 @@ class Flags {
   void foreign(const std::string& help, Taker take);
 
   void require(const char* name);
+  void need(const char* name, const char* other);
   void exclude(const char* name, const std::vector<const char*>& others);
   // After the parse.
   bool given(const char* name) const;

@@ -15,7 +15,7 @@ __attribute__((noinline)) unsigned falls(unsigned state, unsigned choice) {
   switch (choice) {
     CASE(0) CASE(1) CASE(2) CASE(3) break;
     CASE(4) CASE(5) CASE(6) CASE(7) CASE(8) break;
-    CASE(9) CASE(10) CASE(11)
+    CASE(9) CASE(10) CASE(11) CASE(12) CASE(13) CASE(14) CASE(15)
   }
   return state;
 }
@@ -38,7 +38,7 @@ int main(void) {
   unsigned seed = 1, state = 0;
   for (int i = 0; i < 5000; i++) {
     seed = seed * 1664525 + 1013904223;
-    state += falls(state, (seed >> 16) % 13) + threaded(seed >> 4) + split(seed >> 8);
+    state += falls(state, (seed >> 16) % 17) + threaded(seed >> 4) + split(seed >> 8);
     while (state % 3 == 1) state = state / 2 + 3;
   }
   return state == 12345;

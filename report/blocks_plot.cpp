@@ -11,7 +11,7 @@ std::string blocks_plot(const BlocksReport& report, ImageFormat format) {
       .marker = profile.blocks.size() > 50 ? chart::Marker::none : chart::Marker::dot,
       .line = chart::Line::solid,
       .colour = chart::category_colour(0)};
-  chart::Series marks{.colour = chart::category_colour(1)};
+  std::vector<chart::Series> marks;
   double sum = 0;
   for (const blocks::Block& block : profile.blocks) {
     const double before = sum;
@@ -19,13 +19,17 @@ std::string blocks_plot(const BlocksReport& report, ImageFormat format) {
     const size_t count = curve.points.size() + 1;
     curve.points.push_back({static_cast<double>(count), sum});
     if ((before < 50 && sum >= 50) || (before < 90 && sum >= 90)) {
-      marks.points.emplace_back(curve.points.back()).label =
-          fmt::format("{:.0f}% in {} block{}", sum, count_text(count), count == 1 ? "" : "s");
+      marks.push_back({.name = fmt::format("{:.0f}% in {} block{}", sum, count_text(count),
+                                           count == 1 ? "" : "s"),
+                       .marker = marks.empty() ? chart::Marker::square : chart::Marker::triangle,
+                       .colour = chart::category_colour(1),
+                       .points = {curve.points.back()}});
     }
   }
-  const chart::Panel panel{.y = {.label = "cumulative weight (%)", .includes = {0, 100}},
-                           .series = {curve, marks},
-                           .if_empty = "no sample fell into a block"};
+  chart::Panel panel{.y = {.label = "cumulative weight (%)", .includes = {0, 100}},
+                     .series = {curve},
+                     .if_empty = "no sample fell into a block"};
+  panel.series.insert(panel.series.end(), marks.begin(), marks.end());
   const chart::Column column{.x = {.label = "blocks, the heaviest first",
                                    .scale = chart::Scale::log10,
                                    .includes = {1, 10}},

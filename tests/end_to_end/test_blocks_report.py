@@ -125,3 +125,16 @@ def test_the_input_is_never_overwritten(samples):
     before = samples.read_text()
     assert blocks("--input", samples, "--bhive", samples, check=False).returncode == 2
     assert samples.read_text() == before
+
+
+def test_a_large_page_drops_the_lightest_blocks_and_says_so(tmp_path):
+    count, name = 6000, "long" * 500  # 12 MB of names alone
+    (tmp_path / "a.s").write_text(
+        f".type {name}, @function\n{name}:\n.fill {count}, 1, 0xc3\n.size {name}, {count}\n"
+    )
+    run("gcc", "-shared", "-nostdlib", f"-Wl,-Ttext={TEXT:#x}", "a.s", "-o", "a.so", cwd=tmp_path)
+    (tmp_path / "list").write_text("".join(f"a.so {TEXT + i:#x} {i + 1}\n" for i in range(count)))
+    page = blocks("--input", tmp_path / "list", "--html", "-").stdout
+    left_out = int(re.search(f"leaves out the last (\\d+) of {count} blocks", page)[1])
+    assert len(page) < 10_000_000
+    assert f'"{TEXT + left_out:#x}"' in page and f'"{TEXT + left_out - 1:#x}"' not in page

@@ -49,7 +49,7 @@ const summary = (profile) =>
         detail: "of the weight",
       },
     ]),
-    ...profile.notes.map((note) => callout("note", note)),
+    callout("note", ...profile.notes.flatMap((note) => [note, element("br")])),
   );
 
 /** @param {Blocks} profile */

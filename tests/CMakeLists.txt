@@ -35,13 +35,16 @@ perfcast_test(roofline_tests
 perfcast_test(blocks_tests SOURCES cpuside/blocks/objdump_test.cpp USES perfcast_blocks)
 
 # A program only where the libraries under it were compiled for libFuzzer too.
-if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
-  add_executable(trace_fuzzer fuzz/trace_fuzzer.cpp)
-  target_link_options(trace_fuzzer PRIVATE -fsanitize=fuzzer)
-else()
-  add_library(trace_fuzzer OBJECT fuzz/trace_fuzzer.cpp)
-  target_compile_options(trace_fuzzer PRIVATE ${PERFCAST_COLD})
-endif()
+foreach(fuzzer samples_fuzzer trace_fuzzer)
+  if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
+    add_executable(${fuzzer} fuzz/${fuzzer}.cpp)
+    target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${fuzzer} OBJECT fuzz/${fuzzer}.cpp)
+    target_compile_options(${fuzzer} PRIVATE ${PERFCAST_COLD})
+  endif()
+endforeach()
+target_link_libraries(samples_fuzzer PRIVATE perfcast_blocks)
 target_link_libraries(trace_fuzzer PRIVATE perfcast_warp)
 
 # One pytest run for each file, so that ctest can run them side by side. Debian's own Python is the

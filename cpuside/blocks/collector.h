@@ -12,7 +12,7 @@ namespace perfcast::blocks {
 
 constexpr const char* frame_pointer_note =
     "Callers come from frame pointers, and are missing or wrong in code built without "
-    "-fno-omit-frame-pointer.";
+    "-fno-omit-frame-pointer, and where a function has not set up its frame.";
 
 // Events must be given in the order in which they happened.
 class Collector {

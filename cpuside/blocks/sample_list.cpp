@@ -71,6 +71,8 @@ Samples parse_sample_list(std::string_view text, const base::Path& folder) {
   size_t number = 0;
   for (const std::string& whole : base::split(text, '\n')) {
     ++number;
+    base::require(whole.find('\r') >= whole.size() - 1,
+                  "line {} ends in a bare CR; save the list with LF or CRLF", number);
     const std::string_view line = without_comment(whole);
     if (line.empty()) continue;
     try {

@@ -33,15 +33,20 @@ report::Style style_for(std::FILE* stream) {
           variable("TERM") != "dumb"};
 }
 
+// Files come first, so that a reader of the text that stops early, as `head` does, costs none.
 void deliver(const std::string& text, std::FILE* stream, const std::vector<Form>& forms) {
-  if (stream != stdout || std::ranges::count(forms, "-", &Form::file) == 0) print(text, stream);
+  std::exception_ptr failure;
   for (const Form& form : forms) {
-    if (form.file == "-") {
-      print(form.content(), stdout);
-    } else if (!form.file.empty()) {
-      base::write_file(form.file, form.content());
+    try {
+      if (!form.file.empty() && form.file != "-") base::write_file(form.file, form.content());
+    } catch (const base::Error&) {
+      if (!failure) failure = std::current_exception();
     }
   }
+  const auto on_stdout = std::ranges::find(forms, "-", &Form::file);
+  if (stream != stdout || on_stdout == forms.end()) print(text, stream);
+  if (on_stdout != forms.end()) print(on_stdout->content(), stdout);
+  if (failure) std::rethrow_exception(failure);
 }
 
 void check_writable(const std::vector<std::string>& files) {

@@ -61,8 +61,10 @@ struct Reader {
     };
     const bool loads = id == ARM64_INS_LDRB || id == ARM64_INS_LDRH || id == ARM64_INS_LDRSW ||
                        id == ARM64_INS_LDR;
-    if (id == ARM64_INS_CMP && operands[1].type == ARM64_OP_IMM) {
-      bound = operands[1].imm + 1;
+    if (instruction.detail->arm64.update_flags && !operands.empty()) {
+      const bool compares = id == ARM64_INS_CMP || id == ARM64_INS_SUB;
+      bound =
+          compares && operands.back().type == ARM64_OP_IMM ? operands.back().imm + 1 : UINT64_MAX;
     } else if (id == ARM64_INS_ADRP || id == ARM64_INS_ADR) {
       constants[operands[0].reg] = operands[1].imm;
       if (id == ARM64_INS_ADR) references.insert(operands[1].imm);
@@ -80,7 +82,9 @@ struct Reader {
       pending.shift = operands[2].shift.value;
       pending.is_signed = operands[2].ext >= ARM64_EXT_SXTB || pending.entry_bytes == 4;
     } else if (id == ARM64_INS_BR && pending.address != 0 && pending.base != 0) {
+      references.erase(pending.base);  // which need not be a target itself
       decoded.tables.push_back(std::exchange(pending, {}));
+      bound = UINT64_MAX;
     }
   }
 

@@ -25,7 +25,8 @@ class Fields {
   template <class T = uint64_t>
   T next() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    const std::string_view bytes = take(sizeof value);
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
   std::string text() const { return std::string(rest_.substr(0, rest_.find('\0'))); }

@@ -62,6 +62,7 @@ size_t walk(Registers at, uint64_t* stack) {
   if (at.stack < self.stack_start || self.stack_end == 0) return depth;
   while (depth < most_depth && at.frame >= at.stack && at.frame <= self.stack_end - 16 &&
          at.frame % 8 == 0) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it comes from a register
     const auto* frame = reinterpret_cast<const uint64_t*>(at.frame);
     stack[depth++] = frame[1];
     at.stack = at.frame + 16;

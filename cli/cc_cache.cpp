@@ -2,7 +2,6 @@
 // and dependency files; then it compiles the rewritten copies in silence.
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.h"
 #include "cli/cc.h"
@@ -25,18 +24,25 @@ struct Compiler {
   Words search_flags;  // for the headers that only it would find, as mpicc does mpi.h
 };
 
-Compiler ask(const std::string& compiler, const std::string& language) {
+Compiler ask(const Words& compiler, const std::string& language, const base::Path& scratch) {
   const std::string said =
       base::run_and_capture(
-          {{compiler, "-E", "-v", "-x", language, "/dev/null"}, {{"LC_ALL", "C"}}})
+          {compiler + Words{"-E", "-v", "-x", language, "/dev/null"}, {{"LC_ALL", "C"}}})
           .err;
   Compiler found{said.find("clang version") != std::string::npos};
   bool listing = false;
   for (const std::string& line : base::split(said, '\n')) {
     listing = listing && !line.starts_with("End of search list");
-    // Not the compiler's own headers: Clang's would defer to them, and cannot read them.
-    if (listing && !exists(base::Path(line) / "stdatomic.h"))
-      found.search_flags.insert(found.search_flags.end(), {"-idirafter", line});
+    base::Path folder = line;
+    // Of the compiler's own headers only those that Clang lacks: its own would defer to the others,
+    // which it cannot read.
+    if (listing && exists(folder / "stdatomic.h")) {
+      std::error_code there_already;
+      for (const char* name : {"quadmath.h", "openacc.h", "ISO_Fortran_binding.h", "backtrace.h"})
+        create_symlink(folder / name, scratch / name, there_already);
+      folder = scratch;
+    }
+    if (listing) found.search_flags.insert(found.search_flags.end(), {"-idirafter", folder});
     listing = listing || line.starts_with("#include <...>");
   }
   return found;
@@ -74,13 +80,13 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
     return base::run_in_foreground({command.argv() + library});
   }
 
-  const Compiler compiler = ask(command.compiler, source->language);
+  const base::TemporaryDirectory scratch;
+  const Compiler compiler = ask(command.compiler, source->language, scratch.path());
   const Words unused = compiler.is_clang ? Words{"-Qunused-arguments"} : Words{};
   const base::ExitStatus checked = base::run_in_foreground(
       {command.argv({Kind::input}) + Words{"-fsyntax-only", "-Wno-unknown-pragmas"} + unused});
   if (!checked.ok()) return checked;
 
-  const base::TemporaryDirectory scratch;
   rewriter::CommandLine changed = command;
   std::vector<Copy> copies;
   Words quiet{"-w"};
@@ -98,9 +104,10 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
     quiet = quiet +
             Words{"-iquote", home, fmt::format("-ffile-prefix-map={}={}", folder.string(), home)};
     try {
-      base::write_file(
-          copy.path,
-          rewriter::rewrite_for_cache(copy.original, options.functions, compiler.is_clang).text);
+      base::write_file(copy.path,
+                       rewriter::rewrite_for_cache(copy.original, options.functions,
+                                                   compiler.is_clang ? Words{} : command.compiler)
+                           .text);
     } catch (const base::UsageError&) {
       throw;
     } catch (const base::Error& error) {
@@ -108,13 +115,18 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
     }
   }
 
-  const Words argv = changed.argv({Kind::dependencies}) + quiet + library;
+  Words argv = changed.argv({Kind::dependencies}) + quiet + library;
   base::Output output = base::run_and_capture({argv});
+  if (!output.status.ok() && output.err.find("always_inline") != std::string::npos) {
+    argv.push_back(quiet.emplace_back("-DPFC_NO_INLINE"));
+    output = base::run_and_capture({argv});
+  }
   bool gave_up = false;
   for (const Copy& copy : output.status.ok() ? std::vector<Copy>() : copies) {
     const base::Output alone = base::run_and_capture(
-        {changed.argv({Kind::dependencies, Kind::source, Kind::input}) + quiet + unused +
-         Words{"-fsyntax-only", "-x", copy.original.language, copy.path}});
+        {changed.argv({Kind::dependencies, Kind::source, Kind::input, Kind::output}) + quiet +
+         unused +
+         Words{"-S", "-o", scratch.path() / "alone.s", "-x", copy.original.language, copy.path}});
     if (alone.status.ok()) continue;
     give_up_on(copy, "its rewritten form does not compile", alone.err.substr(0, 2000));
     gave_up = true;

@@ -20,7 +20,7 @@ int rewrite(const RewriteOptions& options) {
   check_writable({options.output});
   const rewriter::Rewritten rewritten = rewriter::rewrite_for_cache(
       rewriter::find_compilation(options.file, options.build, options.flags), options.functions,
-      false);
+      {"gcc"});
   for (const trace::HostFile& file : rewritten.unit.files) {
     std::error_code absent;
     base::require<base::UsageError>(!std::filesystem::equivalent(file.path, options.output, absent),

@@ -45,6 +45,13 @@ void perfcast_unit(unsigned unit, int narrows, const char* table) PFC_NOTHROW;
 
 #ifdef __cplusplus
 }
+#endif
+/* A function for another target cannot inline these, so its file is compiled with PFC_NO_INLINE. */
+#if defined PFC_NO_INLINE && defined __cplusplus
+#define PFC_INLINE inline
+#elif defined PFC_NO_INLINE
+#define PFC_INLINE static __inline__
+#elif defined __cplusplus
 #define PFC_INLINE inline __attribute__((__always_inline__))
 #else
 #define PFC_INLINE extern __inline__ __attribute__((__always_inline__, __gnu_inline__))

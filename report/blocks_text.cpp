@@ -19,10 +19,10 @@ std::span<const T> first(const std::vector<T>& all, size_t count) {
 }
 
 std::string runs_text(const std::vector<SuiteRun>& runs) {
-  Table table({"run", "knobs", "status", "samples", "time"}, 3);
+  Table table({"run", "status", "samples", "time"}, 2);
   for (const SuiteRun& run : runs) {
-    table.add({run.name, knobs_words(run), run.status + (run.resumed ? " (resumed)" : ""),
-               count_text(run.samples), base::format_seconds(run.seconds)});
+    table.add({run.name, run.status + (run.resumed ? " (resumed)" : ""), count_text(run.samples),
+               base::format_seconds(run.seconds)});
   }
   std::string text = table.text(2);
   for (const SuiteRun& run : runs) {

@@ -126,11 +126,4 @@ std::string mix_words(const blocks::Block& block) {
                      fmt::join(memory, ", "));
 }
 
-std::string knobs_words(const SuiteRun& run) {
-  std::string words;
-  for (const auto& [name, value] : run.knobs)
-    words += fmt::format("{}{}={}", words.empty() ? "" : " ", name, value);
-  return words;
-}
-
 }  // namespace perfcast::report

@@ -25,6 +25,5 @@ std::string weight_words(double weight);               // "12.3%", "<0.1%"
 std::string file_name(const std::string& path);        // without its folder
 std::string source_words(const blocks::Block& block);  // "a.c:3-5,9 b.h:1"
 std::string mix_words(const blocks::Block& block);     // "1 branch, 3 float; 2 load"
-std::string knobs_words(const SuiteRun& run);          // "cc=gcc size=2"
 
 }  // namespace perfcast::report

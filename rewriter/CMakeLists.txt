@@ -1,6 +1,6 @@
 perfcast_library(perfcast_rewriter
   SOURCES accesses.cpp ast.cpp cache_rewrite.cpp command_line.cpp editor.cpp editor_listener.cpp
-          library_calls.cpp parse.cpp walk.cpp
+          library_calls.cpp other_compiler.cpp parse.cpp walk.cpp
   USES perfcast_trace)
 target_link_libraries(perfcast_rewriter PRIVATE perfcast_clang)
 target_compile_options(perfcast_rewriter PRIVATE ${PERFCAST_COLD})

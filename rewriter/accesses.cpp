@@ -46,7 +46,9 @@ bool is_in_memory(const Expr* lvalue, bool is_part = false) {
     return variable != nullptr && name->isNonOdrUse() == NOUR_None &&
            variable->getStorageClass() != SC_Register &&
            (variable->getType()->isReferenceType() || variable->getType()->isArrayType() ||
-            (is_part && variable->hasGlobalStorage()));
+            (is_part && variable->hasGlobalStorage()) ||
+            (is_large(variable->getType(), variable->getASTContext()) &&
+             variable->getType().isTriviallyCopyConstructibleType(variable->getASTContext())));
   }
   if (const Expr* outer = enclosing(lvalue)) {
     if (!outer->isLValue() || isa<StringLiteral, PredefinedExpr, CompoundLiteralExpr>(outer))
@@ -153,6 +155,16 @@ Access access_to(const Expr* lvalue, HostOp op, const ASTContext& context) {
   return access;
 }
 
+// errno, or the table behind isdigit.
+bool is_library_state(const Expr& lvalue, const ASTContext& context) {
+  return contains(&lvalue,
+                  [&](const Stmt& part) {
+                    return isa<CallExpr>(part) &&
+                           context.getSourceManager().isInSystemMacro(part.getBeginLoc());
+                  }) &&
+         context.getSourceManager().isInSystemMacro(lvalue.getBeginLoc());
+}
+
 // The pointer's target, for builtins that take one.
 Access through(const Expr& whole, const Expr& pointer, HostOp op) {
   return {Form::pointed_to, op, &whole, pointer.IgnoreImpCasts()};
@@ -167,7 +179,12 @@ void add_range_loop(const CXXForRangeStmt& loop, std::vector<Access>& accesses) 
   if (stays &&
       (range->getType()->isConstantArrayType() || kind == "vector" || kind == "array" ||
        kind == "span" || kind == "deque" || kind == "list") &&
-      loop.getLoopVariable()->getInit() != nullptr && !element->isBooleanType()) {
+      loop.getLoopVariable()->getInit() != nullptr &&
+      !contains(loop.getLoopVariable()->getInit(), [](const Stmt& part) {
+        const auto* element =
+            dyn_cast<CXXOperatorCallExpr>(&part);  // vector<bool> has no addresses
+        return element != nullptr && !element->isLValue();
+      })) {
     accesses.push_back({Form::each, HostOp::load, range, range});
   } else if (!isa<CXXStdInitializerListExpr>(range)) {
     accesses.push_back(untraced(*range, "the elements that this loop copies"));
@@ -204,9 +221,8 @@ void add_use(const Expr& lvalue, HostOp op, const ASTContext& context,
         (assignment != nullptr && assignment->isAssignmentOp()))
       return;
   }
-  const SourceManager& sources = context.getSourceManager();
   if (!bare->isLValue() || bare->getType()->isIncompleteType() || !is_in_memory(bare) ||
-      (sources.isInSystemMacro(bare->getBeginLoc()) && sources.isInSystemMacro(bare->getEndLoc())))
+      is_library_state(*bare, context))
     return;
   Access& access = accesses.emplace_back(access_to(bare, op, context));
   // With its parentheses it may be a whole macro, which then need not be expanded.
@@ -241,6 +257,11 @@ std::vector<Access> accesses_of(const Stmt& statement, const ASTContext& context
   } else if (const auto* allocation = dyn_cast<CXXNewExpr>(&statement)) {
     if (allocation->getNumPlacementArgs() == 0)
       accesses.push_back({Form::allocation, HostOp::allocation, allocation, allocation});
+    const Expr* value = allocation->getInitializer();
+    const auto* made = dyn_cast_or_null<CXXConstructExpr>(value);
+    if (value != nullptr && (made == nullptr || made->requiresZeroInitialization() ||
+                             made->getConstructor()->isCopyOrMoveConstructor()))
+      accesses.push_back(untraced(*allocation, "the stores that initialise what `new` makes"));
   } else if (const auto* atomic = dyn_cast<AtomicExpr>(&statement)) {
     const llvm::StringRef name = atomic->getOpAsString();
     accesses.push_back(through(*atomic, *atomic->getPtr(),

@@ -97,6 +97,11 @@ llvm::StringRef std_class_name(QualType type) {
   return record != nullptr && record->isInStdNamespace() ? record->getName() : "";
 }
 
+bool is_large(QualType type, const ASTContext& context) {
+  return !type->isIncompleteType() && type->isConstantSizeType() &&
+         context.getTypeSizeInChars(type).getQuantity() > 64;
+}
+
 bool contains(const Stmt* statement, const std::function<bool(const Stmt&)>& test) {
   return statement != nullptr &&
          (test(*statement) || llvm::any_of(statement->children(),

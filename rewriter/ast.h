@@ -25,6 +25,9 @@ bool is_in_library(const clang::Decl& declaration);
 // Of the class in namespace std that this is, or refers to; else empty.
 llvm::StringRef std_class_name(clang::QualType type);
 
+// Of more than a line of cache, so that it cannot be taken to be in registers.
+bool is_large(clang::QualType type, const clang::ASTContext& context);
+
 // Whether the statement or any part of it passes the test.
 bool contains(const clang::Stmt* statement, const std::function<bool(const clang::Stmt&)>& test);
 // Whether evaluating it once more would change nothing.

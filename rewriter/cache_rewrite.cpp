@@ -24,11 +24,11 @@ constexpr std::string_view first_line = "/* Rewritten by perfcast to record its 
 constexpr size_t most_sites = 1 << 20;
 constexpr std::array macro_names{"PFC_LOAD", "PFC_STORE", "PFC_UPDATE"};
 
-Rewritten assemble(const std::string& code, trace::HostUnit unit, bool narrows) {
+Rewritten assemble(std::string_view prelude, const std::string& code, trace::HostUnit unit,
+                   bool narrows) {
   const std::string table = to_json_text(unit);
-  std::string text =
-      format("{}#define PFC_UNIT 0x{}u\n{}{}\n\n#line 1 \"<perfcast>\"\n", first_line,
-             base::hash_of(table).substr(0, 8), prelude_files()[0].text, code);
+  std::string text = format("{}#define PFC_UNIT 0x{}u\n{}{}\n\n#line 1 \"<perfcast>\"\n",
+                            first_line, base::hash_of(table).substr(0, 8), prelude, code);
   text += format(
       "__attribute__((__constructor__(101))) static void pfc_register(void) {{\n"
       "  perfcast_unit(PFC_UNIT, {:d}, __extension__",
@@ -50,20 +50,21 @@ class Instrumenter {
         directory_(directory),
         walked_(walk(context)) {}
 
-  Rewritten run(const std::vector<std::string>& functions, bool for_clang) {
+  Rewritten run(const std::vector<std::string>& functions,
+                const std::optional<OtherCompiler>& other) {
     file_at(sources_.getLocForStartOfFile(sources_.getMainFileID()));
+    for (const SourceLocation place :
+         other ? editor_.compare_with(*other) : std::vector<SourceLocation>())
+      list(place, nullptr, "in code that only another compiler than Clang takes");
     wrap_accesses();
     mark_directives();
     mark_functions(functions);
     mark_regions();
     for (const auto& [statement, reason] : walked_.untraced)
       list(statement->getBeginLoc(), nullptr, reason);
-    for (const SourceLocation place :
-         for_clang ? std::vector<SourceLocation>() : editor_.left_out())
-      list(place, nullptr, "in code that only another compiler than Clang takes");
     unit_.untraced.assign(untraced_.begin(), untraced_.end());
     base::require(unit_.sites.size() < most_sites, "it has more than {} accesses", most_sites);
-    return assemble(editor_.render(), std::move(unit_),
+    return assemble(prelude_files()[0].text, editor_.render(), std::move(unit_),
                     !functions.empty() || !editor_.pragmas().empty());
   }
 
@@ -269,6 +270,24 @@ class Instrumenter {
     }
   }
 
+  void refuse_return(SourceLocation begin, SourceLocation end) {
+    const auto lies_in = [&](SourceLocation place, SourceRange range) {
+      return sources_.isPointWithin(sources_.getExpansionLoc(place),
+                                    sources_.getExpansionLoc(range.getBegin()),
+                                    sources_.getExpansionLoc(range.getEnd()));
+    };
+    for (const auto& [result, function] : walked_.returns) {
+      if (!lies_in(result->getBeginLoc(), {begin, end}) ||
+          !lies_in(begin, function->getSourceRange()) || !lies_in(end, function->getSourceRange()))
+        continue;
+      const auto [file, line] = file_at(result->getBeginLoc());
+      base::fail<base::UsageError>(
+          "{}:{}: this return would leave the traced region open; put `#pragma perfcast end` "
+          "before it, or use --function",
+          file, line);
+    }
+  }
+
   void mark_regions() {
     for (const Pragma& pragma : editor_.pragmas()) {
       const SourceLocation place = pragma.range.getBegin();
@@ -286,6 +305,8 @@ class Instrumenter {
               between_statements,
           "{}:{}: write `#pragma perfcast begin` or `end`, between the statements of a block", file,
           line);
+      if (pragma.words == "begin" && &pragma != &editor_.pragmas().back())
+        refuse_return(place, (&pragma + 1)->range.getBegin());
       editor_.replace(pragma.range,
                       pragma.words == "begin" ? "perfcast_begin();" : "perfcast_end(0);");
     }
@@ -307,10 +328,12 @@ class Instrumenter {
 }  // namespace
 
 Rewritten rewrite_for_cache(const Compilation& compilation,
-                            const std::vector<std::string>& functions, bool for_clang) {
+                            const std::vector<std::string>& functions,
+                            const std::vector<std::string>& other_compiler) {
   Rewritten rewritten;
   parse(compilation, [&](const ASTContext& context, Editor& editor) {
-    rewritten = Instrumenter(context, editor, compilation.directory).run(functions, for_clang);
+    rewritten = Instrumenter(context, editor, compilation.directory)
+                    .run(functions, ask_compiler(other_compiler, compilation));
   });
   return rewritten;
 }
@@ -318,7 +341,12 @@ Rewritten rewrite_for_cache(const Compilation& compilation,
 Rewritten leave_untraced(const Compilation& compilation, const std::string& reason) {
   std::string code = base::read_file(compilation.directory / compilation.file);
   if (code.starts_with("\xef\xbb\xbf")) code.erase(0, 3);
-  return assemble(format("#line 1 {}\n{}", string_literal(compilation.file), code),
+  // Without the prelude, which may be what the compiler refused.
+  const std::string declaration = format(
+      "extern {}void perfcast_unit(unsigned, int, const char*) "
+      "__attribute__((__visibility__(\"default\")));\n",
+      compilation.language == "c" ? "" : "\"C\" ");
+  return assemble(declaration, format("#line 1 {}\n{}", string_literal(compilation.file), code),
                   {.untraced = {{compilation.file, 0, "", reason}}}, false);
 }
 

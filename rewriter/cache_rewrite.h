@@ -17,10 +17,12 @@ struct Rewritten {
   trace::HostUnit unit;
 };
 
+// `other_compiler` is the one that will build it, unless that is Clang.
 // With `functions`, only what happens during their calls is kept. Throws base::UsageError for a
 // wrong annotation, and base::Error if Clang cannot parse the file.
 Rewritten rewrite_for_cache(const Compilation& compilation,
-                            const std::vector<std::string>& functions, bool for_clang);
+                            const std::vector<std::string>& functions,
+                            const std::vector<std::string>& other_compiler);
 // The file as it is, with a table that says that none of it is traced.
 Rewritten leave_untraced(const Compilation& compilation, const std::string& reason);
 

@@ -79,7 +79,7 @@ std::string language_of(const std::string& file, const std::string& compiler) {
 }  // namespace
 
 std::vector<std::string> CommandLine::argv(const std::vector<Kind>& without) const {
-  std::vector<std::string> words{compiler};
+  std::vector<std::string> words = compiler;
   for (const Argument& argument : arguments) {
     if (std::ranges::count(without, argument.kind) == 0)
       words.insert(words.end(), argument.words.begin(), argument.words.end());
@@ -89,16 +89,21 @@ std::vector<std::string> CommandLine::argv(const std::vector<Kind>& without) con
 
 Compilation CommandLine::compilation(const Argument& source) const {
   std::vector<std::string> flags =
-      argv({Kind::other, Kind::source, Kind::input, Kind::dependencies});
-  flags.erase(flags.begin());
+      argv({Kind::other, Kind::source, Kind::input, Kind::output, Kind::dependencies});
+  flags.erase(flags.begin(), flags.begin() + std::ssize(compiler));
   std::ranges::replace(flags, "-fopenmp=libgomp", "-fopenmp");
   return {source.words[0], source.language, flags, std::filesystem::current_path()};
 }
 
 CommandLine read_command_line(const std::vector<std::string>& argv) {
-  CommandLine command{argv.at(0)};
+  CommandLine command{{argv.at(0)}};
+  // A program's name, unlike an input's, has no extension.
+  for (size_t i = 1;
+       i < argv.size() && argv[i].find_first_of("-@") != 0 && !base::Path(argv[i]).has_extension();
+       ++i)
+    command.compiler.push_back(argv[i]);
   llvm::SmallVector<const char*> words;
-  for (size_t i = 1; i < argv.size(); ++i) words.push_back(argv[i].c_str());
+  for (size_t i = command.compiler.size(); i < argv.size(); ++i) words.push_back(argv[i].c_str());
   llvm::BumpPtrAllocator strings;
   if (llvm::Error error = llvm::cl::ExpansionContext(strings, llvm::cl::TokenizeGNUCommandLine)
                               .expandResponseFiles(words))
@@ -118,9 +123,11 @@ CommandLine read_command_line(const std::vector<std::string>& argv) {
     if (from.getOption().matches(option::OPT_x)) language = from.getValue();
     if (from.getOption().matches(option::OPT_INPUT)) {
       to.language = language.empty() || language == "none"
-                        ? language_of(to.words[0], command.compiler)
+                        ? language_of(to.words[0], command.compiler.back())
                         : language;
       to.kind = to.language == "c" || to.language == "c++" ? Kind::source : Kind::input;
+    } else if (from.getOption().matches(option::OPT_o)) {
+      to.kind = Kind::output;
     } else if (writes_dependencies(from)) {
       to.kind = Kind::dependencies;
     } else if (changes_parsing(from)) {

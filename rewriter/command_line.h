@@ -19,8 +19,9 @@ struct Compilation {
 struct Argument {
   enum class Kind : uint8_t {
     other,
-    source,        // C or C++
-    input,         // any other file
+    source,  // C or C++
+    input,   // any other file
+    output,
     dependencies,  // -MD and its kin
     parsing        // it changes what the source means
   };
@@ -30,7 +31,7 @@ struct Argument {
 };
 
 struct CommandLine {
-  std::string compiler;
+  std::vector<std::string> compiler;  // after any launcher, such as ccache
   std::vector<Argument> arguments;
   bool makes_code = false;  // it has inputs, and goes further than preprocessing or checking them
   bool links = false;

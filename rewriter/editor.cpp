@@ -72,7 +72,8 @@ std::string Editor::obstacle(SourceRange tokens) const {
                         (!is_in_argument(tokens) ||
                          (!has(quoting_, tokens.getBegin()) && copies_of(tokens.getBegin()) == 1));
   return in_place ? ""
-                  : "in a macro that names itself, or uses _Pragma, __COUNTER__ or an intrinsic";
+                  : "in a macro that depends on the compiler, names itself, or uses _Pragma or "
+                    "__COUNTER__";
 }
 
 void Editor::wrap(SourceRange tokens, std::string before, std::string after, int depth) {

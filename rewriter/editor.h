@@ -13,6 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "rewriter/other_compiler.h"
+
 namespace perfcast::rewriter {
 
 // `#pragma perfcast WORDS`
@@ -40,8 +42,9 @@ class Editor {
   std::string resume_at(clang::SourceLocation place) const;
 
   const std::vector<Pragma>& pragmas() const { return pragmas_; }
-  // Conditional code that Clang left out because of which compiler it is.
-  const std::vector<clang::SourceLocation>& left_out() const { return left_out_; }
+  // Keeps the macros that the other compiler defines differently from being expanded, and gives
+  // where Clang skipped code that the other takes.
+  std::vector<clang::SourceLocation> compare_with(const OtherCompiler& other);
 
  private:
   class Listener;
@@ -72,6 +75,7 @@ class Editor {
   using Place = std::pair<clang::FileID, unsigned>;
 
   void note_token(const clang::Token& token);
+  FileLine file_line(clang::SourceLocation place) const;
   bool is_editable(clang::SourceLocation place) const;
   clang::CharSourceRange in_file(clang::SourceRange tokens) const;
   bool is_in_argument(clang::SourceRange tokens) const;
@@ -90,7 +94,9 @@ class Editor {
   std::set<clang::SourceLocation> quoting_;       // macros here use # or ##
   std::set<clang::SourceLocation> unexpandable_;  // their expansion would not mean the same
   std::vector<Pragma> pragmas_;
-  std::vector<clang::SourceLocation> left_out_;
+  std::vector<clang::SourceRange> skipped_;
+  std::map<std::string, std::set<FileLine>> definitions_;  // in the project's files
+  std::map<std::string, std::set<clang::SourceLocation>> uses_;
   std::vector<Wrap> wraps_;
   std::map<Place, Insertions> insertions_;
   std::map<Place, Replacement> replacements_;

@@ -71,8 +71,11 @@ class Editor::Listener final : public clang::PPCallbacks {
     // Clang's own headers expand to builtins that gcc lacks.
     const llvm::StringRef header = sources_.getFilename(macro->getDefinitionLoc());
     const llvm::StringRef spelling = name.getIdentifierInfo()->getName();
-    if (spelling == "__COUNTER__" || spelling == "_Pragma" || header.ends_with("intrin.h") ||
-        header.ends_with("/tgmath.h") || header.ends_with("/stdatomic.h"))
+    if (editor_.is_editable(macro->getDefinitionLoc())) editor_.uses_[spelling.str()].insert(place);
+    if (spelling.starts_with("__GNUC") || spelling.starts_with("__clang") ||
+        spelling == "__VERSION__" || spelling == "_OPENMP" || spelling == "__COUNTER__" ||
+        spelling == "_Pragma" || header.ends_with("intrin.h") || header.ends_with("/tgmath.h") ||
+        header.ends_with("/stdatomic.h"))
       editor_.unexpandable_.insert(place);
   }
 
@@ -88,31 +91,20 @@ class Editor::Listener final : public clang::PPCallbacks {
     }
   }
 
-  void SourceRangeSkipped(SourceRange range, SourceLocation /*endif*/) override {
-    if (!editor_.is_editable(range.getBegin())) return;
-    const llvm::StringRef text = sources_.getCharacterData(range.getBegin());
-    const SourceLocation condition = conditions_.empty() ? range.getBegin() : conditions_.back();
-    const auto names_a_compiler = [](llvm::StringRef directive) {
-      directive = directive.take_until([](char c) { return c == '\n'; });
-      return directive.contains("__clang") || directive.contains("__GNUC");
-    };
-    const size_t length =
-        sources_.getFileOffset(range.getEnd()) - sources_.getFileOffset(range.getBegin());
-    const llvm::StringRef skipped = text.take_front(length);
-    if ((names_a_compiler(text) || names_a_compiler(sources_.getCharacterData(condition))) &&
-        skipped.contains(';') && skipped.find_first_of("[*>") != llvm::StringRef::npos)
-      editor_.left_out_.push_back(range.getBegin());
+  void MacroDefined(const clang::Token& name, const clang::MacroDirective* /*macro*/) override {
+    if (editor_.is_editable(name.getLocation()))
+      editor_.definitions_[name.getIdentifierInfo()->getName().str()].insert(
+          editor_.file_line(name.getLocation()));
   }
 
-  void Endif(SourceLocation /*place*/, SourceLocation condition) override {
-    conditions_ = {condition};
+  void SourceRangeSkipped(SourceRange range, SourceLocation /*endif*/) override {
+    if (editor_.is_editable(range.getBegin())) editor_.skipped_.push_back(range);
   }
 
  private:
   Editor& editor_;
   const clang::SourceManager& sources_;
   Include* entering_ = nullptr;
-  std::vector<SourceLocation> conditions_;
 };
 
 Editor::Editor(clang::Preprocessor& preprocessor)
@@ -120,6 +112,26 @@ Editor::Editor(clang::Preprocessor& preprocessor)
   preprocessor.addPPCallbacks(std::make_unique<Listener>(*this));
   preprocessor.AddPragmaHandler(new Listener::Ours(*this));
   preprocessor.setTokenWatcher([this](const clang::Token& token) { note_token(token); });
+}
+
+FileLine Editor::file_line(SourceLocation place) const {
+  const clang::PresumedLoc presumed = sources_.getPresumedLoc(place);
+  return {base::Path(presumed.getFilename()).filename(), presumed.getLine()};
+}
+
+std::vector<SourceLocation> Editor::compare_with(const OtherCompiler& other) {
+  for (const auto& [name, places] : uses_) {
+    const auto theirs = other.definitions.find(name);
+    if (theirs == other.definitions.end() || theirs->second != definitions_[name])
+      unexpandable_.insert(places.begin(), places.end());
+  }
+  std::vector<SourceLocation> left_out;
+  for (const SourceRange range : skipped_) {
+    const auto code = other.code.upper_bound(file_line(range.getBegin()));
+    if (code != other.code.end() && *code < file_line(range.getEnd()))
+      left_out.push_back(range.getBegin());
+  }
+  return left_out;
 }
 
 void Editor::note_token(const clang::Token& token) {

@@ -33,6 +33,21 @@ bool is_iterator(QualType type) {
   return record != nullptr && record->getName().contains("iterator");
 }
 
+// Printing is no numeric work.
+bool is_text(QualType type) {
+  return std_class_name(type).contains("stream") || std_class_name(type).contains("string");
+}
+
+bool is_plain_value(QualType type) {
+  return std_class_name(type) == "complex" || std_class_name(type) == "pair";
+}
+
+bool is_in_memory(const Expr& lvalue, const ASTContext& context) {
+  std::vector<Access> accesses;
+  add_use(lvalue, HostOp::load, context, accesses);
+  return !accesses.empty();
+}
+
 // Whether the callee can reach, through this argument, more than a plain variable of the caller's.
 bool hands_over_memory(const Expr& argument) {
   const Expr* bare = argument.IgnoreParenCasts();
@@ -48,20 +63,25 @@ bool hands_over_memory(const Expr& argument) {
   return type->isArrayType() || is_iterator(type) || containers.contains(std_class_name(type));
 }
 
-// Numbers that are passed by reference, as to std::max, std::swap and complex arithmetic.
-void add_operands(const CallExpr& call, const FunctionDecl& function, const ASTContext& context,
-                  std::vector<Access>& accesses) {
-  const unsigned first = isa<CXXOperatorCallExpr>(call) && isa<CXXMethodDecl>(function) ? 1 : 0;
+// Values that are passed by reference, as to std::max, std::swap and complex arithmetic. Gives
+// false if the function could do anything with one of them.
+bool add_operands(llvm::ArrayRef<const Expr*> arguments, const FunctionDecl& function,
+                  const ASTContext& context, std::vector<Access>& accesses) {
   const bool swaps = function.getNameAsString() == "swap";
-  for (unsigned i = 0; i < function.getNumParams() && first + i < call.getNumArgs(); ++i) {
+  bool known = true;
+  for (unsigned i = 0; i < function.getNumParams() && i < arguments.size(); ++i) {
     const QualType type = function.getParamDecl(i)->getType();
-    if (!type->isLValueReferenceType()) continue;
+    if (!type->isReferenceType() || is_iterator(type.getNonReferenceType()) || is_text(type))
+      continue;
     const QualType value = type.getNonReferenceType();
     if (swaps ? value.isTriviallyCopyableType(context) && !value->isArrayType()
-              : value.isConstQualified() &&
-                    (value->isScalarType() || std_class_name(value) == "complex"))
-      add_use(*call.getArg(first + i), swaps ? HostOp::update : HostOp::load, context, accesses);
+              : value.isConstQualified() && (value->isScalarType() || is_plain_value(value))) {
+      add_use(*arguments[i], swaps ? HostOp::update : HostOp::load, context, accesses);
+    } else {
+      known = known && !is_in_memory(*arguments[i], context);
+    }
   }
+  return known;
 }
 
 // Gives whether the call has been accounted for.
@@ -71,7 +91,7 @@ bool add_method(const CallExpr& call, const CXXMethodDecl& method, const ASTCont
   const Expr* object = written != nullptr ? written->getImplicitObjectArgument() : call.getArg(0);
   const llvm::StringRef owner = std_class_name(method.getFunctionObjectParameterType());
   const std::string name = method.getNameAsString();
-  if (owner == "complex" || owner.contains("atomic")) {
+  if (is_plain_value(method.getFunctionObjectParameterType()) || owner.contains("atomic")) {
     const HostOp op = method.isConst()                         ? HostOp::load
                       : name == "operator=" || name == "store" ? HostOp::store
                                                                : HostOp::update;
@@ -83,6 +103,11 @@ bool add_method(const CallExpr& call, const CXXMethodDecl& method, const ASTCont
     return true;
   }
   if (is_iterator(method.getFunctionObjectParameterType())) return true;
+  if ((owner == "tuple" || owner == "optional" || owner == "variant") &&
+      is_in_memory(*object, context)) {
+    accesses.push_back(untraced(call, ("inside std::" + owner + "::" + name).str()));
+    return true;
+  }
   if (!containers.contains(owner)) return owner.contains("stream") || owner.contains("_ptr");
   const bool is_flat =
       owner == "vector" || owner == "array" || owner == "span" || owner == "valarray";
@@ -138,13 +163,16 @@ void add_library_call(const CallExpr& call, const FunctionDecl& function, const 
     accesses.push_back({Form::pointed_to, HostOp::update, &call, call.getArg(0)->IgnoreImpCasts()});
     return;
   }
-  add_operands(call, function, context, accesses);
+  const llvm::ArrayRef arguments(call.getArgs(), call.getNumArgs());
+  const bool known = add_operands(
+      arguments.drop_front(isa<CXXOperatorCallExpr>(call) && method != nullptr ? 1 : 0), function,
+      context, accesses);
   if (method != nullptr && !method->isStatic() && add_method(call, *method, context, accesses))
     return;
   const bool steps = isa<CXXOperatorCallExpr>(call) && is_iterator(call.getArg(0)->getType());
   if (!steps && !harmless.contains(name) &&
-      llvm::any_of(call.arguments(),
-                   [](const Expr* argument) { return hands_over_memory(*argument); })) {
+      (!known || llvm::any_of(call.arguments(),
+                              [](const Expr* argument) { return hands_over_memory(*argument); }))) {
     accesses.push_back(untraced(
         call, "inside " + std::string(function.isInStdNamespace() ? "std::" : "") + whole_name));
   }
@@ -154,13 +182,19 @@ void add_construction(const CXXConstructExpr& construction, const ASTContext& co
                       std::vector<Access>& accesses) {
   const CXXConstructorDecl* constructor = construction.getConstructor();
   const llvm::StringRef kind = std_class_name(construction.getType());
-  if (constructor->isCopyOrMoveConstructor() && (constructor->isDefaulted() || kind == "complex") &&
+  if (constructor->isCopyOrMoveConstructor() &&
+      (constructor->isDefaulted() || is_plain_value(construction.getType())) &&
       !(constructor->isTrivial() && constructor->getParent()->isEmpty()) &&
       !(containers.contains(kind) && !constructor->isTrivial())) {
     add_use(*construction.getArg(0), HostOp::load, context, accesses);
   } else if (containers.contains(kind) && kind != "span" && !constructor->isMoveConstructor() &&
              construction.getNumArgs() > 0) {
     accesses.push_back(untraced(construction, ("inside the constructor of std::" + kind).str()));
+  } else if (is_in_library(*constructor) && !containers.contains(kind) &&
+             !add_operands({construction.getArgs(), construction.getNumArgs()}, *constructor,
+                           context, accesses)) {
+    accesses.push_back(
+        untraced(construction, "inside the constructor of " + constructor->getNameAsString()));
   }
 }
 

@@ -46,6 +46,9 @@ class Walker {
           const FieldDecl* field = initialiser->getAnyMember();
           const SaveAndRestore assigned(assigned_,
                                         field != nullptr ? field->getNameAsString() : "");
+          if (field != nullptr && field->getType()->isScalarType())
+            walked.untraced.emplace_back(initialiser->getInit(),
+                                         "the store of a member initialiser");
           visit(initialiser->getInit());
         }
       }
@@ -71,6 +74,12 @@ class Walker {
                                is_decltype_auto(variable.getType()) && variable.hasInit()
                                    ? variable.getInit()->getSourceRange()
                                    : SourceRange());
+    if (variable.hasInit() && variable.hasLocalStorage() &&
+        !isa<CXXConstructExpr>(variable.getInit()) &&
+        isa<InitListExpr>(variable.getInit()->IgnoreImplicit()) &&
+        is_large(variable.getType(), context_))
+      walked.untraced.emplace_back(variable.getInit(),
+                                   "the stores that initialise a large local variable");
     visit(variable.getInit());
   }
 
@@ -224,6 +233,7 @@ class Walker {
       assigned_.clear();
     }
     if (const auto* result = dyn_cast<ReturnStmt>(statement)) {
+      walked.returns.emplace_back(result, owner_);
       const auto* function = dyn_cast<FunctionDecl>(owner_);
       if (function != nullptr && result->getRetValue() != nullptr &&
           is_decltype_auto(function->getDeclaredReturnType()))

@@ -88,7 +88,8 @@ std::string FunctionChoice::conclude(bool was_called, const base::ExitStatus& ap
   base::require(!names.empty(), "{} was inlined or optimised away; use its result, and {}", name_,
                 remedy);
   base::fail(
-      "{} was never called{}; if the source does call it, the compiler has removed that call",
+      "{} was never called{}; if the source does call it, the compiler has removed that call or a "
+      "child process made it",
       names[0], app.ok() ? "" : fmt::format(" before the app ended ({})", app.describe()));
 }
 

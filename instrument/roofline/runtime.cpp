@@ -148,6 +148,7 @@ void perfcast_dag_enter(const wire::ModuleState* module, uint64_t function, cons
   }
   outermost_frame = frame;
   put(wire::call_begins);
+  if (calls == 0) flush();  // so that it is known to have run, however the app ends
 }
 
 // With `returns` before a return; else where an exception or a longjmp may arrive.

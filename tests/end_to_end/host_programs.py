@@ -23,6 +23,7 @@ C = r"""#define _GNU_SOURCE
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 #include "util.h"
 #include "util.h"
 struct point { int x, y; };
@@ -85,6 +86,9 @@ int main(int argc, char **argv) {
   _Atomic int *counter = (_Atomic int *)(b + 15);
   atomic_fetch_add(counter, 2);  // L1 S1
   *counter += 1;  // L1 S1
+  struct item { SLIST_ENTRY(item) link; } items[2] = {{{items + 1}}, {{NULL}}}, *item;
+  SLIST_HEAD(, item) head = {items};
+  SLIST_FOREACH(item, &head, link) same++;  // L3
   qsort(b, 0, sizeof *b, NULL);  // U
   for (int k = 0; k < 16; k++) printf("%d %d ", table[k], b[k]);  // L32
   printf("%d %d %d %d %d %u %u %ld %d\n", i, calls, same, bits, plain.x, f->low, f->high, w[1].value, *third);  // L4
@@ -101,6 +105,7 @@ CXX = r"""#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 #include <emmintrin.h>
 #include "util.h"
@@ -124,7 +129,7 @@ struct Base { int id = 4; };
 struct Body : Base {
   double mass;
   unsigned kind : 2;
-  explicit Body(const double* m) : mass(m[0]), kind(1) {}  // L1
+  explicit Body(const double* m) : mass(m[0]), kind(1) {}  // L1 U
   void grow() { mass *= 2; ++kind; }  // L2 S2
   decltype(auto) copy() { return this->mass; }  // U
 };
@@ -168,7 +173,7 @@ int main(int argc, char**) {
   left = right;  // L1 S1
   std::complex<double> z[2] = {{1, 2}, {3, 4}};
   z[0] += z[0] * z[1];  // L3 S1
-  auto* counters = new std::atomic<int>[2]();
+  auto* counters = new std::atomic<int>[2]();  // U
   counters[1].fetch_add(3);  // L1 S1
   _mm_storeu_pd(&v[2], _mm_loadu_pd(v.data()));  // L1 S1
   std::memcpy(fixed + 1, a.data(), 16);  // L1 S1
@@ -177,6 +182,14 @@ int main(int argc, char**) {
   std::printf("%g %d %g %d %g %d\n", picked, narrow, v[3], pairs[0].first, z[0].real(), counters[1].load());  // L4
   struct Handle { int* __restrict p; operator int&() const { return *p; } };  // L1
   std::printf("%d\n", 1 + Handle{fixed});  // U
+  std::vector<std::pair<int, int>> links(2);  // U
+  links[0] = links[1];  // L1 S1
+  std::array<double, 100> from, to;
+  from.fill(1);  // U
+  to = from;  // L1 S1
+  picked = std::exchange(v[0], 2.0);  // U
+  for (auto mark : marks) picked += mark;  // U
+  std::printf("%g\n", picked);
   delete[] counters;
 }
 """

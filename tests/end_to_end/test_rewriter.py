@@ -169,6 +169,43 @@ def test_a_function_or_a_region_narrows_the_trace(tmp_path):
     write(tmp_path, main_c=plain_sum("if (s)\n#pragma perfcast begin"))
     refused = run(*CC, "gcc", "main.c", cwd=tmp_path, check=False)
     assert refused.returncode == 2 and "main.c:10" in refused.stderr
+    write(
+        tmp_path,
+        main_c=plain_sum("#pragma perfcast begin\nif (s) return 1;", "#pragma perfcast end"),
+    )
+    assert "main.c:10: this return" in run(*CC, "gcc", "main.c", cwd=tmp_path, check=False).stderr
+
+
+GCC_ONLY = """#include <quadmath.h>
+#include <stdio.h>
+#if __GNUC__ >= 5
+#define IS_GCC
+#define SUM(a) (a[0] + a[1])
+#else
+#define SUM(a) (a[0] - a[1])
+#endif
+int x[2] = {5, 3};
+__attribute__((target("arch=haswell"))) int newer(int *p) { return p[1]; }
+int main(void) {
+  int sum = SUM(x);
+#ifdef IS_GCC
+  sum += x[0];
+#endif
+  printf("%d\\n", sum + x[1]);
+}
+"""
+
+
+def test_code_that_gcc_reads_otherwise_than_clang(tmp_path):
+    write(tmp_path, main_c=GCC_ONLY, old_cpp="int a[1]; int main() { return a[0]; }")
+    assert run(*CC, "env", "gcc", "-O2", "main.c", "-o", "app", cwd=tmp_path).stderr == ""
+    assert run(tmp_path / "app").stdout == "16\n"
+    host = host_of(tmp_path)
+    assert host["loads"] == 1 and {12, 13} <= {gap["line"] for gap in host["untraced"]}
+    assert (
+        "NOT traced" in run(*CC, "g++", "-std=c++98", "old.cpp", "-o", "app", cwd=tmp_path).stderr
+    )
+    run(tmp_path / "app")
 
 
 def test_what_clang_cannot_parse_is_built_and_declared(tmp_path):

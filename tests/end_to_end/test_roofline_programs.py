@@ -170,6 +170,12 @@ end program
     assert (found["flops"], found["cycles"]) == (60, 1 + 60)
 
 
+def test_a_function_that_crashes_was_still_called(tmp_path):
+    build(tmp_path, "clang-19", "main.c", main_c="int main(void) { __builtin_abort(); }")
+    done = roofline(tmp_path, "main", check=False)
+    assert done.returncode == -6 and "may be missing" in " ".join(done.stderr.split())
+
+
 def test_wrong_builds(tmp_path):
     (tmp_path / "main.c").write_text("int main(void) { return 0; }")
     refused = run(*CC, "gcc", "main.c", cwd=tmp_path, check=False)

@@ -49,11 +49,12 @@ std::optional<Finding> split(uint32_t array, const Nest& nest, const HostEvidenc
 
   Finding finding = finding_at("array-of-structs", worst->port, saved, evidence);
   finding.evidence =
-      fmt::format("{}: {} uses {} of the {} bytes of each {}.", how_it_misses(worst->port, evidence),
-                  loop_name(site.loops.back()), used, site.record_bytes,
-                  site.record.empty() ? "struct" : ticked(site.record));
-  finding.change = fmt::format("Move {} out of {}, {}into an array of its own.", ticked_list(fields),
-                               ticked(finding.buffer), fields.size() == 1 ? "" : "each ");
+      fmt::format("{}: {} uses {} of the {} bytes of each {}.",
+                  how_it_misses(worst->port, evidence), loop_name(site.loops.back()), used,
+                  site.record_bytes, site.record.empty() ? "struct" : ticked(site.record));
+  finding.change =
+      fmt::format("Move {} out of {}, {}into an array of its own.", ticked_list(fields),
+                  ticked(finding.buffer), fields.size() == 1 ? "" : "each ");
   return finding;
 }
 

@@ -44,11 +44,12 @@ Findings false_sharing(const HostEvidence& evidence) {
                                                           static_cast<int64_t>(walk.thread_gap);
       finding.change =
           interleaved
-              ? fmt::format("Give each thread one contiguous part of {}, as `schedule(static)` does.",
-                            name)
-              : fmt::format("Keep {} in a local variable and store it once, or pad each thread's "
-                            "part of {} to {} bytes with `alignas({})`.",
-                            ticked(site.text), name, line, line);
+              ? fmt::format(
+                    "Give each thread one contiguous part of {}, as `schedule(static)` does.", name)
+              : fmt::format(
+                    "Keep {} in a local variable and store it once, or pad each thread's "
+                    "part of {} to {} bytes with `alignas({})`.",
+                    ticked(site.text), name, line, line);
     }
     findings.push_back(finding);
   }

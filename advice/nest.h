@@ -1,5 +1,5 @@
-// A loop nest, rebuilt from the strides of the accesses in its body, on which a change can be tried.
-// It is perfect and rectangular: a triangular loop has its mean length.
+// A loop nest, rebuilt from the strides of the accesses in its body, on which a change can be
+// tried. It is perfect and rectangular: a triangular loop has its mean length.
 #pragma once
 
 #include <array>
@@ -23,7 +23,8 @@ struct Nest {
   // How many of those loops are the source's own and move an access. The rest, such as a loop over
   // time steps, stay where they are.
   size_t depth = 0;
-  uint64_t tile = 0;  // if not 0, the inner two go in tiles, inside any other that counts in `depth`
+  uint64_t tile =
+      0;  // if not 0, the inner two go in tiles, inside any other that counts in `depth`
 
   sched::HostTraffic traffic;  // as simulated
   double miss_rate = 0;        // in L1, as rebuilt

@@ -2,7 +2,8 @@
 //   roofline_kernels                 lists them
 //   roofline_kernels NAME            calls one once to warm the caches, and then for one batch
 //   roofline_kernels NAME SECONDS    repeats the batch, and prints its least time in nanoseconds
-// The pragmas fix how many elements an iteration takes, which llvm-mca's figure has to be scaled by.
+// The pragmas fix how many elements an iteration takes, which llvm-mca's figure has to be scaled
+// by.
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <bit>
-#include <cstdlib>
 #include <cstdint>
+#include <cstdlib>
 #include <vector>
 
 namespace perfcast::cachesim {

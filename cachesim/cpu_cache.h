@@ -49,7 +49,7 @@ class alignas(64) CpuCache {
   struct Crossing {
     uint64_t address;
     uint64_t step;     // of the address, in a period
-    int64_t ahead;  // if it takes long strides: how far on to look
+    int64_t ahead;     // if it takes long strides: how far on to look
     Stamp recent;      // the oldest access of the iteration that ends with this one
     Stamp last;        // its last use of the line, unless the loop ends first
     Stamp end;         // its last use in the loop

@@ -54,7 +54,7 @@ CpuCache::Plan CpuCache::plan_crossings(std::span<const CpuStream> streams, uint
         {.address = stream.address,
          .step = stream.stride * period,
          .ahead = std::abs(stream.stride) > 1024 ? 8 * stream.stride : 0,
-.recent = recent,
+         .recent = recent,
          .last = start + steps * round + position * tick,
          .end = plan.stop - round + position * tick,
          .misses = tallies_[stream.account].misses[static_cast<size_t>(stream.use)].data(),
@@ -104,7 +104,8 @@ template <unsigned shape, bool claims>
     if (claims && next->writer != no_writer) {
       // No other core runs meanwhile, so one claim can speak for all the writes to this line.
       *out++ = {address, next->writer, Use::claim, shift};
-      const uint32_t uses = static_cast<uint32_t>(last + tick - recent) / static_cast<uint32_t>(plan.lag + tick);
+      const uint32_t uses =
+          static_cast<uint32_t>(last + tick - recent) / static_cast<uint32_t>(plan.lag + tick);
       claims_->push_back(bytes_of(*next->stream, address, uses));
     }
     const auto missed = [&](Cause cause, uint64_t victim, uint32_t writer) {

@@ -103,7 +103,7 @@ Json document(const RooflineReport& report, const RooflineRun& run) {
   Json json{{"schema", schema},
             {"function", run.run.function},
             {"machine", machine_json(report.cpu)},
-{"core_sources", report.cpu.core_sources},
+            {"core_sources", report.cpu.core_sources},
             {"flops", metrics.flops},
             {"memory_ops", schedule.memory_ops},
             {"cycles", metrics.cycles},

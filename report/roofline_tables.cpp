@@ -155,7 +155,8 @@ std::string totals_text(const RooflineReport& report, const RooflineMetrics& met
 
 std::string roofline_lines_text(const RooflineMetrics& metrics, size_t most) {
   Table table({"line", "source", "cycles", "share", "flops"}, 2);
-  for (const auto& [place, use] : std::span(metrics.lines).first(std::min(most, metrics.lines.size()))) {
+  for (const auto& [place, use] :
+       std::span(metrics.lines).first(std::min(most, metrics.lines.size()))) {
     if (use.cycles == 0 && most < SIZE_MAX) break;
     std::string source = place->source.empty() ? place->function : place->source;
     std::ranges::replace(source, '\t', ' ');
@@ -172,13 +173,13 @@ std::string roofline_tables_text(const RooflineReport& report, const RooflineMet
     text += format("\n{}\n{}", style.strong(title), body);
   };
   section("Reuse distances", reuse_text(report.analysis.reuse, report.cpu.core.line));
-  section("Resources",
-          or_none(unit_table(metrics, {"ops", "span", "issue span", "stall span", "max occupancy"},
-                             [](const UnitMetrics& unit) {
-                               return Cells{count_text(unit.use.ops), count_text(unit.span),
-                                            count_text(unit.issue_span), count_text(unit.stall_span),
-                                            count_text(unit.use.max_occupancy)};
-                             })));
+  section("Resources", or_none(unit_table(
+                           metrics, {"ops", "span", "issue span", "stall span", "max occupancy"},
+                           [](const UnitMetrics& unit) {
+                             return Cells{count_text(unit.use.ops), count_text(unit.span),
+                                          count_text(unit.issue_span), count_text(unit.stall_span),
+                                          count_text(unit.use.max_occupancy)};
+                           })));
   section("Buffers", buffers_text(metrics));
   section("Ports", ports_text(report.analysis.schedule));
   section("Groups", groups_text(metrics));

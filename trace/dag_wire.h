@@ -10,7 +10,7 @@ namespace perfcast::trace::wire {
 inline constexpr const char* variable = "PERFCAST_ROOFLINE";
 
 struct Message {
-  enum class Kind : uint32_t {
+  enum class Kind : uint8_t {
     module,  // its description (dag_module.h), which is answered with a byte for each function: 1
              // if it is the chosen one
     words,

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cstdlib>
 #include <cstdint>
+#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -30,9 +30,8 @@ class Stores {
     uint64_t time = 0;
     for (const uint64_t end = address + bytes; address < end;) {
       const Word& word = table_[slot_of(address / 8)];
-      do {
+      for (const uint64_t stop = std::min(end, (address | 7) + 1); address < stop; ++address)
         time = std::max(time, word.times[address % 8]);
-      } while (++address < end && address % 8 != 0);
     }
     return time;
   }

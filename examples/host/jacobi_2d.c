@@ -4,7 +4,8 @@
 KERNEL void kernel(long n, double to[n][n], double from[n][n]) {
   for (long i = 1; i < n - 1; i++)
     for (long j = 1; j < n - 1; j++)
-      to[i][j] = (from[i - 1][j] + from[i][j - 1] + 4 * from[i][j] + from[i][j + 1] + from[i + 1][j]) / 8;
+      to[i][j] =
+          (from[i - 1][j] + from[i][j - 1] + 4 * from[i][j] + from[i][j + 1] + from[i + 1][j]) / 8;
 }
 
 int main(int argc, char** argv) {

@@ -77,7 +77,8 @@ static void multiply(void) {
   for (int i = 0; i < n; ++i) {
     for (int j = 0; j < n; ++j) {
       double sum = 0;
-      for (int k = 0; k < n; ++k) sum += PFC_LOAD(load_a, a[i * n + k]) * PFC_LOAD(load_b, b[k * n + j]);
+      for (int k = 0; k < n; ++k)
+        sum += PFC_LOAD(load_a, a[i * n + k]) * PFC_LOAD(load_b, b[k * n + j]);
       PFC_STORE(store_c, c[i * n + j]) = sum;
     }
   }
@@ -89,7 +90,8 @@ static void filter(void) {
   for (int i = 0; i < n; ++i) {
     for (int j = 1; j < n - 1; ++j) {
       double sum = 0;
-      for (int k = 0; k < taps; ++k) sum += PFC_LOAD(load_a, a[i * n + j + k]) * PFC_LOAD(load_b, b[k]);
+      for (int k = 0; k < taps; ++k)
+        sum += PFC_LOAD(load_a, a[i * n + j + k]) * PFC_LOAD(load_b, b[k]);
       PFC_STORE(store_c, c[i * n + j]) = sum;
     }
   }

@@ -77,8 +77,8 @@ class NaiveHost {
     const machines::CpuLevel& level = cpu_.levels[depth];
     const std::pair key(level.shared ? 0 : core_of(who), depth);
     if (!levels_.contains(key)) {
-      levels_.emplace(key, Level{{level, seed_},
-                                 {cachesim::fully_associative(level, level.lines()), seed_}});
+      levels_.emplace(
+          key, Level{{level, seed_}, {cachesim::fully_associative(level, level.lines()), seed_}});
     }
     return levels_.at(key);
   }
@@ -118,7 +118,8 @@ class NaiveHost {
           level.same_size.invalidate(line);
           level.lost[line];
         }
-        if (takes && level.lost.contains(line)) level.lost[line].insert(bytes_.begin(), bytes_.end());
+        if (takes && level.lost.contains(line))
+          level.lost[line].insert(bytes_.begin(), bytes_.end());
       }
     }
   }
@@ -140,7 +141,8 @@ class NaiveHost {
     const uint64_t line = cpu_.levels[depth].line;
     if (size > line) address -= address % size;
     for (uint64_t offset = 0; offset < size; offset += line) {
-      use(who, depth, address + offset, kind == Kind::write_back && size < line ? Kind::write : kind);
+      use(who, depth, address + offset,
+          kind == Kind::write_back && size < line ? Kind::write : kind);
       if (kind != Kind::write_back) learn(who, depth, address + offset);
     }
   }
@@ -148,7 +150,8 @@ class NaiveHost {
   void bring_to_top(Level& level, size_t depth, uint64_t line, bool counted) {
     if (!measures_reuse_) return;
     const auto at = std::find(level.stack.rbegin(), level.stack.rend(), line);
-    if (counted) ++distances[depth][at == level.stack.rend() ? UINT64_MAX : at - level.stack.rbegin()];
+    if (counted)
+      ++distances[depth][at == level.stack.rend() ? UINT64_MAX : at - level.stack.rbegin()];
     std::erase(level.stack, line);
     level.stack.push_back(line);
   }
@@ -183,7 +186,8 @@ class NaiveHost {
       level.seen.erase(line);
     }
     write_back(depth, outcome.evicted, depth + 1);
-    if (outcome.fetch != 0 && kind != Kind::write_back) send(who, depth + 1, address, size, Kind::read);
+    if (outcome.fetch != 0 && kind != Kind::write_back)
+      send(who, depth + 1, address, size, Kind::read);
     if (outcome.passes) send(who, depth + 1, address, size, kind);
   }
 

@@ -1,7 +1,5 @@
 #include "cli/blocks.h"
 
-#include <cerrno>
-
 #include "cli/verbs.h"
 
 namespace perfcast::cli {
@@ -30,7 +28,7 @@ int run_app(const BlocksOptions& options) {
   try {
     run = blocks::sample({options.app}, options.sampling);
   } catch (const base::SpawnError& error) {
-    throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
+    throw AppNotStarted(error);
   }
   if (!run.app.ok()) {
     run.samples.notes.push_back(

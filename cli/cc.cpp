@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <cerrno>
-
 #include "cli/verbs.h"
 
 namespace perfcast::cli {
@@ -29,7 +27,7 @@ int cc(const CcOptions& options) try {
   return end_as(command.makes_code ? modes.at(options.mode).compile(command, options.compile)
                                    : base::run_in_foreground({options.argv}));
 } catch (const base::SpawnError& error) {
-  throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
+  throw AppNotStarted(error);
 }
 
 Action declare(Flags& flags) {

@@ -1,7 +1,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
@@ -117,7 +116,7 @@ Recorded record(const RecordOptions& options) {
   try {
     return {base::run_in_foreground(command), written};
   } catch (const base::SpawnError& error) {
-    throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
+    throw AppNotStarted(error);
   }
 }
 

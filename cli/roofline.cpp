@@ -1,7 +1,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/progress.h"
 #include "base/text.h"
@@ -101,7 +100,7 @@ report::RooflineRun schedule(const RooflineOptions& options, const std::string& 
       run.reports.push_back({cpus[i], std::move(analyses[i])});
     return run;
   } catch (const base::SpawnError& error) {
-    throw AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126);
+    throw AppNotStarted(error);
   }
 }
 

@@ -1,6 +1,7 @@
 // One file for each verb, and what they use of each other. They throw base::Error.
 #pragma once
 
+#include <cerrno>
 #include <span>
 
 #include "base/process.h"
@@ -24,6 +25,8 @@ Verb machines_verb();
 class AppNotStarted : public base::Error {
  public:
   AppNotStarted(const std::string& message, int exit_code) : Error(message), exit_code(exit_code) {}
+  explicit AppNotStarted(const base::SpawnError& error)
+      : AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126) {}
   int exit_code;  // as a shell's: 127 if it was not found, else 126
 };
 

@@ -2,3 +2,4 @@ perfcast_library(perfcast_base
   SOURCES files.cpp fmt_library.cpp hash.cpp job_runner.cpp jobs.cpp preload.cpp process.cpp progress.cpp text.cpp
           thread_team.cpp
   USES Threads::Threads nlohmann_json::nlohmann_json)
+perfcast_library(perfcast_words SOURCES words.cpp USES perfcast_llvm)

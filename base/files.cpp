@@ -1,6 +1,7 @@
 #include "base/files.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
@@ -67,6 +68,18 @@ void replace_file(const Path& path, std::string_view bytes) {
     ::unlink(partial.c_str());
     throw;
   }
+}
+
+Descriptor claim_folder(const Path& folder, std::string_view option) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  require(!error, "cannot create {}: {}; name another folder with {}", folder.string(),
+          error.message(), option);
+  Descriptor lock = open_file(folder / "lock", O_RDWR | O_CREAT);
+  require(::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK,
+          "another perfcast is using {}; wait for it, or name another folder with {}",
+          folder.string(), option);
+  return lock;
 }
 
 std::optional<Path> cache_directory(std::string_view part) {

@@ -37,6 +37,10 @@ void write_file(const Path& path, std::string_view bytes);
 // Readers see the old content or all of the new, even if the writer is killed.
 void replace_file(const Path& path, std::string_view bytes);
 
+// Creates a folder of results, and keeps other perfcasts out of it as long as the descriptor lasts.
+// `option` is the one that names another.
+Descriptor claim_folder(const Path& folder, std::string_view option);
+
 // PART under $PERFCAST_CACHE, $XDG_CACHE_HOME/perfcast or ~/.cache/perfcast, created on demand.
 // Empty when there is no such folder that can be written: a cache is never required.
 std::optional<Path> cache_directory(std::string_view part);

@@ -77,11 +77,14 @@ void run_jobs(const std::vector<BatchJob>& jobs, const RunnerOptions& options,
   std::list<Running> running;
   for (size_t next = 0; (next < jobs.size() || !running.empty()) && interruption == 0;) {
     for (; next < jobs.size() && running.size() < options.jobs; ++next) {
-      const Descriptor nothing = open_file("/dev/null", O_RDONLY);
-      const Descriptor log = open_file(jobs[next].log, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
-      Command command = jobs[next].command;
+      const BatchJob& job = jobs[next];
+      constexpr int anew = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
+      const Descriptor input = open_file(job.input, O_RDONLY);
+      const Descriptor log = open_file(job.log, anew);
+      const Descriptor output = open_file(job.output.empty() ? job.log : job.output, anew);
+      Command command = job.command;
       command.argv.insert(command.argv.begin(), options.launcher.begin(), options.launcher.end());
-      command.descriptors = {{0, nothing.get()}, {1, log.get()}, {2, log.get()}};
+      command.descriptors = {{0, input.get()}, {1, output.get()}, {2, log.get()}};
       command.own_group = true;
       running.emplace_back(next, command);
       started(next);

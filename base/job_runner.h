@@ -16,8 +16,10 @@ struct RunnerOptions {
 
 struct BatchJob {
   Command command;
-  Path log;                       // gets its output, and its errors; its input is empty
+  Path log;                       // gets its errors, and by default its output
   std::optional<double> seconds;  // after which it is killed, with all that it has started
+  Path input = "/dev/null";
+  Path output;
 };
 
 struct JobEnd {

@@ -57,6 +57,8 @@ Process::Process(const Command& command) {
   for (const auto& [theirs, ours] : command.descriptors) {
     ::posix_spawn_file_actions_adddup2(&actions, ours, theirs);
   }
+  if (!command.directory.empty())
+    ::posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
   posix_spawnattr_t attributes;
   ::posix_spawnattr_init(&attributes);
   if (command.own_group) ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);

@@ -17,6 +17,7 @@ struct Command {
   std::map<std::string, std::string> environment;  // set on top of our own
   std::map<int, int> descriptors;                  // the child's number -> ours
   bool own_group = false;                          // a process group, with the child's id
+  std::string directory;                           // by default, our own
 };
 
 struct ExitStatus {

@@ -7,8 +7,8 @@ add_executable(perfcast
   diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp
   replay.cpp report.cpp roofline.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)
-target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp cc_roofline.cpp rewrite.cpp)
-target_link_libraries(perfcast PRIVATE perfcast_rewriter)
+target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp cc_roofline.cpp rewrite.cpp tune.cpp)
+target_link_libraries(perfcast PRIVATE perfcast_loop perfcast_rewriter perfcast_words)
 target_compile_definitions(perfcast PRIVATE PERFCAST_VERSION="${PROJECT_VERSION}")
 
 # PoCL brings its own Clang, which crashes in a process that has ours.

@@ -1,12 +1,10 @@
 // `blocks --suite`. Each combination is a job that runs this verb again with --combination.
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <algorithm>
 
 #include "base/job_runner.h"
 #include "base/progress.h"
+#include "base/words.h"
 #include "cli/blocks.h"
 #include "cli/output.h"
 #include "cpuside/blocks/suite_run.h"
@@ -37,19 +35,6 @@ base::BatchJob job_for(const Combination& combination, const BlocksOptions& opti
   return {{argv}, log_of(combination), combination.timeout};
 }
 
-// The lock lasts as long as the descriptor.
-base::Descriptor claim(const base::Path& state) {
-  std::error_code error;
-  std::filesystem::create_directories(state, error);
-  base::require(!error, "cannot create {}: {}; name another folder with -o", state.string(),
-                error.message());
-  base::Descriptor lock = base::open_file(state / "lock", O_RDWR | O_CREAT);
-  base::require(::flock(lock.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK,
-                "another perfcast is using {}; wait for it, or name another folder with -o",
-                state.string());
-  return lock;
-}
-
 int run_one(const std::vector<Combination>& all, const BlocksOptions& options) {
   const auto one = std::ranges::find(all, options.combination, &Combination::name);
   base::require<base::UsageError>(one != all.end(), "{} has no combination '{}'; its first is '{}'",
@@ -65,7 +50,7 @@ int run_one(const std::vector<Combination>& all, const BlocksOptions& options) {
 int run_suite(const BlocksOptions& options) {
   const std::vector<Combination> all = blocks::read_suite(options.suite, options.state);
   if (!options.combination.empty()) return run_one(all, options);
-  const base::Descriptor lock = claim(options.state);
+  const base::Descriptor lock = base::claim_folder(options.state, "-o");
   std::vector<report::SuiteRun> runs;
   std::vector<size_t> waiting;
   std::vector<base::BatchJob> jobs;
@@ -85,7 +70,7 @@ int run_suite(const BlocksOptions& options) {
     base::Progress progress;
     size_t done = 0;
     base::run_jobs(
-        jobs, {options.jobs, blocks::split_words(options.launcher)},
+        jobs, {options.jobs, base::split_words(options.launcher)},
         [&](size_t job) {
           progress.show(static_cast<double>(done) / jobs.size(), runs[waiting[job]].name);
         },

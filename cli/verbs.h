@@ -20,6 +20,7 @@ Verb rewrite_verb();
 Verb cc_verb();
 Verb roofline_verb();
 Verb blocks_verb();
+Verb tune_verb();
 Verb machines_verb();
 
 class AppNotStarted : public base::Error {

@@ -42,6 +42,8 @@ class Editor {
   std::string resume_at(clang::SourceLocation place) const;
 
   const std::vector<Pragma>& pragmas() const { return pragmas_; }
+  // `#pragma scop` and `#pragma endscop` in the main file, each with that word.
+  const std::vector<Pragma>& scop_pragmas() const { return scop_pragmas_; }
   // Keeps the macros that the other compiler defines differently from being expanded, and gives
   // where Clang skipped code that the other takes.
   std::vector<clang::SourceLocation> compare_with(const OtherCompiler& other);
@@ -94,6 +96,7 @@ class Editor {
   std::set<clang::SourceLocation> quoting_;       // macros here use # or ##
   std::set<clang::SourceLocation> unexpandable_;  // their expansion would not mean the same
   std::vector<Pragma> pragmas_;
+  std::vector<Pragma> scop_pragmas_;
   std::vector<clang::SourceRange> skipped_;
   std::map<std::string, std::set<FileLine>> definitions_;  // in the project's files
   std::map<std::string, std::set<clang::SourceLocation>> uses_;

@@ -86,8 +86,11 @@ class Editor::Listener final : public clang::PPCallbacks {
       const clang::LangOptions& language = editor_.preprocessor_.getLangOpts();
       const auto keyword = clang::Lexer::findNextToken(hash, sources_, language);
       const auto word = clang::Lexer::findNextToken(keyword->getLocation(), sources_, language);
-      if (word && word->is(clang::tok::raw_identifier) && word->getRawIdentifier() == "once")
-        editor_.replace({hash, word->getLocation()}, "");
+      if (!word || word->isNot(clang::tok::raw_identifier)) return;
+      const std::string name = word->getRawIdentifier().str();
+      if (name == "once") editor_.replace({hash, word->getLocation()}, "");
+      if ((name == "scop" || name == "endscop") && sources_.isInMainFile(hash))
+        editor_.scop_pragmas_.push_back({{hash, word->getLocation()}, name});
     }
   }
 

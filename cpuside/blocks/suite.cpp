@@ -3,8 +3,6 @@
 #include <fmt/ranges.h>
 #include <fnmatch.h>
 #include <glob.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/StringSaver.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/words.h"
 
 namespace perfcast::blocks {
 namespace {
@@ -145,11 +144,11 @@ class Reader {
   // Words are split before paths are put in, so a path is always one word.
   SuiteCommand command(const toml::node& node) const {
     Words words;
-    for (const std::string& word : split_words(text(node))) {
+    for (const std::string& word : base::split_words(text(node))) {
       const std::string name = word.size() > 2 && word.front() == '{' && word.back() == '}'
                                    ? word.substr(1, word.size() - 2)
                                    : "";
-      std::ranges::copy(values_.contains(name) ? split_words(values_.at(name)) : Words{word},
+      std::ranges::copy(values_.contains(name) ? base::split_words(values_.at(name)) : Words{word},
                         std::back_inserter(words));
     }
     SuiteCommand command;
@@ -283,14 +282,6 @@ class Reader {
 };
 
 }  // namespace
-
-std::vector<std::string> split_words(const std::string& text) {
-  llvm::BumpPtrAllocator memory;
-  llvm::StringSaver saver(memory);
-  llvm::SmallVector<const char*> words;
-  llvm::cl::TokenizeGNUCommandLine(text, saver, words);
-  return {words.begin(), words.end()};
-}
 
 std::vector<std::string> expand_patterns(const SuiteCommand& command, const base::Path& directory) {
   Words argv;

@@ -29,9 +29,6 @@ struct Combination {
 // Each gets a folder in `state`. Throws base::Error, naming the file and the line.
 std::vector<Combination> read_suite(const base::Path& file, const base::Path& state);
 
-// At blanks, with quotes and backslashes as in a shell, and nothing else of one.
-std::vector<std::string> split_words(const std::string& text);
-
 // With its patterns matched against the files that are there now.
 std::vector<std::string> expand_patterns(const SuiteCommand& command, const base::Path& directory);
 

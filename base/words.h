@@ -1,0 +1,13 @@
+// A command that a user has typed as one text. LLVM splits it, so this is a library of its own,
+// perfcast_words, that stays out of what is loaded into users' programs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace perfcast::base {
+
+// At blanks, with quotes and backslashes as in a shell, and nothing else of one.
+std::vector<std::string> split_words(const std::string& text);
+
+}  // namespace perfcast::base

@@ -1,0 +1,313 @@
+#include "rewriter/nest_builder.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "rewriter/nest_statement.h"
+
+namespace perfcast::rewriter {
+
+using namespace clang;
+
+namespace {
+
+constexpr size_t deepest = 8;
+constexpr size_t most_statements = 200;
+
+// The counter that a loop starts, and its first value.
+std::pair<const VarDecl*, const Expr*> start_of(const ForStmt& loop) {
+  if (const auto* declaration = dyn_cast_or_null<DeclStmt>(loop.getInit());
+      declaration != nullptr && declaration->isSingleDecl()) {
+    if (const auto* counter = dyn_cast<VarDecl>(declaration->getSingleDecl()))
+      return {counter, counter->getInit()};
+  }
+  const auto* assignment = dyn_cast_or_null<BinaryOperator>(loop.getInit());
+  if (assignment == nullptr || assignment->getOpcode() != BO_Assign) return {};
+  return {dyn_cast_or_null<VarDecl>(named_by(*assignment->getLHS())), assignment->getRHS()};
+}
+
+class Builder {
+ public:
+  Builder(std::span<const Stmt* const> region, const FunctionDecl& function, isl::ctx context)
+      : scope_(function.getASTContext(), context, region), region_(region), function_(function) {}
+
+  trace::Nest build() {
+    for (const Stmt* statement : region_) walk(*statement, scope_.everywhere);
+    if (found_.empty()) throw NotAffine{region_[0]->getBeginLoc(), "it has no statement that runs"};
+    look_outside(*function_.getBody(), {});
+    for (const auto& [declaration, index] : scope_.variable_of_name) {
+      trace::NestVariable& variable = scope_.nest.variables[index];
+      if (variable.home != trace::NestVariable::Home::outside) continue;
+      if (variable.start.empty() && addressed_.contains(declaration))
+        variable.start = "&" + variable.name;
+      if (variable.start.empty() && !used_outside_.contains(declaration) && is_ours(declaration))
+        variable.outlives = false;
+    }
+    agree_on_extents();
+    for (const FoundStatement& found : found_) scope_.nest.statements.push_back(finish(found));
+    scope_.nest.assumed = base::isl_text(scope_.ruled_out.complement().coalesce());
+    return scope_.nest;
+  }
+
+ private:
+  bool is_ours(const ValueDecl* declaration) const {
+    return llvm::cast<VarDecl>(declaration)->hasLocalStorage() &&
+           !declaration->getType()->isReferenceType();
+  }
+
+  void add(FoundStatement found, const Stmt& place) {
+    if (found_.size() == most_statements)
+      throw NotAffine{place.getBeginLoc(), "the nest has over 200 statements; mark a part of it"};
+    found.statement.name = fmt::format("S{}", found_.size());
+    std::vector<std::string> counters;
+    for (size_t i = 0; i < scope_.counters.size(); ++i) counters.push_back(fmt::format("i{}", i));
+    std::vector<std::string> time = time_;
+    time.push_back(std::to_string(position_++));
+    found.statement.schedule = fmt::format("{{ {}[{}] -> [{}] }}", found.statement.name,
+                                           fmt::join(counters, ", "), fmt::join(time, ", "));
+    if (!found.domain.is_empty()) found_.push_back(std::move(found));
+  }
+
+  void walk(const Stmt& statement, const isl::set& domain) {
+    const auto declares = [](const CompoundStmt& block) {
+      return std::ranges::any_of(block.body(), [](const Stmt* part) {
+        const auto* declarations = dyn_cast<DeclStmt>(part);
+        return declarations && std::ranges::any_of(declarations->decls(), [](const Decl* one) {
+                 return isa<VarDecl>(one) &&
+                        llvm::cast<VarDecl>(one)->getType()->isRealFloatingType();
+               });
+      });
+    };
+    if (isa<NullStmt>(statement)) return;
+    if (const auto* hinted = dyn_cast<AttributedStmt>(&statement))
+      return walk(*hinted->getSubStmt(), domain);
+    if (const auto* loop = dyn_cast<ForStmt>(&statement)) return walk_loop(*loop, domain);
+    // A block of straight code keeps its temporaries to itself, and so stays whole.
+    if (const auto* block = dyn_cast<CompoundStmt>(&statement);
+        block != nullptr && (has_loop(block) || !declares(*block))) {
+      for (const Stmt* part : block->body()) walk(*part, domain);
+      return;
+    }
+    if (const auto* declarations = dyn_cast<DeclStmt>(&statement)) {
+      for (const Decl* one : declarations->decls()) {
+        if (take_shorthand(*one, statement, scope_) || !llvm::cast<VarDecl>(one)->hasInit())
+          continue;
+        add(read_initialiser(llvm::cast<VarDecl>(*one), domain, scope_), statement);
+      }
+      return;
+    }
+    if (const auto* choice = dyn_cast<IfStmt>(&statement);
+        choice != nullptr && !choice->hasInitStorage() && !choice->hasVarStorage()) {
+      const std::optional<isl::set> holds =
+          has_loop(choice) ? scope_.condition(*choice->getCond(), domain)
+                           : scope_.affine_condition(*choice->getCond(), domain);
+      if (holds) {
+        walk(*choice->getThen(), domain.intersect(*holds).coalesce());
+        if (choice->getElse()) walk(*choice->getElse(), domain.subtract(*holds).coalesce());
+        return;
+      }
+    }
+    add(read_statement(statement, domain, scope_), statement);
+  }
+
+  int64_t step_of(const ForStmt& loop, const isl::pw_aff& counter) {
+    const Expr* step = loop.getInc() != nullptr ? loop.getInc()->IgnoreParens() : nullptr;
+    const Expr* target = step != nullptr ? target_of(*step) : nullptr;
+    if (target == nullptr || named_by(*target) != scope_.counters.back())
+      scope_.refuse(loop, "the loop does not step the one counter that it starts");
+    if (const auto* unary = dyn_cast<UnaryOperator>(step)) return unary->isIncrementOp() ? 1 : -1;
+    const auto& binary = llvm::cast<BinaryOperator>(*step);
+    const BinaryOperatorKind kind = binary.getOpcode();
+    const isl::set nowhere = scope_.everywhere.complement();
+    isl::pw_aff change = scope_.factor(*binary.getRHS(), nowhere);
+    if (kind == BO_Assign) change = change.sub(counter);
+    const bool constant = (kind == BO_Assign || kind == BO_AddAssign || kind == BO_SubAssign) &&
+                          change.isa_aff() && change.as_aff().is_cst();
+    const int64_t amount = constant ? change.as_aff().constant_val().num_si() : 0;
+    if (amount == 0) scope_.refuse(*step, "is not a step by a constant");
+    return kind == BO_SubAssign ? -amount : amount;
+  }
+
+  void walk_loop(const ForStmt& loop, const isl::set& outer) {
+    const auto [counter, start] = start_of(loop);
+    if (counter == nullptr || start == nullptr || loop.getCond() == nullptr ||
+        loop.getConditionVariable() != nullptr)
+      scope_.refuse(loop, "the loop does not have the form `for (i = first; condition; step)`");
+    const QualType type = counter->getType();
+    if (!type->isIntegerType() || scope_.ast.getIntWidth(type) < 32 || type.isVolatileQualified())
+      scope_.refuse(loop, "the loop's counter is not an int, or a wider integer");
+    if (std::ranges::count(scope_.counters, counter) != 0)
+      scope_.refuse(loop, "the loop has the same counter as one around it");
+    if (scope_.counters.size() == deepest) scope_.refuse(loop, "the nest is over 8 loops deep");
+    if (!is_ours(counter)) {
+      scope_.refuse(loop, fmt::format("the counter `{}` is not a local variable; declare it in the "
+                                      "loop",
+                                      counter->getNameAsString()));
+    }
+    std::vector<std::string>& before = scope_.nest.outer_counters;
+    if (!scope_.declared.contains(counter) && !std::ranges::count(before, counter->getName().str()))
+      before.push_back(counter->getNameAsString());
+
+    const isl::pw_aff first = scope_.value(*start, outer);
+    const std::string id = fmt::format("i{}", scope_.counters.size());
+    const isl::pw_aff value = scope_.symbol(id);
+    scope_.counters.push_back(counter);
+    const int64_t step = step_of(loop, value);
+    const isl::pw_aff way = step > 0 ? value.sub(first) : first.sub(value);
+    const isl::set steps = outer.intersect(way.ge_set(scope_.number(0)))
+                               .intersect(way.mod(std::abs(step)).eq_set(scope_.number(0)));
+
+    // The values that stand in `relation` to an earlier one from the set.
+    const isl::pw_aff earlier = scope_.symbol("earlier");
+    const auto following = [&](const isl::set& set, const isl::set& relation) {
+      return set.intersect(value.eq_set(earlier))
+          .project_out_param(id)
+          .intersect(relation)
+          .project_out_param("earlier");
+    };
+    const isl::set stops = steps.subtract(scope_.condition(*loop.getCond(), outer.subtract(outer)));
+    const isl::set domain =
+        steps.subtract(following(stops, step > 0 ? value.ge_set(earlier) : value.le_set(earlier)))
+            .coalesce();
+    const isl::set endless = outer.subtract(stops.project_out_param(id));
+    if (!outer.is_empty() && endless.is_equal(outer)) scope_.refuse(loop, "the loop never ends");
+    scope_.rule_out(endless);
+    const isl::set bounded = domain.subtract(endless).coalesce();
+    const isl::set tested = following(bounded, value.eq_set(earlier.add(scope_.number(step))))
+                                .unite(outer.intersect(value.eq_set(first)));
+    scope_.condition(*loop.getCond(), tested);
+    if (type->isUnsignedIntegerType() && step < 0)
+      scope_.rule_out(tested.intersect(value.lt_set(scope_.number(0))));
+
+    const int position = std::exchange(position_, 0);
+    time_.insert(time_.end(), {std::to_string(position), (step > 0 ? "" : "-") + id});
+    walk(*loop.getBody(), bounded);
+    time_.resize(time_.size() - 2);
+    position_ = position + 1;
+    scope_.counters.pop_back();
+  }
+
+  // The new loops leave the old counters and declarations out, so nothing else may need them.
+  void look_outside(const Stmt& part, std::set<const ValueDecl*> restarted) {
+    if (std::ranges::count(region_, &part) != 0) return;
+    const auto* loop = dyn_cast<ForStmt>(&part);
+    if (loop != nullptr &&
+        !contains(loop, [&](const Stmt& inner) { return &inner == region_[0]; })) {
+      const auto [counter, start] = start_of(*loop);
+      if (start != nullptr) look_outside(*start, restarted);
+      restarted.insert(counter);
+    }
+    if (const auto* cast = dyn_cast<ImplicitCastExpr>(&part);
+        cast != nullptr && cast->getCastKind() == CK_LValueToRValue)
+      plain_.insert(cast->getSubExpr()->IgnoreParens());
+    if (const Expr* target = target_of(part)) plain_.insert(target->IgnoreParens());
+    if (const auto* name = dyn_cast<DeclRefExpr>(&part)) {
+      const ValueDecl* declaration = name->getDecl();
+      used_outside_.insert(declaration);
+      if (!plain_.contains(name)) addressed_.insert(declaration);
+      if (scope_.declared.contains(declaration))
+        scope_.refuse(part, "is declared inside the nest and used after it; declare it before");
+      if (scope_.all_counters.contains(declaration) && !restarted.contains(declaration))
+        scope_.refuse(part,
+                      "is a counter of the nest, and is used outside it; give the nest its own");
+    }
+    for (const Stmt* child : part.children()) {
+      if (child != nullptr) look_outside(*child, restarted);
+    }
+    if (const auto* captured = dyn_cast<CapturedStmt>(&part))
+      look_outside(*captured->getCapturedStmt(), restarted);
+  }
+
+  // All accesses of a flattened array get as many parts as the one with the most.
+  void agree_on_extents() {
+    std::map<size_t, std::vector<size_t>> longest;
+    for (const FoundStatement& statement : found_) {
+      for (const ScopedAccess& found : statement.accesses) {
+        std::vector<size_t>& extents = longest[found.access.variable];
+        if (found.subscripts.extents.size() > extents.size()) extents = found.subscripts.extents;
+      }
+    }
+    for (FoundStatement& statement : found_) {
+      scope_.counters.resize(statement.statement.counters.size());
+      for (ScopedAccess& found : statement.accesses) split(found, longest[found.access.variable]);
+    }
+  }
+
+  void split(ScopedAccess& found, const std::vector<size_t>& extents) {
+    if (extents.empty()) return;
+    trace::NestVariable& variable = scope_.nest.variables[found.access.variable];
+    auto& [parts, own] = found.subscripts;
+    if (!std::equal(own.rbegin(), own.rend(), extents.rbegin())) {
+      throw NotAffine{found.place,
+                      fmt::format("`{}` is indexed with rows of different lengths", variable.name)};
+    }
+    parts.insert(parts.begin(), extents.size() - own.size(), scope_.number(0));
+    variable.rank = parts.size();
+    variable.extents.clear();
+    for (size_t i = 0; i < extents.size(); ++i) {
+      const trace::NestParameter& extent = scope_.nest.parameters[extents[i]];
+      variable.extents.push_back(extent.name);
+      scope_.rule_out(
+          found.where.intersect(parts[i + 1]
+                                    .lt_set(scope_.number(0))
+                                    .unite(parts[i + 1].ge_set(scope_.symbol(extent.id)))));
+    }
+  }
+
+  // Turns the counters, and o0, o1, ..., from parameters into a map's dimensions.
+  isl::map relation(const isl::set& set, const trace::NestStatement& statement,
+                    const std::string& target, size_t rank) const {
+    std::vector<std::string> ids;
+    for (size_t i = 0; i < statement.counters.size(); ++i) ids.push_back(fmt::format("i{}", i));
+    for (size_t i = 0; i < rank; ++i) ids.push_back(fmt::format("o{}", i));
+    for (const trace::NestParameter& parameter : scope_.nest.parameters)
+      ids.push_back(parameter.id);
+    const isl::set order(set.ctx(), fmt::format("[{}] -> {{ : }}", fmt::join(ids, ", ")));
+    isl_map* map = isl_map_from_range(
+        isl_set_from_params(isl_set_align_params(set.copy(), order.space().release())));
+    map = isl_map_move_dims(map, isl_dim_in, 0, isl_dim_param, 0, statement.counters.size());
+    map = isl_map_move_dims(map, isl_dim_out, 0, isl_dim_param, 0, rank);
+    return isl::manage(map).set_domain_tuple(statement.name).set_range_tuple(target).coalesce();
+  }
+
+  trace::NestStatement finish(const FoundStatement& found) const {
+    trace::NestStatement statement = found.statement;
+    statement.domain = base::isl_text(relation(found.domain, statement, "none", 0).domain());
+    for (const ScopedAccess& one : found.accesses) {
+      const std::vector<isl::pw_aff>& parts = one.subscripts.parts;
+      isl::set element = scope_.everywhere;
+      for (size_t i = 0; i < parts.size(); ++i)
+        element = element.intersect(scope_.symbol(fmt::format("o{}", i)).eq_set(parts[i]));
+      const std::string& id = scope_.nest.variables[one.access.variable].id;
+      trace::NestAccess& access = statement.accesses.emplace_back(one.access);
+      access.index = base::isl_text(relation(element, statement, id, parts.size()));
+      access.relation =
+          base::isl_text(relation(element.intersect(one.where), statement, id, parts.size()));
+    }
+    return statement;
+  }
+
+  NestScope scope_;
+  std::span<const Stmt* const> region_;
+  const FunctionDecl& function_;
+  std::vector<FoundStatement> found_;
+  std::vector<std::string> time_;
+  int position_ = 0;
+  std::set<const Expr*> plain_;  // names that are only read or assigned
+  std::set<const ValueDecl*> used_outside_;
+  std::set<const ValueDecl*> addressed_;
+};
+
+}  // namespace
+
+bool has_loop(const Stmt* statement) {
+  return contains(statement, [](const Stmt& part) { return isa<ForStmt>(part); });
+}
+
+trace::Nest build_nest(std::span<const Stmt* const> region, const FunctionDecl& function,
+                       isl::ctx context) {
+  return Builder(region, function, context).build();
+}
+
+}  // namespace perfcast::rewriter

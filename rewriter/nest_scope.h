@@ -1,0 +1,86 @@
+// What is known at one place in a nest while it is extracted, and how its integers become isl's.
+// Counters are isl parameters here (i0, i1, ...); they become dimensions of each statement later.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+
+#include "base/isl_context.h"
+#include "rewriter/ast.h"
+#include "trace/nest.h"
+
+namespace perfcast::rewriter {
+
+struct NotAffine {
+  clang::SourceLocation place;
+  std::string reason;
+};
+
+// a[i * n + j] has the parts i and j, and the extent n.
+struct Subscripts {
+  std::vector<isl::pw_aff> parts;
+  std::vector<size_t> extents;  // parameters
+};
+
+// Whatever takes an expression throws NotAffine.
+class NestScope {
+ public:
+  NestScope(clang::ASTContext& ast, isl::ctx context, std::span<const clang::Stmt* const> region);
+
+  // `where` is the set on which the expression is evaluated.
+  isl::pw_aff value(const clang::Expr& expression, const isl::set& where);
+  // The same, but a named constant gives its value however large it is.
+  isl::pw_aff factor(const clang::Expr& expression, const isl::set& where);
+  isl::set condition(const clang::Expr& expression, const isl::set& where);
+  std::optional<isl::set> affine_condition(const clang::Expr& expression, const isl::set& where);
+  Subscripts flattened(const clang::Expr& expression, const isl::set& where);
+
+  // Made only of counters and of what the nest leaves unchanged.
+  bool is_index(const clang::Expr& expression, bool with_counters = true) const;
+  std::optional<size_t> depth_of(const clang::Expr& expression) const;
+  // `x`, `s->x` or `(*p)`; empty for anything else.
+  std::string path(const clang::Expr& expression) const;
+  // The number of the variable at a path, which is added if it is new.
+  size_t variable(const clang::Expr& base, clang::QualType element, unsigned rank,
+                  const std::string& member = "");
+  size_t declared_variable(const clang::VarDecl& declaration);
+
+  // The nest runs as it was written whenever its parameters allow one of these instances.
+  void rule_out(const isl::set& instances);
+  isl::pw_aff number(int64_t value) const;
+  isl::pw_aff symbol(const std::string& id) const;
+  [[noreturn]] void refuse(const clang::Stmt& part, const std::string& why) const;
+
+  clang::ASTContext& ast;
+  isl::set everywhere;
+  isl::set ruled_out;
+  trace::Nest nest;
+  std::vector<const clang::VarDecl*> counters;  // of the loops around this place
+  std::set<const clang::ValueDecl*> all_counters;
+  std::set<const clang::ValueDecl*> declared;
+  std::map<const clang::ValueDecl*, const clang::Expr*> shorthands;  // int k = i + 1;
+  std::multiset<const clang::ValueDecl*> assigned;
+  std::map<const clang::ValueDecl*, size_t> variable_of_name;
+
+ private:
+  const clang::Expr& bare(const clang::Expr& expression) const;
+  std::optional<int64_t> constant(const clang::Expr& expression) const;
+  std::string name_of(const clang::Expr& expression) const;
+  int64_t pin(const clang::Expr& expression);
+  size_t parameter(const clang::Expr& expression);
+  isl::pw_aff arithmetic(const clang::BinaryOperator& operation, const isl::set& where);
+  bool is_extent(const clang::Expr& expression) const;
+  void pin_size(const trace::NestVariable& variable, const clang::ValueDecl& declaration);
+
+  std::set<std::string> assigned_paths_;
+};
+
+const clang::ValueDecl* named_by(const clang::Stmt& expression);
+// What an assignment, ++ or -- changes; else null.
+const clang::Expr* target_of(const clang::Stmt& statement);
+void for_each_part(const clang::Stmt* statement,
+                   const std::function<void(const clang::Stmt&)>& visit);
+std::string type_text(clang::QualType type, const clang::ASTContext& ast);
+
+}  // namespace perfcast::rewriter

@@ -1,0 +1,337 @@
+#include "rewriter/nest_statement.h"
+
+#include <clang/AST/Attr.h>
+#include <clang/Basic/Builtins.h>
+#include <clang/Basic/SourceManager.h>
+#include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <algorithm>
+
+namespace perfcast::rewriter {
+
+using namespace clang;
+
+namespace {
+
+bool is_number(QualType type) { return type->isRealType() && !type->isEnumeralType(); }
+
+// Its result depends on its arguments alone, and it changes nothing but errno.
+bool is_pure(const FunctionDecl* function, int depth = 0) {
+  if (function == nullptr || depth > 8 || isa<CXXMethodDecl>(function)) return false;
+  const Builtin::Context& builtins = function->getASTContext().BuiltinInfo;
+  if (const unsigned id = function->getBuiltinID())
+    return builtins.isConst(id) || builtins.isConstWithoutErrnoAndExceptions(id) ||
+           builtins.isConstWithoutExceptions(id);
+  if (function->hasAttr<ConstAttr>()) return true;
+  const auto harmless = [](QualType type) {
+    return type.getNonReferenceType()->isRealType() &&
+           (!type->isReferenceType() || type.getNonReferenceType().isConstQualified());
+  };
+  return function->hasBody() &&
+         std::ranges::all_of(function->parameters(), harmless, &ParmVarDecl::getType) &&
+         !contains(function->getBody(), [&](const Stmt& part) {
+           if (const auto* call = dyn_cast<CallExpr>(&part))
+             return !is_pure(call->getDirectCallee(), depth + 1);
+           const auto* variable = dyn_cast_or_null<VarDecl>(named_by(part));
+           return isa<AsmStmt, CXXThrowExpr, CXXNewExpr, CXXConstructExpr>(part) ||
+                  (variable != nullptr && !variable->hasLocalStorage() &&
+                   !variable->getType().isConstant(function->getASTContext()));
+         });
+}
+
+// `a[i]` as its two operands, also for the standard containers.
+std::pair<const Expr*, const Expr*> subscript_of(const Expr& expression) {
+  const Expr* inner = expression.IgnoreParenImpCasts();
+  if (const auto* plain = dyn_cast<ArraySubscriptExpr>(inner))
+    return {plain->getBase(), plain->getIdx()};
+  const auto* call = dyn_cast<CXXOperatorCallExpr>(inner);
+  if (call == nullptr || call->getOperator() != OO_Subscript) return {};
+  const llvm::StringRef container = std_class_name(call->getArg(0)->getType());
+  if (container != "vector" && container != "array" && container != "span") return {};
+  return {call->getArg(0), call->getArg(1)};
+}
+
+class Reader final : private PrinterHelper {
+ public:
+  Reader(NestScope& scope, const isl::set& domain, SourceLocation place) : scope_(scope) {
+    found_.domain = domain;
+    found_.statement.line = scope.ast.getSourceManager().getExpansionLineNumber(place);
+    found_.statement.operations = 0;
+    for (const VarDecl* counter : scope.counters) {
+      found_.statement.counters.push_back(
+          {counter->getNameAsString(), type_text(counter->getType(), scope.ast)});
+    }
+  }
+
+  FoundStatement whole(const Stmt& statement) {
+    found_.statement.text = read(statement, {found_.domain});
+    return found_;
+  }
+
+  FoundStatement initialiser(const VarDecl& variable) {
+    const size_t index = scope_.declared_variable(variable);
+    found_.accesses.push_back(
+        {{.variable = index, .writes = true, .text = scope_.nest.variables[index].name},
+         {},
+         found_.domain,
+         variable.getLocation()});
+    visit(*variable.getInit(), {found_.domain});
+    found_.statement.text =
+        trace::hole_for(trace::Hole::access, 0) + " = " + print(*variable.getInit()) + ";";
+    return found_;
+  }
+
+ private:
+  struct Use {
+    isl::set where;
+    bool conditional = false;
+    bool reads = true;
+    bool writes = false;
+
+    Use operand() const { return {where, conditional}; }
+  };
+
+  // The uses under a condition, and under its opposite.
+  std::pair<Use, Use> branches(const Expr& condition, const Use& use) {
+    visit(condition, use.operand());
+    const std::optional<isl::set> holds =
+        contains(&condition, [&](const Stmt& part) { return locals_.contains(named_by(part)); })
+            ? std::nullopt
+            : scope_.affine_condition(condition, use.where);
+    return {{holds ? use.where.intersect(*holds) : use.where, true},
+            {holds ? use.where.subtract(*holds) : use.where, true}};
+  }
+
+  std::string block(const Stmt& body, const Use& use) {
+    std::string lines;
+    const auto add = [&](const Stmt* statement) {
+      const std::string text = read(*statement, use);
+      for (const llvm::StringRef line : llvm::split(text, '\n'))
+        lines += line.empty() ? "" : "  " + line.str() + "\n";
+    };
+    if (const auto* compound = dyn_cast<CompoundStmt>(&body)) {
+      std::ranges::for_each(compound->body(), add);
+    } else {
+      add(&body);
+    }
+    return "{\n" + lines + "}";
+  }
+
+  std::string declare(const DeclStmt& declarations, const Use& use) {
+    std::string text;
+    for (const Decl* declaration : declarations.decls()) {
+      if (take_shorthand(*declaration, declarations, scope_)) continue;
+      const auto& variable = llvm::cast<VarDecl>(*declaration);
+      locals_.insert(&variable);
+      text += type_text(variable.getType(), scope_.ast) + " " + variable.getNameAsString();
+      if (variable.hasInit()) {
+        visit(*variable.getInit(), use);
+        text += " = " + print(*variable.getInit());
+      }
+      text += ";\n";
+    }
+    return text;
+  }
+
+  std::string read(const Stmt& statement, const Use& use) {
+    if (const auto* expression = dyn_cast<Expr>(&statement)) {
+      visit(*expression, use);
+      return print(*expression) + ";";
+    }
+    if (isa<NullStmt>(statement)) return "";
+    if (isa<CompoundStmt>(statement)) return block(statement, use);
+    if (const auto* declarations = dyn_cast<DeclStmt>(&statement))
+      return declare(*declarations, use);
+    const auto* choice = dyn_cast<IfStmt>(&statement);
+    if (choice == nullptr || choice->hasInitStorage() || choice->hasVarStorage()) {
+      scope_.refuse(statement,
+                    isa<BreakStmt, ContinueStmt, ReturnStmt, GotoStmt>(statement)
+                        ? "it jumps out of the loops' order"
+                    : isa<WhileStmt, DoStmt>(statement)
+                        ? "only `for` loops have a known number of iterations"
+                    : isa<OMPExecutableDirective>(statement)
+                        ? "it has an OpenMP directive; remove that, and tune adds its own"
+                        : "only `for`, `if`, declarations and expressions are understood");
+    }
+    const auto [yes, no] = branches(*choice->getCond(), use);
+    std::string text = "if (" + print(*choice->getCond()) + ") ";
+    text += block(*choice->getThen(), yes);
+    if (choice->getElse() != nullptr) text += " else " + block(*choice->getElse(), no);
+    return text;
+  }
+
+  void access(const Expr& expression, const Use& use) {
+    if (expression.getType().isVolatileQualified()) scope_.refuse(expression, "is volatile");
+    std::string member;
+    const Expr* base = &expression;
+    for (const auto* field = dyn_cast<MemberExpr>(base);
+         field != nullptr && !field->isArrow() && scope_.path(expression).empty();
+         field = dyn_cast<MemberExpr>(base)) {
+      if (field->getBase()->getType()->isUnionType() || field->refersToBitField())
+        scope_.refuse(expression, "shares its memory with other members");
+      member.insert(0, "." + field->getMemberDecl()->getNameAsString());
+      base = field->getBase()->IgnoreParenImpCasts();
+    }
+    std::vector<const Expr*> indices;
+    for (auto parts = subscript_of(*base); parts.first != nullptr; parts = subscript_of(*base)) {
+      if (!indices.empty() && !base->IgnoreParenImpCasts()->getType()->isArrayType()) {
+        scope_.refuse(expression,
+                      "goes through a table of rows, which may overlap; use an array such as "
+                      "`double a[n][m]`");
+      }
+      indices.insert(indices.begin(), parts.second);
+      base = parts.first;
+    }
+    ScopedAccess found{
+        {.variable = scope_.variable(*base, expression.getType(), indices.size(), member),
+         .reads = use.reads || (use.writes && use.conditional),
+         .writes = use.writes,
+         .conditional = use.conditional},
+        {},
+        use.where,
+        expression.getBeginLoc()};
+    found.access.text = scope_.nest.variables[found.access.variable].name;
+    for (const Expr* index : indices) {
+      if (indices.size() == 1 && !scope_.declared.contains(named_by(*base))) {
+        found.subscripts = scope_.flattened(*index, use.where);
+      } else {
+        found.subscripts.parts.push_back(scope_.value(*index, use.where));
+      }
+      found.access.text += "[" + print(*index) + "]";
+    }
+    found.access.text += member;
+    const auto same = std::ranges::find_if(found_.accesses, [&](const ScopedAccess& other) {
+      return other.access.text == found.access.text;
+    });
+    accesses_[&expression] = same - found_.accesses.begin();
+    if (same == found_.accesses.end()) return found_.accesses.push_back(found);
+    same->access.reads |= found.access.reads;
+    same->access.writes |= found.access.writes;
+    same->access.conditional &= found.access.conditional;
+    same->where = same->where.unite(found.where).coalesce();
+  }
+
+  void name(const Expr& expression, const ValueDecl& declaration, const Use& use) {
+    if (scope_.depth_of(expression) && use.writes)
+      scope_.refuse(expression, "is a loop's counter, and is changed in its body");
+    if (scope_.depth_of(expression) || isa<EnumConstantDecl>(declaration) ||
+        locals_.contains(&declaration) || scope_.shorthands.contains(&declaration))
+      return;
+    if (scope_.all_counters.contains(&declaration))
+      scope_.refuse(expression, "is a loop's counter, and is used outside that loop");
+    access(expression, use);
+  }
+
+  void visit(const Expr& expression, const Use& use) {
+    if (isa<IntegerLiteral, FloatingLiteral, CharacterLiteral, CXXBoolLiteralExpr>(expression))
+      return;
+    if (isa<UnaryExprOrTypeTraitExpr>(expression) && expression.isIntegerConstantExpr(scope_.ast) &&
+        !contains(&expression, [&](const Stmt& part) {
+          return scope_.declared.contains(named_by(part)) ||
+                 scope_.all_counters.contains(named_by(part));
+        }))
+      return;
+    if (!expression.getType()->isRealType())
+      scope_.refuse(expression, isa<CallExpr>(expression) ? "is a call that may have side effects"
+                                                          : "is not an integer or a real number");
+    if (isa<ParenExpr, CastExpr, FullExpr, MaterializeTemporaryExpr>(expression))
+      return visit(*llvm::cast<Expr>(*expression.child_begin()), use);
+    if (const auto* reference = dyn_cast<DeclRefExpr>(&expression))
+      return name(expression, *reference->getDecl(), use);
+    if (isa<MemberExpr>(expression) || subscript_of(expression).first != nullptr ||
+        !scope_.path(expression).empty())
+      return access(expression, use);
+
+    const Expr* target = target_of(expression);
+    const auto* binary = dyn_cast<BinaryOperator>(&expression);
+    const bool plain = binary != nullptr && binary->getOpcode() == BO_Assign;
+    if (!plain) ++found_.statement.operations;
+    if (target != nullptr) {
+      if (binary != nullptr) visit(*binary->getRHS(), use.operand());
+      return visit(*target, {use.where, use.conditional, !plain, true});
+    }
+    if (use.writes) scope_.refuse(expression, "is not a plain array or variable");
+    if (const auto* choice = dyn_cast<ConditionalOperator>(&expression)) {
+      const auto [yes, no] = branches(*choice->getCond(), use);
+      visit(*choice->getTrueExpr(), yes);
+      visit(*choice->getFalseExpr(), no);
+    } else if (binary != nullptr && binary->isLogicalOp()) {
+      const auto [yes, no] = branches(*binary->getLHS(), use);
+      visit(*binary->getRHS(), binary->getOpcode() == BO_LAnd ? yes : no);
+    } else if (const auto* call = dyn_cast<CallExpr>(&expression)) {
+      if (scope_.is_index(expression, false)) return;
+      if (!is_pure(call->getDirectCallee()))
+        scope_.refuse(expression, "is a call that may have side effects");
+      found_.statement.calls = true;
+      for (const Expr* argument : call->arguments()) visit(*argument, use.operand());
+    } else if (isa<BinaryOperator, UnaryOperator>(expression)) {
+      for (const Stmt* part : expression.children()) visit(*llvm::cast<Expr>(part), use.operand());
+    } else {
+      scope_.refuse(expression, "is a kind of expression that tune does not understand");
+    }
+  }
+
+  std::string print(const Expr& expression) {
+    std::string text;
+    llvm::raw_string_ostream stream(text);
+    expression.printPretty(stream, this, scope_.ast.getPrintingPolicy());
+    return text;
+  }
+
+  // Clang prints what this leaves, with macros expanded. It must not throw.
+  bool handledStmt(Stmt* part, llvm::raw_ostream& stream) override {
+    const auto* expression = dyn_cast<Expr>(part);
+    if (expression == nullptr) return false;
+    const auto shorthand = scope_.shorthands.find(named_by(*part));
+    const std::optional<size_t> depth = scope_.depth_of(*expression);
+    std::string text;
+    if (const auto known = accesses_.find(expression); known != accesses_.end()) {
+      text = trace::hole_for(trace::Hole::access, known->second);
+    } else if (isa<DeclRefExpr>(part) && depth) {
+      text = trace::hole_for(trace::Hole::counter, *depth);
+    } else if (isa<DeclRefExpr>(part) && shorthand != scope_.shorthands.end()) {
+      text = fmt::format("(({})({}))", type_text(shorthand->first->getType(), scope_.ast),
+                         print(*shorthand->second));
+    } else if ((part->getBeginLoc().isMacroID() || isa<FloatingLiteral>(part)) &&
+               !contains(part, [](const Stmt& inner) { return isa<DeclRefExpr>(inner); })) {
+      text = written_text(part->getSourceRange(), scope_.ast);
+    }
+    stream << text;
+    return !text.empty();
+  }
+
+  NestScope& scope_;
+  FoundStatement found_;
+  std::set<const ValueDecl*> locals_;
+  std::map<const Expr*, size_t> accesses_;
+};
+
+}  // namespace
+
+FoundStatement read_statement(const Stmt& statement, const isl::set& domain, NestScope& scope) {
+  return Reader(scope, domain, statement.getBeginLoc()).whole(statement);
+}
+
+FoundStatement read_initialiser(const VarDecl& variable, const isl::set& domain, NestScope& scope) {
+  return Reader(scope, domain, variable.getLocation()).initialiser(variable);
+}
+
+bool take_shorthand(const Decl& declaration, const Stmt& place, NestScope& scope) {
+  const auto* variable = dyn_cast<VarDecl>(&declaration);
+  if (variable == nullptr || !variable->hasLocalStorage() ||
+      variable->getType().isVolatileQualified() ||
+      !is_number(scope.ast.getBaseElementType(variable->getType())) ||
+      (variable->getType()->isArrayType() && variable->hasInit())) {
+    scope.refuse(place,
+                 "inside a nest only numbers, and arrays of them without an initialiser, can be "
+                 "declared");
+  }
+  if (!variable->hasInit() || !variable->getType()->isIntegerType() ||
+      scope.assigned.contains(variable) || !scope.is_index(*variable->getInit()))
+    return false;
+  scope.shorthands[variable] = variable->getInit();
+  return true;
+}
+
+}  // namespace perfcast::rewriter

@@ -1,0 +1,204 @@
+#include "rewriter/nests.h"
+
+#include <clang/Lex/Lexer.h>
+#include <fmt/ranges.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "rewriter/editor.h"
+#include "rewriter/nest_builder.h"
+#include "rewriter/parse.h"
+
+namespace perfcast::rewriter {
+
+using namespace clang;
+
+namespace {
+
+using Run = std::span<const Stmt* const>;
+
+class Finder {
+ public:
+  explicit Finder(ASTContext& ast) : ast_(ast), sources_(ast.getSourceManager()) {
+    for_each_definition(*ast.getTranslationUnitDecl(), [&](const Decl& definition) {
+      const auto* function = dyn_cast<FunctionDecl>(&definition);
+      if (function && sources_.isInMainFile(sources_.getExpansionLoc(function->getLocation())))
+        functions_.push_back(function);
+    });
+  }
+
+  void marked(SourceLocation open, SourceLocation close) {
+    const auto before = [&](SourceLocation a, SourceLocation b) { return offset(a) < offset(b); };
+    for (const FunctionDecl* function : functions_) {
+      const CompoundStmt* block = nullptr;
+      for_each_part(function->getBody(), [&](const Stmt& part) {
+        if (isa<CompoundStmt>(part) && before(part.getBeginLoc(), open) &&
+            before(open, part.getEndLoc()))
+          block = llvm::cast<CompoundStmt>(&part);
+      });
+      if (block == nullptr) continue;
+      std::vector<const Stmt*> run;
+      bool cuts = !before(close, block->getEndLoc());
+      for (const Stmt* statement : block->body()) {
+        const SourceLocation last = last_token(*statement, ast_);
+        if (before(last, open) || before(close, statement->getBeginLoc())) continue;
+        cuts |= before(statement->getBeginLoc(), open) || before(close, last);
+        run.push_back(statement);
+      }
+      if (cuts || run.empty())
+        return refuse({open, "the two pragmas do not enclose whole statements of one block"});
+      if (const auto refusal = take(run, *function)) refuse(*refusal);
+      return;
+    }
+    refuse({open, "the pragma is not in a function that this file defines and uses"});
+  }
+
+  bool named(const std::string& name) {
+    bool found = false;
+    for (const FunctionDecl* function : functions_) {
+      if (function->getNameAsString() != name && function->getQualifiedNameAsString() != name)
+        continue;
+      found = true;
+      search(*function->getBody(), *function);
+    }
+    return found;
+  }
+
+  Nests result;
+
+ private:
+  unsigned offset(SourceLocation place) const {
+    return sources_.getFileOffset(sources_.getExpansionLoc(place));
+  }
+
+  void refuse(const NotAffine& refusal) {
+    const RefusedNest entry{sources_.getExpansionLineNumber(refusal.place), refusal.reason};
+    if (std::ranges::none_of(result.refused, [&](const RefusedNest& known) {
+          return known.line == entry.line && known.reason == entry.reason;
+        }))
+      result.refused.push_back(entry);
+  }
+
+  // Other directives would be lost, or would choose other code in another build.
+  void check_directives(Run run, llvm::StringRef text) const {
+    int line = 0;
+    for (llvm::StringRef rest : llvm::split(text, '\n')) {
+      rest = rest.ltrim();
+      if (rest.consume_front("#") && !rest.ltrim().starts_with("pragma")) {
+        throw NotAffine{run[0]->getBeginLoc(),
+                        fmt::format("the nest has a preprocessor directive, {} lines down", line)};
+      }
+      ++line;
+    }
+  }
+
+  trace::Nest nest_of(Run run, const FunctionDecl& function) const {
+    if (function.isTemplateInstantiation())
+      throw NotAffine{run[0]->getBeginLoc(), "the nest is in a template, whose types may vary"};
+    const SourceLocation last = last_token(*run.back(), ast_);
+    const llvm::StringRef file = sources_.getBufferData(sources_.getMainFileID());
+    const size_t begin = offset(run[0]->getBeginLoc());
+    const size_t end = offset(last) + Lexer::MeasureTokenLength(last, sources_, ast_.getLangOpts());
+    const SourceLocation first = run[0]->getBeginLoc();
+    if (!sources_.isInMainFile(sources_.getExpansionLoc(first)) || !sources_.isInMainFile(last) ||
+        (first.isMacroID() &&
+         !Lexer::isAtStartOfMacroExpansion(first, sources_, ast_.getLangOpts())))
+      throw NotAffine{first, "the nest is a part of a macro, or of another file"};
+    check_directives(run, file.slice(begin, end));
+    context_.allow(20'000'000);
+    trace::Nest nest;
+    try {
+      nest = build_nest(run, function, context_.get());
+    } catch (const isl::exception&) {
+      throw NotAffine{first, "its bounds and conditions are too intricate for isl"};
+    }
+    nest.function = function.getQualifiedNameAsString();
+    nest.first_line = sources_.getExpansionLineNumber(first);
+    nest.last_line = sources_.getExpansionLineNumber(last);
+    nest.begin = begin;
+    nest.end = end;
+    nest.indent = file.substr(file.rfind('\n', begin) + 1).take_while([](char letter) {
+      return letter == ' ' || letter == '\t';
+    });
+    return nest;
+  }
+
+  std::optional<NotAffine> take(Run run, const FunctionDecl& function, bool keep = true) {
+    try {
+      trace::Nest nest = nest_of(run, function);
+      if (keep) result.nests.push_back(std::move(nest));
+      return std::nullopt;
+    } catch (const NotAffine& refusal) {
+      return refusal;
+    }
+  }
+
+  void search(const Stmt& statement, const FunctionDecl& function) {
+    if (!has_loop(&statement) || isa<Expr, OMPExecutableDirective>(statement)) {
+      if (isa<OMPExecutableDirective>(statement))
+        refuse({statement.getBeginLoc(), "it has an OpenMP directive"});
+      return;
+    }
+    std::vector<const Stmt*> parts;
+    std::ranges::copy_if(statement.children(), std::back_inserter(parts),
+                         [](const Stmt* part) { return part != nullptr; });
+    for (size_t first = 0; first < parts.size(); ++first) {
+      if (!isa<ForStmt>(parts[first])) {
+        search(*parts[first], function);
+        continue;
+      }
+      size_t length = 0;
+      const size_t most = isa<CompoundStmt>(statement) ? parts.size() - first : 1;
+      for (size_t count = 1; count <= most; ++count) {
+        if (!has_loop(parts[first + count - 1])) continue;
+        const auto refusal = take(Run(parts).subspan(first, count), function, false);
+        if (!refusal) length = count;
+        if (refusal && count == 1) refuse(*refusal);
+        if (refusal) break;
+      }
+      if (length == 0) {
+        search(*parts[first], function);
+      } else {
+        take(Run(parts).subspan(first, length), function);
+        first += length - 1;
+      }
+    }
+  }
+
+  ASTContext& ast_;
+  const SourceManager& sources_;
+  base::IslContext context_;
+  std::vector<const FunctionDecl*> functions_;
+};
+
+}  // namespace
+
+Nests extract_nests(const Compilation& compilation, const std::vector<std::string>& functions) {
+  Nests nests;
+  parse(compilation, [&](ASTContext& ast, Editor& editor) {
+    Finder finder(ast);
+    for (const std::string& name : std::set(functions.begin(), functions.end())) {
+      base::require(finder.named(name), "{} does not define a function `{}`", compilation.file,
+                    name);
+    }
+    const std::vector<Pragma>& marks = editor.scop_pragmas();
+    base::require(!functions.empty() || !marks.empty(),
+                  "{} has no `#pragma scop`; put one before the loops and `#pragma endscop` after "
+                  "them, or name their function with --function",
+                  compilation.file);
+    for (size_t i = 0; functions.empty() && i < marks.size(); i += 2) {
+      base::require(
+          marks[i].words == "scop" && i + 1 < marks.size() && marks[i + 1].words == "endscop",
+          "{}:{}: `#pragma scop` and `#pragma endscop` must come in pairs", compilation.file,
+          ast.getSourceManager().getExpansionLineNumber(marks[i].range.getBegin()));
+      finder.marked(marks[i].range.getBegin(), marks[i + 1].range.getBegin());
+    }
+    nests = std::move(finder.result);
+  });
+  std::ranges::sort(nests.nests, {}, &trace::Nest::begin);
+  return nests;
+}
+
+}  // namespace perfcast::rewriter

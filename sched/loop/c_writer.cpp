@@ -1,0 +1,231 @@
+#include "sched/loop/c_writer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "base/error.h"
+
+namespace perfcast::loop {
+namespace {
+
+const char* symbol_of(isl_ast_expr_op_type type) {
+  switch (type) {
+    case isl_ast_expr_op_and:
+    case isl_ast_expr_op_and_then: return "&&";
+    case isl_ast_expr_op_or:
+    case isl_ast_expr_op_or_else: return "||";
+    case isl_ast_expr_op_eq: return "==";
+    case isl_ast_expr_op_le: return "<=";
+    case isl_ast_expr_op_lt: return "<";
+    case isl_ast_expr_op_ge: return ">=";
+    case isl_ast_expr_op_gt: return ">";
+    default: return "";
+  }
+}
+
+std::string symbol_of(const isl::ast_expr& expression) {
+  return expression.isa<isl::ast_expr_op>() ? symbol_of(isl_ast_expr_op_get_type(expression.get()))
+                                            : "";
+}
+
+// Text and holes take turns.
+std::string fill(const std::string& text,
+                 const std::function<std::string(trace::Hole, size_t)>& with) {
+  std::string result;
+  bool is_hole = false;
+  for (size_t begin = 0; begin <= text.size(); is_hole = !is_hole) {
+    const size_t end = std::min(text.find(trace::hole, begin), text.size());
+    const std::string piece = text.substr(begin, end - begin);
+    result +=
+        is_hole ? with(static_cast<trace::Hole>(piece[0]), std::stoul(piece.substr(1))) : piece;
+    begin = end + 1;
+  }
+  return result;
+}
+
+std::string counter_text(const Instance& instance, size_t counter) {
+  return fmt::format("({}){}", instance.statement->source->counters[counter].type,
+                     instance.counters[counter].operand());
+}
+
+}  // namespace
+
+CWriter::CWriter(const Model& model)
+    : model(model),
+      names_(model.nest.names),
+      min_(fresh("MIN_")),
+      max_(fresh("MAX_")),
+      floor_(fresh("FLOOR_")) {
+  for (const trace::NestParameter& parameter : model.nest.parameters)
+    values.emplace(parameter.id, Linear(parameter.name));
+}
+
+void CWriter::line(const std::string& text) {
+  for (const auto piece : std::views::split(text, '\n')) {
+    const std::string one(piece.begin(), piece.end());
+    if (!one.empty() && !one.starts_with('#'))
+      text_ += model.nest.indent + std::string(2 * depth_, ' ');
+    text_ += one + '\n';
+  }
+}
+
+void CWriter::verbatim(const std::string& text) {
+  const std::string more(text.find('\\') == std::string::npos ? 2 * depth_ : 0, ' ');
+  text_ += model.nest.indent + more;
+  for (size_t i = 0; i < text.size(); ++i) {
+    text_ += text[i];
+    if (text[i] == '\n' && text[i + 1] != '\n' && text[i + 1] != '\r') text_ += more;
+  }
+  text_ += '\n';
+}
+
+void CWriter::open(const std::string& head) {
+  line(head.empty() ? "{" : head + " {");
+  ++depth_;
+}
+
+void CWriter::close(const std::string& tail) {
+  --depth_;
+  if (!tail.empty()) line(tail);
+}
+
+std::string CWriter::block() const {
+  std::string before;
+  std::string after;
+  for (const auto& [name, body] :
+       {std::pair(min_, "((a) < (b) ? (a) : (b))"), std::pair(max_, "((a) > (b) ? (a) : (b))"),
+        std::pair(floor_, "(((a) < 0 ? (a) - (b) + 1 : (a)) / (b))")}) {
+    if (!mentions(text_, name)) continue;
+    before += fmt::format("#define {}(a, b) {}\n", name, body);
+    after += fmt::format("#undef {}\n", name);
+  }
+  const std::string& indent = model.nest.indent;
+  for (const trace::NestParameter& parameter : model.nest.parameters) {
+    if (mentions(text_, parameter.name))
+      before +=
+          fmt::format("{}  const long {} = (long)({});\n", indent, parameter.name, parameter.text);
+  }
+  return "{\n" + before + text_ + after + indent + "}";
+}
+
+Linear CWriter::operation(const isl::ast_expr_op& expression) const {
+  if (!symbol_of(expression).empty()) return Linear("(" + condition(expression) + ")");
+  const isl_ast_expr_op_type type = isl_ast_expr_op_get_type(expression.get());
+  std::vector<Linear> parts;
+  for (unsigned i = 0; i < expression.n_arg(); ++i) parts.push_back(value(expression.arg(i)));
+  const auto infix = [&](const char* symbol) {
+    return Linear(fmt::format("({} {} {})", parts[0].operand(), symbol, parts[1].operand()));
+  };
+  switch (type) {
+    case isl_ast_expr_op_minus: return parts[0] * -1;
+    case isl_ast_expr_op_add: return parts[0] + parts[1];
+    case isl_ast_expr_op_sub: return parts[0] - parts[1];
+    case isl_ast_expr_op_mul:
+      return parts[0].value() ? parts[1] * *parts[0].value() : parts[0] * parts[1].value().value();
+    case isl_ast_expr_op_div:
+    case isl_ast_expr_op_pdiv_q: return infix("/");
+    case isl_ast_expr_op_pdiv_r:
+    case isl_ast_expr_op_zdiv_r: return infix("%");
+    case isl_ast_expr_op_fdiv_q:
+      return Linear(fmt::format("{}({}, {})", floor_, parts[0].text(), parts[1].text()));
+    case isl_ast_expr_op_cond:
+    case isl_ast_expr_op_select:
+      return Linear(
+          fmt::format("({} ? {} : {})", parts[0].operand(), parts[1].text(), parts[2].text()));
+    case isl_ast_expr_op_min:
+    case isl_ast_expr_op_max:
+      // In pairs, because each level of a macro doubles its text.
+      for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+        parts.emplace_back(fmt::format("{}({}, {})", type == isl_ast_expr_op_min ? min_ : max_,
+                                       parts[i].text(), parts[i + 1].text()));
+      }
+      return parts.back();
+    default: throw std::logic_error("isl made an expression that is no integer");
+  }
+}
+
+Linear CWriter::value(const isl::ast_expr& expression) const {
+  if (expression.isa<isl::ast_expr_int>())
+    return Linear(expression.as<isl::ast_expr_int>().val().num_si());
+  if (expression.isa<isl::ast_expr_id>())
+    return values.at(expression.as<isl::ast_expr_id>().id().name());
+  return operation(expression.as<isl::ast_expr_op>());
+}
+
+Linear CWriter::value(const isl::pw_aff& function) const {
+  const isl::pw_aff simple = function.intersect_params(model.context).coalesce();
+  return value(isl::ast_build::from_context(simple.domain().coalesce()).expr_from(simple));
+}
+
+std::string CWriter::condition(const isl::ast_expr& expression) const {
+  const std::string symbol = symbol_of(expression);
+  if (symbol.empty()) return value(expression).text();
+  const auto side = [&](int i) {
+    const isl::ast_expr part = expression.as<isl::ast_expr_op>().arg(i);
+    const std::string inner = symbol_of(part);
+    if (symbol != "&&" && symbol != "||") return value(part).text();
+    const bool mixed = (inner == "&&" || inner == "||") && inner != symbol;
+    return mixed ? "(" + condition(part) + ")" : condition(part);
+  };
+  return fmt::format("{} {} {}", side(0), symbol, side(1));
+}
+
+std::optional<std::vector<Linear>> CWriter::subscripts(const Instance& instance,
+                                                       size_t access) const {
+  const auto& forms = instance.statement->accesses[access].subscripts;
+  if (!forms) return std::nullopt;
+  std::vector<Linear> result;
+  for (const Vector& terms : *forms) {
+    Linear sum(terms.back());
+    const int64_t* next = terms.data();
+    for (const Linear& counter : instance.counters) sum = sum + counter * *next++;
+    for (const trace::NestParameter& parameter : model.nest.parameters)
+      sum = sum + Linear(parameter.name) * *next++;
+    result.push_back(sum);
+  }
+  return result;
+}
+
+std::string CWriter::element(size_t index, const std::vector<Linear>& subscripts) const {
+  const trace::NestVariable& variable = model.nest.variables[index];
+  const Box box = boxes.contains(index)
+                      ? boxes.at(index)
+                      : Box{std::vector<Linear>(subscripts.size()), variable.extents};
+  std::string text = variable.name;
+  Linear offset;
+  for (size_t i = 0; i < subscripts.size(); ++i) {
+    offset = offset + subscripts[i] - box.origins[i];
+    if (i >= box.extents.size()) {
+      text += "[" + std::exchange(offset, Linear()).text() + "]";
+    } else if (offset.value()) {
+      offset = Linear(box.extents[i]) * *offset.value();
+    } else {
+      offset = Linear(offset.operand() + " * " + box.extents[i]);
+    }
+  }
+  return text + variable.member;
+}
+
+std::string CWriter::access(const Instance& instance, size_t access) const {
+  const trace::NestAccess& source = instance.statement->source->accesses[access];
+  if (const auto forms = subscripts(instance, access)) return element(source.variable, *forms);
+  base::require(!boxes.contains(source.variable),
+                "line {}: an array that is declared inside the nest has a subscript with / or %; "
+                "declare it before the nest",
+                instance.statement->source->line);
+  return fill(source.text, [&](trace::Hole, size_t k) { return counter_text(instance, k); });
+}
+
+std::string CWriter::statement(const Instance& instance,
+                               const std::function<std::string(size_t)>& stand_in) const {
+  return fill(instance.statement->source->text, [&](trace::Hole kind, size_t index) {
+    if (kind == trace::Hole::counter) return counter_text(instance, index);
+    const std::string name = stand_in ? stand_in(index) : "";
+    return name.empty() ? access(instance, index) : name;
+  });
+}
+
+}  // namespace perfcast::loop

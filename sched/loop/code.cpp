@@ -1,0 +1,167 @@
+#include "sched/loop/code.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "sched/loop/loop_writer.h"
+#include "sched/loop/lower.h"
+
+namespace perfcast::loop {
+namespace {
+
+using Home = trace::NestVariable::Home;
+using Conditions = std::vector<std::string>;
+
+// The first and the last value of one subscript.
+std::pair<Linear, Linear> range_of(const isl::set& elements, int subscript, const CWriter& out) {
+  return {out.value(isl::manage(isl_set_dim_min(elements.copy(), subscript))),
+          out.value(isl::manage(isl_set_dim_max(elements.copy(), subscript)))};
+}
+
+// Declares where the rows that are used begin and end.
+std::pair<std::string, std::string> declare_bounds(size_t index, const Model& model, CWriter& out) {
+  const trace::NestVariable& variable = model.nest.variables[index];
+  auto [first, end] = variable.rank == 0 ? std::pair(Linear(), Linear())
+                                         : range_of(model.elements(index, true, true), 0, out);
+  end = end + Linear(1);
+  const auto address = [&](const Linear& row) {
+    if (row.value() == 0) return "(unsigned long)" + variable.start;
+    std::string offset = row.operand();
+    for (const std::string& extent : variable.extents) offset += " * " + extent;
+    return fmt::format("(unsigned long)({} + {})", variable.start, offset);
+  };
+  const std::string stem = trace::stem_of(variable.name + variable.member);
+  const std::pair names{out.fresh(stem + "begin"), out.fresh(stem + "end")};
+  out.line(fmt::format("const unsigned long {} = {}, {} = {};", names.first, address(first),
+                       names.second, address(end)));
+  return names;
+}
+
+Conditions conditions_of(const Model& model, CWriter& out) {
+  Conditions conditions = model.nest.pinned;
+  const isl::set any = model.context.space().universe_set();
+  if (!any.is_subset(model.context))
+    conditions.push_back(
+        "(" + out.condition(isl::ast_build::from_context(any).expr_from(model.context)) + ")");
+  const std::vector<trace::NestVariable>& variables = model.nest.variables;
+  std::vector<size_t> reachable;
+  std::set<size_t> written;
+  for (size_t v = 0; v < variables.size(); ++v) {
+    if (variables[v].start.empty()) continue;
+    if (variables[v].rank == 0 || !model.elements(v, true, true).is_null()) reachable.push_back(v);
+    if (!model.accesses(true, v).is_empty()) written.insert(v);
+  }
+  std::map<size_t, std::pair<std::string, std::string>> bounds;
+  for (const size_t a : reachable) {
+    for (const size_t b : reachable) {
+      if (a >= b || (!written.contains(a) && !written.contains(b)) ||
+          (!variables[a].pointer && !variables[b].pointer) ||
+          variables[a].name == variables[b].name)
+        continue;
+      for (const size_t v : {a, b}) {
+        if (!bounds.contains(v)) bounds[v] = declare_bounds(v, model, out);
+      }
+      conditions.push_back(fmt::format("({} <= {} || {} <= {})", bounds[a].second, bounds[b].first,
+                                       bounds[b].second, bounds[a].first));
+    }
+  }
+  return conditions;
+}
+
+// Gives the names of those that are allocated.
+std::vector<std::string> declare_variables(const Model& model, CWriter& out) {
+  std::vector<std::string> allocated;
+  for (size_t v = 0; v < model.nest.variables.size(); ++v) {
+    const trace::NestVariable& variable = model.nest.variables[v];
+    const isl::set elements =
+        variable.home == Home::outside ? isl::set() : model.elements(v, true, true);
+    if (elements.is_null()) continue;
+    if (variable.home == Home::local) {
+      out.line(fmt::format("{} {} = 0;", variable.type, variable.name));
+      continue;
+    }
+    CWriter::Box& box = out.boxes[v];
+    std::string size = fmt::format("sizeof({})", variable.type);
+    for (unsigned k = 0; k < variable.rank; ++k) {
+      const auto [first, last] = range_of(elements, k, out);
+      const std::string extent = (last - first + Linear(1)).operand();
+      box.origins.push_back(first);
+      if (k > 0) box.extents.push_back(extent);
+      size += " * (unsigned long)" + extent;
+    }
+    out.line(fmt::format("{0} *const {1} = ({0} *)__builtin_malloc({2});", variable.type,
+                         variable.name, size));
+    allocated.push_back(variable.name);
+  }
+  return allocated;
+}
+
+std::string scanning_code(const Model& model, bool writes, const char* format) {
+  CWriter out(model);
+  for (size_t v = 0; v < model.nest.variables.size(); ++v) {
+    const trace::NestVariable& variable = model.nest.variables[v];
+    if (variable.home != Home::outside || (writes ? !variable.outlives : variable.constant))
+      continue;
+    // Integers may be sizes or divisors, so they keep the program's values unless they are arrays.
+    if (!writes && !variable.floating && variable.rank == 0) continue;
+    const isl::set elements = model.elements(v, !writes, writes);
+    if (elements.is_null()) continue;
+    write_scan(elements, out, [&](const std::vector<Linear>& subscripts) {
+      return fmt::format(fmt::runtime(format), out.element(v, subscripts), variable.type,
+                         variable.floating ? 1 : 0);
+    });
+  }
+  return out.block();
+}
+
+}  // namespace
+
+std::string tuned_code(const Plan& plan, const Model& model, const Model& whole,
+                       const std::string& original) {
+  CWriter out(model);
+  out.line("/* Rescheduled by perfcast tune. The loops of each statement, from the outermost:");
+  for (const std::string& line : describe(plan, model)) out.line("     " + line);
+  out.line("   i/32 counts tiles of 32, and i x4 is unrolled 4 times into the innermost loop. */");
+  Conditions conditions = conditions_of(whole, out);
+  const std::vector<std::string> allocated = declare_variables(model, out);
+  conditions.insert(conditions.end(), allocated.begin(), allocated.end());
+  if (!conditions.empty()) out.open(fmt::format("if ({})", fmt::join(conditions, " &&\n    ")));
+  write_plan(plan, out);
+  for (const Model::Statement& copy : model.epilogue) {
+    write_scan(copy.domain, out, [&](const std::vector<Linear>& counters) {
+      return out.statement({&copy, counters});
+    });
+  }
+  if (conditions.empty()) {
+    for (const std::string& counter : model.nest.outer_counters) out.line("(void)" + counter + ";");
+  } else {
+    out.close("");
+    out.open("} else");
+    out.verbatim(original);
+    out.close();
+  }
+  for (const std::string& name : allocated) out.line("__builtin_free(" + name + ");");
+  return out.block();
+}
+
+std::string noting_code(const Model& model) {
+  CWriter out(model);
+  Conditions conditions = conditions_of(model, out);
+  conditions.emplace_back("1");
+  for (const trace::NestParameter& parameter : model.nest.parameters)
+    out.line("perfcast_tune_note(" + parameter.name + ");");
+  out.line(fmt::format("perfcast_tune_note({});", fmt::join(conditions, " && ")));
+  return out.block();
+}
+
+std::string shaking_code(const Model& model) {
+  return scanning_code(model, false, "{0} = ({1})perfcast_tune_shake({0}, {2});");
+}
+
+std::string mixing_code(const Model& model) {
+  return scanning_code(model, true, "perfcast_tune_mix({0});");
+}
+
+}  // namespace perfcast::loop

@@ -1,0 +1,222 @@
+#include "sched/loop/loop_writer.h"
+
+#include <fmt/format.h>
+#include <isl/ast_build.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sched/loop/lower.h"
+#include "sched/loop/registers.h"
+
+namespace perfcast::loop {
+namespace {
+
+using Role = Loop::Role;
+using Body = std::function<std::string(const std::vector<Linear>&)>;
+
+constexpr size_t most_instances = 1500;
+
+class LoopWriter {
+ public:
+  LoopWriter(CWriter& out, std::vector<Lowered::Mark> marks, Body body)
+      : out_(out), marks_(std::move(marks)), body_(std::move(body)) {}
+
+  void write(const isl::schedule& schedule) {
+    isl_ast_build* build = isl_ast_build_from_context(out_.model.context.copy());
+    build = isl_ast_build_set_before_each_for(build, note_loop, this);
+    write(isl::manage(build).node_from(schedule));
+  }
+
+ private:
+  // Each loop is annotated with the number of the map from its instances to their iterations.
+  static isl_id* note_loop(isl_ast_build* build, void* user) {
+    auto& iterations = static_cast<LoopWriter*>(user)->iterations_;
+    isl_union_map* map = isl_ast_build_get_schedule(build);
+    if (map == nullptr) return nullptr;
+    iterations.push_back(isl::manage(map));
+    return isl_id_alloc(isl_ast_build_get_ctx(build), std::to_string(iterations.size() - 1).c_str(),
+                        nullptr);
+  }
+
+  isl::union_map start_of(const isl::ast_node_for& loop) const {
+    const isl::id note = isl::manage(isl_ast_node_get_annotation(loop.get()));
+    isl::union_map start = isl::union_map::empty(loop.ctx());
+    iterations_.at(std::stoul(note.name())).foreach_map([&](const isl::map& map) {
+      start = start.unite(isl::manage(isl_map_project_out(
+          isl_map_flatten_range(map.copy()), isl_dim_out, map.range_tuple_dim() - 1, 1)));
+    });
+    return start.intersect_params(out_.model.context);
+  }
+
+  static std::string id_of(const isl::ast_node_for& loop) {
+    return loop.iterator().as<isl::ast_expr_id>().id().name();
+  }
+
+  isl::ast_node enter(const isl::ast_node& node) {
+    const auto mark = node.as<isl::ast_node_mark>();
+    const Lowered::Mark& entry = marks_.at(std::stoul(mark.id().name().substr(1)));
+    planned_[fmt::format("c{}", entry.depth)] = entry.node;
+    return mark.node();
+  }
+
+  const Loop& plan_of(const isl::ast_node_for& loop) const {
+    static const Loop plain;
+    return body_ ? plain : *planned_.at(id_of(loop))->loop;
+  }
+
+  // isl's conditions are `counter < end` or `counter <= last`.
+  Linear last_of(const isl::ast_node_for& loop) const {
+    const auto test = loop.cond().as<isl::ast_expr_op>();
+    return out_.value(test.arg(1)) - Linear(test.isa<isl::ast_expr_op_lt>() ? 1 : 0);
+  }
+
+  Instance instance_of(const isl::ast_node& node) {
+    const auto call = node.as<isl::ast_node_user>().expr().as<isl::ast_expr_op>();
+    const std::string name = call.arg(0).as<isl::ast_expr_id>().id().name();
+    const auto& statements = out_.model.statements;
+    const auto found =
+        std::ranges::find_if(statements, [&](auto& s) { return s.source->name == name; });
+    Instance instance{found == statements.end() ? nullptr : &*found};
+    for (unsigned i = 1; i < call.n_arg(); ++i)
+      instance.counters.push_back(out_.value(call.arg(i)));
+    if (++instances_ > most_instances) throw TooHard("the code would be too long");
+    return instance;
+  }
+
+  // Unrolls the jammed loops. False if a condition or another loop is left.
+  bool flatten(const isl::ast_node& node, std::vector<Instance>& body) {
+    if (node.isa<isl::ast_node_mark>()) return flatten(enter(node), body);
+    if (node.isa<isl::ast_node_user>()) {
+      body.push_back(instance_of(node));
+      return true;
+    }
+    if (node.isa<isl::ast_node_block>()) {
+      const isl::ast_node_list parts = node.as<isl::ast_node_block>().children();
+      bool straight = true;
+      for (unsigned i = 0; i < parts.size() && straight; ++i) straight = flatten(parts.at(i), body);
+      return straight;
+    }
+    if (!node.isa<isl::ast_node_for>()) return false;
+    const auto loop = node.as<isl::ast_node_for>();
+    const Linear first = out_.value(loop.init());
+    const std::optional<int64_t> span = loop.is_degenerate() ? 0
+                                        : plan_of(loop).role == Role::jam
+                                            ? (last_of(loop) - first).value()
+                                            : std::nullopt;
+    if (!span) return false;
+    for (int64_t i = 0; i <= *span; i += out_.value(loop.inc()).value().value()) {
+      out_.values.insert_or_assign(id_of(loop), first + Linear(i));
+      if (!flatten(loop.body(), body)) return false;
+    }
+    return true;
+  }
+
+  std::string name_for(const isl::ast_node_for& loop) {
+    if (body_) return out_.fresh("at_");
+    const Plan& node = *planned_.at(id_of(loop));
+    std::string stem;
+    for (const char letter :
+         row_text(node.loop->row, heaviest(node.statements, out_.model.space), out_.model)) {
+      if (std::isalpha(static_cast<unsigned char>(letter)) != 0) stem += letter;
+    }
+    static constexpr std::array endings{"_", "_tile", "_wave", "_", "_copy"};
+    return out_.fresh((stem.empty() ? "step" : stem) +
+                      endings.at(static_cast<size_t>(node.loop->role)));
+  }
+
+  void write_loop(const isl::ast_node_for& loop) {
+    const Linear first = out_.value(loop.init());
+    if (loop.is_degenerate()) {
+      out_.values.insert_or_assign(id_of(loop), first);
+      return write(loop.body());
+    }
+    const Loop& planned = plan_of(loop);
+    const Linear last = last_of(loop);
+    const std::string name = name_for(loop);
+    out_.values.insert_or_assign(id_of(loop), Linear(name));
+    const int64_t step = out_.value(loop.inc()).value().value();
+
+    InnerLoop inner{.counter = name, .in_threads = in_threads_ || planned.parallel};
+    const bool straight = !body_ && planned.role != Role::jam && flatten(loop.body(), inner.body);
+    if (straight) inner.start = start_of(loop);
+    const Promoted code = straight ? promote(inner, out_) : Promoted();
+    if (!code.before.empty()) {
+      out_.open(!code.needs_iteration || (last - first).value() >= 0
+                    ? ""
+                    : fmt::format("if ({} <= {})", first.text(), last.text()));
+    }
+    for (const std::string& line : code.before) out_.line(line);
+    const bool simd = planned.simd && straight;
+    if (planned.parallel) {
+      out_.line(fmt::format("#pragma omp parallel for{}{}", simd ? " simd" : "",
+                            planned.dynamic ? " schedule(dynamic)" : ""));
+    } else if (simd) {
+      out_.line("#pragma omp simd");
+    } else if (planned.role == Role::jam) {
+      out_.line("#pragma GCC unroll 1");  // it is short and rare, and would only slow the compiler
+    }
+    out_.open(fmt::format("for (long {} = {}; {}; {})", name, first.text(),
+                          out_.condition(loop.cond()),
+                          step == 1 ? name + "++" : fmt::format("{} += {}", name, step)));
+    const bool outside = std::exchange(in_threads_, inner.in_threads);
+    for (const std::string& line : code.body) out_.line(line);
+    if (!straight) write(loop.body());
+    in_threads_ = outside;
+    out_.close();
+    for (const std::string& line : code.after) out_.line(line);
+    if (!code.before.empty()) out_.close();
+    out_.release(name);
+  }
+
+  void write(const isl::ast_node& node) {
+    if (node.isa<isl::ast_node_mark>()) {
+      write(enter(node));
+    } else if (node.isa<isl::ast_node_for>()) {
+      write_loop(node.as<isl::ast_node_for>());
+    } else if (node.isa<isl::ast_node_block>()) {
+      node.as<isl::ast_node_block>().children().foreach (
+          [&](const isl::ast_node& part) { write(part); });
+    } else if (node.isa<isl::ast_node_if>()) {
+      const auto choice = node.as<isl::ast_node_if>();
+      out_.open("if (" + out_.condition(choice.cond()) + ")");
+      write(choice.then_node());
+      if (choice.has_else_node()) {
+        out_.close("");
+        out_.open("} else");
+        write(choice.else_node());
+      }
+      out_.close();
+    } else {
+      const Instance instance = instance_of(node);
+      out_.line(body_ ? body_(instance.counters) : out_.statement(instance));
+    }
+  }
+
+  CWriter& out_;
+  std::vector<Lowered::Mark> marks_;
+  Body body_;  // only of a scan
+  std::vector<isl::union_map> iterations_;
+  std::map<std::string, const Plan*> planned_;  // by isl's name for the loop's counter
+  bool in_threads_ = false;
+  size_t instances_ = 0;
+};
+
+}  // namespace
+
+void write_plan(const Plan& plan, CWriter& writer) {
+  const Lowered lowered = lower(plan, writer.model, true);
+  LoopWriter(writer, lowered.marks, {}).write(lowered.schedule);
+}
+
+void write_scan(const isl::set& points, CWriter& writer, const Body& body) {
+  isl::schedule_node node = isl::schedule_node::from_domain(points).child(0);
+  if (points.tuple_dim() > 0) {
+    const isl::map order = isl::manage(
+        isl_map_reset_tuple_id(points.space().universe_set().identity().release(), isl_dim_out));
+    node = node.insert_partial_schedule(isl::union_map(order).as_multi_union_pw_aff());
+  }
+  LoopWriter(writer, {}, body).write(node.schedule());
+}
+
+}  // namespace perfcast::loop

@@ -1,0 +1,15 @@
+// Writes the loops that isl generates as C.
+#pragma once
+
+#include "sched/loop/c_writer.h"
+#include "sched/loop/plan.h"
+
+namespace perfcast::loop {
+
+// These throw isl::exception, and TooHard if the code would be too long to be worth compiling.
+void write_plan(const Plan& plan, CWriter& writer);
+// Loops over the set's points, with `body` in them.
+void write_scan(const isl::set& points, CWriter& writer,
+                const std::function<std::string(const std::vector<Linear>&)>& body);
+
+}  // namespace perfcast::loop

@@ -1,0 +1,182 @@
+#include "sched/loop/lower.h"
+
+#include <fmt/ranges.h>
+#include <isl/schedule_node.h>
+
+#include <algorithm>
+
+#include "sched/loop/linear.h"
+
+namespace perfcast::loop {
+namespace {
+
+using Role = Loop::Role;
+
+bool has_loop(const Plan& plan) {
+  return plan.loop || std::ranges::any_of(plan.children, has_loop);
+}
+
+class Lowering {
+ public:
+  Lowering(const Model& model, bool for_code) : model_(model), for_code_(for_code) {}
+
+  // Grows the plan in place of the leaf `node`, and gives the node that is there then.
+  isl::schedule_node grow(isl::schedule_node node, const Plan& plan) {
+    if (plan.children.empty()) return node;
+    if (!plan.loop) {
+      isl::union_set_list filters(node.ctx(), plan.children.size());
+      for (const Plan& child : plan.children)
+        filters = filters.add(model_.domain(child.statements).universe());
+      node = node.insert_sequence(filters);
+      for (size_t i = 0; i < plan.children.size(); ++i)
+        node = grow(node.child(i).child(0), plan.children[i]).parent().parent();
+      return node;
+    }
+    auto band = node.insert_partial_schedule(time(plan, *plan.loop)).as<isl::schedule_node_band>();
+    band = band.set_permutable(1).member_set_coincident(0, plan.loop->free || plan.loop->parallel);
+    const unsigned depth = path_.size();
+    path_.push_back(&plan);
+    if (for_code_) {
+      const Plan& body = plan.children[0];
+      const bool innermost = !has_loop(body) && plan.loop->role != Role::jam;
+      band = innermost ? band.member_set_ast_loop_separate(0) : band.member_set_ast_loop_atomic(0);
+      if (plan.loop->role != Role::jam && body.loop && body.loop->role == Role::jam)
+        band = band.set_ast_build_options(whole_strips(plan)).member_set_ast_loop_atomic(0);
+    }
+    node = grow(band.child(0), plan.children[0]).parent();
+    path_.pop_back();
+    if (!for_code_) return node;
+    marks.push_back({&plan, depth});
+    return node.insert_mark(isl::id(node.ctx(), fmt::format("m{}", marks.size() - 1)));
+  }
+
+  std::vector<Lowered::Mark> marks;
+
+ private:
+  isl::union_pw_aff time(const Plan& plan, const Loop& loop) const {
+    const auto tiles = [&](const Vector& row, int64_t step, int64_t scale) {
+      return model_.function(row, plan.statements, fmt::format("{}*floor(({{}})/{})", scale, step));
+    };
+    switch (loop.role) {
+      case Role::tile: return tiles(loop.row, loop.step, 1);
+      case Role::wave:
+        return tiles(loop.row, loop.step, 1).add(tiles(loop.second, loop.second_step, 1));
+      case Role::strip: return tiles(loop.row, loop.step, loop.step);
+      default: return model_.function(loop.row, plan.statements);
+    }
+  }
+
+  // The iterations of the loops so far in which the heavy statements run in every jammed copy, and
+  // the others in none. For a convex domain it is enough to look at the corners of the copies.
+  isl::union_set whole_strips(const Plan& innermost) const {
+    std::vector<const Loop*> loops;
+    for (const Plan* node : path_) loops.push_back(&*node->loop);
+    const unsigned outer = loops.size();
+    for (const Plan* node = &innermost.children[0]; node->loop; node = &node->children[0])
+      loops.push_back(&*node->loop);
+    const unsigned jams = loops.size() - outer;
+    isl::multi_union_pw_aff all = time(innermost, *loops[0]);
+    for (size_t i = 1; i < loops.size(); ++i)
+      all = all.flat_range_product(time(innermost, *loops[i]));
+    const isl::union_map times = isl::union_map::from(all);
+    const auto without_jams = [&](const isl::set& set) {
+      return isl::manage(isl_set_project_out(set.copy(), isl_dim_set, outer, jams));
+    };
+    std::vector<std::string> names;
+    for (size_t i = 0; i < loops.size(); ++i) names.push_back(fmt::format("c{}", i));
+
+    const Space& space = model_.space;
+    const unsigned depth = space.depth(heaviest(innermost.statements, space));
+    isl::set whole =
+        without_jams(isl::set(all.ctx(), fmt::format("{{ [{}] }}", fmt::join(names, ","))));
+    isl::set others = whole.complement();
+    for (const unsigned s : innermost.statements) {
+      const isl::union_set any = isl::union_set(model_.statements[s].domain).apply(times);
+      if (any.is_empty()) continue;
+      const isl::set points = any.as_set();
+      if (space.depth(s) < depth) others = others.unite(without_jams(points));
+      for (unsigned corner = 0; corner < 1U << jams && space.depth(s) >= depth; ++corner) {
+        std::string at = "true";
+        for (unsigned j = outer; j < loops.size(); ++j) {
+          unsigned strip = outer - 1;
+          while (loops[strip]->role != Role::strip || loops[strip]->row != loops[j]->row) --strip;
+          at += fmt::format(" and c{} = c{} + {}", j, strip,
+                            (corner >> (j - outer) & 1) * (loops[j]->step - 1));
+        }
+        whole = whole.intersect(without_jams(points.intersect(
+            isl::set(all.ctx(), fmt::format("{{ [{}] : {} }}", fmt::join(names, ","), at)))));
+      }
+    }
+    whole = whole.intersect_params(model_.context).subtract(others).coalesce();
+    isl_map* option = isl_map_move_dims(isl_map_from_range(whole.release()), isl_dim_in, 0,
+                                        isl_dim_out, 0, outer - 1);
+    return isl::manage(isl_set_set_tuple_name(isl_map_wrap(option), "isolate"));
+  }
+
+  const Model& model_;
+  bool for_code_;
+  std::vector<const Plan*> path_;
+};
+
+std::string loop_text(const Loop& loop, unsigned statement, const Model& model) {
+  const auto name = [&](const Vector& row) {
+    const std::string text = row_text(row, statement, model);
+    return text.find(' ') == std::string::npos ? text : "(" + text + ")";
+  };
+  std::string text = name(loop.row);
+  if (text == "0" && loop.role != Role::wave) return "";
+  if (loop.role == Role::tile) text += fmt::format("/{}", loop.step);
+  if (loop.role == Role::wave) {
+    text = fmt::format("wave {}/{} + {}/{}", text, loop.step, name(loop.second), loop.second_step);
+  }
+  if (loop.role == Role::strip) text += fmt::format(" x{}", loop.step);
+  return text + (loop.parallel ? " parallel" : "") + (loop.simd ? " simd" : "");
+}
+
+void describe(const Plan& plan, const Model& model, std::vector<const Loop*> loops,
+              std::vector<std::string>& lines) {
+  if (has_loop(plan)) {
+    if (plan.loop && plan.loop->role != Role::jam) loops.push_back(&*plan.loop);
+    for (const Plan& child : plan.children) describe(child, model, loops, lines);
+    return;
+  }
+  std::vector<std::string> places;
+  for (const unsigned s : plan.statements) {
+    const trace::NestStatement& statement = model.nest.statements[s];
+    places.push_back(statement.line == 0 ? statement.name : fmt::format("line {}", statement.line));
+  }
+  places.erase(std::unique(places.begin(), places.end()), places.end());
+  std::vector<std::string> words;
+  for (const Loop* loop : loops)
+    words.push_back(loop_text(*loop, heaviest(plan.statements, model.space), model));
+  std::erase(words, "");
+  if (!words.empty())
+    lines.push_back(fmt::format("{}: {}", fmt::join(places, ", "), fmt::join(words, ", ")));
+}
+
+}  // namespace
+
+Lowered lower(const Plan& plan, const Model& model, bool for_code) {
+  Lowering lowering(model, for_code);
+  const isl::schedule_node root = isl::schedule_node::from_domain(model.domain(plan.statements));
+  const isl::schedule schedule = lowering.grow(root.child(0), plan).schedule();
+  return {schedule, lowering.marks};
+}
+
+std::string row_text(const Vector& row, unsigned statement, const Model& model) {
+  const std::vector<trace::NestCounter>& counters = model.nest.statements[statement].counters;
+  Linear sum;
+  for (unsigned k = 0; k < model.space.depth(statement); ++k) {
+    sum = sum + Linear(k < counters.size() ? counters[k].name : fmt::format("i{}", k)) *
+                    row[model.space.counter(statement, k)];
+  }
+  return sum.text();
+}
+
+std::vector<std::string> describe(const Plan& plan, const Model& model) {
+  std::vector<std::string> lines;
+  describe(plan, model, {}, lines);
+  return lines;
+}
+
+}  // namespace perfcast::loop

@@ -32,6 +32,8 @@ perfcast_test(chart_tests SOURCES report/chart_test.cpp USES perfcast_report)
 perfcast_test(roofline_tests
   SOURCES cpuside/roofline/by_hand_test.cpp cpuside/roofline/naive_test.cpp USES perfcast_roofline)
 
+perfcast_test(loop_tests SOURCES sched/loop/search_test.cpp USES perfcast_loop)
+
 perfcast_test(blocks_tests SOURCES cpuside/blocks/objdump_test.cpp USES perfcast_blocks)
 
 # A program only where the libraries under it were compiled for libFuzzer too.

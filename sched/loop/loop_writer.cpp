@@ -19,7 +19,7 @@ constexpr size_t most_instances = 1500;
 
 class LoopWriter {
  public:
-  LoopWriter(CWriter& out, std::vector<Lowered::Mark> marks, Body body)
+  LoopWriter(CWriter& out, std::vector<const Plan*> marks, Body body)
       : out_(out), marks_(std::move(marks)), body_(std::move(body)) {}
 
   void write(const isl::schedule& schedule) {
@@ -53,16 +53,14 @@ class LoopWriter {
     return loop.iterator().as<isl::ast_expr_id>().id().name();
   }
 
-  isl::ast_node enter(const isl::ast_node& node) {
-    const auto mark = node.as<isl::ast_node_mark>();
-    const Lowered::Mark& entry = marks_.at(std::stoul(mark.id().name().substr(1)));
-    planned_[fmt::format("c{}", entry.depth)] = entry.node;
-    return mark.node();
+  // The loops right below a mark are its own. isl may add others, which are taken as plain.
+  const Plan* marked(const isl::ast_node& mark) const {
+    return marks_.at(std::stoul(mark.as<isl::ast_node_mark>().id().name().substr(1)));
   }
 
-  const Loop& plan_of(const isl::ast_node_for& loop) const {
+  static const Loop& loop_of(const Plan* owner) {
     static const Loop plain;
-    return body_ ? plain : *planned_.at(id_of(loop))->loop;
+    return owner != nullptr ? *owner->loop : plain;
   }
 
   // isl's conditions are `counter < end` or `counter <= last`.
@@ -85,8 +83,9 @@ class LoopWriter {
   }
 
   // Unrolls the jammed loops. False if a condition or another loop is left.
-  bool flatten(const isl::ast_node& node, std::vector<Instance>& body) {
-    if (node.isa<isl::ast_node_mark>()) return flatten(enter(node), body);
+  bool flatten(const isl::ast_node& node, const Plan* owner, std::vector<Instance>& body) {
+    if (node.isa<isl::ast_node_mark>())
+      return flatten(node.as<isl::ast_node_mark>().node(), marked(node), body);
     if (node.isa<isl::ast_node_user>()) {
       body.push_back(instance_of(node));
       return true;
@@ -94,27 +93,28 @@ class LoopWriter {
     if (node.isa<isl::ast_node_block>()) {
       const isl::ast_node_list parts = node.as<isl::ast_node_block>().children();
       bool straight = true;
-      for (unsigned i = 0; i < parts.size() && straight; ++i) straight = flatten(parts.at(i), body);
+      for (unsigned i = 0; i < parts.size() && straight; ++i)
+        straight = flatten(parts.at(i), owner, body);
       return straight;
     }
     if (!node.isa<isl::ast_node_for>()) return false;
     const auto loop = node.as<isl::ast_node_for>();
     const Linear first = out_.value(loop.init());
     const std::optional<int64_t> span = loop.is_degenerate() ? 0
-                                        : plan_of(loop).role == Role::jam
+                                        : loop_of(owner).role == Role::jam
                                             ? (last_of(loop) - first).value()
                                             : std::nullopt;
     if (!span) return false;
     for (int64_t i = 0; i <= *span; i += out_.value(loop.inc()).value().value()) {
       out_.values.insert_or_assign(id_of(loop), first + Linear(i));
-      if (!flatten(loop.body(), body)) return false;
+      if (!flatten(loop.body(), nullptr, body)) return false;
     }
     return true;
   }
 
-  std::string name_for(const isl::ast_node_for& loop) {
-    if (body_) return out_.fresh("at_");
-    const Plan& node = *planned_.at(id_of(loop));
+  std::string name_for(const Plan* owner) {
+    if (owner == nullptr) return out_.fresh("at_");
+    const Plan& node = *owner;
     std::string stem;
     for (const char letter :
          row_text(node.loop->row, heaviest(node.statements, out_.model.space), out_.model)) {
@@ -125,20 +125,21 @@ class LoopWriter {
                       endings.at(static_cast<size_t>(node.loop->role)));
   }
 
-  void write_loop(const isl::ast_node_for& loop) {
+  void write_loop(const isl::ast_node_for& loop, const Plan* owner) {
     const Linear first = out_.value(loop.init());
     if (loop.is_degenerate()) {
       out_.values.insert_or_assign(id_of(loop), first);
       return write(loop.body());
     }
-    const Loop& planned = plan_of(loop);
+    const Loop& planned = loop_of(owner);
     const Linear last = last_of(loop);
-    const std::string name = name_for(loop);
+    const std::string name = name_for(owner);
     out_.values.insert_or_assign(id_of(loop), Linear(name));
     const int64_t step = out_.value(loop.inc()).value().value();
 
     InnerLoop inner{.counter = name, .in_threads = in_threads_ || planned.parallel};
-    const bool straight = !body_ && planned.role != Role::jam && flatten(loop.body(), inner.body);
+    const bool straight =
+        !body_ && planned.role != Role::jam && flatten(loop.body(), nullptr, inner.body);
     if (straight) inner.start = start_of(loop);
     const Promoted code = straight ? promote(inner, out_) : Promoted();
     if (!code.before.empty()) {
@@ -169,22 +170,22 @@ class LoopWriter {
     out_.release(name);
   }
 
-  void write(const isl::ast_node& node) {
+  void write(const isl::ast_node& node, const Plan* owner = nullptr) {
     if (node.isa<isl::ast_node_mark>()) {
-      write(enter(node));
+      write(node.as<isl::ast_node_mark>().node(), marked(node));
     } else if (node.isa<isl::ast_node_for>()) {
-      write_loop(node.as<isl::ast_node_for>());
+      write_loop(node.as<isl::ast_node_for>(), owner);
     } else if (node.isa<isl::ast_node_block>()) {
       node.as<isl::ast_node_block>().children().foreach (
-          [&](const isl::ast_node& part) { write(part); });
+          [&](const isl::ast_node& part) { write(part, owner); });
     } else if (node.isa<isl::ast_node_if>()) {
       const auto choice = node.as<isl::ast_node_if>();
       out_.open("if (" + out_.condition(choice.cond()) + ")");
-      write(choice.then_node());
+      write(choice.then_node(), owner);
       if (choice.has_else_node()) {
         out_.close("");
         out_.open("} else");
-        write(choice.else_node());
+        write(choice.else_node(), owner);
       }
       out_.close();
     } else {
@@ -194,10 +195,9 @@ class LoopWriter {
   }
 
   CWriter& out_;
-  std::vector<Lowered::Mark> marks_;
+  std::vector<const Plan*> marks_;
   Body body_;  // only of a scan
   std::vector<isl::union_map> iterations_;
-  std::map<std::string, const Plan*> planned_;  // by isl's name for the loop's counter
   bool in_threads_ = false;
   size_t instances_ = 0;
 };

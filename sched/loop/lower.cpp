@@ -34,7 +34,6 @@ class Lowering {
     }
     auto band = node.insert_partial_schedule(time(plan, *plan.loop)).as<isl::schedule_node_band>();
     band = band.set_permutable(1).member_set_coincident(0, plan.loop->free || plan.loop->parallel);
-    const unsigned depth = path_.size();
     path_.push_back(&plan);
     if (for_code_) {
       const Plan& body = plan.children[0];
@@ -46,11 +45,11 @@ class Lowering {
     node = grow(band.child(0), plan.children[0]).parent();
     path_.pop_back();
     if (!for_code_) return node;
-    marks.push_back({&plan, depth});
+    marks.push_back(&plan);
     return node.insert_mark(isl::id(node.ctx(), fmt::format("m{}", marks.size() - 1)));
   }
 
-  std::vector<Lowered::Mark> marks;
+  std::vector<const Plan*> marks;
 
  private:
   isl::union_pw_aff time(const Plan& plan, const Loop& loop) const {

@@ -7,12 +7,8 @@
 namespace perfcast::loop {
 
 struct Lowered {
-  struct Mark {
-    const Plan* node;
-    unsigned depth;  // the loops around it
-  };
   isl::schedule schedule;
-  std::vector<Mark> marks;  // isl's marks are named by their index here
+  std::vector<const Plan*> marks;  // isl's marks are named by their index here
 };
 
 // `for_code` puts a mark above each loop, and sets the whole strips apart from those cut short.

@@ -15,6 +15,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select
+from tune_programs import tune
 
 KERNELS = """\
 __kernel void transpose(__global const float* in, __global float* out) {
@@ -412,3 +413,14 @@ def test_blocks_sort_filter_and_open_to_their_assembly(page, tmp_path):
     page.one("#blocks input").send_keys("IMUL")
     assert "2 blocks, with 65.0%" in page.text("#blocks .toolbar")
     assert page.rows("#unattributed")[0][-1].strip() == "10.0%"
+
+
+def test_a_search_shows_its_convergence_and_its_code(page, tmp_path):
+    flags = ["--always", "--evaluations", 4, "--html", page.path, "--baseline", "-DX=<b>"]
+    region = tune(tmp_path, ROOT / "examples/loops/gemm.c", *flags, cflags=["-DN=60"]).region
+    page.driver.get(page.path.as_uri())
+    page.settle()
+    assert region["verdict"] in page.text("#tune")
+    assert [row[0] for row in page.rows("#tune")][:2] == ["the original", "-DX=<b>"]
+    assert "best so far" in page.text("#tune") and len(page.all("#tune svg circle")) >= 4
+    assert "Rescheduled by perfcast tune" in page.text("#tune .generated")

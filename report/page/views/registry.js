@@ -8,6 +8,7 @@ import { model } from "./model.js";
 import { notes } from "./notes.js";
 import { overview } from "./overview.js";
 import { rooflineViews } from "./roofline.js";
+import { tune } from "./tune.js";
 
 export const views = [
   advice,
@@ -21,4 +22,5 @@ export const views = [
   host,
   ...rooflineViews,
   ...blocksViews,
+  tune,
 ];

@@ -1,0 +1,137 @@
+"""The C that `tune` takes, and what it refuses. The judge is the original program's output."""
+
+import pytest
+from harness import run
+from tune_programs import FIRST_LINE, PRODUCT, assert_same, command, outputs, tune, write
+
+NESTS = {
+    "downwards and strides": """
+        for (i = n - 1; i >= 0; i--)
+          for (j = i; j <= m; j += 3) a[i][j] = a[i + 1][j] * 0.5 + x[j / 2] - y[(i + j) % 5];
+        for (long q = m; q > 2; q -= 2) x[q] = x[q - 2] + q;""",
+    "conditions": """
+        for (i = 0; i < n; i++)
+          for (j = 0; j < MIN(i + 4, m); j++) {
+            if (i > 1 && j != 3) a[i][j] += a[i - 2][j]; else b[i][j] = i > 0 ? x[i - 1] : 1;
+            if (a[i][j] > 0.4) { y[j] += sqrt(a[i][j]); } else x[i] = MIN(x[i], b[i][j]);
+          }""",
+    "scalars that outlive it": """
+        s = t = x[0] * (double)n;
+        for (i = 0; i < n; i++)
+          for (j = 0; j < m; j++) {
+            s = 0;
+            for (k = 0; k < i; k++) s += b[k][j] * x[k];
+            a[i][j] = s * t;
+          }""",
+    "scratch arrays and declarations": """
+        for (i = 0; i < n; i++) {
+          double row[SIDE], sum = 0;
+          for (j = 0; j < m; j++) { const int next = j + 1; row[j] = a[i][next] * a[i][j]; }
+          for (j = 0; j < m; j++) { double half = row[j] / 2; y[j] = half * half; sum += half; }
+          for (j = 0; j < m; j++) b[i][j] = y[m - 1 - j] + sum;
+        }""",
+    "flattened rows and unsigned counters": """
+        for (size_t r = 1; r + 1 < (size_t)n; r++)
+          for (size_t c = 1; c < m; c++) {
+            size_t at = r * m + c;
+            y[at] = y[at - m] + x[at + m] * square(x[at - 1]);
+          }""",
+}
+SQUARE = "static inline double square(double v) { return v * v; }"
+
+
+@pytest.mark.parametrize("name", NESTS)
+def test_the_output_computes_the_same(tmp_path, name):
+    source = write(tmp_path, NESTS[name], before=SQUARE)
+    tuned = tune(tmp_path, source, "--always", "--evaluations", 5)
+    assert_same(source, tuned, compiler="gcc" if len(name) % 2 else "clang-19")
+
+
+def test_scratch_is_privatised_so_that_the_outer_loop_is_parallel(tmp_path):
+    nest = """
+        for (i = 0; i < n; i++)
+          for (j = 0; j < n; j++) {
+            s = 0;
+            for (k = 0; k < m; k++) s += b[i][k] * b[k][j];
+            a[i][j] = s;
+          }"""
+    source = write(tmp_path, nest)
+    tuned = tune(tmp_path, source, "--always", "--evaluations", 1, "--args", 90)
+    assert "s_private" in tuned.file.read_text() and tuned.region["parallel"]
+    assert_same(source, tuned)
+
+
+@pytest.mark.parametrize(
+    "nest, reason",
+    [
+        ("for (i = 0; i < n; i++)\n x[i * i] = 1;", "`i * i` is not affine"),
+        ("for (i = 0; i < n; i++)\n x[(int)y[i]] = 1;", "not an integer"),
+        ("for (i = 0; i < n; i++)\n if (x[i] > 1) break;", "jumps"),
+        ("for (i = 0; i < n; i++)\n x[i] = rand();", "side effects"),
+        ("for (i = 0; i < n; i++)\n x[i++] = 1;", "counter"),
+        ("for (i = 0; i < n; i++) x[i] = 1;\n t = i;", "outside that loop"),
+        ("k = 1;\n for (i = 0; i < k; i++) x[i] = 1;", "changes inside the nest"),
+        ("s = 1;\n for (i = 1; i < n; i *= 2) x[i] = 1;", "not a step by a constant"),
+        ("s = 1;\n while (s < 9) s++;", "only `for` loops"),
+    ],
+)
+def test_what_is_not_affine_is_refused_with_its_line(tmp_path, nest, reason):
+    done = run(*command(tmp_path, write(tmp_path, nest)), check=False)
+    assert done.returncode == 1 and not (tmp_path / "tuned.c").exists()
+    assert f"nest.c:{FIRST_LINE + 1}: not tuned:" in done.stderr and reason in done.stderr
+
+
+def test_a_nest_that_only_runs_aliased_is_kept(tmp_path):
+    source = write(tmp_path, PRODUCT)
+    tuned = tune(tmp_path, source, "--always", "--evaluations", 1, "--args", "21 aliased")
+    assert "overlap" in tuned.region["verdict"] and tuned.file.read_text() == source.read_text()
+
+
+def test_other_macros_give_the_right_result(tmp_path):
+    source = write(tmp_path, "for (i = REACH; i < LAST; i++) x[i] += x[i - REACH];")
+    tuned = tune(
+        tmp_path, source, "--always", "--evaluations", 1, cflags=["-DREACH=2", "-DLAST=50"]
+    )
+    for macros in (["-DREACH=1", "-DLAST=50"], ["-DREACH=2", "-DLAST=70"]):
+        assert_same(source, tuned, runs=[[]], flags=macros)
+
+
+CXX = """\
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <vector>
+struct Point { double x, y; };
+struct Grid {
+  int n = 30;
+  std::vector<double> u = std::vector<double>(900, 1.5);
+  std::vector<Point> p = std::vector<Point>(30);
+  void relax() {
+    for (int step = 0; step < 3; ++step) {
+      for (int i = 1; i < n; ++i)
+        for (int j = 0; j < std::min(n, i + 9); ++j) u[i * n + j] += std::sqrt(u[(i - 1) * n + j]);
+      std::printf("%a\\n", u[899]);
+    }
+    for (std::size_t i = 0; i < p.size(); ++i) p[i].x = p[i].y + std::max(u[i], 0.1 * i);
+  }
+};
+int main() {
+  Grid grid;
+  grid.relax();
+  for (const Point& p : grid.p) std::printf("%a\\n", p.x);
+}
+"""
+
+
+def test_a_function_s_nests_in_a_file_saved_on_windows(tmp_path):
+    source = tmp_path / "my grid é.cpp"
+    source.write_bytes(b"\xef\xbb\xbf" + CXX.replace("\n", "\r\n").encode())
+    tuned = tune(tmp_path, source, "--function", "relax", "--always", "--evaluations", 1)
+    assert ":14: not tuned" in tuned.messages
+    assert [(x["first_line"], x["calls"], x["changed"]) for x in tuned.json["regions"]] == [
+        (12, 3, True),
+        (16, 1, True),
+    ]
+    text = tuned.file.read_bytes()
+    assert text.startswith(b"\xef\xbb\xbf") and text.count(b"\n") == text.count(b"\r\n")
+    assert outputs(source, [[]], "g++") == outputs(tuned.file, [[]], "g++")

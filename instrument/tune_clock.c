@@ -32,6 +32,7 @@ static long long heaviest_time = -1;
 static int noted;
 static int notes;
 static long current[most_notes];
+static long first[most_notes];
 static long typical[most_notes];
 static long least[most_notes];
 
@@ -72,6 +73,7 @@ static void write_result(const char* end, long long time) {
           "\"processors\": %d, \"digest\": %llu, \"values\": %lld, \"finite_values\": %lld",
           end, time, calls, heaviest_call, processors, (unsigned long long)digest, values,
           finite_values);
+  write_list(file, "first", first);
   write_list(file, "typical", typical);
   write_list(file, "least", least);
   fprintf(file, "}\n");
@@ -148,6 +150,7 @@ int perfcast_tune_stop(void) {
   noted = 0;
   for (int i = 0; i < notes; ++i) {
     if (calls == 0 || current[i] < least[i]) least[i] = current[i];
+    if (calls == 0) first[i] = current[i];
     if (time > heaviest_time) typical[i] = current[i];
   }
   ++calls;

@@ -25,7 +25,7 @@ std::string timings_text(const RegionResult& region) {
   std::ranges::for_each(region.baselines, add);
   std::ranges::for_each(region.finalists, add);
   return "\n" + table.text(2) +
-         paragraph(fmt::format("{} runs each. Noise is their range over their median.",
+         paragraph(fmt::format("Runs of each: {}. Noise is their range over their median.",
                                region.original->seconds.size()),
                    2) +
          "\n";
@@ -44,7 +44,8 @@ std::string trials_text(const RegionResult& region) {
   }
   std::string text = fmt::format("Candidates: {}", fmt::join(counts, ", "));
   if (region.recalled > 0)
-    text += fmt::format("; {} of them from an earlier search", region.recalled);
+    text +=
+        fmt::format("; {} of them from an earlier search (--again forgets it)", region.recalled);
   return paragraph(fmt::format("{}. The estimate passed over {} more.", text, region.hopeless), 2) +
          faults;
 }

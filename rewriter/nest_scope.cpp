@@ -1,5 +1,8 @@
 #include "rewriter/nest_scope.h"
 
+#include <clang/AST/Attr.h>
+#include <clang/Basic/SourceManager.h>
+#include <clang/Lex/Lexer.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -21,7 +24,55 @@ const CXXMemberCallExpr* container_size(const Expr& expression) {
   return sized && call->getMethodDecl()->getNameAsString() == "size" ? call : nullptr;
 }
 
+// The object-like macro that the tokens are the whole of, also inside another macro.
+std::string enclosing_macro(SourceRange tokens, const ASTContext& ast) {
+  const SourceManager& sources = ast.getSourceManager();
+  SourceLocation first = tokens.getBegin();
+  SourceLocation last = tokens.getEnd();
+  std::string name;
+  while (first.isMacroID() && last.isMacroID()) {
+    if (sources.isMacroArgExpansion(first) && sources.isMacroArgExpansion(last)) {
+      first = sources.getImmediateSpellingLoc(first);
+      last = sources.getImmediateSpellingLoc(last);
+      continue;
+    }
+    const unsigned length =
+        Lexer::MeasureTokenLength(sources.getSpellingLoc(last), sources, ast.getLangOpts());
+    SourceLocation begin;
+    SourceLocation end;
+    if (!sources.isAtStartOfImmediateMacroExpansion(first, &begin) ||
+        !sources.isAtEndOfImmediateMacroExpansion(last.getLocWithOffset(length), &end) ||
+        begin != end)
+      break;
+    name = Lexer::getImmediateMacroName(first, sources, ast.getLangOpts());
+    first = last = begin;
+  }
+  return name;
+}
+
 }  // namespace
+
+std::string macro_text(const Expr& expression, const ASTContext& ast) {
+  if (!expression.getBeginLoc().isMacroID()) return "";
+  const std::string written = written_text(expression.getSourceRange(), ast);
+  return written.empty() ? enclosing_macro(expression.getSourceRange(), ast) : written;
+}
+
+std::string NestScope::text(const Expr& expression) const {
+  struct Macros final : PrinterHelper {
+    explicit Macros(const ASTContext& ast) : ast(ast) {}
+    bool handledStmt(Stmt* part, llvm::raw_ostream& stream) override {
+      const std::string name = isa<Expr>(part) ? macro_text(*llvm::cast<Expr>(part), ast) : "";
+      stream << name;
+      return !name.empty();
+    }
+    const ASTContext& ast;
+  } macros(ast);
+  std::string result;
+  llvm::raw_string_ostream stream(result);
+  expression.printPretty(stream, &macros, ast.getPrintingPolicy());
+  return result;
+}
 
 const ValueDecl* named_by(const Stmt& expression) {
   const auto* value = dyn_cast<Expr>(&expression);
@@ -44,7 +95,14 @@ void for_each_part(const Stmt* statement, const std::function<void(const Stmt&)>
 }
 
 std::string type_text(QualType type, const ASTContext& ast) {
-  return type.getNonReferenceType().getUnqualifiedType().getAsString(ast.getPrintingPolicy());
+  // A typedef keeps its name, unless it is a class's and so needs that class's name too.
+  const auto* named = type->getAs<TypedefType>();
+  const bool plain = named != nullptr && type->getContainedAutoType() == nullptr &&
+                     !named->getDecl()->getDeclContext()->isRecord();
+  return (plain ? type : type.getCanonicalType())
+      .getNonReferenceType()
+      .getUnqualifiedType()
+      .getAsString(ast.getPrintingPolicy());
 }
 
 NestScope::NestScope(ASTContext& ast, isl::ctx context, std::span<const Stmt* const> region)
@@ -151,7 +209,7 @@ std::optional<int64_t> NestScope::constant(const Expr& expression) const {
 // The macro or the variable that the whole expression is; else empty.
 std::string NestScope::name_of(const Expr& expression) const {
   if (!is_index(expression, false) || shorthands.contains(named_by(expression))) return "";
-  const std::string text = written_text(expression.getSourceRange(), ast);
+  const std::string text = this->text(expression);
   const bool word = !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
                     std::ranges::all_of(text, [](unsigned char letter) {
                       return std::isalnum(letter) != 0 || letter == '_';
@@ -162,13 +220,12 @@ std::string NestScope::name_of(const Expr& expression) const {
 // The user may build the result with other macros, so a value that is taken from one is checked.
 int64_t NestScope::pin(const Expr& expression) {
   const int64_t value = *constant(expression);
-  const std::string text = written_text(expression.getSourceRange(), ast);
+  const std::string text = this->text(expression);
   const bool named = contains(&expression, [&](const Stmt& part) {
     return isa<Expr>(part) && !name_of(llvm::cast<Expr>(part)).empty();
   });
   const std::string check = fmt::format("({}) == {}", text, value);
-  if (named && !text.empty() && is_index(expression, false) &&
-      std::ranges::count(nest.pinned, check) == 0 &&
+  if (named && is_index(expression, false) && std::ranges::count(nest.pinned, check) == 0 &&
       !contains(&expression, [&](const Stmt& part) { return declared.contains(named_by(part)); }))
     nest.pinned.push_back(check);
   return value;
@@ -177,7 +234,7 @@ int64_t NestScope::pin(const Expr& expression) {
 size_t NestScope::parameter(const Expr& expression) {
   std::string text = name_of(expression);
   if (text.empty()) {
-    text = text_of(bare(expression), ast);
+    text = this->text(bare(expression));
     if (contains(&bare(expression),
                  [&](const Stmt& part) { return declared.contains(named_by(part)); }))
       refuse(expression, "uses a variable that the nest declares; declare that before it");
@@ -187,6 +244,8 @@ size_t NestScope::parameter(const Expr& expression) {
   // A store through a pointer could change it.
   for_each_part(&bare(expression), [&](const Stmt& part) {
     const auto* read = dyn_cast<Expr>(&part);
+    if (read != nullptr && container_size(*read))
+      note_pointers(*container_size(*read)->getCallee());
     if (read && isa<DeclRefExpr, MemberExpr, UnaryOperator>(read) && read->isGLValue() &&
         read->getType()->isIntegerType() && !constant(*read))
       variable(*read, read->getType(), 0);
@@ -208,7 +267,7 @@ isl::pw_aff NestScope::value(const Expr& expression, const isl::set& where) {
     const unsigned bits = ast.getIntWidth(to);
     const bool is_unsigned = to->isUnsignedIntegerOrEnumerationType();
     if (is_unsigned) rule_out(where.intersect(result.lt_set(number(0))));
-    if (bits < ast.getIntWidth(from) && bits < 64) {
+    if ((is_unsigned || bits < ast.getIntWidth(from)) && bits < 64) {
       const int64_t end = int64_t{1} << (is_unsigned ? bits : bits - 1);
       rule_out(where.intersect(result.ge_set(number(end)).unite(result.lt_set(number(-end)))));
     }
@@ -258,7 +317,10 @@ isl::pw_aff NestScope::value(const Expr& expression, const isl::set& where) {
   if (is_index(expression, false)) return as_parameter();
   const bool changes = !path(expression).empty();
   refuse(expression, changes ? "changes inside the nest, but a bound or a subscript depends on it"
-                     : isa<ArraySubscriptExpr, CXXOperatorCallExpr>(expression)
+                     : contains(&expression,
+                                [](const Stmt& part) {
+                                  return isa<ArraySubscriptExpr, CXXOperatorCallExpr>(part);
+                                })
                          ? "is data, but a bound or a subscript depends on it"
                          : "is not affine in the loops' counters");
 }
@@ -370,16 +432,37 @@ Subscripts NestScope::flattened(const Expr& expression, const isl::set& where) {
   return sum;
 }
 
-// Copies of its elements are declared with the type that a macro gives it today.
-void NestScope::pin_size(const trace::NestVariable& variable, const ValueDecl& declaration) {
-  const auto* written = dyn_cast<DeclaratorDecl>(&declaration);
-  if (written == nullptr || !written->getTypeSpecStartLoc().isMacroID()) return;
-  const std::string same_type = fmt::format(" == sizeof({})", variable.type);
-  if (std::ranges::any_of(nest.pinned, [&](const auto& pin) { return pin.ends_with(same_type); }))
-    return;
-  std::string element = variable.name;
-  for (unsigned i = 0; i < variable.rank; ++i) element += "[0]";
-  nest.pinned.push_back(fmt::format("sizeof({}{}){}", element, variable.member, same_type));
+// Copies of its elements are declared with the type that a macro or a typedef gives it today.
+void NestScope::pin_type(const trace::NestVariable& variable, const Expr& base, QualType element) {
+  const auto* field = dyn_cast<MemberExpr>(base.IgnoreParenImpCasts());
+  const auto* declaration =
+      dyn_cast_or_null<DeclaratorDecl>(field ? field->getMemberDecl() : named_by(base));
+  const SourceLocation place = declaration ? declaration->getTypeSpecStartLoc() : SourceLocation();
+  const auto* alias = element->getAs<TypedefType>();
+  const std::string spelling = place.isMacroID()
+                                   ? Lexer::getImmediateMacroNameForDiagnostics(
+                                         place, ast.getSourceManager(), ast.getLangOpts())
+                                         .str()
+                               : alias != nullptr ? alias->getDecl()->getNameAsString()
+                                                  : "";
+  if (spelling.empty() || !pinned_types_.insert(spelling + " " + variable.type).second) return;
+  std::string first = variable.name;
+  for (unsigned i = 0; i < variable.rank; ++i) first += "[0]";
+  nest.pinned.push_back(fmt::format("sizeof({0}) == sizeof({1}) && (__typeof__({0}))0.5 {2} 0",
+                                    first + variable.member, variable.type,
+                                    variable.floating ? ">" : "=="));
+}
+
+// The nest may reach `p->n` only under a condition, but the new code reads it beforehand.
+void NestScope::note_pointers(const Expr& expression) {
+  const Expr* inner = expression.IgnoreParenImpCasts();
+  if (!isa<MemberExpr, UnaryOperator>(inner)) return;
+  const auto& owner = *llvm::cast<Expr>(*inner->child_begin());
+  note_pointers(owner);
+  const std::string name = path(owner);
+  if (owner.IgnoreParenImpCasts()->getType()->isPointerType() && name != "this" &&
+      std::ranges::count(nest.pointers, name) == 0)
+    nest.pointers.push_back(name);
 }
 
 size_t NestScope::declared_variable(const VarDecl& declaration) {
@@ -410,6 +493,12 @@ size_t NestScope::variable(const Expr& base, QualType element, unsigned rank,
   for (size_t i = 0; i < nest.variables.size(); ++i) {
     if (nest.variables[i].name == name && nest.variables[i].member == member) return i;
   }
+  if (contains(&base, [](const Stmt& part) {
+        const auto* root = dyn_cast_or_null<VarDecl>(named_by(part));
+        return root && (root->getTLSKind() != VarDecl::TLS_None ||
+                        root->hasAttr<OMPThreadPrivateDeclAttr>());
+      }))
+    refuse(base, "is thread-local; copy it to a local variable first");
   const QualType type = base.IgnoreParenImpCasts()->getType();
   const bool container = type->isRecordType();
   const bool own = named != nullptr && !named->getType()->isReferenceType();
@@ -428,10 +517,9 @@ size_t NestScope::variable(const Expr& base, QualType element, unsigned rank,
                             .pointer = !own || container || type->isPointerType(),
                             .floating = element->isFloatingType(),
                             .constant = element.isConstQualified()});
-  if (named != nullptr) {
-    variable_of_name.emplace(named, nest.variables.size() - 1);
-    pin_size(nest.variables.back(), *named);
-  }
+  if (named != nullptr) variable_of_name.emplace(named, nest.variables.size() - 1);
+  pin_type(nest.variables.back(), base, element);
+  note_pointers(base);
   return nest.variables.size() - 1;
 }
 

@@ -71,9 +71,13 @@ class NestScope {
   size_t parameter(const clang::Expr& expression);
   isl::pw_aff arithmetic(const clang::BinaryOperator& operation, const isl::set& where);
   bool is_extent(const clang::Expr& expression) const;
-  void pin_size(const trace::NestVariable& variable, const clang::ValueDecl& declaration);
+  std::string text(const clang::Expr& expression) const;
+  void pin_type(const trace::NestVariable& variable, const clang::Expr& base,
+                clang::QualType element);
+  void note_pointers(const clang::Expr& expression);
 
   std::set<std::string> assigned_paths_;
+  std::set<std::string> pinned_types_;
 };
 
 const clang::ValueDecl* named_by(const clang::Stmt& expression);
@@ -81,6 +85,8 @@ const clang::ValueDecl* named_by(const clang::Stmt& expression);
 const clang::Expr* target_of(const clang::Stmt& statement);
 void for_each_part(const clang::Stmt* statement,
                    const std::function<void(const clang::Stmt&)>& visit);
+// The macro, or its invocation, that gives exactly this expression; else empty.
+std::string macro_text(const clang::Expr& expression, const clang::ASTContext& ast);
 std::string type_text(clang::QualType type, const clang::ASTContext& ast);
 
 }  // namespace perfcast::rewriter

@@ -196,7 +196,12 @@ class Reader final : private PrinterHelper {
       if (indices.size() == 1 && !scope_.declared.contains(named_by(*base))) {
         found.subscripts = scope_.flattened(*index, use.where);
       } else {
-        found.subscripts.parts.push_back(scope_.value(*index, use.where));
+        const isl::pw_aff part = scope_.value(*index, use.where);
+        if (scope_.declared.contains(named_by(*base)) &&
+            (!part.isa_aff() || isl_aff_dim(part.as_aff().get(), isl_dim_div) != 0))
+          scope_.refuse(expression,
+                        "divides or chooses in a subscript; declare that array before the nest");
+        found.subscripts.parts.push_back(part);
       }
       found.access.text += "[" + print(*index) + "]";
     }
@@ -293,9 +298,11 @@ class Reader final : private PrinterHelper {
     } else if (isa<DeclRefExpr>(part) && shorthand != scope_.shorthands.end()) {
       text = fmt::format("(({})({}))", type_text(shorthand->first->getType(), scope_.ast),
                          print(*shorthand->second));
-    } else if ((part->getBeginLoc().isMacroID() || isa<FloatingLiteral>(part)) &&
-               !contains(part, [](const Stmt& inner) { return isa<DeclRefExpr>(inner); })) {
-      text = written_text(part->getSourceRange(), scope_.ast);
+    } else if (!contains(part,
+                         [](const Stmt& inner) { return isa<DeclRefExpr, CXXThisExpr>(inner); })) {
+      text = macro_text(*expression, scope_.ast);
+      if (text.empty() && isa<FloatingLiteral>(part))
+        text = written_text(part->getSourceRange(), scope_.ast);
     }
     stream << text;
     return !text.empty();

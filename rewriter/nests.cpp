@@ -94,12 +94,27 @@ class Finder {
     }
   }
 
+  // A pragma such as `unroll` belongs to the loop after it.
+  static size_t with_pragmas(llvm::StringRef file, size_t begin) {
+    for (size_t end = file.find('\n', begin); end != llvm::StringRef::npos;) {
+      const size_t previous = file.rfind('\n', end);
+      const size_t start = file.find_first_not_of(" \t", previous + 1);
+      const llvm::StringRef line = file.slice(start, end);
+      const bool pragma =
+          line.starts_with("#") && line.contains("pragma") && !line.contains("scop");
+      if (!pragma && start != begin) break;
+      begin = start;
+      end = previous;
+    }
+    return begin;
+  }
+
   trace::Nest nest_of(Run run, const FunctionDecl& function) const {
     if (function.isTemplateInstantiation())
       throw NotAffine{run[0]->getBeginLoc(), "the nest is in a template, whose types may vary"};
     const SourceLocation last = last_token(*run.back(), ast_);
     const llvm::StringRef file = sources_.getBufferData(sources_.getMainFileID());
-    const size_t begin = offset(run[0]->getBeginLoc());
+    const size_t begin = with_pragmas(file, offset(run[0]->getBeginLoc()));
     const size_t end = offset(last) + Lexer::MeasureTokenLength(last, sources_, ast_.getLangOpts());
     const SourceLocation first = run[0]->getBeginLoc();
     if (!sources_.isInMainFile(sources_.getExpansionLoc(first)) || !sources_.isInMainFile(last) ||
@@ -138,14 +153,15 @@ class Finder {
   void search(const Stmt& statement, const FunctionDecl& function) {
     if (!has_loop(&statement) || isa<Expr, OMPExecutableDirective>(statement)) {
       if (isa<OMPExecutableDirective>(statement))
-        refuse({statement.getBeginLoc(), "it has an OpenMP directive"});
+        refuse({statement.getBeginLoc(),
+                "it has an OpenMP directive; remove that, and tune adds its own"});
       return;
     }
     std::vector<const Stmt*> parts;
     std::ranges::copy_if(statement.children(), std::back_inserter(parts),
                          [](const Stmt* part) { return part != nullptr; });
     for (size_t first = 0; first < parts.size(); ++first) {
-      if (!isa<ForStmt>(parts[first])) {
+      if (!isa<ForStmt, AttributedStmt>(parts[first])) {
         search(*parts[first], function);
         continue;
       }
@@ -177,7 +193,9 @@ class Finder {
 
 Nests extract_nests(const Compilation& compilation, const std::vector<std::string>& functions) {
   Nests nests;
-  parse(compilation, [&](ASTContext& ast, Editor& editor) {
+  Compilation as_tuned = compilation;
+  as_tuned.flags.emplace_back("-fopenmp");
+  parse(as_tuned, [&](ASTContext& ast, Editor& editor) {
     Finder finder(ast);
     for (const std::string& name : std::set(functions.begin(), functions.end())) {
       base::require(finder.named(name), "{} does not define a function `{}`", compilation.file,

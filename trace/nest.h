@@ -82,8 +82,9 @@ struct Nest {
   std::vector<NestStatement> epilogue;  // copies the last private values back
 
   // All of the above is true only if these hold, and if no two variables overlap.
-  std::string assumed = "{ : }";    // of the parameters
-  std::vector<std::string> pinned;  // conditions in C, on macros
+  std::string assumed = "{ : }";      // of the parameters
+  std::vector<std::string> pinned;    // conditions in C, on macros and types
+  std::vector<std::string> pointers;  // that parameters or arrays are reached through: not null
 
   size_t begin = 0;  // the bytes of the file that it takes
   size_t end = 0;

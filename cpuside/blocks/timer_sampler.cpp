@@ -41,7 +41,8 @@ Log read_log(const base::Path& file, uint64_t period) {
   Log log;
   std::ifstream in(file, std::ios::binary);
   std::string body;
-  for (sampler::Header header{}; in.read(reinterpret_cast<char*>(&header), sizeof header);) {
+  for (sampler::Header header{.kind = sampler::Kind::start};
+       in.read(reinterpret_cast<char*>(&header), sizeof header);) {
     body.resize(header.size);
     if (in.read(body.data(), header.size)) add_record(log, header, Fields(body), period);
   }

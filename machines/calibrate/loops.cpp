@@ -92,7 +92,7 @@ const void* chase(const void* start, uint64_t steps) {
 }
 
 void read_through(const void* start, uint64_t bytes, uint64_t passes) {
-  if (__builtin_cpu_supports("avx")) {
+  if (__builtin_cpu_supports("avx")) {  // NOLINT(bugprone-branch-clone): the assembly differs
     READ("vmovapd 32*\\r(%%rax), %%ymm\\r", "0,1,2,3,4,5,6,7", "vzeroupper");
   } else {
     READ("movapd 16*\\r(%%rax), %%xmm0", TWELVE ",12,13,14,15", "");

@@ -84,10 +84,12 @@ Bench::Comparison Bench::compare(const Candidate& candidate) const {
     build.flags.insert(build.flags.end(), {"-fno-fast-math", "-ffp-contract=off"});
   }
   program_.build(builds);
+  for (const Build& build : builds) {
+    if (!build.failure.empty()) return {Status::failed, build.failure};
+  }
   std::vector<std::string> compared;
   for (const auto& [data, words] : {std::pair(Request::Data::nudged, "the program's data, nudged"),
                                     std::pair(Request::Data::replaced, "random data")}) {
-    if (!builds[0].failure.empty() || !builds[1].failure.empty()) break;
     const auto run = [&, kind = data](const Build& build, const char* ending) {
       const std::string name = fmt::format("{}-{}{}", build.name, static_cast<int>(kind), ending);
       return program_.run({{build.name, name, probe_.heaviest_call, 0, kind}})[0];
@@ -95,24 +97,30 @@ Bench::Comparison Bench::compare(const Candidate& candidate) const {
     const Run expected = run(builds[1], "");
     if (expected.end != "done" || (expected.finite_values == 0 && expected.values > 0)) continue;
     const Run actual = run(builds[0], "");
-    if (actual.end == "done" && actual.digest == expected.digest) {
+    if (actual.end != "done") return {Status::failed, failure_of(actual)};
+    if (actual.digest == expected.digest) {
       compared.push_back(fmt::format("{} finite values of {} on {}",
                                      base::with_commas(actual.finite_values),
                                      base::with_commas(actual.values), words));
     } else if (run(builds[1], "-again").digest == expected.digest) {
-      return {true, fmt::format("its results differ from the original's on {}", words)};
+      return {Status::wrong, fmt::format("its results differ from the original's on {}", words)};
     }
   }
-  return {false, fmt::to_string(fmt::join(compared, ", and "))};
+  if (compared.empty())
+    return {Status::failed,
+            "the original's results differ from run to run, or are never finite; give the program "
+            "fixed input"};
+  return {Status::timed, fmt::to_string(fmt::join(compared, ", and "))};
 }
 
 void Bench::time(std::span<Candidate* const> group, double& best,
                  const std::function<void(Candidate&, const Outcome&)>& judged) {
-  const double limit =
-      0.02 + (settings_.always && best == HUGE_VAL ? 1 + 100 * original_.seconds
-                                                   : std::min(1.5 * original_.seconds, 3 * best));
+  const double limit = 0.02 + (settings_.always ? 1 + 100 * original_.seconds
+                                                : std::min(1.5 * original_.seconds, 2 * best));
   const auto request = [&](const Candidate* one, int number) {
-    return Request{one->key, fmt::format("{}-{}", one->key, number), probe_.calls, limit};
+    return Request{one->key,
+                   fmt::format("{}-{}{}", one->key, number, settings_.always ? "-whole" : ""),
+                   probe_.calls, limit};
   };
   std::vector<Request> requests;
   for (const Candidate* one : group) requests.push_back(request(one, 0));
@@ -134,8 +142,8 @@ void Bench::time(std::span<Candidate* const> group, double& best,
                (!rounds_otherwise_ || first[i].seconds < best)) {
       // The user's flags may let the compiler round differently, so strict builds decide.
       const Comparison strict = compare(*group[i]);
-      if (strict.differs) outcome = {Status::wrong, outcome.seconds, strict.words};
-      rounds_otherwise_ |= !strict.differs;
+      if (strict.status == Status::wrong) outcome = {Status::wrong, outcome.seconds, strict.words};
+      rounds_otherwise_ |= strict.status != Status::wrong;
     }
     if (outcome.status == Status::timed) best = std::min(best, std::ranges::min(outcome.seconds));
     judged(*group[i], outcome);
@@ -209,21 +217,17 @@ void Bench::final(const std::vector<Candidate>& ranked, RegionResult& result,
         (settings_.always || beats(timing, original)))
       order.emplace(timing.median(), i - baselines_.size());
   }
-  result.kept = ranked.empty() ? "no candidate ran to its end faster than the original"
-                               : "no candidate was faster by more than the noise";
+  const bool ran = !ranked.empty() || std::ranges::any_of(result.trials, [](const Trial& trial) {
+    return trial.outcome.status == Status::slow;
+  });
+  result.kept = ran ? "no candidate was faster by more than the noise" : "no candidate worked";
   for (const auto& [seconds, i] : order) {
     const Comparison comparison = compare(ranked[i]);
-    if (comparison.differs) {
+    if (comparison.status != Status::timed) {
       result.notes.push_back(
           fmt::format("Schedule {} was dropped: {}.", ranked[i].index, comparison.words));
-      result.kept = "the faster candidates gave other results";
+      result.kept = "no faster candidate could be shown to give the same results";
       continue;
-    }
-    if (comparison.words.empty()) {
-      result.kept =
-          "results cannot be compared, because the original's differ from run to run or "
-          "are never finite; give the program fixed input";
-      return;
     }
     result.kept.clear();
     result.best = result.finalists[i];
@@ -234,7 +238,9 @@ void Bench::final(const std::vector<Candidate>& ranked, RegionResult& result,
     result.parallel = openmp_flags(result.code)[0] == "-fopenmp";
     result.validated = true;
     result.validation = comparison.words;
-    if (program_.recall(ranked[i].key + "-0").value_or(original_).digest != original_.digest) {
+    if (program_.recall(ranked[i].key + (settings_.always ? "-0-whole" : "-0"))
+            .value_or(original_)
+            .digest != original_.digest) {
       result.notes.emplace_back(
           "The comparison used -ffp-contract=off and no -ffast-math. With your flags the results "
           "differ: the compiler rounds the new loops otherwise, or the input changes between "

@@ -25,8 +25,8 @@ class Bench final : public Judge {
 
  private:
   struct Comparison {
-    bool differs = false;
-    std::string words;  // empty if nothing could be compared
+    Outcome::Status status;  // timed if they are equal, wrong if not, and failed if that is unknown
+    std::string words;
   };
 
   Build build_of(const Candidate& candidate) const;

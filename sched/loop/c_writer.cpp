@@ -1,12 +1,10 @@
 #include "sched/loop/c_writer.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <ranges>
 #include <utility>
-
-#include "base/error.h"
 
 namespace perfcast::loop {
 namespace {
@@ -92,6 +90,12 @@ void CWriter::close(const std::string& tail) {
   if (!tail.empty()) line(tail);
 }
 
+std::string CWriter::safely(const std::string& expression) const {
+  const std::vector<std::string>& pointers = model.nest.pointers;
+  return pointers.empty() ? expression
+                          : fmt::format("{} ? {} : 0", fmt::join(pointers, " && "), expression);
+}
+
 std::string CWriter::block() const {
   std::string before;
   std::string after;
@@ -105,8 +109,8 @@ std::string CWriter::block() const {
   const std::string& indent = model.nest.indent;
   for (const trace::NestParameter& parameter : model.nest.parameters) {
     if (mentions(text_, parameter.name))
-      before +=
-          fmt::format("{}  const long {} = (long)({});\n", indent, parameter.name, parameter.text);
+      before += fmt::format("{}  const long {} = {};\n", indent, parameter.name,
+                            safely("(long)(" + parameter.text + ")"));
   }
   return "{\n" + before + text_ + after + indent + "}";
 }
@@ -212,10 +216,6 @@ std::string CWriter::element(size_t index, const std::vector<Linear>& subscripts
 std::string CWriter::access(const Instance& instance, size_t access) const {
   const trace::NestAccess& source = instance.statement->source->accesses[access];
   if (const auto forms = subscripts(instance, access)) return element(source.variable, *forms);
-  base::require(!boxes.contains(source.variable),
-                "line {}: an array that is declared inside the nest has a subscript with / or %; "
-                "declare it before the nest",
-                instance.statement->source->line);
   return fill(source.text, [&](trace::Hole, size_t k) { return counter_text(instance, k); });
 }
 

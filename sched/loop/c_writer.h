@@ -28,6 +28,9 @@ class CWriter {
   std::string fresh(const std::string& wanted) { return trace::fresh_name(names_, wanted); }
   void release(const std::string& name) { names_.erase(name); }
 
+  // The user's expression, or 0 if a pointer that the nest goes through is null.
+  std::string safely(const std::string& expression) const;
+
   Linear value(const isl::ast_expr& expression) const;
   std::string condition(const isl::ast_expr& expression) const;
   // Of the parameters. It is arbitrary where the function is not defined.

@@ -34,13 +34,14 @@ std::pair<std::string, std::string> declare_bounds(size_t index, const Model& mo
   };
   const std::string stem = trace::stem_of(variable.name + variable.member);
   const std::pair names{out.fresh(stem + "begin"), out.fresh(stem + "end")};
-  out.line(fmt::format("const unsigned long {} = {}, {} = {};", names.first, address(first),
-                       names.second, address(end)));
+  out.line(fmt::format("const unsigned long {} = {}, {} = {};", names.first,
+                       out.safely(address(first)), names.second, out.safely(address(end))));
   return names;
 }
 
 Conditions conditions_of(const Model& model, CWriter& out) {
-  Conditions conditions = model.nest.pinned;
+  Conditions conditions = model.nest.pointers;
+  conditions.insert(conditions.end(), model.nest.pinned.begin(), model.nest.pinned.end());
   const isl::set any = model.context.space().universe_set();
   if (!any.is_subset(model.context))
     conditions.push_back(

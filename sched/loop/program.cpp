@@ -118,7 +118,8 @@ std::optional<Run> Program::recall(const std::string& run) const {
                .digest = json.at("digest"),
                .values = json.at("values"),
                .finite_values = json.at("finite_values"),
-               .notes = {json.at("typical"), json.at("least")}};
+               .notes = {json.at("typical"), json.at("least")},
+               .first_notes = json.at("first")};
   } catch (const base::Json::exception&) {
     return std::nullopt;
   }
@@ -151,8 +152,9 @@ std::vector<Run> Program::run(const std::vector<Request>& requests) const {
       jobs, {settings_.jobs, settings_.launcher}, [](size_t) {},
       [&](size_t job, const base::JobEnd& end) {
         const std::string why = end.timed_out ? "it took too long" : end.status.describe();
-        runs[asked[job]] =
-            recall(requests[asked[job]].run).value_or(Run{.failure = why + gist_of(jobs[job].log)});
+        Run& run = runs[asked[job]];
+        run = recall(requests[asked[job]].run).value_or(Run());
+        if (run.end.empty() || !end.status.ok()) run.failure = why + gist_of(jobs[job].log);
         std::filesystem::remove(jobs[job].log);
       });
   return runs;

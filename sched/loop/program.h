@@ -37,6 +37,7 @@ struct Run {
   uint64_t values = 0;
   uint64_t finite_values = 0;
   Sizes notes;
+  Vector first_notes;
 };
 
 class Program {

@@ -114,6 +114,8 @@ class Search {
     for (size_t i = 0; i < batch.size(); ++i) {
       Candidate& one = batch[i];
       one.outcome = task_.state.recall(one.key);
+      if (settings_.always && one.outcome && one.outcome->status == Status::slow)
+        one.outcome.reset();
       result_.recalled += one.outcome ? 1 : 0;
       if (one.outcome || Clock::now() >= task_.deadline) continue;
       if (const auto why = objection(one, evaluated_.size() + i)) {
@@ -194,10 +196,9 @@ Models::Models(const base::IslContext& isl, const trace::Nest& nest, const Sizes
       return false;
     }
   };
-  base::require(add([&] { return nest; }),
-                "the dependences in {} are too many to analyse; mark a part of the nest, or raise "
-                "islComputeout",
-                nest.function);
+  if (!add([&] { return nest; }))
+    throw TooHard(
+        "the dependences are too many to analyse; mark a part of the nest, or raise islComputeout");
   if (privatising) add([&] { return privatise(plain()); });
 }
 

@@ -12,7 +12,7 @@ namespace perfcast::loop {
 // The nest as it is and, if that changes anything, privatised.
 class Models {
  public:
-  // Throws base::Error if the nest is too much for isl.
+  // Throws TooHard if the nest is too much for isl.
   Models(const base::IslContext& isl, const trace::Nest& nest, const Sizes& sizes,
          const Settings& settings, bool privatising);
   std::span<const Model* const> all() const { return pointers_; }

@@ -45,6 +45,12 @@ void State::enter(const std::string& identity, bool again) {
   for (const char* part : {"runs", "outcomes", "schedules"}) fs::create_directories(folder_ / part);
 }
 
+void State::leave() {
+  folder_ = scratch();
+  fs::remove_all(folder_ / "runs");
+  fs::create_directories(folder_ / "runs");
+}
+
 // A file that a crash of the machine has cut short is as good as none.
 std::optional<Outcome> State::recall(const std::string& key) const {
   const base::Path file = folder_ / "outcomes" / (key + ".json");

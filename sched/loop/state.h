@@ -21,6 +21,8 @@ class State {
 
   // Goes on with the search whose input has this hash; with `again`, without its measurements.
   void enter(const std::string& identity, bool again);
+  // Runs are then kept only until the next enter().
+  void leave();
   const base::Path& folder() const { return folder_; }
   base::Path run(const std::string& name) const { return folder_ / "runs" / (name + ".json"); }
 

@@ -47,7 +47,7 @@ class Tuner {
         settings_(job.settings),
         progress_(progress) {}
 
-  RegionResult tune(const trace::Nest& nest, Clock::time_point end) {
+  RegionResult tune(const trace::Nest& nest, Clock::time_point end) try {
     RegionResult result{nest.function, nest.first_line, nest.last_line, nest.statements.size()};
     progress_.show(fmt::format("{}: timing the original", nest.function));
     Run probe = this->probe(nest);
@@ -72,6 +72,11 @@ class Tuner {
     });
     if (result.trials.empty()) result.kept = "the time was up before any candidate was tried";
     return result;
+  } catch (const TooHard& error) {
+    return {.function = nest.function,
+            .first_line = nest.first_line,
+            .last_line = nest.last_line,
+            .kept = error.what()};
   }
 
   const Program& program() const { return program_; }
@@ -87,35 +92,42 @@ class Tuner {
       builds.push_back(
           {.name = "probe", .code = program_.original(), .before = noting_code(model)});
     } catch (const isl::exception&) {
-      base::fail("{}:{}: the nest is too much work for isl; mark a part of it",
-                 source_.file.string(), nest.first_line);
+      throw TooHard("the nest is too much work for isl; mark a part of it");
     }
     program_.build(builds);
     base::require(builds[0].failure.empty(),
                   "cannot build {}; give tune a whole program, with its other files and libraries "
                   "after --: {}",
                   source_.file.string(), builds[0].failure);
-    state_.enter(identity_of(base::read_file(program_.binary("probe")) + program_.original(),
-                             source_.arguments, settings_),
-                 job_.again);
+    state_.leave();
     program_.patience.reset();
     const Clock::time_point began = Clock::now();
-    const bool known = program_.recall("probe").has_value();
-    const Run run = program_.run({{"probe", "probe"}})[0];
-    base::require(!run.end.empty(), "the original {} did not run to its end: {}",
-                  source_.file.string(), run.failure);
+    Run run = program_.run({{"probe", "probe"}})[0];
+    base::require(
+        run.calls > 0 || run.failure.empty(),
+        "{} fails before the nest at line {} has run; it gets the arguments of --args, and no "
+        "standard input: {}",
+        source_.file.string(), nest.first_line, run.failure);
     // A launcher may wait in a queue for any time.
-    if (settings_.launcher.empty() && !known)
+    if (settings_.launcher.empty())
       program_.patience = 30 + 10 * Seconds(Clock::now() - began).count();
-    if (run.calls == 0) std::filesystem::remove(state_.run("probe"));
-    return run;
+    if (!objection(run).empty()) return run;
+
+    // The sizes may come from a file. How many calls fit into the probe varies, so the first stays.
+    const base::Path fresh = state_.run("probe");
+    const std::string input = fmt::format("{}{}{}", base::read_file(program_.binary("probe")),
+                                          program_.original(), fmt::join(run.first_notes, " "));
+    state_.enter(identity_of(input, source_.arguments, settings_), job_.again);
+    if (!program_.recall("probe")) std::filesystem::rename(fresh, state_.run("probe"));
+    return program_.recall("probe").value();
   }
 
   static std::string objection(const Run& probe) {
     if (probe.end == "threads") return "several threads of the program run it at once";
     if (probe.calls == 0) return "the program never runs it; give it arguments with --args";
     if (probe.notes.typical.back() == 0)
-      return "in the program's run its arrays overlap, or a subscript leaves its row or its type";
+      return "in the program's run its arrays overlap, a pointer is null, or a subscript leaves "
+             "its row or its type";
     return "";
   }
 

@@ -112,6 +112,19 @@ def test_an_interrupted_search_times_nothing_twice(tmp_path, how):
     assert again.region["trials"] == resumed.region["trials"]
 
 
+def test_other_sizes_are_measured_anew_and_a_failing_program_is_quoted(tmp_path):
+    source = write(tmp_path, PRODUCT)
+    text = source.read_text().replace("argc > 1 ? atoi(argv[1]) : 21;", 'atoi(getenv("SIZE"));')
+    source.write_text(
+        text.replace("unsigned state", 'if (!n) puts("no size"), exit(4); unsigned state')
+    )
+    for size in (8, 30):
+        tuned = tune(tmp_path, source, "--evaluations", 1, env={"SIZE": str(size)})
+        assert tuned.region["sizes"]["n"] == size and tuned.region["recalled"] == 0
+    done = run(*command(tmp_path, source), env={"SIZE": "0"}, check=False)
+    assert done.returncode == 1 and "exit status 4" in done.stderr and "no size" in done.stderr
+
+
 def test_a_state_folder_never_takes_other_files(tmp_path):
     (tmp_path / "state/build").mkdir(parents=True)
     done = run(*command(tmp_path, write(tmp_path, PRODUCT)), check=False)

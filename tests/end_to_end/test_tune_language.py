@@ -65,18 +65,26 @@ def test_scratch_is_privatised_so_that_the_outer_loop_is_parallel(tmp_path):
     "nest, reason",
     [
         ("for (i = 0; i < n; i++)\n x[i * i] = 1;", "`i * i` is not affine"),
-        ("for (i = 0; i < n; i++)\n x[(int)y[i]] = 1;", "not an integer"),
+        ("for (i = 0; i < n; i++)\n x[(int)y[i]] = 1;", "is data"),
         ("for (i = 0; i < n; i++)\n if (x[i] > 1) break;", "jumps"),
         ("for (i = 0; i < n; i++)\n x[i] = rand();", "side effects"),
         ("for (i = 0; i < n; i++)\n x[i++] = 1;", "counter"),
         ("for (i = 0; i < n; i++) x[i] = 1;\n t = i;", "outside that loop"),
         ("k = 1;\n for (i = 0; i < k; i++) x[i] = 1;", "changes inside the nest"),
         ("s = 1;\n for (i = 1; i < n; i *= 2) x[i] = 1;", "not a step by a constant"),
+        ("s = 1;\n#pragma omp simd\nfor (i = 0; i < n; i++) x[i] = 1;", "OpenMP directive"),
+        ("for (i = 0; i < n; i++)\n x[i] = own;", "thread-local"),
+        (
+            "for (i = 0; i < n; i++) { double w[2];\n for (j = 0; j < n; j++) w[j % 2] = 1; }",
+            "divides",
+        ),
         ("s = 1;\n while (s < 9) s++;", "only `for` loops"),
     ],
 )
 def test_what_is_not_affine_is_refused_with_its_line(tmp_path, nest, reason):
-    done = run(*command(tmp_path, write(tmp_path, nest)), check=False)
+    done = run(
+        *command(tmp_path, write(tmp_path, nest, before="_Thread_local double own;")), check=False
+    )
     assert done.returncode == 1 and not (tmp_path / "tuned.c").exists()
     assert f"nest.c:{FIRST_LINE + 1}: not tuned:" in done.stderr and reason in done.stderr
 
@@ -96,6 +104,39 @@ def test_other_macros_give_the_right_result(tmp_path):
         assert_same(source, tuned, runs=[[]], flags=macros)
 
 
+@pytest.mark.parametrize("macro", ["-DWIDTH=40", "-DRATE=0.75", "-DREAL=double", "-DREAL=int"])
+def test_macros_inside_macros_and_typedefs_may_change_too(tmp_path, macro):
+    before = """
+        #define AT(r, c) ((r) * WIDTH + (c))
+        #define SCALED (RATE / t)
+        typedef REAL real;
+        static real sums[SIDE];"""
+    nest = """
+        for (i = 0; i < n; i++) for (j = 0; j < n; j++) sums[i] += x[AT(i, j)] * SCALED * 99;
+        for (i = 0; i < n; i++) y[i] = sums[i];"""
+    source = write(tmp_path, nest, before=before)
+    first = ["-w", "-DWIDTH=64", "-DRATE=0.5", "-DREAL=float"]
+    tuned = tune(tmp_path, source, "--always", "--evaluations", 1, cflags=first)
+    assert_same(source, tuned, runs=[[]], flags=[*first, macro])
+
+
+def test_a_guarded_null_pointer_and_unsigned_wrapping_fall_back(tmp_path):
+    before = (
+        "static struct { double* v; } one = {(double[SIDE]){1, 2}};\n#define P (n == 21 ? &one : 0)"
+    )
+    nest = """
+        for (i = 0; i < n; i++)
+          for (j = 0; j < n; j++) {
+            if (n == 21) a[i][j] += p->v[j];
+            if (i * 200000000u > 9) b[i][j] = 1;
+          }"""
+    source = write(tmp_path, nest, before=before)
+    source.write_text(source.read_text().replace("int i, j, k;", "int i, j; __auto_type p = P;"))
+    tuned = tune(tmp_path, source, "--always", "--evaluations", 1)
+    assert "n_ <= 22" in tuned.file.read_text()
+    assert_same(source, tuned)
+
+
 CXX = """\
 #include <algorithm>
 #include <cmath>
@@ -103,7 +144,7 @@ CXX = """\
 #include <vector>
 struct Point { double x, y; };
 struct Grid {
-  int n = 30;
+  int n = 30; double sum = 1;
   std::vector<double> u = std::vector<double>(900, 1.5);
   std::vector<Point> p = std::vector<Point>(30);
   void relax() {
@@ -112,7 +153,12 @@ struct Grid {
         for (int j = 0; j < std::min(n, i + 9); ++j) u[i * n + j] += std::sqrt(u[(i - 1) * n + j]);
       std::printf("%a\\n", u[899]);
     }
-    for (std::size_t i = 0; i < p.size(); ++i) p[i].x = p[i].y + std::max(u[i], 0.1 * i);
+#pragma unroll 2
+    for (std::size_t i = 0; i < p.size(); ++i) {
+      auto v = std::max(u[i], 0.1 * i);
+      sum += HALF * sum;
+      p[i].x = p[i].y + v + sum;
+    }
   }
 };
 int main() {
@@ -126,7 +172,16 @@ int main() {
 def test_a_function_s_nests_in_a_file_saved_on_windows(tmp_path):
     source = tmp_path / "my grid é.cpp"
     source.write_bytes(b"\xef\xbb\xbf" + CXX.replace("\n", "\r\n").encode())
-    tuned = tune(tmp_path, source, "--function", "relax", "--always", "--evaluations", 1)
+    tuned = tune(
+        tmp_path,
+        source,
+        "--function",
+        "relax",
+        "--always",
+        "--evaluations",
+        1,
+        cflags=["-DHALF=0.5"],
+    )
     assert ":14: not tuned" in tuned.messages
     assert [(x["first_line"], x["calls"], x["changed"]) for x in tuned.json["regions"]] == [
         (12, 3, True),
@@ -134,4 +189,6 @@ def test_a_function_s_nests_in_a_file_saved_on_windows(tmp_path):
     ]
     text = tuned.file.read_bytes()
     assert text.startswith(b"\xef\xbb\xbf") and text.count(b"\n") == text.count(b"\r\n")
-    assert outputs(source, [[]], "g++") == outputs(tuned.file, [[]], "g++")
+    assert outputs(source, [[]], "g++", ["-DHALF=0.5"]) == outputs(
+        tuned.file, [[]], "g++", ["-DHALF=0.5"]
+    )

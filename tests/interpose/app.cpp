@@ -28,14 +28,14 @@ const char* argument = "";
 void repeat() {
   const Device device;
   cl_mem data = device.buffer();
-  for (long i = std::atol(argument); i > 0; --i) device.run_add(data, data, 1);
+  for (long i = std::stol(argument); i > 0; --i) device.run_add(data, data, 1);
   device.print(data);
 }
 
 void repeat_and_wait() {
   const Device device;
   cl_mem data = device.buffer();
-  for (long i = std::atol(argument); i > 0; --i) {
+  for (long i = std::stol(argument); i > 0; --i) {
     device.run_add(data, data, 1);
     ok(clFinish(device.queue));
   }
@@ -347,8 +347,9 @@ void file_limit() {
   const rlimit limit{64 << 10, 64 << 10};
   setrlimit(RLIMIT_FSIZE, &limit);
   std::vector<int> noise(1 << 16);
-  std::generate(noise.begin(), noise.end(),
-                [random = std::mt19937()]() mutable { return random() >> 8; });
+  std::generate(noise.begin(), noise.end(), [state = uint64_t{1}]() mutable {
+    return (state = state * 6364136223846793005 + 1) >> 40;
+  });
   cl_mem large =
       make(clCreateBuffer, device.context, CL_MEM_COPY_HOST_PTR, noise.size() * 4, noise.data());
   for (int i = 0; i < 3; ++i) device.run_add(data, large, 1);

@@ -16,7 +16,7 @@ KERNELS = ["gemm", "2mm", "syr2k", "covariance", "jacobi_2d", "seidel_2d", "lu",
 FOLDER = ROOT / "examples/loops"
 FLAGS = ["-O3", "-march=native"]
 POLLY = ["-mllvm", "-polly"]
-PEERS = {
+PEERS: dict[str, list[str]] = {
     "-O3": [],
     "Polly": POLLY,
     "parallel Polly": [*POLLY, "-mllvm", "-polly-parallel", "-lgomp"],

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <sched.h>
 
+#include "base/text.h"
 #include "base/words.h"
 #include "cli/verbs.h"
 #include "rewriter/nests.h"
@@ -42,7 +43,8 @@ struct TuneOptions {
   std::string plot;
 
   bool is_jscop() const {
-    return base::Path(file).filename().string().find(".jscop") != std::string::npos;
+    return base::lower_case(base::Path(file).filename().string()).find(".jscop") !=
+           std::string::npos;
   }
 };
 

@@ -15,7 +15,7 @@ PROGRAM = """\
 #define MIN(x, y) ((x) < (y) ? (x) : (y))
 #define SIDE 96
 %(before)s
-static double kernel(int n, int m, double a[SIDE][SIDE], double b[SIDE][SIDE], double* x, double* y) {
+double kernel(int n, int m, double a[SIDE][SIDE], double b[SIDE][SIDE], double* x, double* y) {
   double s = 0.5, t = 2;
   int i, j, k;
 #pragma scop

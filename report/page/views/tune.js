@@ -51,7 +51,11 @@ function measurements(region, original) {
   const after = region.best?.median ?? before;
   return [
     cards([
-      { label: "Original", value: seconds(before), detail: counted(original.seconds.length, "run") },
+      {
+        label: "Original",
+        value: seconds(before),
+        detail: counted(original.seconds.length, "run"),
+      },
       { label: "Output", value: seconds(after), detail: `${times(before / after)} as fast` },
       {
         label: "Candidates",

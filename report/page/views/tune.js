@@ -2,12 +2,14 @@
 import { cards } from "../pieces/cards.js";
 import { chart } from "../pieces/chart.js";
 import { callout, caption, element, panel, stack } from "../pieces/dom.js";
-import { count, counted, percent, seconds } from "../pieces/format.js";
+import { count, counted, percent, seconds, significant } from "../pieces/format.js";
 import { codeLine, splitLines } from "../pieces/highlight.js";
 import { table } from "../pieces/table.js";
 
 /** @param {number} ratio */
 const times = (ratio) => `${ratio.toFixed(2)}×`;
+/** @param {number} time */
+const inMilliseconds = (time) => significant(1000 * time);
 
 /**
  * @param {TuneRegion} region
@@ -37,7 +39,7 @@ function convergence({ trials }, lines) {
   return chart({
     title: "How the search converged",
     x: { title: "candidates, in order", format: count },
-    y: { title: "time in the nest", format: seconds, log: 2 },
+    y: { title: "milliseconds in the nest", format: seconds, tickFormat: inMilliseconds, log: 2 },
     series: series.filter((one) => one.points.length > 0),
   });
 }

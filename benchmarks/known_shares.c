@@ -48,7 +48,7 @@ __attribute__((noinline)) void* spend(void* argument) {
 
 int main(int count, char** words) {
   if (count < 3) return 2;
-  const double amount = atof(words[2]);
+  const double amount = strtod(words[2], NULL);
   struct Part parts[] = {{"first", first, 0.5 * amount},
                          {"second", second, 0.3 * amount},
                          {"third", third, 0.2 * amount}};

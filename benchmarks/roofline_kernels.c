@@ -208,7 +208,7 @@ int main(int argc, char** argv) {
       printf("%s %s %ld %d\n", kernel->name, kernel->bound, kernel->elements * kernel->calls,
              kernel->step);
     } else if (strcmp(argv[1], kernel->name) == 0) {
-      measure(kernel, argc > 2 ? atof(argv[2]) : 0);
+      measure(kernel, argc > 2 ? strtod(argv[2], NULL) : 0);
       return 0;
     }
   }

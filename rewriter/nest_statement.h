@@ -5,6 +5,7 @@
 
 namespace perfcast::rewriter {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): isl's objects are copied, never moved.
 struct ScopedAccess {
   trace::NestAccess access;  // without its maps
   Subscripts subscripts;
@@ -12,6 +13,7 @@ struct ScopedAccess {
   clang::SourceLocation place;
 };
 
+// NOLINTNEXTLINE(bugprone-exception-escape): isl's objects are copied, never moved.
 struct FoundStatement {
   trace::NestStatement statement;  // without its accesses, domain and schedule
   std::vector<ScopedAccess> accesses;

@@ -29,7 +29,8 @@ int main(void) {
   void* x = new_array(SAMPLES * N);
   void* mean = new_array(N);
   void* result = new_array(N * N);
-  TIMED(covariance(SAMPLES, x, mean, result));
+  const int samples = SAMPLES;
+  TIMED(covariance(samples, x, mean, result));
   print_checksum(result, N * N);
   return 0;
 }

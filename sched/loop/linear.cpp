@@ -12,8 +12,9 @@ Linear Linear::operator+(const Linear& other) const {
         std::ranges::find(sum.terms_, term.first, &decltype(terms_)::value_type::first);
     if (same == sum.terms_.end()) {
       sum.terms_.push_back(term);
-    } else if ((same->second += term.second) == 0) {
-      sum.terms_.erase(same);
+    } else {
+      same->second += term.second;
+      if (same->second == 0) sum.terms_.erase(same);
     }
   }
   return sum;

@@ -17,11 +17,13 @@ struct Sizes {
 
 class Model {
  public:
+  // NOLINTNEXTLINE(bugprone-exception-escape): isl's objects are copied, never moved.
   struct Access {
     isl::map relation;  // of the instances that run
     // Over counters, parameters and 1; none if a subscript divides or chooses.
     std::optional<std::vector<Vector>> subscripts;
   };
+  // NOLINTNEXTLINE(bugprone-exception-escape): isl's objects are copied, never moved.
   struct Statement {
     const trace::NestStatement* source = nullptr;
     isl::set domain;

@@ -225,7 +225,8 @@ Result tune_jscop(const base::Path& file, const std::map<std::string, int64_t>& 
   const Models models(isl, nest, typical, settings, false);
   State state(job.state);
   std::vector<std::string> command = settings.command.argv;
-  for (const auto& [key, value] : settings.command.keys) command.push_back(key + "=" + value);
+  for (const auto& [key, value] : settings.command.keys)
+    command.push_back(fmt::format("{}={}", key, value));
   state.enter(identity_of(result.output, command, settings), job.again);
   CommandJudge judge(settings, state, result.output);
 

@@ -72,7 +72,7 @@ static void play(void) {
 }
 
 static void multiply(void) {
-  const int n = atoi(argument);
+  const int n = (int)strtol(argument, NULL, 10);
   double *a = array(n * n), *b = array(n * n), *c = array(n * n);
   for (int i = 0; i < n; ++i) {
     for (int j = 0; j < n; ++j) {
@@ -85,7 +85,7 @@ static void multiply(void) {
 }
 
 static void filter(void) {
-  const int taps = atoi(argument), n = 1000;
+  const int taps = (int)strtol(argument, NULL, 10), n = 1000;
   double *a = array(n * n + taps), *b = array(taps), *c = array(n * n);
   for (int i = 0; i < n; ++i) {
     for (int j = 1; j < n - 1; ++j) {
@@ -98,7 +98,7 @@ static void filter(void) {
 }
 
 static void triangle(void) {
-  const int n = atoi(argument);
+  const int n = (int)strtol(argument, NULL, 10);
   double *a = array(n * n), *c = array(n * n);
   for (int i = 0; i < n; ++i) {
     for (int j = 0; j < i; ++j) {
@@ -110,7 +110,7 @@ static void triangle(void) {
   }
 }
 
-static void scatter(void) { load_randomly(array(1 << 16), 1 << 16, atol(argument)); }
+static void scatter(void) { load_randomly(array(1 << 16), 1 << 16, strtol(argument, NULL, 10)); }
 
 static void ranges(void) {
   char* to = aligned_alloc(4096, 1 << 20);
@@ -123,7 +123,7 @@ static void ranges(void) {
 
 /* Many small blocks from two sites, which take over each other's memory. */
 static void small_blocks(void) {
-  for (long round = atol(argument) / 1000; round > 0; --round) {
+  for (long round = strtol(argument, NULL, 10) / 1000; round > 0; --round) {
     double* blocks[1000];
     for (int i = 0; i < 1000; ++i) {
       if ((i + round) % 2 == 0) {
@@ -219,7 +219,7 @@ static void one_region(void) {
 }
 
 static void regions(void) {
-  for (int round = atoi(argument); round > 0; --round) {
+  for (int round = (int)strtol(argument, NULL, 10); round > 0; --round) {
     load(global, 1);
     one_region();
   }

@@ -9,21 +9,18 @@
 #include <cmath>
 
 namespace perfcast::base {
-namespace {
 
-std::string_view trim(std::string_view text) {
+std::string_view trimmed(std::string_view text) {
   const size_t first = text.find_first_not_of(" \t\r");
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(" \t\r") - first + 1);
 }
 
-}  // namespace
-
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
   while (true) {
     const size_t end = text.find(separator);
-    pieces.emplace_back(trim(text.substr(0, end)));
+    pieces.emplace_back(trimmed(text.substr(0, end)));
     if (end == std::string_view::npos) return pieces;
     text.remove_prefix(end + 1);
   }
@@ -47,7 +44,7 @@ std::optional<uint64_t> parse_bytes(std::string_view text) {
   const auto [end, error] =
       std::from_chars(text.begin(), text.end(), value, std::chars_format::fixed);
   if (error != std::errc()) return std::nullopt;
-  const std::string unit = lower_case(trim({end, text.end()}));
+  const std::string unit = lower_case(trimmed({end, text.end()}));
   if (!unit.empty() && unit != "b") {
     const size_t power = std::string_view("kmg").find(unit[0]);
     const std::string rest = unit.substr(1);

@@ -9,6 +9,7 @@
 
 namespace perfcast::base {
 
+std::string_view trimmed(std::string_view text);
 // Splits at each separator and trims blanks around the pieces. Empty pieces are kept.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);

@@ -7,6 +7,13 @@
 
 namespace perfcast::base {
 
+using Words = std::vector<std::string>;
+
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
 // At blanks, with quotes and backslashes as in a shell, and nothing else of one.
 std::vector<std::string> split_words(const std::string& text);
 

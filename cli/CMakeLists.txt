@@ -7,7 +7,14 @@ add_executable(perfcast
   diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp
   replay.cpp report.cpp roofline.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
 target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)
-target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp cc_roofline.cpp rewrite.cpp tune.cpp)
+target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp cc_mpi.cpp cc_roofline.cpp compiler.cpp
+                                mpi_fit.cpp mpi_predict.cpp mpi_report.cpp rewrite.cpp tune.cpp)
+list(JOIN OPEN_MPI_INCLUDE_DIRS ":" mpi_includes)
+list(JOIN OPEN_MPI_LIBRARY_DIRS ":" mpi_libraries)
+set_property(SOURCE cc_mpi.cpp PROPERTY COMPILE_DEFINITIONS
+  PERFCAST_MPI_INCLUDES="${mpi_includes}" PERFCAST_MPI_LIBRARIES="${mpi_libraries}"
+  PERFCAST_MPI_MODULES="${OPEN_MPI_MODULES}" PERFCAST_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang"
+  PERFCAST_LLVM_LIBRARIES="${LLVM_LIBRARY_DIR}")
 target_link_libraries(perfcast PRIVATE perfcast_loop perfcast_rewriter perfcast_words)
 target_compile_definitions(perfcast PRIVATE PERFCAST_VERSION="${PROJECT_VERSION}")
 
@@ -17,7 +24,8 @@ target_link_libraries(perfcast-replay PRIVATE perfcast_protocol perfcast_replay)
 set_target_properties(perfcast-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
 add_dependencies(perfcast perfcast_roofline_pass perfcast_dag perfcast_dag_static
-                 perfcast-replay trace_preload perfcast_cache perfcast_cache_static)
+                 perfcast-replay trace_preload perfcast_cache perfcast_cache_static
+                 perfcast_mpi_pass perfcast_mpi_time perfcast_ranks)
 target_compile_options(perfcast PRIVATE ${PERFCAST_COLD})
 target_compile_options(perfcast_protocol PRIVATE ${PERFCAST_COLD})
 

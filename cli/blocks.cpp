@@ -14,12 +14,7 @@ void check(const BlocksOptions& options) {
   const std::vector<std::string> outputs{options.json, options.html, options.bhive,
                                          options.assembly, options.plot};
   check_writable(outputs);
-  for (const std::string& output : outputs) {
-    std::error_code missing;
-    base::require<base::UsageError>(
-        !std::filesystem::equivalent(output, options.input + options.suite, missing),
-        "{} is the input, and would be overwritten; give the output another name", output);
-  }
+  check_apart(options.input + options.suite, outputs);
   if (!options.plot.empty()) report::image_format(options.plot);
 }
 

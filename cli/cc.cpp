@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "cli/verbs.h"
 
 namespace perfcast::cli {
@@ -11,12 +12,14 @@ struct Mode {
   const char* name;
   base::ExitStatus (*compile)(const rewriter::CommandLine&, const CompileOptions&);
 };
-constexpr std::array modes{Mode{"cache", compile_for_cache},
-                           Mode{"roofline", compile_for_roofline}};
+constexpr std::array modes{Mode{"cache", compile_for_cache}, Mode{"roofline", compile_for_roofline},
+                           Mode{"mpi-time", compile_for_mpi_time},
+                           Mode{"mpi-predict", compile_for_mpi_predict}};
 
 struct CcOptions {
   size_t mode = 0;
   CompileOptions compile;
+  std::vector<std::string> iterations;
   std::vector<std::string> argv;
 };
 
@@ -40,11 +43,29 @@ Action declare(Flags& flags) {
   flags.list(
       {"--function", "NAME", "cache: trace only during its calls; roofline: do not inline it"},
       options->compile.functions);
+  flags.list({"--iterations", "FILE:LINE=N", "mpi-predict: that loop converges in iteration N"},
+             options->iterations);
   flags.command(options->argv);
-  return [options] { return cc(*options); };
+  return [options] {
+    options->compile.hints = hints_of(options->iterations);
+    return cc(*options);
+  };
 }
 
 }  // namespace
+
+mpi::Hints hints_of(const std::vector<std::string>& options) {
+  mpi::Hints hints;
+  for (const std::string& option : options) {
+    const size_t sign = option.rfind('=');
+    const uint64_t count = base::parse_count(option.substr(sign + 1)).value_or(0);
+    base::require<base::UsageError>(
+        count > 0 && sign != std::string::npos && option.find(':') < sign,
+        "--iterations {}: write it as FILE:LINE=N, such as solver.f90:120=50", option);
+    hints[option.substr(0, sign)] = count;
+  }
+  return hints;
+}
 
 base::Path library_path(const std::string& file) {
   base::Path path = base::install_root() / "lib" / file;
@@ -66,7 +87,8 @@ std::vector<std::string> link_flags(const rewriter::CommandLine& command, const 
 Verb cc_verb() {
   return {"cc", "Compile and link with your compiler, adding instrumentation",
           "  perfcast cc --for cache gcc -O2 solver.c -o solver\n"
-          "  make CC='perfcast cc --for cache --function solve gcc'",
+          "  make CC='perfcast cc --for cache --function solve gcc'\n"
+          "  perfcast cc --for mpi-predict flang-new-19 -O2 examples/mpi/sweep.f90 -o sweep",
           declare};
 }
 

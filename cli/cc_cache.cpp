@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "cli/cc.h"
+#include "cli/compiler.h"
 #include "cli/output.h"
 #include "rewriter/cache_rewrite.h"
 
@@ -12,46 +12,6 @@ namespace perfcast::cli {
 namespace {
 
 using Kind = rewriter::Argument::Kind;
-using Words = std::vector<std::string>;
-
-Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
-struct Compiler {
-  bool is_clang = false;
-  Words search_flags;  // for the headers that only it would find, as mpicc does mpi.h
-};
-
-Compiler ask(const Words& compiler, const std::string& language, const base::Path& scratch) {
-  const std::string said =
-      base::run_and_capture(
-          {compiler + Words{"-E", "-v", "-x", language, "/dev/null"}, {{"LC_ALL", "C"}}})
-          .err;
-  Compiler found{said.find("clang version") != std::string::npos};
-  bool listing = false;
-  for (const std::string& line : base::split(said, '\n')) {
-    listing = listing && !line.starts_with("End of search list");
-    base::Path folder = line;
-    // Of the compiler's own headers only those that Clang lacks: its own would defer to the others,
-    // which it cannot read.
-    if (listing && exists(folder / "stdatomic.h")) {
-      std::error_code there_already;
-      for (const char* name : {"quadmath.h", "openacc.h", "ISO_Fortran_binding.h", "backtrace.h"})
-        create_symlink(folder / name, scratch / name, there_already);
-      folder = scratch;
-    }
-    if (listing) found.search_flags.insert(found.search_flags.end(), {"-idirafter", folder});
-    listing = listing || line.starts_with("#include <...>");
-  }
-  return found;
-}
-
-struct Copy {
-  rewriter::Compilation original;
-  base::Path path;
-};
 
 void give_up_on(const Copy& copy, const std::string& reason, const std::string& details) {
   say(fmt::format("{} is compiled as it is, and NOT traced: {}\n{}", copy.original.file, reason,
@@ -83,8 +43,7 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
   const base::TemporaryDirectory scratch;
   const Compiler compiler = ask(command.compiler, source->language, scratch.path());
   const Words unused = compiler.is_clang ? Words{"-Qunused-arguments"} : Words{};
-  const base::ExitStatus checked = base::run_in_foreground(
-      {command.argv({Kind::input}) + Words{"-fsyntax-only", "-Wno-unknown-pragmas"} + unused});
+  const base::ExitStatus checked = check_originals(command, compiler);
   if (!checked.ok()) return checked;
 
   rewriter::CommandLine changed = command;
@@ -93,16 +52,8 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
   for (rewriter::Argument& argument : changed.arguments) {
     if (argument.kind != Kind::source || rewriter::is_rewritten(base::read_file(argument.words[0])))
       continue;
-    // Under its own name, from which the compiler makes that of the object file.
-    const base::Path original = argument.words[0];
-    const base::Path folder = scratch.path() / std::to_string(copies.size());
-    Copy& copy = copies.emplace_back(command.compilation(argument), folder / original.filename());
-    copy.original.flags = copy.original.flags + compiler.search_flags;
-    argument.words[0] = copy.path;
-    create_directory(folder);
-    const std::string home = original.has_parent_path() ? original.parent_path() : ".";
-    quiet = quiet +
-            Words{"-iquote", home, fmt::format("-ffile-prefix-map={}={}", folder.string(), home)};
+    const Copy& copy =
+        copies.emplace_back(place_copy(command, argument, compiler, scratch.path(), quiet));
     try {
       base::write_file(copy.path,
                        rewriter::rewrite_for_cache(copy.original, options.functions,

@@ -3,20 +3,15 @@
 #include <fmt/ranges.h>
 
 #include "cli/cc.h"
+#include "cli/compiler.h"
 
 namespace perfcast::cli {
 
 base::ExitStatus compile_for_roofline(const rewriter::CommandLine& command,
                                       const CompileOptions& options) {
-  std::vector<std::string> argv = command.compiler;
-  argv.emplace_back("--version");
-  const std::string version = base::run_and_capture({argv}).out;
-  base::require<base::UsageError>(version.find("lang version 19.") != std::string::npos ||
-                                      version.find("flang-new version 19.") != std::string::npos,
-                                  "--for roofline works on LLVM 19's IR, which {} does not make; "
-                                  "use clang-19, clang++-19 or flang-new-19",
-                                  command.compiler.back());
-  argv = command.argv();
+  const std::string version = version_of(command);
+  require_our_ir(makes_our_ir(version), command, "roofline");
+  Words argv = command.argv();
   // First, so that the user's own -g wins.
   argv.insert(argv.begin() + std::ssize(command.compiler),
               {"-gline-tables-only",

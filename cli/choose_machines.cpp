@@ -29,6 +29,8 @@ std::string asks_for(const AnalysisOptions& options, Kind kind) {
 void refuse(const AnalysisOptions& options, Kind kind) {
   const std::string option = asks_for(options, kind);
   if (option.empty()) return;
+  base::require<base::UsageError>(kind != Kind::cluster,
+                                  "{}, which only `perfcast mpi predict` uses", option);
   if (kind == Kind::gpu) {
     base::fail<base::UsageError>("{}, but {} holds only host code; choose a CPU: {}", option,
                                  options.input, fmt::join(preset_names(Kind::cpu), ", "));
@@ -60,6 +62,7 @@ bool favours_host(const AnalysisOptions& options, Contents contents) {
 }
 
 report::Machines choose_machines(const AnalysisOptions& options, Contents contents) {
+  refuse(options, Kind::cluster);
   if (!contents.kernels) refuse(options, Kind::gpu);
   if (!contents.host) refuse(options, Kind::cpu);
   const Kind plain = favours_host(options, contents) ? Kind::cpu : Kind::gpu;

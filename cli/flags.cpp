@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/output.h"
 
 namespace perfcast::cli {
@@ -102,12 +103,23 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
   std::vector<std::string> names;
   std::deque<Flags> flags;
   std::vector<Action> actions;
+  std::vector<const CLI::App*> parsers;
+  std::map<std::string, CLI::App*> groups;
   for (const Verb& verb : verbs) {
-    names.emplace_back(verb.name);
-    actions.push_back(verb.declare(
-        flags.emplace_back(*app.add_subcommand(verb.name, verb.summary)
-                                ->group("Verbs")
-                                ->footer(fmt::format("Examples:\n{}", verb.examples)))));
+    const std::vector<std::string> words = base::split(names.emplace_back(verb.name), ' ');
+    if (words.size() > 1 && !groups.contains(words[0]))
+      groups[words[0]] = app.add_subcommand(words[0], "Has the verbs")
+                             ->group("Verbs")
+                             ->footer("")
+                             ->require_subcommand(1);
+    CLI::App& parent = words.size() > 1 ? *groups[words[0]] : app;
+    if (words.size() > 1)
+      parent.description(fmt::format("{} `{}`", parent.get_description(), verb.name));
+    CLI::App* parser = parent.add_subcommand(words.back(), verb.summary)
+                           ->group("Verbs")
+                           ->footer(fmt::format("Examples:\n{}", verb.examples));
+    parsers.push_back(parser);
+    actions.push_back(verb.declare(flags.emplace_back(*parser)));
   }
   const auto index_of = [&](const std::string& name) -> size_t {
     return std::ranges::find(names, name) - names.begin();
@@ -115,7 +127,10 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
 
   // CLI11 would end a verb at `--`, and take what follows for our own options.
   const char* const* end = std::find(argv, argv + argc, std::string_view("--"));
-  const size_t first = index_of(argc > 1 ? argv[1] : "");
+  const size_t first =
+      index_of(argc > 2 && groups.contains(argv[1]) ? fmt::format("{} {}", argv[1], argv[2])
+               : argc > 1                           ? argv[1]
+                                                    : "");
   const bool cut = end != argv + argc && first < verbs.size() && flags[first].command() != nullptr;
   std::vector<std::string> ours(argv + std::min(argc, 1), cut ? end : argv + argc);
   if (first < verbs.size() && flags[first].taker()) flags[first].taker()(ours);
@@ -125,23 +140,30 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
     print(fmt::format("{}\n", version.what()), stdout);
     return 0;
   } catch (const CLI::Success&) {
-    print(app.help(), stdout);
+    print(first < verbs.size()
+              ? parsers[first]->help("perfcast" + std::string(groups.contains(argv[1])
+                                                                  ? fmt::format(" {}", argv[1])
+                                                                  : ""))
+              : app.help(),
+          stdout);
     return 0;
   } catch (const CLI::ParseError& error) {
     const auto chosen = app.get_subcommands();
     base::fail<base::UsageError>("{}; see `perfcast {}--help`", error.what(),
-                                 chosen.empty() ? "" : chosen[0]->get_name() + " ");
+                                 first < verbs.size() ? names[first] + " "
+                                 : chosen.empty()     ? ""
+                                                      : chosen[0]->get_name() + " ");
   }
   base::require<base::UsageError>(!app.get_subcommands().empty(),
                                   "name a verb: {}; see `perfcast --help`", fmt::join(names, ", "));
-  const CLI::App& chosen = *app.get_subcommands()[0];
-  const size_t index = index_of(chosen.get_name());
+  const size_t index = std::ranges::find_if(parsers, &CLI::App::parsed) - parsers.begin();
+  const CLI::App& chosen = *parsers.at(index);
   if (std::vector<std::string>* words = flags[index].command()) {
     *words = chosen.remaining();
     const std::string program = words->empty() ? "" : words->front();
     base::require<base::UsageError>(!program.starts_with('-'),
                                     "unknown option {}; see `perfcast {} --help`", program,
-                                    chosen.get_name());
+                                    names[index]);
     const char* const* parsed = cut ? end : argv + argc;
     base::require<base::UsageError>(
         !flags[index].taker() || std::equal(words->begin(), words->end(), parsed - words->size()),

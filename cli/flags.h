@@ -63,7 +63,7 @@ class Flags {
 using Action = std::function<int()>;
 
 struct Verb {
-  const char* name;
+  const char* name;  // two words for one of a group, as in "mpi fit"
   const char* summary;
   const char* examples;
   Action (*declare)(Flags& flags);  // the Flags last as long as the Action

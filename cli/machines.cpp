@@ -20,6 +20,8 @@ std::string add_machine(report::Machines& loaded, const std::string& name,
                         const machines::Overrides& all) {
   const machines::Kind kind = machines::kind_of(name);
   const machines::Overrides overrides = overrides_for(kind, all, true);
+  if (kind == machines::Kind::cluster)
+    return report::machine_text(loaded.clusters.emplace_back(load_cluster(name, overrides)));
   return kind == machines::Kind::gpu
              ? report::machine_text(loaded.gpus.emplace_back(load_machine(name, overrides)))
              : report::machine_text(loaded.cpus.emplace_back(load_cpu(name, overrides)));
@@ -37,6 +39,8 @@ std::string add_presets(report::Machines& loaded, const machines::Overrides& all
       say(fmt::format("{} is left out: {}", name, error.what()));
     }
   }
+  for (const std::string& name : preset_names(machines::Kind::cluster))
+    add_machine(loaded, name, overrides_for(machines::Kind::cluster, all, false));
   return report::machine_list_text(loaded);
 }
 
@@ -50,7 +54,8 @@ int list_machines(const MachinesOptions& options) {
   if (options.toml) text = machines::machine_text(options.names[0]);
   if (options.names.empty()) text = add_presets(loaded, options.overrides);
   for (const auto& [kind, shown] : {std::pair(machines::Kind::gpu, loaded.gpus.size()),
-                                    std::pair(machines::Kind::cpu, loaded.cpus.size())}) {
+                                    std::pair(machines::Kind::cpu, loaded.cpus.size()),
+                                    std::pair(machines::Kind::cluster, loaded.clusters.size())}) {
     base::require<base::UsageError>(
         shown > 0 || overrides_for(kind, options.overrides, false).empty(),
         "an option starts with '{}.', but no {} is named", names_of(kind).key, names_of(kind).noun);

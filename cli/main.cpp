@@ -3,10 +3,10 @@
 int main(int argc, char** argv) {
   using namespace perfcast::cli;
   try {
-    return dispatch(
-        {run_verb(), record_verb(), replay_verb(), report_verb(), diff_verb(), rewrite_verb(),
-         cc_verb(), roofline_verb(), blocks_verb(), tune_verb(), machines_verb()},
-        argc, argv);
+    return dispatch({run_verb(), record_verb(), replay_verb(), report_verb(), diff_verb(),
+                     rewrite_verb(), cc_verb(), roofline_verb(), blocks_verb(), tune_verb(),
+                     mpi_predict_verb(), mpi_fit_verb(), machines_verb()},
+                    argc, argv);
   } catch (const AppNotStarted& error) {
     say(error.what());
     return error.exit_code;

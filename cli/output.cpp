@@ -49,6 +49,15 @@ void deliver(const std::string& text, std::FILE* stream, const std::vector<Form>
   if (failure) std::rethrow_exception(failure);
 }
 
+void check_apart(const std::string& input, const std::vector<std::string>& outputs) {
+  for (const std::string& output : outputs) {
+    std::error_code missing;
+    base::require<base::UsageError>(
+        !std::filesystem::equivalent(output, input, missing),
+        "{} is the input, and would be overwritten; give the output another name", output);
+  }
+}
+
 void check_writable(const std::vector<std::string>& files) {
   std::set<base::Path> named;
   for (const std::string& file : files) {

@@ -28,4 +28,7 @@ void deliver(const std::string& text, std::FILE* stream, const std::vector<Form>
 // Fails now, and not after a long wait, if a file could not be written or is named twice.
 void check_writable(const std::vector<std::string>& files);
 
+// Throws base::UsageError if one of them is the input.
+void check_apart(const std::string& input, const std::vector<std::string>& outputs);
+
 }  // namespace perfcast::cli

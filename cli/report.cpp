@@ -14,6 +14,7 @@ Action declare(Flags& flags) {
   add_input(flags, *options, "a recording, a trace file, or a lackey or din trace");
   return [options] {
     check_outputs(*options);
+    if (report_mpi(*options, stdout)) return 0;
     const std::vector<report::Report> reports = analyse(*options);
     return deliver_reports(reports, *options, report_text(reports, style_for(stdout)), stdout);
   };

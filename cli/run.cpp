@@ -16,6 +16,7 @@ int run(const RecordOptions& recording, AnalysisOptions analysis) {
       analysis.input = recording.output;
       say(fmt::format("the app ended ({}); its recording is {}", recorded.app.describe(),
                       recording.output));
+      if (report_mpi(analysis, stderr)) return end_as(recorded.app);
       const std::vector<report::Report> reports = analyse(analysis);
       gate = deliver_reports(reports, analysis, report_text(reports, style_for(stderr)), stderr);
     } else if (gate != 0) {

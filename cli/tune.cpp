@@ -143,12 +143,7 @@ loop::Result tune_program(const TuneOptions& options, const loop::Job& job,
 int tune(const TuneOptions& options) {
   const std::vector<std::string> outputs{options.output, options.json, options.html, options.plot};
   check_writable(outputs);
-  for (const std::string& output : outputs) {
-    std::error_code absent;
-    base::require<base::UsageError>(!std::filesystem::equivalent(output, options.file, absent),
-                                    "{} is the input, and would be overwritten; name another file",
-                                    output);
-  }
+  check_apart(options.file, outputs);
   if (!options.plot.empty()) report::image_format(options.plot);
   base::require<base::UsageError>(
       !options.is_jscop() ||

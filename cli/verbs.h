@@ -21,6 +21,8 @@ Verb cc_verb();
 Verb roofline_verb();
 Verb blocks_verb();
 Verb tune_verb();
+Verb mpi_predict_verb();
+Verb mpi_fit_verb();
 Verb machines_verb();
 
 class AppNotStarted : public base::Error {
@@ -44,5 +46,10 @@ void check_outputs(const AnalysisOptions& options);
 // Writes the text and every form that the options ask for, and gives the gate's exit status.
 int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOptions& options,
                     const std::string& text, std::FILE* stream);
+
+// Delivers a recording's MPI profile, if it has one. True if there is nothing else to report.
+bool report_mpi(const AnalysisOptions& options, std::FILE* stream);
+// The values of -n, ascending.
+std::vector<uint32_t> rank_counts(const std::vector<std::string>& words);
 
 }  // namespace perfcast::cli

@@ -56,3 +56,4 @@ install(FILES ${static_flags} DESTINATION lib)
 
 add_subdirectory(roofline)
 add_subdirectory(sampler)
+add_subdirectory(mpi)

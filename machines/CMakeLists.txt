@@ -2,7 +2,7 @@ find_package(tomlplusplus 3.3 REQUIRED)
 
 perfcast_library(perfcast_machines
   SOURCES calibrate/fit.cpp calibrate/loops.cpp calibrate/measure.cpp
-          core_reader.cpp cpu_reader.cpp erm_options.cpp gpu_reader.cpp levels.cpp
+          cluster_reader.cpp core_reader.cpp cpu_reader.cpp erm_options.cpp gpu_reader.cpp levels.cpp
           reader.cpp settings.cpp this_cpu.cpp
   USES perfcast_base)
 target_link_libraries(perfcast_machines PRIVATE tomlplusplus::tomlplusplus)

@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "base/embedded.h"
+#include "machines/cluster.h"
 #include "machines/cpu.h"
 #include "machines/machine.h"
 
 namespace perfcast::machines {
 
-enum class Kind : uint8_t { gpu, cpu };
+enum class Kind : uint8_t { gpu, cpu, cluster };
 
 struct KindNames {
   std::string_view key;   // the value of `kind`
@@ -20,7 +21,8 @@ struct KindNames {
   std::string_view default_machine;
 };
 // In the order of the enumerators.
-inline constexpr std::array<KindNames, 2> kinds{{{"gpu", "GPU", "a100"}, {"cpu", "CPU", "host"}}};
+inline constexpr std::array<KindNames, 3> kinds{
+    {{"gpu", "GPU", "a100"}, {"cpu", "CPU", "host"}, {"cluster", "cluster", "infiniband"}}};
 constexpr const KindNames& names_of(Kind kind) { return kinds[static_cast<size_t>(kind)]; }
 
 struct Overrides {
@@ -38,6 +40,7 @@ Overrides overrides_for(Kind kind, const Overrides& all, bool plain);
 Kind kind_of(const std::string& name);
 Machine load_machine(const std::string& name, const Overrides& overrides = {});
 Cpu load_cpu(const std::string& name, const Overrides& overrides = {});
+Cluster load_cluster(const std::string& name, const Overrides& overrides = {});
 // For the cache report: a CPU with no caches is an error.
 Cpu load_cpu_with_caches(const std::string& name, const Overrides& overrides = {});
 

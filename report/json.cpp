@@ -246,6 +246,24 @@ Json machine_json(const machines::Cpu& cpu) {
   return json;
 }
 
+Json machine_json(const machines::Cluster& cluster) {
+  return {{"name", cluster.name},
+          {"kind", names_of(machines::Kind::cluster).key},
+          {"title", cluster.title},
+          {"sources", cluster.sources},
+          {"validation", cluster.validation},
+          {"changes", cluster.changes},
+          {"network",
+           {{"latency_us", cluster.network.latency_us},
+            {"gb_per_second", cluster.network.gb_per_second},
+            {"eager_limit", cluster.eager_bytes}}},
+          {"node",
+           {{"latency_us", cluster.node.latency_us},
+            {"gb_per_second", cluster.node.gb_per_second},
+            {"ranks", cluster.ranks_per_node},
+            {"speed", cluster.speed}}}};
+}
+
 Json report_document(std::span<const Report> reports) {
   if (reports.size() == 1) return document(reports[0]);
   Json json{{"schema", schema}};
@@ -262,6 +280,8 @@ std::string machines_json(const Machines& machines) {
   for (const machines::Machine& machine : machines.gpus)
     json["machines"].push_back(machine_json(machine));
   for (const machines::Cpu& cpu : machines.cpus) json["machines"].push_back(machine_json(cpu));
+  for (const machines::Cluster& cluster : machines.clusters)
+    json["machines"].push_back(machine_json(cluster));
   return base::to_text(json, 1) + "\n";
 }
 

@@ -22,6 +22,7 @@ Json finding_json(const advice::Finding& finding);
 
 Json machine_json(const machines::Machine& machine);
 Json machine_json(const machines::Cpu& cpu);
+Json machine_json(const machines::Cluster& cluster);
 Json host_json(const HostReport& host);
 
 }  // namespace perfcast::report

@@ -95,7 +95,22 @@ std::string machine_list_text(const Machines& machines) {
   Table cpus({"name", "CPU", "L1", "L2", "L3"}, 2);
   for (const machines::Cpu& cpu : machines.cpus)
     cpus.add({cpu.name, cpu.title, size_text(cpu, 0), size_text(cpu, 1), size_text(cpu, 2)});
-  return gpus.text(0) + "\n" + cpus.text(0);
+  Table clusters({"name", "cluster", "latency", "bandwidth"}, 2);
+  for (const machines::Cluster& one : machines.clusters)
+    clusters.add({one.name, one.title, format("{} us", one.network.latency_us),
+                  format("{} GB/s", one.network.gb_per_second)});
+  return gpus.text(0) + "\n" + cpus.text(0) + "\n" + clusters.text(0);
+}
+
+std::string machine_text(const machines::Cluster& cluster) {
+  return origin_text(cluster) + "\n" +
+         paragraph(format("Between nodes {} us and {} GB/s; within one {} us and {} GB/s. Ranks on "
+                          "a node: {}, each {} times as fast as a core of this machine. A message "
+                          "of {} or more waits for its receive.",
+                          cluster.network.latency_us, cluster.network.gb_per_second,
+                          cluster.node.latency_us, cluster.node.gb_per_second,
+                          cluster.ranks_per_node, cluster.speed, format_bytes(cluster.eager_bytes)),
+                   2, 0);
 }
 
 std::string machine_text(const machines::Cpu& cpu) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "advice/advise.h"
+#include "machines/cluster.h"
 #include "report/host.h"
 #include "report/style.h"
 #include "sched/warp/simulate.h"
@@ -55,11 +56,13 @@ std::string report_json(std::span<const Report> reports);
 struct Machines {
   std::vector<machines::Machine> gpus;
   std::vector<machines::Cpu> cpus;
+  std::vector<machines::Cluster> clusters;
 };
 
 std::string machine_list_text(const Machines& machines);
 std::string machine_text(const machines::Machine& machine);
 std::string machine_text(const machines::Cpu& cpu);
+std::string machine_text(const machines::Cluster& cluster);
 std::string machines_json(const Machines& machines);
 
 }  // namespace perfcast::report

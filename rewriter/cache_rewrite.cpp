@@ -41,6 +41,13 @@ Rewritten assemble(std::string_view prelude, const std::string& code, trace::Hos
   return {text + ");\n}\n", std::move(unit)};
 }
 
+// Without the hints, which are for `--for mpi-predict`.
+std::vector<Pragma> region_marks(const Editor& editor) {
+  std::vector<Pragma> marks = editor.pragmas();
+  std::erase_if(marks, [](const Pragma& one) { return one.words.starts_with("iterations"); });
+  return marks;
+}
+
 class Instrumenter {
  public:
   Instrumenter(const ASTContext& context, Editor& editor, const base::Path& directory)
@@ -65,7 +72,7 @@ class Instrumenter {
     unit_.untraced.assign(untraced_.begin(), untraced_.end());
     base::require(unit_.sites.size() < most_sites, "it has more than {} accesses", most_sites);
     return assemble(prelude_files()[0].text, editor_.render(), std::move(unit_),
-                    !functions.empty() || !editor_.pragmas().empty());
+                    !functions.empty() || !marks_.empty());
   }
 
  private:
@@ -289,7 +296,7 @@ class Instrumenter {
   }
 
   void mark_regions() {
-    for (const Pragma& pragma : editor_.pragmas()) {
+    for (const Pragma& pragma : marks_) {
       const SourceLocation place = pragma.range.getBegin();
       const auto holds = [&](const Stmt* statement) {
         return sources_.isPointWithin(place, sources_.getExpansionLoc(statement->getBeginLoc()),
@@ -305,7 +312,7 @@ class Instrumenter {
               between_statements,
           "{}:{}: write `#pragma perfcast begin` or `end`, between the statements of a block", file,
           line);
-      if (pragma.words == "begin" && &pragma != &editor_.pragmas().back())
+      if (pragma.words == "begin" && &pragma != &marks_.back())
         refuse_return(place, (&pragma + 1)->range.getBegin());
       editor_.replace(pragma.range,
                       pragma.words == "begin" ? "perfcast_begin();" : "perfcast_end(0);");
@@ -316,6 +323,7 @@ class Instrumenter {
   const SourceManager& sources_;
   Editor& editor_;
   const base::Path& directory_;
+  std::vector<Pragma> marks_ = region_marks(editor_);
   Walked walked_;
   trace::HostUnit unit_;
   std::set<trace::Untraced> untraced_;

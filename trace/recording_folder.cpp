@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "trace/host_format.h"
+#include "trace/mpi_profile.h"
 #include "trace/recording.h"
 
 namespace perfcast::trace {
@@ -82,7 +83,7 @@ bool is_only_a_recording(const base::Path& directory) {
   for (const fs::directory_entry& entry : fs::directory_iterator(directory)) {
     const std::string name = entry.path().filename();
     if (name != format_name && name != blobs_folder && name != processes_folder &&
-        name != host_format::folder) {
+        name != host_format::folder && name != mpi_folder) {
       return false;
     }
   }

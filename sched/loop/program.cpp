@@ -8,6 +8,7 @@
 #include "base/job_runner.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "sched/loop/code.h"
 
 namespace perfcast::loop {
@@ -16,12 +17,8 @@ std::span<const base::EmbeddedFile> clock_files();
 
 namespace {
 
-using Words = std::vector<std::string>;
-
-Words operator+(Words first, const Words& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
+using base::Words;
+using base::operator+;
 
 // The lines that name an error, or else the last ones.
 std::string gist_of(const base::Path& log) {

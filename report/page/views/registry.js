@@ -5,6 +5,7 @@ import { comparison } from "./comparison.js";
 import { cpus, host, hostAdvice } from "./host.js";
 import { launches } from "./launches.js";
 import { model } from "./model.js";
+import { mpiViews } from "./mpi.js";
 import { notes } from "./notes.js";
 import { overview } from "./overview.js";
 import { rooflineViews } from "./roofline.js";
@@ -23,4 +24,5 @@ export const views = [
   ...rooflineViews,
   ...blocksViews,
   tune,
+  ...mpiViews,
 ];

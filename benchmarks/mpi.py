@@ -1,0 +1,127 @@
+"""`perfcast mpi` against Open MPI, SimGrid and a cluster's published timings. Name parts to run."""
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, TypeVar
+
+from harness import PERFCAST, ROOT, peak_bytes, print_table, run
+from mpi_apps import EXAMPLES, build, counts, measure, predict, replay
+
+T = TypeVar("T")
+Programs = dict[str, tuple[Path, Path]]  # built for mpi-time and for mpi-predict
+LONG = {"sweep.f90": [32, 32, 80, 4], "halo.c": [1024], "cg.cpp": [80]}
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def exact(programs: Programs, folder: Path) -> bool:
+    rows = []
+    for name, (real, model) in programs.items():
+        for ranks in (4, 16, 64):
+            expected = counts(measure(ranks, real))
+            pruned = counts(predict(ranks, model))
+            whole = counts(predict(ranks, model, flags=["--no-prune"]))
+            totals = [f"{sum(column):,}" for column in zip(*expected)]
+            rows.append([name, ranks, *totals, pruned == expected, whole == expected])
+    print_table(["", "ranks", "messages", "bytes", "instructions", "pruned", "unpruned"], rows)
+    return all(row[-1] and row[-2] for row in rows)
+
+
+def simgrid(programs: Programs, folder: Path) -> bool:
+    rows = []
+    good = True
+    for name, (_, model) in programs.items():
+        ours = predict(1024, model, flags=["--simgrid", folder])["seconds"]
+        _, cost = timed(lambda: predict(1024, model))
+        theirs, their_cost = timed(lambda: replay(folder, 1024))
+        times = [f"{1000 * ours:.3f}", f"{1000 * theirs:.3f}", f"{ours / theirs - 1:+.2%}"]
+        rows.append([name, *times, f"{cost:.1f}", f"{their_cost:.1f}"])
+        good &= abs(ours / theirs - 1) < 0.05 and cost < their_cost
+    print_table(
+        ["1024 ranks", "ours, ms", "SimGrid's, ms", "error", "ours took, s", "its, s"], rows
+    )
+    return good
+
+
+def wall(programs: Programs, folder: Path) -> bool:
+    rows = []
+    errors = []
+    for name, (real, model) in programs.items():
+        for ranks in (1, 2):
+            pairs = [
+                (
+                    predict(ranks, model, *LONG[name], flags=["--ranks-per-node", 2])["seconds"],
+                    measure(ranks, real, *LONG[name])["seconds"],
+                )
+                for _ in range(7)
+            ]
+            ours, theirs = (statistics.median(column) for column in zip(*pairs))
+            errors.append(ours / theirs - 1)
+            rows.append(
+                [name, ranks, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{errors[-1]:+.1%}"]
+            )
+    print_table(["", "ranks", "predicted, ms", "measured, ms", "error"], rows)
+    return max(map(abs, errors)) < 0.15
+
+
+def memory(programs: Programs, folder: Path) -> bool:
+    command = [PERFCAST, "mpi", "predict", "-n", "16384", "--", programs["sweep.f90"][1]]
+    peak, cost = timed(lambda: peak_bytes(*map(str, command), 5, 5, 20))
+    print(f"16,384 ranks of the sweep, 5x5x20 cells each: {peak / 2**30:.2f} GiB, {cost:.1f} s\n")
+    return peak < 4 * 2**30
+
+
+def pruning(programs: Programs, folder: Path) -> bool:
+    rows = []
+    gains = []
+    for name in ("sweep.f90", "halo.c"):
+        model = programs[name][1]
+        _, pruned = timed(lambda: predict(256, model))
+        _, whole = timed(lambda: predict(256, model, flags=["--no-prune"]))
+        gains.append(whole / pruned)
+        rows.append([name, f"{whole:.2f}", f"{pruned:.2f}", f"{gains[-1]:.0f}"])
+    print_table(["256 ranks", "unpruned, s", "pruned, s", "ratio"], rows)
+    return min(gains) >= 10
+
+
+def fit(programs: Programs, folder: Path) -> bool:
+    table = ROOT / "benchmarks/counters/sweep3d-taub.csv"
+    rows = []
+    for largest, ranks in ((49, 64), (64, 81), (81, 100)):
+        errors = []
+        for family in ("extended", "profpred"):
+            flags = ["--up-to", str(largest), "-n", str(ranks), "--family", family, "--json", "-"]
+            (total,) = json.loads(run(PERFCAST, "mpi", "fit", table, *flags).stdout)["total"][
+                "estimates"
+            ]
+            errors.append(total["seconds"] / total["measured"] - 1)
+        rows.append(
+            [f"4-{largest}", ranks, f"{total['measured']:.2f}", *(f"{x:+.1%}" for x in errors)]
+        )
+    print_table(["fitted to", "ranks", "measured, s", "ours", "PROFPRED's family"], rows)
+    return bool(abs(errors[0]) < abs(errors[1]))
+
+
+def main() -> int:
+    parts = {part.__name__: part for part in (exact, simgrid, wall, memory, pruning, fit)}
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        programs = {
+            name: (build(folder, source, "time"), build(folder, source, "predict"))
+            for name, source in EXAMPLES.items()
+        }
+        missed = [name for name in sys.argv[1:] or parts if not parts[name](programs, folder)]
+    if missed:
+        print("Short of the target:", *missed)
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

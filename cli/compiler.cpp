@@ -1,0 +1,68 @@
+#include "cli/compiler.h"
+
+#include "base/text.h"
+
+namespace perfcast::cli {
+
+std::string version_of(const rewriter::CommandLine& command) {
+  return base::run_and_capture({command.compiler + Words{"--version"}}).out;
+}
+
+bool makes_our_ir(const std::string& version) {
+  return version.find("lang version 19.") != std::string::npos ||
+         version.find("flang-new version 19.") != std::string::npos;
+}
+
+void require_our_ir(bool does, const rewriter::CommandLine& command, const char* mode) {
+  base::require<base::UsageError>(does,
+                                  "--for {} works on LLVM 19's IR, which {} does not make; use "
+                                  "clang-19, clang++-19 or flang-new-19",
+                                  mode, command.compiler.back());
+}
+
+Compiler ask(const Words& compiler, const std::string& language, const base::Path& scratch) {
+  const std::string said =
+      base::run_and_capture(
+          {compiler + Words{"-E", "-v", "-x", language, "/dev/null"}, {{"LC_ALL", "C"}}})
+          .err;
+  Compiler found{said.find("clang version") != std::string::npos};
+  bool listing = false;
+  for (const std::string& line : base::split(said, '\n')) {
+    listing = listing && !line.starts_with("End of search list");
+    base::Path folder = line;
+    // Of the compiler's own headers only those that Clang lacks: its own would defer to the others,
+    // which it cannot read.
+    if (listing && exists(folder / "stdatomic.h")) {
+      std::error_code there_already;
+      for (const char* name : {"quadmath.h", "openacc.h", "ISO_Fortran_binding.h", "backtrace.h"})
+        create_symlink(folder / name, scratch / name, there_already);
+      folder = scratch;
+    }
+    if (listing) found.search_flags.insert(found.search_flags.end(), {"-idirafter", folder});
+    listing = listing || line.starts_with("#include <...>");
+  }
+  return found;
+}
+
+base::ExitStatus check_originals(const rewriter::CommandLine& command, const Compiler& compiler) {
+  return base::run_in_foreground({command.argv({rewriter::Argument::Kind::input}) +
+                                  Words{"-fsyntax-only", "-Wno-unknown-pragmas"} +
+                                  (compiler.is_clang ? Words{"-Qunused-arguments"} : Words{})});
+}
+
+// Under its own name, from which the compiler makes that of the object file.
+Copy place_copy(const rewriter::CommandLine& command, rewriter::Argument& source,
+                const Compiler& compiler, const base::Path& scratch, Words& flags) {
+  const base::Path original = source.words[0];
+  const base::Path folder = scratch / std::to_string(flags.size());
+  Copy copy{command.compilation(source), folder / original.filename()};
+  copy.original.flags = copy.original.flags + compiler.search_flags;
+  source.words[0] = copy.path;
+  create_directory(folder);
+  const std::string home = original.has_parent_path() ? original.parent_path() : ".";
+  flags =
+      flags + Words{"-iquote", home, fmt::format("-ffile-prefix-map={}={}", folder.string(), home)};
+  return copy;
+}
+
+}  // namespace perfcast::cli

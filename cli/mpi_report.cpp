@@ -1,0 +1,38 @@
+// `report` and `run`, for a recording of a `--for mpi-time` program.
+
+#include "cli/verbs.h"
+#include "report/mpi.h"
+#include "trace/recording_folder.h"
+
+namespace perfcast::cli {
+
+bool report_mpi(const AnalysisOptions& options, std::FILE* stream) {
+  if (!trace::has_mpi_profiles(options.input)) return false;
+  std::vector<mpi::Profile> runs = mpi::read_profiles(options.input);
+  mpi::Profile& profile = runs.back();
+  if (runs.size() > 1) {
+    profile.notes.push_back(fmt::format(
+        "This is the last of the recording's {} runs. `perfcast mpi fit` reads them all.",
+        runs.size()));
+  }
+  // The forms and the gate are then the kernels' and the host code's.
+  if (!trace::open_recording(options.input).launch_totals.empty() ||
+      !trace::list_host_traces(options.input).empty()) {
+    print(report::profile_text(profile, style_for(stderr)) + "\n", stderr);
+    return false;
+  }
+  base::require<base::UsageError>((options.csv + options.callgrind + options.timeline).empty() &&
+                                      options.gate.fail_on.empty() && options.machines.empty() &&
+                                      options.overrides.empty(),
+                                  "{} holds measured MPI times, which have --json, --html and "
+                                  "--plot, but no machine, export or gate",
+                                  options.input);
+  deliver(report::profile_text(profile, style_for(stream)), stream,
+          {{options.json, [&] { return report::profile_json(profile); }},
+           {options.html, [&] { return report::profile_html(profile); }},
+           {options.plot,
+            [&] { return report::profile_plot(profile, report::image_format(options.plot)); }}});
+  return true;
+}
+
+}  // namespace perfcast::cli

@@ -1,0 +1,131 @@
+#include "instrument/mpi/count.h"
+
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+namespace perfcast::instrument {
+
+using namespace llvm;
+
+namespace {
+
+uint64_t weight_of(const BasicBlock& block) {
+  return count_if(block, [](const Instruction& instruction) {
+    const auto* store = dyn_cast<StoreInst>(&instruction);
+    const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+    return !(store != nullptr && store->getPointerOperand()->getName() == site_variable) &&
+           !(intrinsic != nullptr && intrinsic->isAssumeLikeIntrinsic());
+  });
+}
+
+bool leaves_function(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  return call != nullptr && !isa<IntrinsicInst>(call) &&
+         !(isa<CallInst>(call) && looks_like_maths(call->getCalledFunction()));
+}
+
+void find_regions(Loop* loop, std::vector<Loop*>& regions) {
+  if (none_of(loop->blocks(), [](BasicBlock* block) { return any_of(*block, leaves_function); }))
+    return regions.push_back(loop);
+  for (Loop* inner : *loop) find_regions(inner, regions);
+}
+
+}  // namespace
+
+std::string mpi_call_of(const Function* function) {
+  if (function == nullptr || !(function->isDeclaration() || function->hasWeakAnyLinkage()))
+    return "";
+  StringRef name = function->getName();
+  const bool is_mpi = name.consume_front("MPI_") || name.consume_front("PMPI_") ||
+                      (name.consume_front("mpi_") && name.consume_back("_"));
+  return is_mpi ? name.lower() : "";
+}
+
+std::string place_of(const DebugLoc& location) {
+  if (!location || location.getLine() == 0) return "";
+  return location->getFilename().str() + ":" + std::to_string(location.getLine());
+}
+
+bool looks_like_maths(const Function* function) {
+  return function != nullptr && function->isDeclaration() && function->arg_size() > 0 &&
+         function->getReturnType()->isFPOrFPVectorTy() &&
+         none_of(function->args(),
+                 [](const Argument& one) { return one.getType()->isPointerTy(); });
+}
+
+void add_to(IRBuilder<>& builder, Value* counter, Value* count) {
+  builder.CreateStore(builder.CreateAdd(builder.CreateLoad(builder.getInt64Ty(), counter), count),
+                      counter);
+}
+
+void count_instructions(Function& function, const Counting& counting) {
+  if (function.isDeclaration() || function.hasFnAttribute(Attribute::Naked)) return;
+  function.removeFnAttr(Attribute::Memory);
+  function.removeFnAttr(Attribute::Speculatable);
+  DenseMap<BasicBlock*, uint64_t> weights;
+  std::vector<Instruction*> calls;
+  for (BasicBlock& block : function) {
+    weights[&block] = weight_of(block);
+    for (Instruction& instruction : block) {
+      if (leaves_function(instruction)) calls.push_back(&instruction);
+    }
+  }
+  DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  std::vector<Loop*> regions;
+  for (Loop* loop : loops) find_regions(loop, regions);
+
+  IRBuilder<> builder(function.getContext());
+  const auto at_start = [&](BasicBlock* block) {
+    builder.SetInsertPoint(block->getFirstNonPHIOrDbgOrAlloca());
+  };
+  const auto enter = [&](const Loop* region) {
+    if (counting.enter) counting.enter(builder, region);
+  };
+  // Inside a region the count stays in a register, so that the optimiser can find its closed form.
+  std::vector<AllocaInst*> sums;
+  for (Loop* region : regions) {
+    builder.SetInsertPoint(&function.getEntryBlock().front());
+    AllocaInst* sum = sums.emplace_back(builder.CreateAlloca(builder.getInt64Ty()));
+    builder.CreateStore(builder.getInt64(0), sum);
+    for (BasicBlock* block : region->blocks()) {
+      at_start(block);
+      add_to(builder, sum, builder.getInt64(weights[block]));
+      weights.erase(block);
+    }
+    SmallVector<BasicBlock*> exits;
+    region->getUniqueExitBlocks(exits);
+    for (BasicBlock* block : exits) {
+      at_start(block);
+      counting.add(builder, region, builder.CreateLoad(builder.getInt64Ty(), sum));
+      builder.CreateStore(builder.getInt64(0), sum);
+      enter(nullptr);
+    }
+    for (BasicBlock* block : predecessors(region->getHeader())) {
+      builder.SetInsertPoint(block->getTerminator());
+      if (!region->contains(block)) enter(region);
+    }
+  }
+  for (BasicBlock& block : function) {
+    if (!weights.contains(&block)) continue;
+    at_start(&block);
+    counting.add(builder, nullptr, builder.getInt64(weights[&block]));
+    if (block.isEntryBlock()) enter(nullptr);
+  }
+  for (Instruction* instruction : calls) {
+    cast<CallBase>(instruction)->removeFnAttr(Attribute::Memory);
+    if (auto* invoke = dyn_cast<InvokeInst>(instruction)) {
+      at_start(invoke->getNormalDest());
+    } else if (isa<CallInst>(instruction) && !cast<CallInst>(instruction)->isMustTailCall()) {
+      builder.SetInsertPoint(instruction->getNextNode());
+    } else {
+      continue;
+    }
+    enter(nullptr);
+  }
+  PromoteMemToReg(sums, dominators);
+}
+
+}  // namespace perfcast::instrument

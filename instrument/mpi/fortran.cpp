@@ -1,0 +1,95 @@
+// The Fortran bindings of the calls that both run-time libraries have.
+
+#include "instrument/mpi/fortran.h"
+
+using namespace perfcast::instrument::fortran;
+
+namespace {
+
+Handles<MPI_Request> requests(const Addresses& a) { return {a[1], integer(a[0]), true}; }
+
+// Fortran counts from 1.
+void renumber(void* indices, int count) {
+  for (int i = 0; i < count; ++i) {
+    int& index = static_cast<int*>(indices)[i];
+    if (index != MPI_UNDEFINED) ++index;
+  }
+}
+
+}  // namespace
+
+PERFCAST_BIND(finalize, MPI_Finalize)
+PERFCAST_BIND(send, MPI_Send)
+PERFCAST_BIND(ssend, MPI_Ssend)
+PERFCAST_BIND(rsend, MPI_Rsend)
+PERFCAST_BIND(bsend, MPI_Bsend)
+PERFCAST_BIND(isend, MPI_Isend)
+PERFCAST_BIND(issend, MPI_Issend)
+PERFCAST_BIND(irsend, MPI_Irsend)
+PERFCAST_BIND(recv, MPI_Recv)
+PERFCAST_BIND(irecv, MPI_Irecv)
+PERFCAST_BIND(sendrecv, MPI_Sendrecv)
+PERFCAST_BIND(sendrecv_replace, MPI_Sendrecv_replace)
+PERFCAST_BIND(send_init, MPI_Send_init)
+PERFCAST_BIND(recv_init, MPI_Recv_init)
+PERFCAST_BIND(start, MPI_Start)
+PERFCAST_BIND(request_free, MPI_Request_free)
+PERFCAST_BIND(probe, MPI_Probe)
+PERFCAST_BIND(iprobe, MPI_Iprobe)
+PERFCAST_BIND(wait, MPI_Wait)
+PERFCAST_BIND(test, MPI_Test)
+PERFCAST_BIND(barrier, MPI_Barrier)
+PERFCAST_BIND(bcast, MPI_Bcast)
+PERFCAST_BIND(reduce, MPI_Reduce)
+PERFCAST_BIND(allreduce, MPI_Allreduce)
+PERFCAST_BIND(scan, MPI_Scan)
+PERFCAST_BIND(exscan, MPI_Exscan)
+PERFCAST_BIND(reduce_scatter, MPI_Reduce_scatter)
+PERFCAST_BIND(reduce_scatter_block, MPI_Reduce_scatter_block)
+PERFCAST_BIND(gather, MPI_Gather)
+PERFCAST_BIND(gatherv, MPI_Gatherv)
+PERFCAST_BIND(scatter, MPI_Scatter)
+PERFCAST_BIND(scatterv, MPI_Scatterv)
+PERFCAST_BIND(allgather, MPI_Allgather)
+PERFCAST_BIND(allgatherv, MPI_Allgatherv)
+PERFCAST_BIND(alltoall, MPI_Alltoall)
+PERFCAST_BIND(alltoallv, MPI_Alltoallv)
+PERFCAST_BIND(comm_dup, MPI_Comm_dup)
+PERFCAST_BIND(comm_split, MPI_Comm_split)
+PERFCAST_BIND(cart_create, MPI_Cart_create)
+
+PERFCAST_FORTRAN(init) { integer(a[0]) = MPI_Init(nullptr, nullptr); }
+
+PERFCAST_FORTRAN(init_thread) {
+  integer(a[2]) = MPI_Init_thread(nullptr, nullptr, integer(a[0]), &integer(a[1]));
+}
+
+PERFCAST_FORTRAN(startall) { integer(a[2]) = MPI_Startall(integer(a[0]), requests(a).value); }
+
+PERFCAST_FORTRAN(waitall) {
+  integer(a[3]) =
+      MPI_Waitall(integer(a[0]), requests(a).value, Statuses(a[2], integer(a[0])).value);
+}
+
+PERFCAST_FORTRAN(waitany) {
+  integer(a[4]) =
+      MPI_Waitany(integer(a[0]), requests(a).value, &integer(a[2]), Statuses(a[3], 1).value);
+  renumber(a[2], 1);
+}
+
+PERFCAST_FORTRAN(waitsome) {
+  integer(a[5]) = MPI_Waitsome(integer(a[0]), requests(a).value, &integer(a[2]), &integer(a[3]),
+                               Statuses(a[4], integer(a[0])).value);
+  renumber(a[3], integer(a[2]));
+}
+
+PERFCAST_FORTRAN(testall) {
+  integer(a[4]) = MPI_Testall(integer(a[0]), requests(a).value, &integer(a[2]),
+                              Statuses(a[3], integer(a[0])).value);
+}
+
+PERFCAST_FORTRAN(testany) {
+  integer(a[5]) = MPI_Testany(integer(a[0]), requests(a).value, &integer(a[2]), &integer(a[3]),
+                              Statuses(a[4], 1).value);
+  renumber(a[2], 1);
+}

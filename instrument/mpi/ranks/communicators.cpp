@@ -1,0 +1,235 @@
+// Communicators, groups and Cartesian grids.
+
+#include <algorithm>
+#include <numeric>
+
+#include "instrument/mpi/ranks/objects.h"
+
+using namespace perfcast::instrument;
+
+struct ompi_predefined_communicator_t : ompi_communicator_t {
+  explicit ompi_predefined_communicator_t(int number) {
+    Numbers<ompi_communicator_t>::all().predefine(this, number);
+  }
+};
+ompi_predefined_communicator_t ompi_mpi_comm_world(0);
+ompi_predefined_communicator_t ompi_mpi_comm_self(1);
+ompi_predefined_communicator_t ompi_mpi_comm_null(2);
+
+struct ompi_predefined_group_t : ompi_group_t {
+  explicit ompi_predefined_group_t(int number) {
+    Numbers<ompi_group_t>::all().predefine(this, number);
+  }
+};
+ompi_predefined_group_t ompi_mpi_group_null(0);
+ompi_predefined_group_t ompi_mpi_group_empty(1);
+
+namespace {
+
+MPI_Comm create(const std::vector<uint32_t>& members) {
+  auto* comm = new ompi_communicator_t{static_cast<uint32_t>(world().trace.communicators.size())};
+  world().trace.communicators.push_back(members);
+  for (const uint32_t member : members) comm->ranks.emplace(member, comm->ranks.size());
+  return comm;
+}
+
+// Every way of making a communicator is a split.
+int split(const char* name, MPI_Comm comm, int colour, int key, MPI_Comm* made,
+          const std::vector<int>& sizes = {}, const std::vector<int>& periodic = {}) {
+  struct Wish {
+    int colour;
+    int key;
+    MPI_Comm* made;
+  };
+  const Call call(name);
+  return collective(comm, 0, Wish{colour, key, made}, [&](const std::vector<Wish>& all) {
+    std::map<int, std::multimap<int, size_t>> groups;
+    for (size_t i = 0; i < all.size(); ++i) groups[all[i].colour].emplace(all[i].key, i);
+    for (const auto& [own_colour, group] : groups) {
+      std::vector<uint32_t> members;
+      for (const auto& [order, i] : group) members.push_back(comm->members()[i]);
+      MPI_Comm child = own_colour == MPI_UNDEFINED ? MPI_COMM_NULL : create(members);
+      child->sizes = sizes;
+      child->periodic = periodic;
+      for (const auto& [order, i] : group) *all[i].made = child;
+    }
+    return Exchange{Trace::Pattern::all_gather, 2 * sizeof(int)};
+  });
+}
+
+int position_in(MPI_Group group) {
+  const auto found = std::ranges::find(group->members, self().id);
+  return found == group->members.end() ? MPI_UNDEFINED
+                                       : static_cast<int>(found - group->members.begin());
+}
+
+std::vector<int> coordinates_of(MPI_Comm comm, int rank) {
+  std::vector<int> coordinates(comm->sizes.size());
+  for (size_t k = coordinates.size(); k-- > 0; rank /= comm->sizes[k])
+    coordinates[k] = rank % comm->sizes[k];
+  return coordinates;
+}
+
+int rank_at(MPI_Comm comm, const int* coordinates) {
+  int rank = 0;
+  for (size_t k = 0; k < comm->sizes.size(); ++k) {
+    const int size = comm->sizes[k];
+    if (comm->periodic[k] == 0 && (coordinates[k] < 0 || coordinates[k] >= size))
+      return MPI_PROC_NULL;
+    rank = rank * size + (coordinates[k] % size + size) % size;
+  }
+  return rank;
+}
+
+template <class T>
+int give(T* place, T value) {
+  *place = value;
+  return MPI_SUCCESS;
+}
+
+}  // namespace
+
+void perfcast::instrument::create_world_communicator() {
+  std::vector<uint32_t>& members = world().trace.communicators.emplace_back(world().options.ranks);
+  std::iota(members.begin(), members.end(), 0);
+}
+
+MPI_Comm perfcast::instrument::checked(MPI_Comm comm) {
+  if (comm == nullptr || comm == MPI_COMM_NULL)
+    fail("there or afterwards, it used a null communicator");
+  if (comm == MPI_COMM_SELF && self().self == nullptr) self().self = create({self().id});
+  return comm == MPI_COMM_SELF ? self().self : comm;
+}
+
+MPI_Comm MPI_Comm_f2c(MPI_Fint number) {
+  return Numbers<ompi_communicator_t>::all().object_of(number);
+}
+MPI_Fint MPI_Comm_c2f(MPI_Comm comm) { return Numbers<ompi_communicator_t>::all().number_of(comm); }
+MPI_Group MPI_Group_f2c(MPI_Fint number) { return Numbers<ompi_group_t>::all().object_of(number); }
+MPI_Fint MPI_Group_c2f(MPI_Group group) { return Numbers<ompi_group_t>::all().number_of(group); }
+
+int MPI_Comm_rank(MPI_Comm comm, int* rank) { return give(rank, checked(comm)->rank()); }
+int MPI_Comm_size(MPI_Comm comm, int* size) { return give(size, checked(comm)->size()); }
+int MPI_Comm_free(MPI_Comm* comm) { return give(comm, MPI_COMM_NULL); }
+int MPI_Comm_set_errhandler(MPI_Comm /*comm*/, MPI_Errhandler /*handler*/) { return MPI_SUCCESS; }
+
+int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
+  return split("MPI_Comm_split", checked(comm), colour, key, made);
+}
+
+int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info /*hints*/, MPI_Comm* made) {
+  const int node = static_cast<int>(self().id / world().options.ranks_per_node);
+  return split("MPI_Comm_split_type", checked(comm), type == MPI_UNDEFINED ? type : node, key,
+               made);
+}
+
+int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* made) {
+  return split("MPI_Comm_dup", checked(comm), 0, 0, made, comm->sizes, comm->periodic);
+}
+
+int MPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* made) {
+  const int position = position_in(group);
+  return split("MPI_Comm_create", checked(comm),
+               position == MPI_UNDEFINED ? position : static_cast<int>(group->members[0]), position,
+               made);
+}
+
+int MPI_Comm_group(MPI_Comm comm, MPI_Group* group) {
+  return give(group, new ompi_group_t{checked(comm)->members()});
+}
+int MPI_Group_size(MPI_Group group, int* size) {
+  return give(size, static_cast<int>(group->members.size()));
+}
+int MPI_Group_rank(MPI_Group group, int* rank) { return give(rank, position_in(group)); }
+
+int MPI_Group_incl(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
+  std::vector<uint32_t> members;
+  for (int i = 0; i < count; ++i) members.push_back(group->members.at(ranks[i]));
+  return give(made, new ompi_group_t{members});
+}
+
+int MPI_Group_excl(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
+  std::vector<uint32_t> members = group->members;
+  for (int i = 0; i < count; ++i) members.at(ranks[i]) = Trace::none;
+  std::erase(members, Trace::none);
+  return give(made, new ompi_group_t{members});
+}
+
+int MPI_Group_free(MPI_Group* group) {
+  if (*group != MPI_GROUP_EMPTY) Numbers<ompi_group_t>::all().destroy(*group);
+  return give(group, MPI_GROUP_NULL);
+}
+
+// Each prime factor, from the largest, goes to the dimension that is smallest so far. That is what
+// Open MPI gives, and a program's counts depend on it.
+int MPI_Dims_create(int ranks, int count, int* sizes) {
+  std::vector<int> free;
+  for (int k = 0; k < count; ++k) {
+    if (sizes[k] == 0) free.push_back(1);
+    if (sizes[k] != 0 && ranks % sizes[k] != 0)
+      fail("after that, MPI_Dims_create cannot divide the ranks");
+    if (sizes[k] != 0) ranks /= sizes[k];
+  }
+  std::vector<int> primes;
+  for (int prime = 2; ranks > 1; ++prime) {
+    for (; ranks % prime == 0; ranks /= prime) primes.insert(primes.begin(), prime);
+  }
+  if (free.empty() && !primes.empty()) fail("after that, MPI_Dims_create cannot divide the ranks");
+  for (const int prime : primes) *std::ranges::min_element(free) *= prime;
+  std::ranges::sort(free, std::greater());
+  for (int k = 0, next = 0; k < count; ++k) {
+    if (sizes[k] == 0) sizes[k] = free[next++];
+  }
+  return MPI_SUCCESS;
+}
+
+int MPI_Cart_create(MPI_Comm comm, int count, const int* sizes, const int* periodic,
+                    int /*reorder*/, MPI_Comm* made) {
+  comm = checked(comm);
+  const int ranks = std::accumulate(sizes, sizes + count, 1, std::multiplies());
+  if (ranks > comm->size())
+    fail("after that, MPI_Cart_create has a grid larger than its communicator");
+  return split("MPI_Cart_create", comm, comm->rank() < ranks ? 0 : MPI_UNDEFINED, 0, made,
+               {sizes, sizes + count}, {periodic, periodic + count});
+}
+
+int MPI_Cart_sub(MPI_Comm comm, const int* kept, MPI_Comm* made) {
+  std::vector<int> corner = coordinates_of(comm, checked(comm)->rank());
+  std::vector<int> sizes;
+  std::vector<int> periodic;
+  for (size_t k = 0; k < corner.size(); ++k) {
+    if (kept[k] == 0) continue;
+    corner[k] = 0;
+    sizes.push_back(comm->sizes[k]);
+    periodic.push_back(comm->periodic[k]);
+  }
+  return split("MPI_Cart_sub", comm, rank_at(comm, corner.data()), 0, made, sizes, periodic);
+}
+
+int MPI_Cartdim_get(MPI_Comm comm, int* count) {
+  return give(count, static_cast<int>(comm->sizes.size()));
+}
+int MPI_Cart_rank(MPI_Comm comm, const int* coordinates, int* rank) {
+  return give(rank, rank_at(comm, coordinates));
+}
+
+int MPI_Cart_coords(MPI_Comm comm, int rank, int most, int* coordinates) {
+  const std::vector<int> all = coordinates_of(comm, rank);
+  std::copy_n(all.begin(), std::min<size_t>(most, all.size()), coordinates);
+  return MPI_SUCCESS;
+}
+
+int MPI_Cart_get(MPI_Comm comm, int most, int* sizes, int* periodic, int* coordinates) {
+  const size_t count = std::min<size_t>(most, comm->sizes.size());
+  std::copy_n(comm->sizes.begin(), count, sizes);
+  std::copy_n(comm->periodic.begin(), count, periodic);
+  return MPI_Cart_coords(comm, checked(comm)->rank(), most, coordinates);
+}
+
+int MPI_Cart_shift(MPI_Comm comm, int direction, int distance, int* source, int* target) {
+  std::vector<int> coordinates = coordinates_of(comm, checked(comm)->rank());
+  coordinates.at(direction) -= distance;
+  *source = rank_at(comm, coordinates.data());
+  coordinates[direction] += 2 * distance;
+  return give(target, rank_at(comm, coordinates.data()));
+}

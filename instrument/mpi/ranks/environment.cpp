@@ -1,0 +1,59 @@
+// MPI's start and end, and what it tells of the machine.
+
+#include <algorithm>
+
+#include "instrument/mpi/ranks/world.h"
+
+using namespace perfcast::instrument;
+
+int MPI_Init(int* /*argc*/, char*** /*argv*/) {
+  const Call call("MPI_Init");
+  self().initialised = true;
+  return MPI_SUCCESS;
+}
+
+int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
+  *provided = std::min<int>(required, MPI_THREAD_FUNNELED);
+  return MPI_Init(argc, argv);
+}
+
+int MPI_Query_thread(int* provided) {
+  *provided = MPI_THREAD_FUNNELED;
+  return MPI_SUCCESS;
+}
+
+int MPI_Finalize() {
+  const Call call("MPI_Finalize");
+  record(0, Trace::none);
+  self().finalised = true;
+  return MPI_SUCCESS;
+}
+
+int MPI_Initialized(int* flag) {
+  *flag = self().initialised ? 1 : 0;
+  return MPI_SUCCESS;
+}
+
+int MPI_Finalized(int* flag) {
+  *flag = self().finalised ? 1 : 0;
+  return MPI_SUCCESS;
+}
+
+int MPI_Abort(MPI_Comm /*comm*/, int code) {
+  const Call call("MPI_Abort");
+  fail("the program gave up, with code " + std::to_string(code));
+}
+
+// A made-up clock that only rises, and is the same for a pruned rank as for a whole one.
+double MPI_Wtime() {
+  return 1e-6 * static_cast<double>(++self().clock_readings) +
+         1e-9 * static_cast<double>(world().trace.ranks[self().id].instructions);
+}
+
+double MPI_Wtick() { return 1e-9; }
+
+int MPI_Get_processor_name(char* name, int* length) {
+  *length = std::snprintf(name, MPI_MAX_PROCESSOR_NAME, "node%u",
+                          self().id / world().options.ranks_per_node);
+  return MPI_SUCCESS;
+}

@@ -1,0 +1,190 @@
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "instrument/mpi/ranks/world.h"
+
+extern "C" {
+char* perfcast_globals = nullptr;
+uint8_t perfcast_pruned = 0;
+}
+
+namespace perfcast::instrument {
+namespace {
+
+constexpr size_t page = 4096;
+constexpr uint32_t most_guarded = 20'000;  // a process has 65,530 mappings, and a guard costs two
+constexpr uint64_t most_idle_polls = 2'000'000;
+
+Rank* running = nullptr;
+ucontext_t scheduler;
+// A measured rank runs only when no other can, and so in long bursts with its data in the caches.
+std::deque<Rank*> first;
+std::deque<Rank*> last;
+uint64_t idle_polls = 0;
+uint64_t progress_at_last_poll = 0;
+
+char* reserve(size_t bytes) {
+  void* memory = ::mmap(nullptr, std::max(bytes, page), PROT_READ | PROT_WRITE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (memory == MAP_FAILED)
+    stop("there is no address space for so many ranks; try fewer, or a lower `ulimit -s`");
+  return static_cast<char*>(memory);
+}
+
+void copy_globals(char* globals) {
+  std::memcpy(globals, perfcast_image, perfcast_image_bytes);
+  for (const uint64_t* offset = perfcast_relocations; *offset != UINT64_MAX; ++offset) {
+    const char* pointer = nullptr;
+    std::memcpy(static_cast<void*>(&pointer), globals + *offset, sizeof pointer);
+    pointer = globals + (pointer - perfcast_image);
+    std::memcpy(globals + *offset, static_cast<const void*>(&pointer), sizeof pointer);
+  }
+}
+
+void leave() {
+  const std::tuple libc(errno, optind, optarg, optopt, opterr);
+  ::swapcontext(&running->context, &scheduler);
+  std::tie(errno, optind, optarg, optopt, opterr) = libc;
+}
+
+// "ranks 0-3, 7"
+std::string list_of(const std::vector<uint32_t>& ids) {
+  std::string text = ids.size() == 1 ? "rank " : "ranks ";
+  for (size_t i = 0, runs = 0; i < ids.size(); ++i) {
+    if (++runs > 12) return text + ", and " + std::to_string(ids.size() - i) + " more";
+    const size_t begin = i;
+    while (i + 1 < ids.size() && ids[i + 1] == ids[i] + 1) ++i;
+    text += (begin > 0 ? ", " : "") + std::to_string(ids[begin]);
+    if (i > begin) text += "-" + std::to_string(ids[i]);
+  }
+  return text;
+}
+
+[[noreturn]] void report_deadlock() {
+  std::map<std::string, std::vector<uint32_t>> places;
+  for (const Rank& rank : world().ranks) {
+    places[rank.state == Rank::State::ended   ? "ended"
+           : rank.state == Rank::State::ready ? "polling in " + site_text(rank)
+                                              : "waiting in " + site_text(rank)]
+        .push_back(rank.id);
+  }
+  std::string text = "deadlock among " + std::to_string(world().ranks.size()) +
+                     " ranks, where a send of " + std::to_string(world().options.eager_bytes) +
+                     " bytes or more waits for its receive:";
+  for (const auto& [place, ids] : places) text += "\n  " + list_of(ids) + ": " + place;
+  stop(text);
+}
+
+// The process is lost anyway, so this dares to allocate.
+void report_crash(int signal) {
+  if (running != nullptr) {
+    stop("rank " + std::to_string(running->id) + " crashed (" + ::strsignal(signal) + ") after " +
+         site_text(*running) + ". If a real run does not, raise `ulimit -s`" +
+         (world().options.prune ? ", or try --no-prune" : ""));
+  }
+  ::raise(signal);
+}
+
+void catch_crashes() {
+  constexpr size_t bytes = 1 << 18;
+  const stack_t stack{.ss_sp = reserve(bytes), .ss_size = bytes};
+  ::sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_handler = report_crash;
+  action.sa_flags = SA_ONSTACK | SA_RESETHAND;
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
+    ::sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+World& world() {
+  static auto* one = new World;
+  return *one;
+}
+
+Rank& self() { return *running; }
+
+void stop(const std::string& message) {
+  std::fflush(nullptr);
+  if (world().on_failure) world().on_failure();
+  std::fprintf(stderr, "perfcast: %s\n", message.c_str());
+  remove_sheltered_files();
+  ::_exit(1);
+}
+
+void fail(const std::string& message) {
+  stop("rank " + std::to_string(self().id) + " of " + std::to_string(world().ranks.size()) + ", " +
+       site_text(self()) + ": " + message);
+}
+
+void wake(Rank& rank) {
+  if (rank.state != Rank::State::waiting) return;
+  rank.state = Rank::State::ready;
+  (rank.measured ? last : first).push_back(&rank);
+}
+
+void block() {
+  running->state = Rank::State::waiting;
+  leave();
+}
+
+void poll() {
+  const uint64_t progress = world().trace.messages.size() + world().trace.collectives.size();
+  idle_polls = std::exchange(progress_at_last_poll, progress) == progress ? idle_polls + 1 : 0;
+  if (idle_polls > most_idle_polls + 100 * world().ranks.size()) report_deadlock();
+  last.push_back(running);
+  leave();
+}
+
+void end_rank() {
+  running->state = Rank::State::ended;
+  leave();
+  __builtin_unreachable();
+}
+
+void run_ranks(void (*body)()) {
+  const Options& options = world().options;
+  rlimit limit{};
+  ::getrlimit(RLIMIT_STACK, &limit);
+  // The odd pages keep the stacks' tops out of each other's cache sets.
+  const size_t stack =
+      std::clamp<size_t>(limit.rlim_cur, 1 << 20, 1 << 28) / page * page + 3 * page;
+  const size_t globals = (perfcast_global_bytes + 255) / 256 * 256;
+  char* stacks = reserve(stack * options.ranks);
+  char* memory = reserve(globals * options.ranks);
+  catch_crashes();
+  for (uint32_t id = 0; id < options.ranks; ++id) {
+    Rank& rank = world().ranks.emplace_back();
+    rank.id = id;
+    rank.measured = std::ranges::count(options.measured, id) != 0;
+    rank.pruned = options.prune && !rank.measured;
+    copy_globals(rank.globals = memory + id * globals);
+    if (options.ranks <= most_guarded) ::mprotect(stacks + id * stack, page, PROT_NONE);
+    ::getcontext(&rank.context);
+    rank.context.uc_stack = {.ss_sp = stacks + id * stack, .ss_size = stack};
+    ::makecontext(&rank.context, body, 0);
+    first.push_back(&rank);
+  }
+  while (!first.empty() || !last.empty()) {
+    std::deque<Rank*>& queue = first.empty() ? last : first;
+    running = queue.front();
+    queue.pop_front();
+    perfcast_globals = running->globals;
+    perfcast_pruned = running->pruned ? 1 : 0;
+    ::swapcontext(&scheduler, &running->context);
+  }
+  running = nullptr;
+  if (std::ranges::any_of(world().ranks,
+                          [](const Rank& rank) { return rank.state != Rank::State::ended; }))
+    report_deadlock();
+}
+
+}  // namespace perfcast::instrument

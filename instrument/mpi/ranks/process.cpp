@@ -1,0 +1,131 @@
+// What each rank has of its own, though libc has one for the process. mpi/build.cpp sends the
+// program's calls of NAME to perfcast_NAME.
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <new>
+
+#include "instrument/mpi/ranks/world.h"
+
+using namespace perfcast::instrument;
+
+namespace {
+
+void* noted(void* memory, int sign = 1) {
+  Process& process = self().process;
+  process.heap_bytes += sign * static_cast<int64_t>(::malloc_usable_size(memory));
+  process.peak_heap_bytes = std::max(process.peak_heap_bytes, process.heap_bytes);
+  return memory;
+}
+
+random_data* generator() {
+  Process& process = self().process;
+  if (process.random.state == nullptr) {
+    ::initstate_r(1, reinterpret_cast<char*>(process.random_state.data()),
+                  sizeof process.random_state, &process.random);
+  }
+  return &process.random;
+}
+
+}  // namespace
+
+extern "C" {
+
+[[noreturn]] void perfcast_exit(int status) {
+  Rank& rank = self();
+  if (status != 0) {
+    stop("rank " + std::to_string(rank.id) + " of " + std::to_string(world().ranks.size()) +
+         " ended with status " + std::to_string(status) + ", after " + site_text(rank));
+  }
+  while (!rank.process.at_exit.empty()) {
+    const auto [function, argument] = rank.process.at_exit.back();
+    rank.process.at_exit.pop_back();
+    function(argument);
+  }
+  if (!rank.finalised) fail("it ended there, without MPI_Finalize");
+  {
+    const Call forgets_its_counts("its end");
+  }
+  world().trace.ranks[rank.id].peak_bytes = perfcast_global_bytes + rank.process.peak_heap_bytes;
+  end_rank();
+}
+
+int perfcast_cxa_atexit(void (*function)(void*), void* argument) {
+  self().process.at_exit.emplace_back(function, argument);
+  return 0;
+}
+int perfcast_atexit(void (*function)(void*)) { return perfcast_cxa_atexit(function, nullptr); }
+
+void perfcast_fortran_end() {}
+[[noreturn]] void perfcast_fortran_stop(int status, bool error) {
+  perfcast_exit(error && status == 0 ? 1 : status);
+}
+[[noreturn]] void perfcast_fortran_stop_text(const char* text, size_t length, bool error) {
+  if (error || !self().finalised)
+    fail("after that it stopped with '" + std::string(text, length) + "'");
+  perfcast_exit(0);
+}
+// Units other than the standard three get numbers of their own in each rank.
+int perfcast_fortran_unit(int unit) {
+  static std::map<std::pair<uint32_t, int>, int> units;
+  if (unit <= 0 || unit == 5 || unit == 6 || self().id == 0) return unit;
+  return units.try_emplace({self().id, unit}, (1 << 24) + units.size()).first->second;
+}
+
+struct FortranText {
+  const char* letters;
+  size_t length;
+};
+// flang lets only one unit have a path, so each rank spells it in its own way, with "./" and ".//".
+FortranText perfcast_fortran_file(const char* path, size_t length) {
+  static std::string spelling;
+  spelling = length > 0 && path[0] == '/' ? "/" : "";
+  for (uint32_t bits = self().id; bits != 0; bits /= 2) spelling += bits % 2 != 0 ? "./" : ".//";
+  spelling.append(path, length);
+  return {spelling.data(), spelling.size()};
+}
+
+void* perfcast_malloc(size_t bytes) { return noted(std::malloc(bytes)); }
+void* perfcast_calloc(size_t count, size_t bytes) { return noted(std::calloc(count, bytes)); }
+void* perfcast_realloc(void* memory, size_t bytes) {
+  return noted(std::realloc(noted(memory, -1), bytes));
+}
+void* perfcast_aligned_alloc(size_t alignment, size_t bytes) {
+  return noted(std::aligned_alloc(alignment, bytes));
+}
+int perfcast_posix_memalign(void** memory, size_t alignment, size_t bytes) {
+  const int error = ::posix_memalign(memory, alignment, bytes);
+  if (error == 0) noted(*memory);
+  return error;
+}
+void perfcast_free(void* memory) { std::free(noted(memory, -1)); }
+void* perfcast_new(size_t bytes) { return noted(::operator new(bytes)); }
+// flang's descriptors begin with the address of their data. These go around its run-time's calls.
+void perfcast_fortran_allocated(void** descriptor) { noted(*descriptor); }
+void perfcast_fortran_deallocating(void** descriptor) { noted(*descriptor, -1); }
+
+long perfcast_random() {
+  int32_t value = 0;
+  ::random_r(generator(), &value);
+  return value;
+}
+int perfcast_rand() { return static_cast<int>(perfcast_random()); }
+void perfcast_srand(unsigned seed) { ::srandom_r(seed, generator()); }
+void perfcast_srand48(long seed) { ::srand48_r(seed, &self().process.drand); }
+double perfcast_drand48() {
+  double value = 0;
+  ::drand48_r(&self().process.drand, &value);
+  return value;
+}
+long perfcast_lrand48() {
+  long value = 0;
+  ::lrand48_r(&self().process.drand, &value);
+  return value;
+}
+
+void perfcast_lacks(const char* name) {
+  const Call call(name);
+  fail("the prediction's MPI does not have this call");
+}
+}

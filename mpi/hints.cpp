@@ -1,0 +1,132 @@
+#include "mpi/hints.h"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "instrument/mpi/count.h"
+#include "mpi/slice.h"
+
+namespace perfcast::mpi {
+
+using namespace llvm;
+
+namespace {
+
+struct Test {
+  FCmpInst* comparison;
+  bool leaves_if;
+  bool before_body;  // so it runs once more than the body
+};
+
+void find_tests(Value* condition, Test test, std::vector<Test>& tests) {
+  using namespace PatternMatch;
+  Value* first = nullptr;
+  Value* second = nullptr;
+  if (match(condition, m_LogicalOp(m_Value(first), m_Value(second)))) {
+    find_tests(first, test, tests);
+    find_tests(second, test, tests);
+  } else if (match(condition, m_Not(m_Value(first)))) {
+    find_tests(first, {nullptr, !test.leaves_if, test.before_body}, tests);
+  } else if (match(condition, m_Freeze(m_Value(first)))) {
+    find_tests(first, test, tests);
+  } else if (auto* joined = dyn_cast<PHINode>(condition)) {  // && and || without optimisation
+    for (Value* part : joined->incoming_values()) {
+      if (!isa<PHINode>(part)) find_tests(part, test, tests);
+    }
+  } else if ((test.comparison = dyn_cast<FCmpInst>(condition)) != nullptr) {
+    tests.push_back(test);
+  }
+}
+
+std::vector<Test> tests_of(const Loop& loop, const DominatorTree& dominators) {
+  SmallVector<BasicBlock*> exiting;
+  loop.getExitingBlocks(exiting);
+  std::vector<Test> tests;
+  for (BasicBlock* block : exiting) {
+    const auto* branch = dyn_cast<BranchInst>(block->getTerminator());
+    if (branch == nullptr || !branch->isConditional()) continue;
+    const bool first = none_of(loop.blocks(), [&](BasicBlock* earlier) {
+      return dominators.dominates(earlier, block) && any_of(*earlier, [](const Instruction& one) {
+               const auto* call = dyn_cast<CallBase>(&one);
+               return call != nullptr && call->mayWriteToMemory() &&
+                      !instrument::looks_like_maths(call->getCalledFunction());
+             });
+    });
+    find_tests(
+        branch->getCondition(),
+        {nullptr, !loop.contains(branch->getSuccessor(0)), first && !loop.isLoopLatch(block)},
+        tests);
+  }
+  return tests;
+}
+
+void replace(FCmpInst* comparison, const std::function<Value*(IRBuilder<>&)>& hinted) {
+  IRBuilder<> builder(comparison->getNextNode());
+  Type* truth = builder.getInt1Ty();
+  CallInst* choice = builder.CreateCall(
+      comparison->getModule()->getOrInsertFunction(hint_function, truth, truth, truth),
+      {comparison, hinted(builder)});
+  comparison->replaceUsesWithIf(choice, [&](const Use& use) { return use.getUser() != choice; });
+}
+
+void count_in(const Loop& loop, const std::vector<Test>& tests, unsigned index,
+              const LoopInfo& loops) {
+  BasicBlock* header = loop.getHeader();
+  IRBuilder<> builder(&header->front());
+  PHINode* done = builder.CreatePHI(builder.getInt64Ty(), 2);
+  builder.SetInsertPoint(header->getFirstInsertionPt());
+  Value* iteration = builder.CreateAdd(done, builder.getInt64(1));
+  for (BasicBlock* from : predecessors(header))
+    done->addIncoming(loop.contains(from) ? iteration : builder.getInt64(0), from);
+  Value* hints = header->getModule()->getOrInsertGlobal("perfcast_hints", builder.getInt64Ty());
+  Value* count = builder.CreateLoad(builder.getInt64Ty(),
+                                    builder.CreateConstGEP1_64(builder.getInt64Ty(), hints, index));
+  for (const Test& test : tests) {
+    // The optimiser puts a copy of a `while` loop's test before the loop.
+    std::vector<FCmpInst*> guards;
+    for (Instruction& other : instructions(*header->getParent())) {
+      auto* guard = dyn_cast<FCmpInst>(&other);
+      if (guard && guard->getDebugLoc() && guard->getDebugLoc() == test.comparison->getDebugLoc() &&
+          !loop.contains(guard) && loops.getLoopFor(guard->getParent()) == loop.getParentLoop())
+        guards.push_back(guard);
+    }
+    for (FCmpInst* guard : guards) {
+      const bool same = guard->getPredicate() == test.comparison->getPredicate();
+      if (same || guard->getInversePredicate() == test.comparison->getPredicate())
+        replace(guard, [&](IRBuilder<>& at) { return at.getInt1(same != test.leaves_if); });
+    }
+    replace(test.comparison, [&](IRBuilder<>& at) {
+      return at.CreateICmp(test.leaves_if ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULT,
+                           test.before_body ? done : iteration, count);
+    });
+  }
+}
+
+}  // namespace
+
+bool apply_hint(Module& module, const std::string& place, unsigned index) {
+  const auto is_here = [&](const DebugLoc& location) {
+    // Either may have lost folders: the compiler drops its own working directory.
+    const std::string own = "/" + instrument::place_of(location);
+    return own.ends_with("/" + place) || ("/" + place).ends_with(own);
+  };
+  bool found = false;
+  for (Function& function : module) {
+    if (function.isDeclaration()) continue;
+    const DominatorTree dominators(function);
+    const LoopInfo loops(dominators);
+    for (const Loop* loop : loops.getLoopsInPreorder()) {
+      const std::vector<Test> tests = tests_of(*loop, dominators);
+      if (tests.empty() || (!is_here(loop->getStartLoc()) && none_of(tests, [&](const Test& test) {
+            return is_here(test.comparison->getDebugLoc());
+          })))
+        continue;
+      count_in(*loop, tests, index, loops);
+      found = true;
+    }
+  }
+  return found;
+}
+
+}  // namespace perfcast::mpi

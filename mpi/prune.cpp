@@ -1,0 +1,115 @@
+#include "mpi/prune.h"
+
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "mpi/externals.h"
+
+namespace perfcast::mpi {
+
+using namespace llvm;
+
+namespace {
+
+// Values that are not needed become zeros, of which these promises would be untrue.
+AttributeList without_promises(AttributeList list, LLVMContext& context) {
+  for (const unsigned index : list.indexes()) {
+    for (const auto kind : {Attribute::Range, Attribute::NoFPClass, Attribute::Returned})
+      list = list.removeAttributeAtIndex(context, index, kind);
+  }
+  return list.removeFnAttribute(context, Attribute::NoInline)
+      .removeFnAttribute(context, Attribute::OptimizeNone);
+}
+
+Function* twin_of(Function& function, const Slice& slice) {
+  ValueToValueMapTy copies;
+  Function* twin = CloneFunction(&function, copies);
+  twin->setName(function.getName() + ".pruned");
+  twin->setLinkage(GlobalValue::InternalLinkage);
+  twin->setComdat(nullptr);
+  twin->setAttributes(without_promises(twin->getAttributes(), twin->getContext()));
+  std::vector<Instruction*> dropped;
+  for (const Instruction& instruction : instructions(function)) {
+    if (!slice.keeps(instruction)) dropped.push_back(cast<Instruction>(copies[&instruction]));
+  }
+  for (Instruction* instruction : dropped) {
+    if (!instruction->use_empty())
+      instruction->replaceAllUsesWith(Constant::getNullValue(instruction->getType()));
+    instruction->eraseFromParent();
+  }
+  return twin;
+}
+
+Value* flag(IRBuilder<>& builder, const char* name) {
+  Constant* variable =
+      builder.GetInsertBlock()->getModule()->getOrInsertGlobal(name, builder.getInt8Ty());
+  return builder.CreateIsNotNull(builder.CreateLoad(builder.getInt8Ty(), variable));
+}
+
+void divert(Function& function, Function* twin) {
+  BasicBlock& entry = function.getEntryBlock();
+  BasicBlock* whole = entry.splitBasicBlock(entry.begin());
+  // Only in the first block do allocas of a fixed size cost nothing.
+  for (Instruction& instruction : make_early_inc_range(*whole)) {
+    const auto* slot = dyn_cast<AllocaInst>(&instruction);
+    if (slot != nullptr && isa<Constant>(slot->getArraySize()))
+      instruction.moveBefore(entry.getTerminator());
+  }
+  entry.getTerminator()->eraseFromParent();
+  BasicBlock* pruned = BasicBlock::Create(function.getContext(), "", &function);
+  IRBuilder<> builder(&entry);
+  builder.CreateCondBr(flag(builder, "perfcast_pruned"), pruned, whole);
+  builder.SetInsertPoint(pruned);
+  CallInst* call =
+      builder.CreateCall(twin, SmallVector<Value*>(make_pointer_range(function.args())));
+  call->setAttributes(twin->getAttributes());
+  call->setCallingConv(twin->getCallingConv());
+  call->addFnAttr(Attribute::NoInline);
+  if (function.isVarArg()) call->setTailCallKind(CallInst::TCK_MustTail);
+  if (call->getType()->isVoidTy()) {
+    builder.CreateRetVoid();
+  } else {
+    builder.CreateRet(call);
+  }
+}
+
+void resolve_hints(Module& module) {
+  Function* hint = module.getFunction(hint_function);
+  if (hint == nullptr) return;
+  for (User* user : make_early_inc_range(hint->users())) {
+    auto* call = cast<CallInst>(user);
+    IRBuilder<> builder(call);
+    call->replaceAllUsesWith(builder.CreateSelect(flag(builder, "perfcast_hinted"),
+                                                  call->getArgOperand(1), call->getArgOperand(0)));
+    call->eraseFromParent();
+  }
+  hint->eraseFromParent();
+}
+
+}  // namespace
+
+void add_pruned_twins(Module& module, const Slice& slice, const Functions& entries) {
+  std::vector<Function*> functions;
+  for (Function& function : module) {
+    if (!function.isDeclaration()) functions.push_back(&function);
+  }
+  DenseMap<Function*, Function*> twins;
+  for (Function* function : functions) twins[function] = twin_of(*function, slice);
+  for (Function* function : functions) {
+    for (Instruction& instruction : instructions(twins[function])) {
+      auto* call = dyn_cast<CallBase>(&instruction);
+      Function* twin = call != nullptr ? twins.lookup(callee_of(*call)) : nullptr;
+      if (twin == nullptr) continue;
+      call->setCalledOperand(twin);
+      call->setAttributes(without_promises(call->getAttributes(), call->getContext()));
+    }
+    // It is timed, so it must stay as the user's compiler left it.
+    function->removeFnAttr(Attribute::AlwaysInline);
+    function->addFnAttr(Attribute::NoInline);
+    if (entries.contains(function)) divert(*function, twins[function]);
+  }
+  resolve_hints(module);
+}
+
+}  // namespace perfcast::mpi

@@ -1,0 +1,19 @@
+// Runs a `--for mpi-predict` program, and takes its trace.
+#pragma once
+
+#include "machines/cluster.h"
+#include "mpi/build.h"
+#include "mpi/rounds.h"
+
+namespace perfcast::mpi {
+
+struct RunOptions {
+  std::vector<std::string> argv;  // {ranks} in an argument stands for their number
+  bool prune = true;
+  Hints hints;  // other counts for those that it was built with
+};
+
+// Throws base::SpawnError if it cannot be started, and base::Error if it fails.
+Trace run_ranks(const RunOptions& options, uint32_t ranks, const machines::Cluster& cluster);
+
+}  // namespace perfcast::mpi

@@ -1,0 +1,94 @@
+#include "rewriter/mpi_rewrite.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "rewriter/ast.h"
+#include "rewriter/editor.h"
+#include "rewriter/parse.h"
+
+namespace perfcast::rewriter {
+
+using namespace clang;
+
+namespace {
+
+class Tagger {
+ public:
+  Tagger(const ASTContext& ast, Editor& editor)
+      : sources_(ast.getSourceManager()), editor_(editor) {
+    for_each_definition(*ast.getTranslationUnitDecl(),
+                        [&](const Decl& definition) { walk(definition.getBody(), 0); });
+  }
+
+  std::optional<std::string> text(bool is_c) {
+    std::string hints;
+    for (const Pragma& pragma : editor_.pragmas()) {
+      if (pragma.words == "begin" || pragma.words == "end") continue;
+      const std::vector<std::string> words = base::split(pragma.words, ' ');
+      const uint64_t count = words.size() == 2 && words[0] == "iterations"
+                                 ? base::parse_count(words[1]).value_or(0)
+                                 : 0;
+      const auto loop = loops_.lower_bound(pragma.range.getBegin());
+      base::require<base::UsageError>(
+          count > 0 && loop != loops_.end() &&
+              sources_.getExpansionLineNumber(*loop) ==
+                  sources_.getExpansionLineNumber(pragma.range.getEnd()) + 1,
+          "{}: write `#pragma perfcast iterations N`, on the line before a loop",
+          place_of(pragma.range.getBegin()));
+      hints +=
+          fmt::format("__attribute__((__used__)) static const char perfcast_pragma_{}[] = {};\n",
+                      hints.size(), string_literal(fmt::format("{}={}", place_of(*loop), count)));
+    }
+    if (tagged_.empty() && hints.empty()) return std::nullopt;
+    return fmt::format(
+        "extern {}const char* perfcast_mpi_site "
+        "__attribute__((__visibility__(\"default\")));\n{}{}",
+        is_c ? "" : "\"C\" ", hints, editor_.render());
+  }
+
+ private:
+  std::string place_of(SourceLocation place) const {
+    const PresumedLoc presumed = sources_.getPresumedLoc(sources_.getExpansionLoc(place));
+    return fmt::format("{}:{}", presumed.getFilename(), presumed.getLine());
+  }
+
+  void walk(const Stmt* statement, int depth) {
+    if (statement == nullptr) return;
+    if (isa<ForStmt, WhileStmt, DoStmt>(statement))
+      loops_.insert(sources_.getExpansionLoc(statement->getBeginLoc()));
+    const auto* call = dyn_cast<CallExpr>(statement);
+    const FunctionDecl* callee = call != nullptr ? call->getDirectCallee() : nullptr;
+    // The others are conversions and clocks, which may stand among another call's arguments.
+    if (callee != nullptr && callee->getNameAsString().starts_with("MPI_") &&
+        callee->getReturnType()->isIntegerType() && !callee->getName().ends_with("_c2f") &&
+        editor_.obstacle(call->getSourceRange()).empty() &&
+        tagged_.insert(call->getBeginLoc()).second) {
+      editor_.wrap(
+          call->getSourceRange(),
+          fmt::format("(perfcast_mpi_site = {}, ", string_literal(place_of(call->getBeginLoc()))),
+          ")", depth);
+    }
+    if (const auto* captured = dyn_cast<CapturedStmt>(statement))
+      walk(captured->getCapturedStmt(), depth + 1);
+    for (const Stmt* part : statement->children()) walk(part, depth + 1);
+  }
+
+  const SourceManager& sources_;
+  Editor& editor_;
+  std::set<SourceLocation> tagged_;  // a template's instances share their text
+  std::set<SourceLocation> loops_;
+};
+
+}  // namespace
+
+std::optional<std::string> rewrite_for_mpi(const Compilation& compilation,
+                                           const std::vector<std::string>& other_compiler) {
+  std::optional<std::string> text;
+  parse(compilation, [&](const ASTContext& ast, Editor& editor) {
+    if (const auto other = ask_compiler(other_compiler, compilation)) editor.compare_with(*other);
+    text = Tagger(ast, editor).text(compilation.language == "c");
+  });
+  return text;
+}
+
+}  // namespace perfcast::rewriter

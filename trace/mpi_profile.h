@@ -1,0 +1,48 @@
+// What one rank of a `--for mpi-time` program records, from MPI_Init to MPI_Finalize. It is one
+// JSON file in a recording's mpi/ folder; docs/mpi-profile.md has the keys.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "base/files.h"
+
+namespace perfcast::trace {
+
+inline constexpr const char* mpi_folder = "mpi";
+
+struct MpiTraffic {
+  uint64_t messages = 0;
+  uint64_t bytes = 0;
+};
+
+struct MpiSite {
+  std::string call;
+  std::string place;   // "file:line"; empty if only the return address is known
+  std::string object;  // then: the program or library, when it was last changed, and where in it
+  int64_t object_time = 0;
+  uint64_t address = 0;
+  uint64_t calls = 0;
+  uint64_t bytes = 0;
+  double seconds = 0;
+  std::map<uint32_t, MpiTraffic> sent;  // point to point, by the receiver's rank in the world
+};
+
+struct MpiProfile {
+  std::string run;  // the same for all ranks of one run; later runs sort later
+  std::string program;
+  uint32_t rank = 0;
+  uint32_t ranks = 0;
+  double seconds = 0;
+  std::optional<uint64_t> instructions;
+  std::vector<MpiSite> sites;
+};
+
+// These throw base::Error.
+void write_mpi_profile(const base::Path& recording, const MpiProfile& profile);
+bool has_mpi_profiles(const base::Path& recording);
+// By run, and then by rank.
+std::vector<MpiProfile> read_mpi_profiles(const base::Path& recording);
+
+}  // namespace perfcast::trace

@@ -1,5 +1,7 @@
+#undef _FORTIFY_SOURCE  // whose longjmp refuses to change stacks
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -23,7 +25,7 @@ constexpr uint32_t most_guarded = 20'000;  // a process has 65,530 mappings, and
 constexpr uint64_t most_idle_polls = 2'000'000;
 
 Rank* running = nullptr;
-ucontext_t scheduler;
+std::jmp_buf scheduler;
 // A measured rank runs only when no other can, and so in long bursts with its data in the caches.
 std::deque<Rank*> first;
 std::deque<Rank*> last;
@@ -50,8 +52,20 @@ void copy_globals(char* globals) {
 
 void leave() {
   const std::tuple libc(errno, optind, optarg, optopt, opterr);
-  ::swapcontext(&running->context, &scheduler);
+  if (_setjmp(running->context) == 0) _longjmp(scheduler, 1);
   std::tie(errno, optind, optarg, optopt, opterr) = libc;
+}
+
+// Only a rank's start needs a ucontext, whose switches cost a system call.
+[[gnu::noinline]] void resume(Rank& rank, void (*body)()) {
+  if (_setjmp(scheduler) != 0) return;
+  if (rank.stack.empty()) _longjmp(rank.context, 1);
+  const std::span stack = std::exchange(rank.stack, {});
+  ucontext_t start{};
+  ::getcontext(&start);
+  start.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  ::makecontext(&start, body, 0);
+  ::setcontext(&start);
 }
 
 // "ranks 0-3, 7"
@@ -168,9 +182,7 @@ void run_ranks(void (*body)()) {
     rank.pruned = options.prune && !rank.measured;
     copy_globals(rank.globals = memory + id * globals);
     if (options.ranks <= most_guarded) ::mprotect(stacks + id * stack, page, PROT_NONE);
-    ::getcontext(&rank.context);
-    rank.context.uc_stack = {.ss_sp = stacks + id * stack, .ss_size = stack};
-    ::makecontext(&rank.context, body, 0);
+    rank.stack = {stacks + id * stack, stack};
     first.push_back(&rank);
   }
   while (!first.empty() || !last.empty()) {
@@ -179,7 +191,7 @@ void run_ranks(void (*body)()) {
     queue.pop_front();
     perfcast_globals = running->globals;
     perfcast_pruned = running->pruned ? 1 : 0;
-    ::swapcontext(&scheduler, &running->context);
+    resume(*running, body);
   }
   running = nullptr;
   if (std::ranges::any_of(world().ranks,

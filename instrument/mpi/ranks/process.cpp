@@ -2,8 +2,11 @@
 // program's calls of NAME to perfcast_NAME.
 
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <new>
 
 #include "instrument/mpi/ranks/world.h"
@@ -87,7 +90,21 @@ FortranText perfcast_fortran_file(const char* path, size_t length) {
 }
 
 void* perfcast_malloc(size_t bytes) { return noted(std::malloc(bytes)); }
-void* perfcast_calloc(size_t count, size_t bytes) { return noted(std::calloc(count, bytes)); }
+// Whole pages are given back rather than cleared, so that a pruned rank never touches them.
+void* perfcast_calloc(size_t count, size_t size) {
+  const size_t page = ::getpagesize();
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes) || bytes < 16 * page)
+    return noted(std::calloc(count, size));
+  char* memory = static_cast<char*>(noted(std::malloc(bytes)));
+  if (memory == nullptr) return nullptr;
+  const size_t head = -reinterpret_cast<uintptr_t>(memory) % page;
+  const size_t whole = (bytes - head) / page * page;
+  std::memset(memory, 0, head);
+  std::memset(memory + head + whole, 0, bytes - head - whole);
+  if (::madvise(memory + head, whole, MADV_DONTNEED) != 0) std::memset(memory + head, 0, whole);
+  return memory;
+}
 void* perfcast_realloc(void* memory, size_t bytes) {
   return noted(std::realloc(noted(memory, -1), bytes));
 }

@@ -2,16 +2,16 @@
 #pragma once
 
 #include <mpi.h>
-#include <ucontext.h>
 
 #include <array>
 #include <chrono>
+#include <csetjmp>
 #include <cstdlib>
 #include <deque>
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
+#include <span>
 #include <unordered_map>
 
 #include "instrument/mpi/ranks/program.h"
@@ -46,7 +46,8 @@ struct Rank {
   MPI_Comm self = nullptr;
   std::shared_ptr<Mailbox> mailbox;
   Process process;
-  ucontext_t context{};
+  std::span<char> stack;  // until it has started
+  std::jmp_buf context{};
 };
 
 struct Options {

@@ -52,7 +52,7 @@ def simgrid(programs: Programs, folder: Path) -> bool:
 
 def wall(programs: Programs, folder: Path) -> bool:
     rows = []
-    errors = []
+    errors: list[float] = []
     for name, (real, model) in programs.items():
         for ranks in (1, 2):
             pairs = [
@@ -68,7 +68,7 @@ def wall(programs: Programs, folder: Path) -> bool:
                 [name, ranks, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{errors[-1]:+.1%}"]
             )
     print_table(["", "ranks", "predicted, ms", "measured, ms", "error"], rows)
-    return max(map(abs, errors)) < 0.15
+    return max(abs(error) for error in errors) < 0.15
 
 
 def memory(programs: Programs, folder: Path) -> bool:

@@ -92,7 +92,9 @@ base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool
     }
   }
   if (command.links) {
-    late = late + link_flags(command, "perfcast-mpi") + with_prefix("-L", PERFCAST_MPI_LIBRARIES) +
+    // Even a program that calls none of it must load it, to be told so.
+    late = late + Words{"-Wl,--push-state,--no-as-needed"} + link_flags(command, "perfcast-mpi") +
+           Words{"-Wl,--pop-state"} + with_prefix("-L", PERFCAST_MPI_LIBRARIES) +
            Words{"-lmpi_mpifh", "-lmpi"};
     if (tools.fortran)
       late.push_back(tools.llvm ? "-L" PERFCAST_LLVM_LIBRARIES : "-lmpi_usempi_ignore_tkr");

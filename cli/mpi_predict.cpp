@@ -1,4 +1,6 @@
 #include <fmt/ranges.h>
+#include <poll.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -41,8 +43,15 @@ int predict(PredictOptions options) try {
                        options.run.prune};
   check_writable({options.json, options.html, options.plot});
   if (!options.plot.empty()) report::image_format(options.plot);
+  const off_t input = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
+  pollfd piped{STDIN_FILENO, POLLIN};
+  base::require<base::UsageError>(
+      counts.size() == 1 || input >= 0 || ::isatty(STDIN_FILENO) == 1 ||
+          ::poll(&piped, 1, 100) <= 0 || (piped.revents & POLLIN) == 0,
+      "only the first of several runs would get the input from a pipe; save it, and use < FILE");
   int status = 0;
   for (const uint32_t ranks : counts) {
+    ::lseek(STDIN_FILENO, input, SEEK_SET);
     const auto began = std::chrono::steady_clock::now();
     try {
       mpi::Trace trace;

@@ -79,8 +79,9 @@ class Builder {
         describe("hint", place, std::to_string(iterations));
         ++applied;
       } else {
-        warnings.push_back(
-            place + ": the hint is not used: no loop there ends on a floating-point comparison");
+        warnings.push_back(place +
+                           ": the hint is not used: no loop there ends on one floating-point "
+                           "comparison. Of several, name the line of one with --iterations");
       }
     }
     const Slice kept = slice(module_, entries);
@@ -167,6 +168,15 @@ class Builder {
     for (const std::string& place : kept.clocks)
       describe("assumption", place,
                "control may depend on this clock, whose readings are not the cluster's");
+    for (const Function& function : module_) {
+      const auto call =
+          find_if(function.users(), [](const User* user) { return isa<CallBase>(user); });
+      if (call == function.user_end() || !is_in_other_library(function)) continue;
+      describe("assumption", instrument::place_of(cast<CallBase>(*call)->getDebugLoc()),
+               demangle(function.getName()) +
+                   " has no IR: all ranks share its variables, and are given the time that it took "
+                   "in the measured ones");
+    }
     if (foreign)
       describe("not modelled", "",
                "Objects without IR are not counted, and all ranks share their variables.");

@@ -1,5 +1,6 @@
 #include "mpi/externals.h"
 
+#include <dlfcn.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/Instructions.h>
 
@@ -38,6 +39,15 @@ bool goes_to_unit(const Value* statement) {
 
 Function* callee_of(const CallBase& call) { return dyn_cast<Function>(call.getCalledOperand()); }
 
+// This process has libc, libm and libstdc++ too.
+bool is_in_other_library(const Function& function) {
+  const StringRef name = function.getName();
+  return function.isDeclaration() && !function.isIntrinsic() &&
+         instrument::mpi_call_of(&function).empty() &&
+         !is_among(name, "_Fortran* __* omp_* atexit perfcast*") &&
+         ::dlsym(RTLD_DEFAULT, name.str().c_str()) == nullptr;
+}
+
 Effect effect_of(const CallBase& call) {
   const Function* callee = callee_of(call);
   if (callee == nullptr) return Effect::unknown;
@@ -47,7 +57,7 @@ Effect effect_of(const CallBase& call) {
                "omp_get_wtime _FortranACpuTime _FortranASystemClock* _ZNSt6chrono*"))
     return Effect::clock;
   if (!instrument::mpi_call_of(callee).empty()) return Effect::mpi;
-  if (instrument::looks_like_maths(callee) ||
+  if ((instrument::looks_like_maths(callee) && !is_in_other_library(*callee)) ||
       is_among(
           name,
           "_FortranASumReal* _FortranAMaxvalReal* _FortranAMinvalReal* _FortranADotProductReal* "

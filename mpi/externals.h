@@ -21,6 +21,8 @@ enum class Effect : uint8_t {
 
 // Also where Fortran's implicit interfaces give the call another type than the function's.
 llvm::Function* callee_of(const llvm::CallBase& call);
+// It has no IR, and is not of MPI or of a language's own library.
+bool is_in_other_library(const llvm::Function& function);
 // Of a call of a declaration.
 Effect effect_of(const llvm::CallBase& call);
 

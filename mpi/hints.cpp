@@ -16,7 +16,8 @@ namespace {
 struct Test {
   FCmpInst* comparison;
   bool leaves_if;
-  bool before_body;  // so it runs once more than the body
+  bool before_body;    // so it runs once more than the body
+  bool chosen = true;  // else it never ends the loop
 };
 
 void find_tests(Value* condition, Test test, std::vector<Test>& tests) {
@@ -27,7 +28,8 @@ void find_tests(Value* condition, Test test, std::vector<Test>& tests) {
     find_tests(first, test, tests);
     find_tests(second, test, tests);
   } else if (match(condition, m_Not(m_Value(first)))) {
-    find_tests(first, {nullptr, !test.leaves_if, test.before_body}, tests);
+    test.leaves_if = !test.leaves_if;
+    find_tests(first, test, tests);
   } else if (match(condition, m_Freeze(m_Value(first)))) {
     find_tests(first, test, tests);
   } else if (auto* joined = dyn_cast<PHINode>(condition)) {  // && and || without optimisation
@@ -53,10 +55,11 @@ std::vector<Test> tests_of(const Loop& loop, const DominatorTree& dominators) {
                       !instrument::looks_like_maths(call->getCalledFunction());
              });
     });
-    find_tests(
-        branch->getCondition(),
-        {nullptr, !loop.contains(branch->getSuccessor(0)), first && !loop.isLoopLatch(block)},
-        tests);
+    const bool leaves_if = !loop.contains(branch->getSuccessor(0));
+    const bool gives_up =
+        isa<UnreachableInst>(branch->getSuccessor(leaves_if ? 0 : 1)->getTerminator());
+    find_tests(branch->getCondition(),
+               {nullptr, leaves_if, first && !loop.isLoopLatch(block), !gives_up}, tests);
   }
   return tests;
 }
@@ -97,8 +100,9 @@ void count_in(const Loop& loop, const std::vector<Test>& tests, unsigned index,
         replace(guard, [&](IRBuilder<>& at) { return at.getInt1(same != test.leaves_if); });
     }
     replace(test.comparison, [&](IRBuilder<>& at) {
-      return at.CreateICmp(test.leaves_if ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULT,
-                           test.before_body ? done : iteration, count);
+      return !test.chosen ? at.getInt1(!test.leaves_if)
+                          : at.CreateICmp(test.leaves_if ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULT,
+                                          test.before_body ? done : iteration, count);
     });
   }
 }
@@ -117,11 +121,18 @@ bool apply_hint(Module& module, const std::string& place, unsigned index) {
     const DominatorTree dominators(function);
     const LoopInfo loops(dominators);
     for (const Loop* loop : loops.getLoopsInPreorder()) {
-      const std::vector<Test> tests = tests_of(*loop, dominators);
-      if (tests.empty() || (!is_here(loop->getStartLoc()) && none_of(tests, [&](const Test& test) {
-            return is_here(test.comparison->getDebugLoc());
-          })))
-        continue;
+      std::vector<Test> tests = tests_of(*loop, dominators);
+      const auto is_named = [&](const Test& test) {
+        return is_here(test.comparison->getDebugLoc());
+      };
+      const bool named = any_of(tests, is_named);
+      // Of a hinted loop's tests, those after which the program gives up are not its convergence.
+      std::set<std::string> lines;
+      for (Test& test : tests) {
+        test.chosen = named ? is_named(test) : test.chosen || tests.size() == 1;
+        if (test.chosen) lines.insert(instrument::place_of(test.comparison->getDebugLoc()));
+      }
+      if (lines.size() != 1 || (!named && !is_here(loop->getStartLoc()))) continue;
       count_in(*loop, tests, index, loops);
       found = true;
     }

@@ -51,7 +51,9 @@ struct Prediction {
   double own_seconds = 0;  // that predicting took
 
   double efficiency() const { return seconds > 0 ? mean.compute / seconds : 1; }
-  double imbalance() const { return mean.compute > 0 ? most_compute / mean.compute - 1 : 0; }
+  double imbalance() const {
+    return most_compute > mean.compute ? most_compute / mean.compute - 1 : 0;
+  }
   double node_hours() const { return nodes * seconds / 3600; }
 };
 

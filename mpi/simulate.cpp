@@ -77,10 +77,11 @@ class Simulator {
   // The last `moving` seconds before `end` are transfer, and any before them waiting.
   void spend(Rank& rank, uint16_t site, double end, double moving) {
     if (end <= rank.now) return;
-    const double transfer = std::min(end - rank.now, moving);
+    // Less than a picosecond of waiting is rounding.
+    const double transfer = end - rank.now < moving + 1e-12 ? end - rank.now : moving;
     for (Times* times : {&rank.times, &sites_[site]}) {
       times->transfer += transfer;
-      times->waiting += end - rank.now - transfer;
+      times->waiting += (end - rank.now) - transfer;
     }
     rank.now = end;
   }

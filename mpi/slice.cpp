@@ -43,6 +43,15 @@ bool always_runs(const Instruction& instruction) {
          isa<LandingPadInst, VAArgInst, FPToSIInst, FPToUIInst>(instruction);
 }
 
+// With MPI_MAXLOC, or the program's own operation, a number decides which integer a rank gets.
+bool may_choose_by_floats(const CallBase& reduction) {
+  const StringRef operation = reduction.getArgOperand(4)->getName();
+  if (operation.starts_with("ompi_mpi_op_")) return operation.ends_with("loc");
+  return any_of(
+      std::array{"ompi_mpi_op_maxloc", "ompi_mpi_op_minloc", "MPI_Op_create", "mpi_op_create_"},
+      [&](const char* name) { return reduction.getModule()->getNamedValue(name) != nullptr; });
+}
+
 class Slicer {
  public:
   Slicer(const Module& module, const Functions& entries) : points_to_(module, entries) {
@@ -118,7 +127,12 @@ class Slicer {
                                 payload->received == i && payload->sent != i;
       if (!only_written) need_memory(call.getArgOperand(i), others);
     }
+    if (instrument::mpi_call_of(callee_of(call)) == "pack")
+      need_memory(call.getArgOperand(0), floats);
     if (!payload) return;
+    if (payload->channel == instrument::Channel::reduction && may_choose_by_floats(call)) {
+      for (const unsigned index : {0, 1}) need_memory(call.getArgOperand(index), floats);
+    }
     const unsigned bit = 1U << static_cast<unsigned>(payload->channel);
     if (payload->received && (wanted(call.getArgOperand(*payload->received)) & floats) != 0)
       changed_ |= std::exchange(result.channels, result.channels | bit) != (result.channels | bit);
@@ -171,9 +185,30 @@ class Slicer {
     }
   }
 
+  // A small struct travels in integer registers, with its floating-point members.
+  void follow_float_bits(const Instruction& instruction) {
+    const auto mark = [&](const Value* value) { changed_ |= float_bits_.insert(value).second; };
+    if (const auto* call = dyn_cast<CallBase>(&instruction)) {
+      const Function* callee = callee_of(*call);
+      if (callee == nullptr || callee->isDeclaration()) return;
+      if (float_bits_.contains(call)) mark(callee);
+      for (const auto [formal, actual] : zip(callee->args(), call->args())) {
+        if (float_bits_.contains(&formal)) mark(actual);
+      }
+    } else if ((isa<BitCastInst>(instruction) && instruction.getType()->isFPOrFPVectorTy()) ||
+               float_bits_.contains(isa<ReturnInst>(instruction)
+                                        ? static_cast<const Value*>(instruction.getFunction())
+                                        : &instruction)) {
+      for (const Value* operand : instruction.operands()) {
+        if (!operand->getType()->isPointerTy()) mark(operand);
+      }
+    }
+  }
+
   void visit(const Instruction& instruction) {
     if (writes_what_is_needed(instruction)) need(&instruction);
     if (!result.keeps(instruction)) return;
+    follow_float_bits(instruction);
     if (const auto* call = dyn_cast<CallBase>(&instruction)) return visit_call(*call);
     const auto* leaves = dyn_cast<ReturnInst>(&instruction);
     if (leaves && !result.results.contains(leaves->getFunction()) &&
@@ -182,10 +217,7 @@ class Slicer {
     for (const Value* operand : instruction.operands()) need(operand);
     if (isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction) &&
         !is_ours(instruction.getOperand(0))) {
-      const bool as_floats = any_of(instruction.users(), [&](const User* user) {
-        return isa<BitCastInst>(user) && user->getType()->isFPOrFPVectorTy() &&
-               result.needed.contains(user);
-      });
+      const bool as_floats = float_bits_.contains(&instruction);
       need_memory(instruction.getOperand(0), as_floats ? both : kinds_of(instruction.getType()));
     }
   }
@@ -206,6 +238,7 @@ class Slicer {
   }
 
   PointsTo points_to_;
+  DenseSet<const Value*> float_bits_;  // a function stands for its result
   Objects floats_;
   Objects others_;
   bool changed_ = true;

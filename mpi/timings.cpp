@@ -48,7 +48,7 @@ std::vector<Row> rows_of(std::string_view text, char separator, size_t most) {
 
 // "1.024" and "1,024" are no rank counts that we could be sure of.
 bool has_thousands(const std::string& text) {
-  return text.size() > 4 && std::isdigit(static_cast<unsigned char>(text[text.size() - 4])) == 0;
+  return text.size() > 4 && text.find_first_of(".,") == text.size() - 4;
 }
 
 using Columns = std::map<std::string, size_t>;

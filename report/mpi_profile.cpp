@@ -111,7 +111,7 @@ std::string profile_text(const Profile& profile, Style style) {
   Table table({"call", "place", "calls", "bytes", "peers", "mean time", "most", "share"}, 2);
   for (const mpi::ProfileSite& site :
        std::span(profile.sites).first(std::min(shown_sites, profile.sites.size()))) {
-    table.add({site.call, site.place, count_text(site.calls), format_bytes(site.bytes),
+    table.add({site.call, short_place(site.place), count_text(site.calls), format_bytes(site.bytes),
                site.peers > 0 ? count_text(site.peers) : "-", format_seconds(site.seconds),
                format_seconds(site.most_seconds),
                fmt::format("{:.1f}%", 100 * site.seconds / seconds)});
@@ -120,7 +120,10 @@ std::string profile_text(const Profile& profile, Style style) {
     table.add_caption(
         fmt::format("and {} more, which --json lists", profile.sites.size() - shown_sites));
   return text + "\n" + table.text(2) +
-         paragraph("Calls and bytes are sums over the ranks; times are one rank's.", 2) +
+         paragraph(
+             "Calls and bytes are sums over the ranks; times are one rank's. MPI-IO, one-sided "
+             "calls and non-blocking collectives are not timed.",
+             2) +
          matrix_text(profile);
 }
 

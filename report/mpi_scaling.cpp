@@ -80,7 +80,8 @@ std::string sites_text(const Scaling& scaling) {
               3);
   for (const mpi::SiteResult& site :
        std::span(last.sites).first(std::min(shown, last.sites.size()))) {
-    table.add({site.call, site.place, stops_scaling(scaling, last, site) ? "stops scaling" : "",
+    table.add({site.call, short_place(site.place),
+               stops_scaling(scaling, last, site) ? "stops scaling" : "",
                &first == &last ? "" : format_seconds(time_at(first, site)),
                format_seconds(time_of(site)),
                fmt::format("{:.1f}%", 100 * time_of(site) / last.seconds),
@@ -94,8 +95,8 @@ std::string loops_text(const Prediction& last) {
   for (const mpi::LoopResult& loop :
        std::span(last.loops).first(std::min(shown / 2, last.loops.size()))) {
     if (loop.seconds < 0.01 * last.mean.compute) break;
-    table.add({loop.function, loop.place.empty() ? "-" : loop.place, format_seconds(loop.seconds),
-               fmt::format("{:.1f} G", loop.rate / 1e9)});
+    table.add({loop.function, loop.place.empty() ? "-" : short_place(loop.place),
+               format_seconds(loop.seconds), fmt::format("{:.1f} G", loop.rate / 1e9)});
   }
   return fmt::format("\nComputation at {} ranks\n{}", last.ranks, table.text(2));
 }
@@ -171,7 +172,7 @@ std::string scaling_text(const Scaling& scaling, Style style) {
           paragraph(
               "The parts are means over the ranks. Efficiency is computation over time, imbalance "
               "the busiest rank's "
-              "computation above the mean, and memory the largest rank's heap and globals.",
+              "computation above the mean, and memory the largest rank's heap, globals and stack.",
               2, 0);
   text += sites_text(scaling) + loops_text(scaling.predictions.back());
   const auto list = [&](const std::string& heading, const std::vector<std::string>& lines) {

@@ -11,13 +11,17 @@ using namespace llvm;
 
 namespace {
 
-uint64_t weight_of(const BasicBlock& block) {
-  return count_if(block, [](const Instruction& instruction) {
-    const auto* store = dyn_cast<StoreInst>(&instruction);
-    const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
-    return !(store != nullptr && store->getPointerOperand()->getName() == site_variable) &&
-           !(intrinsic != nullptr && intrinsic->isAssumeLikeIntrinsic());
-  });
+bool counts(const Instruction& instruction) {
+  const auto* store = dyn_cast<StoreInst>(&instruction);
+  const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  return !(store != nullptr && store->getPointerOperand()->getName() == site_variable) &&
+         !(intrinsic != nullptr && intrinsic->isAssumeLikeIntrinsic());
+}
+
+bool is_mpi_call(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return call != nullptr && !call->isMustTailCall() &&
+         !mpi_call_of(dyn_cast<Function>(call->getCalledOperand())).empty();
 }
 
 bool leaves_function(const Instruction& instruction) {
@@ -45,12 +49,18 @@ std::string mpi_call_of(const Function* function) {
 
 std::string place_of(const DebugLoc& location) {
   if (!location || location.getLine() == 0) return "";
-  return location->getFilename().str() + ":" + std::to_string(location.getLine());
+  // Clang names a file from the last folder that it shares with the working directory.
+  const DICompileUnit* unit = location->getScope()->getSubprogram()->getUnit();
+  const bool elsewhere = unit != nullptr && !location->getFilename().starts_with("/") &&
+                         !location->getDirectory().empty() &&
+                         location->getDirectory() != unit->getDirectory();
+  return (elsewhere ? location->getDirectory().str() + "/" : "") + location->getFilename().str() +
+         ":" + std::to_string(location.getLine());
 }
 
 bool looks_like_maths(const Function* function) {
   return function != nullptr && function->isDeclaration() && function->arg_size() > 0 &&
-         function->getReturnType()->isFPOrFPVectorTy() &&
+         mpi_call_of(function).empty() && function->getReturnType()->isFPOrFPVectorTy() &&
          none_of(function->args(),
                  [](const Argument& one) { return one.getType()->isPointerTy(); });
 }
@@ -65,10 +75,13 @@ void count_instructions(Function& function, const Counting& counting) {
   function.removeFnAttr(Attribute::Memory);
   function.removeFnAttr(Attribute::Speculatable);
   DenseMap<BasicBlock*, uint64_t> weights;
+  DenseMap<Instruction*, uint64_t> after_calls;  // what follows a message must not count before it
   std::vector<Instruction*> calls;
   for (BasicBlock& block : function) {
-    weights[&block] = weight_of(block);
+    uint64_t* weight = &weights[&block];
     for (Instruction& instruction : block) {
+      *weight += counts(instruction) ? 1 : 0;
+      if (is_mpi_call(instruction)) weight = &after_calls[&instruction];
       if (leaves_function(instruction)) calls.push_back(&instruction);
     }
   }
@@ -123,6 +136,8 @@ void count_instructions(Function& function, const Counting& counting) {
     } else {
       continue;
     }
+    if (after_calls.contains(instruction))
+      counting.add(builder, nullptr, builder.getInt64(after_calls[instruction]));
     enter(nullptr);
   }
   PromoteMemToReg(sums, dominators);

@@ -173,6 +173,16 @@ int begin(int result) {
   return result;
 }
 
+[[gnu::destructor]] void warn_if_unseen() {
+  int initialised = 0;
+  PMPI_Initialized(&initialised);
+  if (initialised != 0 && recorder().profile.ranks == 0)
+    std::fputs(
+        "perfcast: nothing was recorded, because MPI was started through a binding that is not "
+        "seen, such as mpi_f08\n",
+        stderr);
+}
+
 void finish() try {
   Recorder& own = recorder();
   if (!std::exchange(own.on, false)) return;

@@ -73,7 +73,7 @@ def test_a_deadlock_names_each_rank_s_call(tmp_path):
         tmp_path,
         """if (rank < 2) MPI_Send(bytes, 70000, MPI_BYTE, 1 - rank, 0, world);
         if (rank < 2) MPI_Recv(bytes, 70000, MPI_BYTE, 1 - rank, 0, world, MPI_STATUS_IGNORE);
-        if (rank < 3) MPI_Barrier(world), MPI_Barrier(world); else MPI_Barrier(world), MPI_Barrier(world);""",
+        MPI_Barrier(world);""",
     )
     said = failure(app)
     assert re.search(rf"ranks 0-1: waiting in MPI_Send at \S*app.c:{LINE}\n", said)
@@ -101,8 +101,9 @@ def test_wildcards_polling_and_clocks_are_listed_with_their_lines(tmp_path):
         """if (rank > 0) MPI_Send(&rank, 1, MPI_INT, 0, 0, world);
         for (int left = rank ? 0 : size - 1, come = 0; left > 0; left -= come) {
           MPI_Iprobe(left, 0, world, &come, MPI_STATUS_IGNORE); }
-        for (int i = 1; i < size && !rank; i++) MPI_Recv(&n, 1, MPI_INT, MPI_ANY_SOURCE, 0, world, 0);
+        for (int i = 1; i < size && !rank; i++) MPI_Recv(&n, 1, MPI_INT, ANY, 0, world, 0);
         while (MPI_Wtime() < 0.01) {}""",
+        "-DANY=MPI_ANY_SOURCE",
     )
     lines = sorted(int(text.split(":")[1]) for text in predict(5, app)["assumptions"])
     assert lines == [LINE + 2, LINE + 3, LINE + 4]
@@ -112,6 +113,7 @@ CONVERGING = """double error = 1 + rank;
   #pragma perfcast iterations 3
   while (error > 0.01) {
     error = error / 2;
+    if (error > 1e9) exit(2);
     MPI_Allreduce(MPI_IN_PLACE, &error, 1, MPI_DOUBLE, MPI_MAX, world);
     MPI_Sendrecv_replace(bytes, 1, MPI_BYTE, rank, 0, rank, 0, world, MPI_STATUS_IGNORE);
   }"""
@@ -128,21 +130,69 @@ def test_a_hint_sets_the_count_and_no_prune_ignores_it(tmp_path, level):
     assert "no hint at app.c:1" in failure(app, "--iterations", "app.c:1=9")
 
 
+def test_a_hint_leaves_a_check_for_divergence_alone(tmp_path):
+    body = CONVERGING.replace("while (error > 0.01)", "for (;;)")
+    app = program(tmp_path, body.removesuffix("}") + "if (error < 0.01) break; }")
+    assert counts(predict(4, app))[1][0] == 3
+
+
 def test_the_user_s_files_are_read_and_never_written(tmp_path):
     app = program(
         tmp_path,
         """FILE* file = fopen("data", rank ? "r" : "r+");
         fscanf(file, "%d", &n);
         if (rank == 0) fputs(" spoilt", file), fclose(fopen("new", "w")), remove("app.c");
-        fclose(file);
+        fclose(file), system("rm app.c"), remove("empty"), unlinkat(open(".", 0), "data2", 0);
         MPI_Sendrecv_replace(bytes, n, MPI_BYTE, rank, 0, rank, 0, world, MPI_STATUS_IGNORE);""",
         "-w",
+        "-Wno-implicit-function-declaration",
     )
     (tmp_path / "data").write_text("17")
+    (tmp_path / "data2").touch()
+    (tmp_path / "empty").mkdir()
     done = run(PERFCAST, "mpi", "predict", "-n", 3, "--json", "-", "--", app, cwd=tmp_path)
     assert done.stdout.count('"bytes_sent": 17') == 3 and "temporary folder" in done.stdout
     assert (tmp_path / "data").read_text() == "17" and (tmp_path / "app.c").exists()
-    assert not (tmp_path / "new").exists()
+    assert not (tmp_path / "new").exists() and "opened again" in done.stdout
+    assert (tmp_path / "data2").exists() and (tmp_path / "empty").exists()
+
+
+SEND_N = "MPI_Sendrecv_replace(bytes, n, MPI_BYTE, rank, 0, rank, 0, world, MPI_STATUS_IGNORE);"
+HIDDEN_FLOATS = {
+    "maxloc": """struct { double x; int rank; } mine = {-(rank - 3.0) * (rank - 3.0), rank}, best;
+        MPI_Allreduce(&mine, &best, 1, MPI_DOUBLE_INT, MPI_MAXLOC, world);
+        n = best.rank;""",
+    "by value": """struct Item* items = malloc(80);
+        for (int i = 0; i < size; i++) items[i] = (struct Item){i * 1.5f, i};
+        for (int i = 0; i < size; i++) n += is_small(items[i]);""",
+    "packed": """double x = size * 0.375, y = 0;
+        int at = 0, from = 0;
+        MPI_Pack(&x, 1, MPI_DOUBLE, bytes, 99, &at, world);
+        MPI_Unpack(bytes, at, &from, &y, 1, MPI_DOUBLE, world);
+        n = y;""",
+}
+ITEM = """struct Item { float x; int id; };
+__attribute__((noinline)) int is_small(struct Item item) { return item.x < 4; }"""
+
+
+@pytest.mark.parametrize("name", HIDDEN_FLOATS)
+def test_floats_that_steer_as_integers_are_kept(tmp_path, name):
+    (tmp_path / "item.h").write_text(ITEM)
+    app = program(tmp_path, HIDDEN_FLOATS[name] + SEND_N, "-include", "item.h")
+    assert [row[1] for row in counts(predict(8, app))] == [3] * 8
+
+
+def test_a_library_without_ir_is_named_and_each_run_gets_the_input(tmp_path):
+    (tmp_path / "work.c").write_text("double work(long n) { return n; }")
+    run("clang-19", "-c", "work.c", cwd=tmp_path)
+    run("ar", "rcs", "libwork.a", "work.o", cwd=tmp_path)
+    body = f"""double work(long); work(1); if (!rank) scanf("%d", &n);\n{SEND_N}"""
+    app = program(tmp_path, body, "-w", "-Wl,-u,work", "libwork.a")
+    (tmp_path / "input").write_text("12")
+    command = [PERFCAST, "mpi", "predict", "-n", "1,2", "--json", "-", "--", app]
+    said = run(*command, stdin=(tmp_path / "input").open()).stdout
+    assert said.count('"bytes_sent": 12') == 2 and f"app.c:{LINE}: work has no IR" in said
+    assert "use < FILE" in run(*command, input="12", check=False).stderr
 
 
 def test_alone_it_prints_one_rank_s_count_and_rate(tmp_path):

@@ -123,3 +123,9 @@ def test_a_spreadsheet_s_table_gives_the_same(tmp_path):
         (tmp_path / "bad.csv").write_text(f"{clean.read_text()}\n{row}")
         said = run(PERFCAST, "mpi", "fit", tmp_path / "bad.csv", check=False).stderr
         assert "bad.csv:8: " in said and message in said
+
+
+def test_a_binding_that_is_not_seen_says_so(tmp_path):
+    (tmp_path / "new.f90").write_text("use mpi_f08\ncall mpi_init()\ncall mpi_finalize()\nend\n")
+    app = build(tmp_path, tmp_path / "new.f90", "time", compiler="mpif90")
+    assert "nothing was recorded" in run(*mpirun(1), app, cwd=tmp_path).stderr

@@ -8,6 +8,8 @@ import shutil
 import pytest
 from blocks_programs import NAME, sampled
 from harness import PERFCAST, ROOT, Buffer, Launch, app, record, result, run
+from mpi_apps import EXAMPLES
+from mpi_apps import build as build_mpi
 from report_programs import LINES, MIXED, SWEEPS, N, build
 from roofline_programs import build_mvm
 from selenium import webdriver
@@ -424,3 +426,20 @@ def test_a_search_shows_its_convergence_and_its_code(page, tmp_path):
     assert [row[0] for row in page.rows("#tune")][:2] == ["the original", "-DX=<b>"]
     assert "best so far" in page.text("#tune") and len(page.all("#tune svg circle")) >= 4
     assert "Rescheduled by perfcast tune" in page.text("#tune .generated")
+
+
+def test_mpi_has_its_prediction_profile_and_formulas(page, tmp_path):
+    def show(*words, app=()):
+        run(PERFCAST, *words, "--html", page.path, "--plot", tmp_path / "plot.png", *app)
+        assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+        page.driver.get(page.path.as_uri())
+        page.settle()
+
+    halo = build_mpi(tmp_path, EXAMPLES["halo.c"], "predict")
+    show("mpi", "predict", "-n", "2,64", app=["--", halo, "9<b>"])
+    assert [row[0] for row in page.rows("#scaling")] == ["2", "64"]
+    assert "iteration 89" in page.text("#scaling") and "9<b>" in page.text("body")
+    show("report", ROOT / "tests/fixtures/mpi-recording-v1")
+    assert page.rows("#mpi")[0][2] == "20" and len(page.all("#mpi rect title")) == 2
+    show("mpi", "fit", ROOT / "benchmarks/counters/sweep3d-taub.csv")
+    assert page.rows("#fit")[0][0] == "site10" and "At 200 ranks" in page.text("#fit")

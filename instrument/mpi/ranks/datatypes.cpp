@@ -273,6 +273,29 @@ int MPI_Type_get_extent(MPI_Datatype type, MPI_Aint* lower, MPI_Aint* extent) {
   return MPI_SUCCESS;
 }
 
+int MPI_Pack_size(int count, MPI_Datatype type, MPI_Comm /*comm*/, int* bytes) {
+  *bytes = static_cast<int>(count * layout_of(type).size);
+  return MPI_SUCCESS;
+}
+
+int MPI_Pack(const void* data, int count, MPI_Datatype type, void* packed, int room, int* position,
+             MPI_Comm /*comm*/) {
+  const std::string bytes = Buffer(data, count, type).packed();
+  Buffer(static_cast<char*>(packed) + *position, room - *position, MPI_BYTE).unpack(bytes);
+  *position += static_cast<int>(bytes.size());
+  return MPI_SUCCESS;
+}
+
+int MPI_Unpack(const void* packed, int size, int* position, void* data, int count,
+               MPI_Datatype type, MPI_Comm /*comm*/) {
+  const Buffer buffer(data, count, type);
+  if (*position + buffer.bytes() > static_cast<uint64_t>(size))
+    fail("after that, MPI_Unpack reads past its buffer");
+  buffer.unpack({static_cast<const char*>(packed) + *position, buffer.bytes()});
+  *position += static_cast<int>(buffer.bytes());
+  return MPI_SUCCESS;
+}
+
 int MPI_Get_address(const void* place, MPI_Aint* address) {
   *address = reinterpret_cast<MPI_Aint>(place);
   return MPI_SUCCESS;

@@ -59,11 +59,10 @@ void leave() {
 // Only a rank's start needs a ucontext, whose switches cost a system call.
 [[gnu::noinline]] void resume(Rank& rank, void (*body)()) {
   if (_setjmp(scheduler) != 0) return;
-  if (rank.stack.empty()) _longjmp(rank.context, 1);
-  const std::span stack = std::exchange(rank.stack, {});
+  if (std::exchange(rank.started, true)) _longjmp(rank.context, 1);
   ucontext_t start{};
   ::getcontext(&start);
-  start.uc_stack = {.ss_sp = stack.data(), .ss_size = stack.size()};
+  start.uc_stack = {.ss_sp = rank.stack.data(), .ss_size = rank.stack.size()};
   ::makecontext(&start, body, 0);
   ::setcontext(&start);
 }

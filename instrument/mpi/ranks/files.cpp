@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdarg>
 #include <cstring>
 #include <filesystem>
@@ -25,27 +26,58 @@ std::string* folder = nullptr;
 
 enum class Use : uint8_t { read, change, replace };
 
-std::string place_of(const char* path, Use use) {
-  static auto& copies = *new std::map<fs::path, std::string>;
-  if (!sheltering || path == nullptr) return path != nullptr ? path : "";
+struct Copy {
+  std::string path;
+  fs::file_time_type made;
+};
+
+void note(Trace::Note::Kind kind, const std::string& text) {
+  std::vector<Trace::Note>& notes = world().trace.notes;
+  if (std::ranges::count(notes, text, &Trace::Note::text) == 0) notes.push_back({kind, "", text});
+}
+
+// Empty for a folder or a device, which has no copy.
+std::string copy_of(const fs::path& name, Use use) {
+  static auto& copies = *new std::map<fs::path, Copy>;
   std::error_code ignored;
-  const fs::path name = fs::absolute(path, ignored).lexically_normal();
-  if (const auto known = copies.find(name); known != copies.end()) return known->second;
+  if (const auto known = copies.find(name); known != copies.end()) {
+    const Copy& copy = known->second;
+    if (use != Use::replace && world().options.prune && fs::exists(copy.path, ignored) &&
+        fs::last_write_time(copy.path, ignored) != copy.made)
+      note(Trace::Note::Kind::assumption,
+           "a file that was written is opened again, and pruned ranks write wrong numbers");
+    return copy.path;
+  }
   const fs::file_status status = fs::status(name, ignored);
-  if (use == Use::read || (fs::exists(status) && !fs::is_regular_file(status))) return path;
-  sheltering = false;
+  if (use == Use::read || (fs::exists(status) && !fs::is_regular_file(status))) return "";
   if (folder == nullptr) {
     folder = new std::string(fs::temp_directory_path(ignored) / "perfcast-XXXXXX");
     if (::mkdtemp(folder->data()) == nullptr)
       stop("cannot create " + *std::exchange(folder, nullptr));
-    world().trace.notes.push_back(
-        {Trace::Note::Kind::not_modelled, "",
-         "The files that the program writes went to a temporary folder."});
+    note(Trace::Note::Kind::not_modelled,
+         "The files that the program writes went to a temporary folder.");
   }
-  const std::string copy = *folder + "/" + std::to_string(copies.size());
-  if (use == Use::change) fs::copy_file(name, copy, ignored);
+  const std::string path = *folder + "/" + std::to_string(copies.size());
+  if (use == Use::change && fs::copy_file(name, path, ignored))
+    fs::last_write_time(path, fs::last_write_time(name, ignored), ignored);
+  return (copies[name] = {path, fs::last_write_time(path, ignored)}).path;
+}
+
+std::string copy_of(int directory, const char* path, Use use) {
+  if (!std::exchange(sheltering, false)) return "";
+  std::error_code ignored;
+  const fs::path start =
+      directory == AT_FDCWD
+          ? fs::current_path(ignored)
+          : fs::read_symlink("/proc/self/fd/" + std::to_string(directory), ignored);
+  std::string copy = copy_of((start / path).lexically_normal(), use);
   sheltering = true;
-  return copies[name] = copy;
+  return copy;
+}
+
+std::string place_of(const char* path, Use use, int directory = AT_FDCWD) {
+  const std::string copy = copy_of(directory, path, use);
+  return copy.empty() ? path : copy;
 }
 
 template <class Function>
@@ -59,7 +91,7 @@ int open_at(int directory, const char* path, int flags, va_list rest) {
   const Use use = (flags & (O_ACCMODE | O_CREAT)) == O_RDONLY ? Use::read
                   : (flags & O_TRUNC) != 0                    ? Use::replace
                                                               : Use::change;
-  const std::string name = directory == AT_FDCWD ? place_of(path, use) : path;
+  const std::string name = place_of(path, use, directory);
   return next<int(int, const char*, int, ...)>("openat")(directory, name.c_str(), flags, mode);
 }
 
@@ -119,17 +151,42 @@ int access(const char* path, int mode) noexcept {
   return next<int(const char*, int)>("access")(place_of(path, Use::read).c_str(), mode);
 }
 
-int unlink(const char* path) noexcept {
-  return next<int(const char*)>("unlink")(place_of(path, Use::change).c_str());
+int truncate(const char* path, off_t length) noexcept {
+  return next<int(const char*, off_t)>("truncate")(place_of(path, Use::change).c_str(), length);
 }
 
+// What has no copy only seems to go.
+int unlinkat(int directory, const char* path, int flags) noexcept {
+  auto* real = next<int(int, const char*, int)>("unlinkat");
+  if (!sheltering) return real(directory, path, flags);
+  const std::string copy = copy_of(directory, path, Use::change);
+  return copy.empty() ? 0 : real(AT_FDCWD, copy.c_str(), 0);
+}
+int unlink(const char* path) noexcept { return unlinkat(AT_FDCWD, path, 0); }
+int rmdir(const char* path) noexcept { return unlinkat(AT_FDCWD, path, AT_REMOVEDIR); }
 int remove(const char* path) noexcept {
-  return next<int(const char*)>("remove")(place_of(path, Use::change).c_str());
+  return sheltering ? unlink(path) : next<int(const char*)>("remove")(path);
 }
 
-int rename(const char* from, const char* to) noexcept {
-  return next<int(const char*, const char*)>("rename")(place_of(from, Use::change).c_str(),
-                                                       place_of(to, Use::replace).c_str());
+int renameat(int directory, const char* from, int to_directory, const char* to) noexcept {
+  auto* real = next<int(int, const char*, int, const char*)>("renameat");
+  if (!sheltering) return real(directory, from, to_directory, to);
+  const std::string source = copy_of(directory, from, Use::change);
+  const std::string target = source.empty() ? "" : copy_of(to_directory, to, Use::replace);
+  return target.empty() ? 0 : real(AT_FDCWD, source.c_str(), AT_FDCWD, target.c_str());
 }
+int rename(const char* from, const char* to) noexcept {
+  return renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+// Another process would be outside the shelter.
+int system(const char* /*command*/) {
+  note(Trace::Note::Kind::assumption, "the commands that the program runs were left out");
+  return 0;
+}
+FILE* popen(const char* /*command*/, const char* /*mode*/) {
+  fail("after that it called popen, and a prediction starts no processes");
+}
+pid_t fork() noexcept { fail("after that it called fork, and a prediction starts no processes"); }
 }
 #pragma GCC visibility pop

@@ -22,6 +22,14 @@ void* noted(void* memory, int sign = 1) {
   return memory;
 }
 
+// The pages that it has touched.
+uint64_t stack_bytes(const Rank& rank) {
+  const size_t page = ::getpagesize();
+  std::vector<unsigned char> present(rank.stack.size() / page + 1);
+  ::mincore(rank.stack.data(), rank.stack.size(), present.data());
+  return page * std::ranges::count_if(present, [](unsigned char bits) { return (bits & 1) != 0; });
+}
+
 random_data* generator() {
   Process& process = self().process;
   if (process.random.state == nullptr) {
@@ -50,7 +58,8 @@ extern "C" {
   {
     const Call forgets_its_counts("its end");
   }
-  world().trace.ranks[rank.id].peak_bytes = perfcast_global_bytes + rank.process.peak_heap_bytes;
+  world().trace.ranks[rank.id].peak_bytes = perfcast_global_bytes + rank.process.peak_heap_bytes +
+                                            (rank.measured ? stack_bytes(rank) : 0);
   end_rank();
 }
 

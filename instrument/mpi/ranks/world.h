@@ -46,7 +46,8 @@ struct Rank {
   MPI_Comm self = nullptr;
   std::shared_ptr<Mailbox> mailbox;
   Process process;
-  std::span<char> stack;  // until it has started
+  bool started = false;
+  std::span<char> stack;
   std::jmp_buf context{};
 };
 

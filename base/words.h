@@ -7,12 +7,16 @@
 
 namespace perfcast::base {
 
+namespace words {
+
 using Words = std::vector<std::string>;
 
 inline Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
   return words;
 }
+
+}  // namespace words
 
 // At blanks, with quotes and backslashes as in a shell, and nothing else of one.
 std::vector<std::string> split_words(const std::string& text);

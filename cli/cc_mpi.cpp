@@ -160,10 +160,9 @@ base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& command,
   const base::Path bitcode = scratch.path() / "prediction.bc";
   const base::Path object = scratch.path() / "prediction.o";
   std::ranges::for_each(mpi::build_prediction(program, options.hints, foreign, bitcode), say);
-  // The loops are as the user's flags made them; this is to close those that only count.
-  const base::ExitStatus compiled = base::run_in_foreground(
-      {{PERFCAST_CLANG, "-c", "-w", "-O3", "-fPIC", "-fno-vectorize", "-fno-slp-vectorize",
-        "-fno-unroll-loops", "-mllvm", "-replexitval=always", bitcode, "-o", object}});
+  const base::ExitStatus compiled =
+      base::run_in_foreground({{PERFCAST_CLANG, "-c", "-w", "-O2", "-fPIC", "-Xclang",
+                                "-disable-llvm-passes", bitcode, "-o", object}});
   if (!compiled.ok()) return compiled;
   return base::run_in_foreground(
       {command.compiler +

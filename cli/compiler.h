@@ -8,8 +8,7 @@
 
 namespace perfcast::cli {
 
-using base::Words;
-using base::operator+;
+using namespace base::words;
 
 std::string version_of(const rewriter::CommandLine& command);
 // Whether that version can load our pass plugins.

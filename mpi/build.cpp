@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "instrument/mpi/count.h"
+#include "mpi/close_loops.h"
 #include "mpi/externals.h"
 #include "mpi/globals.h"
 #include "mpi/hints.h"
@@ -87,13 +88,18 @@ class Builder {
     const Slice kept = slice(module_, entries);
     explain(kept, foreign);
     StripDebugInfo(module_);
-    add_pruned_twins(module_, kept, entries);
+    const std::vector<Function*> whole = add_pruned_twins(module_, kept, entries);
     redirect_process(module_);
     LLVMContext& context = module_.getContext();
     export_constant(module_, "perfcast_needed_channels",
                     ConstantInt::get(Type::getInt64Ty(context), kept.channels));
     export_constant(module_, "perfcast_description",
                     ConstantDataArray::getString(context, description_));
+    std::string faults;
+    raw_string_ostream stream(faults);
+    if (verifyModule(module_, &stream))
+      throw std::logic_error("the prediction's IR is not valid: " + faults);
+    close_loops(module_, whole);
     return warnings;
   }
 
@@ -133,21 +139,24 @@ class Builder {
           type, module_.getOrInsertGlobal(array, ArrayType::get(type, instrument::most_regions)),
           index);
     };
-    instrument::count_instructions(
-        function, {[&](IRBuilder<>& builder, const Loop* region, Value* count) {
-                     instrument::add_to(
-                         builder,
+    // Marks are cleared only in calls, so the rest of a function needs one only where it goes on.
+    const auto mark = [&](IRBuilder<>& builder, const Loop* region) {
+      builder.CreateStore(builder.getInt8(1),
+                          element(builder, "perfcast_marks", builder.getInt8Ty(),
+                                  number(region) / instrument::regions_per_mark));
+    };
+    const auto add = [&](IRBuilder<>& builder, const Loop* region, Value* count) {
+      instrument::add_to(builder,
                          element(builder, "perfcast_counts", builder.getInt64Ty(), number(region)),
                          count);
-                     builder.CreateStore(builder.getInt8(1),
-                                         element(builder, "perfcast_marks", builder.getInt8Ty(),
-                                                 number(region) / instrument::regions_per_mark));
-                   },
-                   [&](IRBuilder<>& builder, const Loop* region) {
-                     builder.CreateStore(
-                         builder.getInt32(number(region)),
-                         module_.getOrInsertGlobal("perfcast_region", builder.getInt32Ty()), true);
-                   }});
+      if (region != nullptr) mark(builder, region);
+    };
+    const auto enter = [&](IRBuilder<>& builder, const Loop* region) {
+      builder.CreateStore(builder.getInt32(number(region)),
+                          module_.getOrInsertGlobal("perfcast_region", builder.getInt32Ty()), true);
+      if (region == nullptr) mark(builder, region);
+    };
+    instrument::count_instructions(function, {add, enter});
   }
 
   // The rewriter leaves each as a string, "file:line=count". Options win.
@@ -208,8 +217,6 @@ std::vector<std::string> build_prediction(const base::Path& program, Hints hints
   std::vector<std::string> warnings = Builder(*module).build(std::move(hints), foreign);
   std::string text;
   raw_string_ostream stream(text);
-  if (verifyModule(*module, &stream))
-    throw std::logic_error("the prediction's IR is not valid: " + text);
   WriteBitcodeToFile(*module, stream);
   base::write_file(bitcode, text);
   return warnings;

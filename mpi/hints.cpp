@@ -36,7 +36,8 @@ void find_tests(Value* condition, Test test, std::vector<Test>& tests) {
     for (Value* part : joined->incoming_values()) {
       if (!isa<PHINode>(part)) find_tests(part, test, tests);
     }
-  } else if ((test.comparison = dyn_cast<FCmpInst>(condition)) != nullptr) {
+  } else if (isa<FCmpInst>(condition)) {
+    test.comparison = cast<FCmpInst>(condition);
     tests.push_back(test);
   }
 }

@@ -89,7 +89,8 @@ void resolve_hints(Module& module) {
 
 }  // namespace
 
-void add_pruned_twins(Module& module, const Slice& slice, const Functions& entries) {
+std::vector<Function*> add_pruned_twins(Module& module, const Slice& slice,
+                                        const Functions& entries) {
   std::vector<Function*> functions;
   for (Function& function : module) {
     if (!function.isDeclaration()) functions.push_back(&function);
@@ -104,12 +105,10 @@ void add_pruned_twins(Module& module, const Slice& slice, const Functions& entri
       call->setCalledOperand(twin);
       call->setAttributes(without_promises(call->getAttributes(), call->getContext()));
     }
-    // It is timed, so it must stay as the user's compiler left it.
-    function->removeFnAttr(Attribute::AlwaysInline);
-    function->addFnAttr(Attribute::NoInline);
     if (entries.contains(function)) divert(*function, twins[function]);
   }
   resolve_hints(module);
+  return functions;
 }
 
 }  // namespace perfcast::mpi

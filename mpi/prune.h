@@ -6,6 +6,8 @@
 
 namespace perfcast::mpi {
 
-void add_pruned_twins(llvm::Module& module, const Slice& slice, const Functions& entries);
+// Gives the functions that were there before.
+std::vector<llvm::Function*> add_pruned_twins(llvm::Module& module, const Slice& slice,
+                                              const Functions& entries);
 
 }  // namespace perfcast::mpi

@@ -125,7 +125,7 @@ void count_instructions(Function& function, const Counting& counting) {
     if (!weights.contains(&block)) continue;
     at_start(&block);
     counting.add(builder, nullptr, builder.getInt64(weights[&block]));
-    if (block.isEntryBlock()) enter(nullptr);
+    if (block.isEntryBlock() || block.isLandingPad()) enter(nullptr);
   }
   for (Instruction* instruction : calls) {
     cast<CallBase>(instruction)->removeFnAttr(Attribute::Memory);

@@ -17,8 +17,7 @@ std::span<const base::EmbeddedFile> clock_files();
 
 namespace {
 
-using base::Words;
-using base::operator+;
+using namespace base::words;
 
 // The lines that name an error, or else the last ones.
 std::string gist_of(const base::Path& log) {

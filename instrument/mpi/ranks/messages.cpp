@@ -233,7 +233,8 @@ int look(const char* name, Request wanted, int* flag, MPI_Status* status) {
   const auto has_come = [&] {
     return wanted.peer == MPI_PROC_NULL || find_letter(wanted) != mailbox_of(self()).letters.end();
   };
-  if (flag != nullptr && (*flag = test(has_come)) == 0) return MPI_SUCCESS;
+  if (flag != nullptr) *flag = test(has_come);
+  if (flag != nullptr && *flag == 0) return MPI_SUCCESS;
   wait_until(has_come);
   MPI_Status found{.MPI_SOURCE = MPI_PROC_NULL, .MPI_TAG = MPI_ANY_TAG};
   if (wanted.peer != MPI_PROC_NULL) {

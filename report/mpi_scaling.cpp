@@ -75,7 +75,7 @@ std::vector<std::string> limits_of(const Scaling& scaling,
 std::string sites_text(const Scaling& scaling) {
   const Prediction& first = scaling.predictions.front();
   const Prediction& last = scaling.predictions.back();
-  Table table({"call", "place", "", fmt::format("at {}", first.ranks),
+  Table table({"call", "place", "", &first == &last ? "" : fmt::format("at {}", first.ranks),
                fmt::format("at {}", last.ranks), "share", "waiting"},
               3);
   for (const mpi::SiteResult& site :

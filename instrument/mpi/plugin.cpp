@@ -1,5 +1,5 @@
-// The pass plugin of both MPI modes. It tags Fortran's calls, which the rewriter does not see. Then
-// it counts instructions or, with PERFCAST_EMBED_IR set, stores the IR in the object file.
+// The pass plugin of both MPI modes. It tags calls in what the rewriter has not seen: Fortran and
+// IR. Then it counts instructions or, with PERFCAST_EMBED_IR set, stores the IR in the object file.
 
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/InstIterator.h>
@@ -17,15 +17,15 @@ using namespace llvm;
 
 constexpr const char* done_mark = "perfcast.mpi";
 
-void tag_fortran_calls(Module& module) {
+void tag_calls(Module& module) {
+  if (module.getNamedGlobal(site_variable) != nullptr) return;
   IRBuilder<> builder(module.getContext());
   for (Function& function : module) {
     for (Instruction& instruction : instructions(function)) {
       const auto* call = dyn_cast<CallBase>(&instruction);
       const Function* callee = call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
       const std::string place = place_of(instruction.getDebugLoc());
-      if (mpi_call_of(callee).empty() || !callee->getName().ends_with("_") || place.empty())
-        continue;
+      if (mpi_call_of(callee).empty() || place.empty()) continue;
       builder.SetInsertPoint(&instruction);
       builder.CreateStore(builder.CreateGlobalString(place),
                           module.getOrInsertGlobal(site_variable, builder.getPtrTy()));
@@ -61,7 +61,7 @@ void count(Module& module) {
 // Before the optimiser can merge two calls, and so lose their lines.
 struct Tag : PassInfoMixin<Tag> {
   static PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
-    if (module.getNamedMetadata(done_mark) == nullptr) tag_fortran_calls(module);
+    if (module.getNamedMetadata(done_mark) == nullptr) tag_calls(module);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }

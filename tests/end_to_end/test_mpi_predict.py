@@ -204,6 +204,14 @@ def test_alone_it_prints_one_rank_s_count_and_rate(tmp_path):
     assert "was not built by" in failure("true")
 
 
+def test_it_takes_ir_and_names_its_lines(tmp_path):
+    (tmp_path / "app.c").write_text(PROGRAM % "MPI_Barrier(world);")
+    includes = run("pkg-config", "--cflags", "ompi-c").stdout.split()
+    run("clang-19", "-O1", "-g", "-c", "-emit-llvm", *includes, "app.c", cwd=tmp_path)
+    app = build(tmp_path, tmp_path / "app.bc", "predict", compiler="clang-19")
+    assert [site["place"] for site in predict(2, app)["sites"]] == [f"app.c:{LINE}"]
+
+
 FORTRAN = """\
 program main
   include 'mpif.h'

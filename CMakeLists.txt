@@ -61,3 +61,5 @@ if(PERFCAST_TESTS)
   add_subdirectory(tests)
   add_subdirectory(benchmarks)
 endif()
+
+include(cmake/package.cmake)

@@ -33,6 +33,8 @@ struct Finding {
   std::string message() const;
   // The program is wrong, not slow.
   bool is_fault() const { return rule == "out-of-bounds" || rule == "local-race"; }
+  // Its change is a new order of a nest's iterations, which `perfcast tune` can make and check.
+  bool reorders() const { return rule == "loop-interchange" || rule == "tiling"; }
 };
 
 inline constexpr std::array<std::string_view, 15> rule_names{

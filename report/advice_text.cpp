@@ -65,6 +65,16 @@ std::vector<PlacedFinding> findings_of(const HostReport& host) {
     if (host.processes.size() > 1)
       where += format(" ({} of {} processes)", processes, host.processes.size());
     findings.push_back({finding, where});
+    if (finding.reorders() && !function.empty() &&
+        !base::Path(finding.file).extension().string().starts_with(".h")) {
+      findings.back().command = {"perfcast",
+                                 "tune",
+                                 finding.file,
+                                 "--function",
+                                 function,
+                                 "-o",
+                                 "tuned" + base::Path(finding.file).extension().string()};
+    }
   }
   return findings;
 }
@@ -90,6 +100,8 @@ std::string advice_text(std::vector<PlacedFinding> findings, Style style) {
     for (const std::string& part :
          {finding.evidence, "Change: " + finding.change, saving_text(findings[i])})
       text += paragraph(part, 3, 0);
+    if (!findings[i].command.empty())
+      text += "   To search for a checked order:\n" + command_text(findings[i].command, 5);
   }
   return text;
 }

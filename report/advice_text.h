@@ -12,8 +12,9 @@ namespace perfcast::report {
 
 struct PlacedFinding {
   advice::Finding finding;
-  std::string where;     // "in transpose_naive"
-  uint64_t repeats = 1;  // the launches that would each save this much
+  std::string where;                 // "in transpose_naive"
+  uint64_t repeats = 1;              // the launches that would each save this much
+  std::vector<std::string> command;  // of ours, that would make the change
 };
 
 // Each once, however many launches of its kernel have it.

@@ -87,6 +87,17 @@ std::string block_text(const blocks::Profile& profile, size_t index) {
   return text + assembly_text(block);
 }
 
+// Only for code with line numbers, whose source the user is likely to have.
+std::string roofline_hint(const blocks::Profile& profile) {
+  const blocks::Block& hottest = profile.blocks[0];
+  if (hottest.function.empty() || source_words(hottest).empty()) return "";
+  return "  To see what in the core limits the heaviest block, build with `perfcast cc --for "
+         "roofline`:\n" +
+         command_text({"perfcast", "roofline", "--function",
+                       hottest.function.substr(0, hottest.function.find('(')), "--", "APP"},
+                      4);
+}
+
 }  // namespace
 
 std::string blocks_text(const BlocksReport& report, size_t top, Style style) {
@@ -110,7 +121,7 @@ std::string blocks_text(const BlocksReport& report, size_t top, Style style) {
     const std::vector<FunctionWeight> functions = function_weights(profile);
     heading(fmt::format("Functions: the heaviest {} of {}", first(functions, top).size(),
                         count_text(functions.size())));
-    text += functions_text(first(functions, top));
+    text += functions_text(first(functions, top)) + roofline_hint(profile);
     double weight = 0;
     for (const blocks::Block& block : shown) weight += block.weight;
     heading(fmt::format("Blocks: the heaviest {} of {}, with {} of the weight", shown.size(),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/text.h"
 
@@ -73,6 +74,25 @@ std::string paragraph(std::string_view text, size_t indent, size_t hang) {
     }
   }
   return base::printable(result);
+}
+
+std::string command_text(const std::vector<std::string>& argv, size_t indent) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("_-./:").find(letter) != std::string_view::npos;
+  };
+  std::string text;
+  std::string line(indent - 1, ' ');
+  for (const std::string& word : argv) {
+    std::string quoted;
+    for (const char letter : base::printable(word))
+      quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+    if (!std::ranges::all_of(word, is_plain)) quoted = fmt::format("'{}'", quoted);
+    if (line.size() + quoted.size() + 3 > page_width)
+      text += std::exchange(line, std::string(indent, ' ')) + " \\\n";
+    line += " " + quoted;
+  }
+  return text + line + "\n";
 }
 
 std::string percent(uint64_t part, uint64_t whole) {

@@ -33,6 +33,9 @@ class Table {
 // Breaks the text into lines of the page's width; all but the first are indented by `hang` more.
 std::string paragraph(std::string_view text, size_t indent, size_t hang = 2);
 
+// A command to paste into a shell: its words are quoted, and its lines joined by backslashes.
+std::string command_text(const std::vector<std::string>& argv, size_t indent);
+
 // These give "-" if `whole` is zero.
 std::string percent(uint64_t part, uint64_t whole);
 std::string ratio(uint64_t part, uint64_t whole);

@@ -37,7 +37,7 @@ perfcast_test(loop_tests SOURCES sched/loop/search_test.cpp USES perfcast_loop)
 perfcast_test(blocks_tests SOURCES cpuside/blocks/objdump_test.cpp USES perfcast_blocks)
 
 # A program only where the libraries under it were compiled for libFuzzer too.
-foreach(fuzzer samples_fuzzer trace_fuzzer)
+foreach(fuzzer samples_fuzzer tables_fuzzer trace_fuzzer)
   if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")
     add_executable(${fuzzer} fuzz/${fuzzer}.cpp)
     target_link_options(${fuzzer} PRIVATE -fsanitize=fuzzer)
@@ -47,6 +47,7 @@ foreach(fuzzer samples_fuzzer trace_fuzzer)
   endif()
 endforeach()
 target_link_libraries(samples_fuzzer PRIVATE perfcast_blocks)
+target_link_libraries(tables_fuzzer PRIVATE perfcast_loop perfcast_mpi)
 target_link_libraries(trace_fuzzer PRIVATE perfcast_warp)
 
 # One pytest run for each file, so that ctest can run them side by side. Debian's own Python is the

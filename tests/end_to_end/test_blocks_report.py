@@ -55,6 +55,7 @@ def test_the_text_says_what_weights_mean_and_how_sure_they_are(samples):
         f"1. 40.0% in first, at {TEXT:#x} of known.so source known.s:4-6 mix 1 branch, 2 integer",
         "imulq %rax, %rax 30",
         "Not attributed: 10.0%",
+        "perfcast roofline --function first -- APP",
     ]:
         assert expected in words
     assert re.search(r"cycles 6\.0\d on skylake", words)  # two dependent multiplications of 3

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from dataclasses import dataclass
 
 import pytest
@@ -225,3 +226,16 @@ def test_good_code_gets_no_advice(name, size, tmp_path):
     host = analyse(ROOT / f"examples/host/{name}.c", tmp_path, arguments=[size])
     assert misses(host) > 100_000
     assert host["advice"] == []
+
+
+def test_a_nest_in_the_wrong_order_names_a_tune_command_that_works(tmp_path):
+    (tmp_path / "it's slow.c").write_text(
+        """double a[600][600];
+        void sweep(void) { for (int j = 0; j < 600; j++) for (int i = 0; i < 600; i++) a[i][j]++; }
+        int main(void) { sweep(); return a[9][9] != 1; }"""
+    )
+    analyse(tmp_path / "it's slow.c", tmp_path)
+    text = run(PERFCAST, "report", tmp_path / "rec", *CACHES).stdout.replace("\\\n", "")
+    words = shlex.split(re.search(r"^ *perfcast (tune .*)", text, re.M)[1])
+    said = run(PERFCAST, *words, "--always", "--evaluations", 1, cwd=tmp_path).stdout
+    assert "sweep, lines 2-2" in said and "Rescheduled" in (tmp_path / "tuned.c").read_text()

@@ -1,0 +1,29 @@
+# The man page, shell completion, the manual and the examples; and `cpack`, which makes a .deb.
+set(man_page ${PROJECT_BINARY_DIR}/share/man/man1/perfcast.1)
+add_custom_command(
+  OUTPUT ${man_page}
+  COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:perfcast> -DVERSION=${PROJECT_VERSION}
+          -DOUTPUT=${man_page} -P ${PROJECT_SOURCE_DIR}/cmake/man_page.cmake
+  DEPENDS perfcast cmake/man_page.cmake
+  VERBATIM)
+add_custom_target(man_page ALL DEPENDS ${man_page})
+install(FILES ${man_page} DESTINATION share/man/man1 OPTIONAL)
+install(FILES cli/completion.bash DESTINATION share/bash-completion/completions RENAME perfcast)
+install(FILES LICENSE DESTINATION share/doc/perfcast RENAME copyright)
+install(FILES README.md DESTINATION share/doc/perfcast)
+install(DIRECTORY docs DESTINATION share/doc/perfcast)
+install(DIRECTORY examples/host examples/loops examples/mpi examples/tutorial
+        DESTINATION share/perfcast/examples)
+install(FILES examples/mvm.c DESTINATION share/perfcast/examples)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The perfcast project")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "why a program is slow, and how it would run elsewhere")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Models GPU and CPU caches, cores and MPI clusters, and tunes loops.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Beyond the libraries that it links: the driver that replays, and what `cc` and `tune` build with.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, fonts-dejavu-core, libomp-19-dev, pocl-opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "flang-19, libopenmpi-dev, openmpi-bin")
+include(CPack)

@@ -24,6 +24,7 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Models GPU and CPU caches, cores and MPI c
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Beyond the libraries that it links: the driver that replays, and what `cc` and `tune` build with.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-19, fonts-dejavu-core, libomp-19-dev, pocl-opencl-icd")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "flang-19, libopenmpi-dev, openmpi-bin")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "clang-19, fonts-dejavu-core, libomp-19-dev, libopenmpi-dev, pocl-opencl-icd")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS flang-19)
 include(CPack)

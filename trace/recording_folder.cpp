@@ -129,6 +129,11 @@ void create_recording(const base::Path& directory) {
 }
 
 std::vector<uint32_t> list_processes(const base::Path& recording) {
+  // An MPI profile leaves that folder empty, and git and some archivers drop empty folders.
+  std::error_code absent;
+  if (!fs::exists(recording / processes_folder, absent) &&
+      fs::exists(recording / mpi_folder, absent))
+    return {};
   return list_numbers(recording, processes_folder, {log_name, totals_name});
 }
 

@@ -1,4 +1,4 @@
-"""A folder includes only from those on lower floors of docs/architecture.md, so there is no cycle."""
+"""A folder includes only from lower floors of docs/architecture.md, so there is no cycle."""
 
 import re
 

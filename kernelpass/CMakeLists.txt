@@ -3,7 +3,7 @@ perfcast_library(perfcast_kernelpass
           instrument.cpp lower.cpp optimise.cpp place.cpp printer.cpp regions.cpp serialise.cpp
           sites.cpp
   USES perfcast_trace)
-target_link_libraries(perfcast_kernelpass PRIVATE perfcast_clang)
+target_link_libraries(perfcast_kernelpass PRIVATE perfcast_clang perfcast_words)
 target_compile_options(perfcast_kernelpass PRIVATE ${PERFCAST_COLD})
 perfcast_embed(perfcast_kernelpass perfcast::kernelpass::embedded_files
   runtime.cl ${CLANG_RESOURCES}/include/opencl-c-base.h)

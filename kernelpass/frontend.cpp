@@ -5,27 +5,18 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Support/CommandLine.h>
-#include <llvm/Support/StringSaver.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
 #include <set>
 
 #include "base/error.h"
+#include "base/words.h"
 #include "kernelpass/embedded.h"
 
 namespace perfcast::kernelpass {
 namespace {
 
 using llvm::StringRef;
-
-std::vector<std::string> words_of(const std::string& options) {
-  llvm::BumpPtrAllocator memory;
-  llvm::StringSaver saver(memory);
-  llvm::SmallVector<const char*> words;
-  llvm::cl::TokenizeGNUCommandLine(options, saver, words);
-  return {words.begin(), words.end()};
-}
 
 // The options that decide what a kernel means. Vendors' own, and warnings, are dropped; so is
 // anything else with which a recording could make Clang load or write a file.
@@ -37,7 +28,7 @@ std::vector<std::string> meaningful_options(const SourceUnit& unit) {
                                          "-cl-finite-math-only",
                                          "-cl-fast-relaxed-math",
                                          "-cl-opt-disable"};
-  const std::vector<std::string> words = words_of(unit.options);
+  const std::vector<std::string> words = base::split_words(unit.options);
   std::vector<std::string> kept;
   for (size_t i = 0; i < words.size(); ++i) {
     const StringRef word = words[i];
@@ -121,7 +112,7 @@ auto recorded_files(const SourceUnit& unit, const trace::Device& device) {
 }  // namespace
 
 bool wants_no_optimisation(const SourceUnit& unit) {
-  return llvm::is_contained(words_of(unit.options), "-cl-opt-disable");
+  return llvm::is_contained(base::split_words(unit.options), "-cl-opt-disable");
 }
 
 std::string driver_options(const SourceUnit& unit) {

@@ -2,6 +2,7 @@
 // each looks for.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <string>
@@ -10,7 +11,7 @@
 #include "machines/machine.h"
 #include "sched/warp/result.h"
 #include "sched/warp/study.h"
-#include "trace/replayed.h"
+#include "trace/kernel/replayed.h"
 
 namespace perfcast::advice {
 
@@ -33,6 +34,8 @@ struct Finding {
   std::string message() const;
   // The program is wrong, not slow.
   bool is_fault() const { return rule == "out-of-bounds" || rule == "local-race"; }
+  // Its saving is the whole app's, and not that of each launch like its own.
+  bool covers_app() const { return rule == "needless-transfer"; }
   // Its change is a new order of a nest's iterations, which `perfcast tune` can make and check.
   bool reorders() const { return rule == "loop-interchange" || rule == "tiling"; }
 };
@@ -42,7 +45,8 @@ inline constexpr std::array<std::string_view, 15> rule_names{
     "work-group-size",  "private-array", "needless-transfer", "out-of-bounds",    "local-race",
     "loop-interchange", "tiling",        "padding",           "array-of-structs", "false-sharing"};
 // The last of them are for host code.
-inline constexpr std::span host_rule_names = std::span(rule_names).subspan<10>();
+inline constexpr std::span<const std::string_view> host_rule_names(
+    std::ranges::find(rule_names, "loop-interchange"), rule_names.end());
 
 struct Evidence {
   const trace::ReplayedLaunch& launch;

@@ -24,6 +24,19 @@ std::optional<Path> path_from_environment(const char* name) {
   return Path(value);
 }
 
+// Stops once it has more than `most` bytes.
+std::string read_up_to(const Path& path, uint64_t most) {
+  const Descriptor file = open_file(path, O_RDONLY);
+  std::string content;
+  std::array<char, 16384> block;
+  while (const ssize_t size = ::read(file.get(), block.data(), block.size())) {
+    if (size < 0 && errno != EINTR) fail_on("read", path);
+    if (size > 0) content.append(block.data(), size);
+    if (content.size() > most) break;
+  }
+  return content;
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -44,14 +57,17 @@ void write_all(const Descriptor& file, std::string_view bytes, const Path& path)
   }
 }
 
-std::string read_file(const Path& path) {
-  const Descriptor file = open_file(path, O_RDONLY);
-  std::string content;
-  std::array<char, 16384> block;
-  while (const ssize_t size = ::read(file.get(), block.data(), block.size())) {
-    if (size < 0 && errno != EINTR) fail_on("read", path);
-    if (size > 0) content.append(block.data(), size);
-  }
+std::string read_file(const Path& path) { return read_up_to(path, UINT64_MAX); }
+
+std::string read_input(const Path& path, uint64_t most_mib, std::string_view kind) {
+  const auto check = [&](uint64_t size) {
+    require(size <= most_mib << 20, "{} is over {} MiB, the limit for {}; is it the right file?",
+            path.string(), most_mib, kind);
+  };
+  std::error_code unknown;
+  if (const uint64_t size = std::filesystem::file_size(path, unknown); !unknown) check(size);
+  std::string content = read_up_to(path, most_mib << 20);
+  check(content.size());
   return content;
 }
 

@@ -2,6 +2,7 @@
 // Every function throws base::Error with the path and the system's reason.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -33,6 +34,11 @@ Descriptor open_file(const Path& path, int flags);
 void write_all(const Descriptor& file, std::string_view bytes, const Path& path);
 
 std::string read_file(const Path& path);
+// For a file that the user names, which may be a pipe. One of more than `most_mib` MiB is refused
+// without being read to its end. `kind` is what it should be, as in "a machine file".
+std::string read_input(const Path& path, uint64_t most_mib, std::string_view kind);
+// C, C++ or OpenCL C.
+inline std::string read_source(const Path& path) { return read_input(path, 256, "a source file"); }
 void write_file(const Path& path, std::string_view bytes);
 // Readers see the old content or all of the new, even if the writer is killed.
 void replace_file(const Path& path, std::string_view bytes);

@@ -1,17 +1,17 @@
-// Independent pieces of work, each a process: on this machine, or through a launcher such as srun.
+// Runs jobs whose input and output are files, so many at a time.
 #pragma once
 
 #include <functional>
 #include <optional>
 
 #include "base/files.h"
-#include "base/process.h"
+#include "base/job.h"
 
 namespace perfcast::base {
 
 struct RunnerOptions {
-  unsigned jobs = 1;                  // at a time
-  std::vector<std::string> launcher;  // put before each command
+  unsigned jobs = 1;  // at a time
+  Launcher launcher;
 };
 
 struct BatchJob {
@@ -27,8 +27,8 @@ struct JobEnd {
   bool timed_out = false;
 };
 
-// Starts them in order. Both functions are called from this thread. SIGINT, SIGTERM and SIGHUP end
-// the running jobs, and then this process. Throws SpawnError if one cannot be started.
+// Starts them in order. Both functions are called from this thread. Throws SpawnError if one cannot
+// be started.
 void run_jobs(const std::vector<BatchJob>& jobs, const RunnerOptions& options,
               const std::function<void(size_t)>& started,
               const std::function<void(size_t, const JobEnd&)>& ended);

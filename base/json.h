@@ -9,6 +9,10 @@ namespace perfcast::base {
 
 using Json = nlohmann::json;
 
+// For JSON from outside. Throws Json::exception if it is not valid, and base::Error if it is nested
+// more than 32 levels deep.
+Json parse_json(std::string_view text);
+
 // Bytes that are not UTF-8 become U+FFFD. An indent of -1 gives one line.
 template <class AnyJson>
 std::string to_text(const AnyJson& json, int indent = -1) {

@@ -39,6 +39,12 @@ std::optional<uint64_t> parse_count(std::string_view text) {
   return value;
 }
 
+bool may_have_thousands(std::string_view number) {
+  const size_t mark = number.find_first_of(".,");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number[0] != '0' &&
+         parse_count(number.substr(mark + 1));
+}
+
 std::optional<uint64_t> parse_bytes(std::string_view text) {
   double value = 0;
   const auto [end, error] =

@@ -15,6 +15,8 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 
 std::optional<uint64_t> parse_count(std::string_view text);
+// As "1.024" and "12,500" may, and "0.125" and "1.25" cannot.
+bool may_have_thousands(std::string_view number);
 // "4096", "32K", "32 KB", "1.5MiB", "1G". Units are powers of 1024.
 std::optional<uint64_t> parse_bytes(std::string_view text);
 // "0.05" or "5%".

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "trace/recording.h"
+#include "trace/recording/recording.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 
 #include "cachesim/counts.h"
 #include "cachesim/lru_cache.h"
-#include "trace/host_sites.h"
+#include "trace/host/sites.h"
 
 namespace perfcast::cachesim {
 

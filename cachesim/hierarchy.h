@@ -14,7 +14,7 @@
 #include "cachesim/coalescer.h"
 #include "cachesim/counts.h"
 #include "cachesim/reuse.h"
-#include "trace/recording.h"
+#include "trace/recording/recording.h"
 
 namespace perfcast::cachesim {
 

@@ -3,19 +3,18 @@ find_package(CLI11 2.1 REQUIRED)
 perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_advice)
 
 add_executable(perfcast
-  analyse.cpp analyse_kernels.cpp blocks.cpp blocks_suite.cpp choose_machines.cpp
-  diff.cpp flags.cpp gate.cpp machines.cpp main.cpp options.cpp output.cpp record.cpp
-  replay.cpp report.cpp roofline.cpp run.cpp scratch.cpp sources.cpp workers.cpp)
-target_link_libraries(perfcast PRIVATE perfcast_protocol perfcast_kernelpass perfcast_report CLI11::CLI11)
-target_sources(perfcast PRIVATE cc.cpp cc_cache.cpp cc_mpi.cpp cc_roofline.cpp compiler.cpp
-                                mpi_fit.cpp mpi_predict.cpp mpi_report.cpp rewrite.cpp tune.cpp)
+  analyse.cpp analyse_kernels.cpp app.cpp blocks.cpp blocks_suite.cpp cc.cpp cc_cache.cpp
+  cc_mpi.cpp cc_roofline.cpp choose_machines.cpp compiler.cpp diff.cpp flags.cpp gate.cpp machines.cpp main.cpp
+  mpi_fit.cpp mpi_predict.cpp mpi_report.cpp options.cpp output.cpp record.cpp replay.cpp report.cpp
+  rewrite.cpp roofline.cpp run.cpp shared_flags.cpp sources.cpp tune.cpp workers.cpp)
+target_link_libraries(perfcast PRIVATE CLI11::CLI11 perfcast_kernelpass perfcast_loop
+                      perfcast_protocol perfcast_report perfcast_rewriter perfcast_words)
 list(JOIN OPEN_MPI_INCLUDE_DIRS ":" mpi_includes)
 list(JOIN OPEN_MPI_LIBRARY_DIRS ":" mpi_libraries)
 set_property(SOURCE cc_mpi.cpp PROPERTY COMPILE_DEFINITIONS
   PERFCAST_MPI_INCLUDES="${mpi_includes}" PERFCAST_MPI_LIBRARIES="${mpi_libraries}"
   PERFCAST_MPI_MODULES="${OPEN_MPI_MODULES}" PERFCAST_CLANG="${LLVM_TOOLS_BINARY_DIR}/clang"
   PERFCAST_LLVM_LIBRARIES="${LLVM_LIBRARY_DIR}")
-target_link_libraries(perfcast PRIVATE perfcast_loop perfcast_rewriter perfcast_words)
 target_compile_definitions(perfcast PRIVATE PERFCAST_VERSION="${PROJECT_VERSION}")
 
 # PoCL brings its own Clang, which crashes in a process that has ours.

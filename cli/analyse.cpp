@@ -8,7 +8,7 @@
 #include "base/progress.h"
 #include "base/thread_team.h"
 #include "cli/choose_machines.h"
-#include "trace/trace_file.h"
+#include "trace/kernel/trace_file.h"
 
 namespace perfcast::cli {
 namespace {
@@ -65,7 +65,7 @@ HostReports simulate_hosts(const AnalysisOptions& options, HostTraces traces,
   base::ThreadTeam team(std::min<size_t>(options.simulation.threads, traces.size()));
   const sched::HostOptions settings{
       .seed = options.simulation.seed,
-      .reuse = options.simulation.reuse || !options.html.empty() || plotted,
+      .reuse = options.simulation.reuse || !options.files.html.empty() || plotted,
       .threads = options.simulation.threads / team.size()};
   base::Progress progress;
   std::mutex mutex;
@@ -101,6 +101,9 @@ report::Report without_kernels(const AnalysisOptions& options, const Input& inpu
     report.events = input.recording->events;
     report.unlogged_events = input.recording->unlogged_events;
   }
+  if (options.runner.jobs || !options.runner.launcher.empty())
+    report.notes.emplace_back(
+        "--jobs and --launcher are for kernels; host code was simulated here.");
   const Selection& selection = options.selection;
   if (!selection.kernel.empty() || selection.skip > 0 || selection.count ||
       options.simulation.sample < 1 || options.simulation.order != sched::Options().order) {
@@ -123,7 +126,7 @@ std::vector<report::Report> analyse(const AnalysisOptions& options) {
   if (input.host.empty()) return reports;
   const HostReports hosts =
       simulate_hosts(options, std::move(input.host), chosen.cpus,
-                     !options.plot.empty() && favours_host(options, contents));
+                     !options.files.plot.empty() && favours_host(options, contents));
   std::vector<report::Report> pairs;
   for (const report::Report& report : reports) {
     for (const auto& host : hosts) pairs.emplace_back(report).host = host;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "report/report.h"
+#include "report/memory/report.h"
 
 namespace perfcast::cli {
 

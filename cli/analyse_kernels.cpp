@@ -6,16 +6,17 @@
 #include <numeric>
 #include <set>
 #include <shared_mutex>
+#include <utility>
 
+#include "base/at_signal.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/thread_team.h"
 #include "cli/analyse.h"
-#include "cli/scratch.h"
 #include "cli/sources.h"
 #include "cli/workers.h"
-#include "trace/launch_filter.h"
+#include "trace/recording/launch_filter.h"
 
 namespace perfcast::cli {
 namespace {
@@ -51,14 +52,33 @@ trace::Index3 parse_local_size(std::string text) {
   return size;
 }
 
-// The launches that one worker takes: those of one program.
-using Batch = std::vector<size_t>;
+// For files that can be huge, so it is removed even if a signal ends perfcast.
+struct Scratch {
+  base::TemporaryDirectory folder;
+  base::AtSignal removal{[this] {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder.path(), ignored);
+  }};
+};
+
+// The launches of one program.
+struct Batch {
+  std::vector<size_t> tasks;
+  Assignment assignment;  // without them
+};
+
+// Those of a batch's launches that one worker takes.
+struct Share {
+  const Batch& batch;
+  std::vector<size_t> tasks;
+};
 
 class Analysis {
  public:
   Analysis(const AnalysisOptions& options, std::optional<trace::Recording> recording,
            std::vector<machines::Machine> gpus)
-      : options_(options) {
+      : options_(options), launcher_(options.runner.launcher), jobs_(options.runner.jobs) {
+    if (!launcher_.empty() && !jobs_) jobs_ = launched_jobs;
     common_ = {.input = std::filesystem::absolute(options.input),
                .stored = !recording,
                .device = options.device,
@@ -66,23 +86,26 @@ class Analysis {
                .tolerance = options.tolerance,
                .machines = std::move(gpus),
                .options = options.simulation};
+    if (!launcher_.empty() && !options.threads_given) common_.options.threads = 0;
     if (!options.edits.local_size.empty()) local_size_ = parse_local_size(options.edits.local_size);
-    if (!options.edits.source.empty()) edited_ = base::read_file(options.edits.source);
+    if (!options.edits.source.empty()) edited_ = base::read_source(options.edits.source);
     recording ? take_recording(std::move(*recording)) : open_trace();
     answers_.resize(tasks_.size());
-    if (!options.html.empty()) common_.options.reuse = true;
+    if (!options.files.html.empty()) common_.options.reuse = true;
     for (size_t i = 0; i < tasks_.size(); ++i) {
       const uint64_t share = points_in_all / (tasks_.size() * common_.machines.size());
-      if (!options.html.empty() || !options.plot.empty())
+      if (!options.files.html.empty() || !options.files.plot.empty())
         tasks_[i].points = std::clamp<uint64_t>(share, 1, points_per_launch);
-      if (!options.plot.empty() && i == 0) tasks_[i].points = points_per_launch;
+      if (!options.files.plot.empty() && i == 0) tasks_[i].points = points_per_launch;
     }
   }
 
   std::vector<report::Report> run() {
     base::ThreadTeam(std::min<size_t>(options_.simulation.threads, batches_.size()))
-        .for_each(batches_.size(),
-                  [&](size_t batch, unsigned /*thread*/) { run_batch(batches_[batch]); });
+        .for_each(batches_.size(), [&](size_t i, unsigned /*thread*/) { prepare(batches_[i]); });
+    const std::vector<Share> shares = share_out();
+    base::ThreadTeam(std::min<size_t>(jobs_.value_or(options_.simulation.threads), shares.size()))
+        .for_each(shares.size(), [&](size_t i, unsigned /*thread*/) { run_share(shares[i]); });
     if (!options_.trace.empty()) join_trace();
     std::vector<report::Report> reports;
     for (size_t machine = 0; machine < (options_.count_only ? 1 : common_.machines.size());
@@ -112,7 +135,7 @@ class Analysis {
                         "after another; its recording may give other counts.",
                         stored.launch.number));
       }
-      batches_[0].push_back(tasks_.size());
+      batches_[0].tasks.push_back(tasks_.size());
       tasks_.push_back({.launch = std::move(stored.launch),
                         .stored_offset = stored.offset,
                         .stored_size = stored.size});
@@ -127,8 +150,11 @@ class Analysis {
                               ? "The recording holds no launch: the app ran no OpenCL kernel that "
                                 "perfcast could see."
                               : "No launch was recorded in full; check record's -k, -s and -c.");
-      if (recording_.launch_totals.empty() && !options_.kernels_only)
-        notes_.back() += " To trace host code, build the app with `perfcast cc --for cache`.";
+      if (recording_.launch_totals.empty()) {
+        notes_.back() += options_.kernels_only
+                             ? " Host code and MPI times are for `perfcast report`."
+                             : " To trace host code, build the app with `perfcast cc --for cache`.";
+      }
     }
     std::vector<std::string> kernels;
     for (const trace::Launch& launch : recording_.launches) kernels.push_back(launch.kernel);
@@ -140,7 +166,7 @@ class Analysis {
         left_out.insert(launch.kernel);
         continue;
       }
-      by_program[launch.program].push_back(tasks_.size());
+      by_program[launch.program].tasks.push_back(tasks_.size());
       tasks_.push_back(task_for(launch, index + 1));
     }
     base::require(left_out.empty() || !tasks_.empty(),
@@ -169,21 +195,18 @@ class Analysis {
       if (launch.range.global[d] % (*local_size_)[d] != 0)
         task.launch.verdict.reason = "--local-size does not divide its global size";
     }
-    const bool shared =
-        common_.machines.size() > 1 && options_.simulation.sample == 1 && !options_.count_only;
-    if (shared || !options_.trace.empty())
-      task.trace_output = scratch() / fmt::format("{}.trace", number);
+    if (!options_.trace.empty()) task.trace_output = scratch() / fmt::format("{}.trace", number);
     return task;
   }
 
   const base::Path& scratch() {
     const std::scoped_lock lock(mutex_);
     if (!scratch_) scratch_.emplace();
-    return scratch_->path();
+    return scratch_->folder.path();
   }
 
   // Gives the batch's tasks their kernels, or a reason to skip them.
-  void compile(const Batch& batch, Assignment& assignment) {
+  void compile(const std::vector<size_t>& batch, Assignment& assignment) {
     const uint32_t program = tasks_[batch[0]].recorded.program;
     std::vector<std::string> names;
     for (const size_t i : batch) {
@@ -224,48 +247,66 @@ class Analysis {
            items[0] * items[1] * items[2] > large_launch_items;
   }
 
-  void show(double done, const char* activity, const Task& task) {
+  void show(const char* activity, const Task& task) {
     progress_.show(
-        (static_cast<double>(finished_) + done) / static_cast<double>(tasks_.size()),
+        finished_ / static_cast<double>(tasks_.size()),
         fmt::format("{} {} (launch {})", activity, task.launch.kernel.name, task.launch.number));
   }
 
-  void run_batch(const Batch& batch) {
-    if (batch.empty()) return;
-    Assignment assignment = common_;
-    show(0, "compiling", tasks_[batch[0]]);
+  // Leaves the batch with the tasks that can run.
+  void prepare(Batch& batch) {
+    if (batch.tasks.empty()) return;
+    batch.assignment = common_;
+    show("compiling", tasks_[batch.tasks[0]]);
     try {
-      if (!common_.stored) compile(batch, assignment);
+      if (!common_.stored) compile(batch.tasks, batch.assignment);
     } catch (const base::Error& error) {
-      for (const size_t i : batch) tasks_[i].launch.verdict.reason = error.what();
+      for (const size_t i : batch.tasks) tasks_[i].launch.verdict.reason = error.what();
     }
-    Batch runnable;
+    finished_ += static_cast<double>(std::erase_if(batch.tasks, [&](size_t i) {
+      const trace::ReplayedLaunch& launch = answers_[i].launch = tasks_[i].launch;
+      return common_.stored ? launch.layout.regions.empty() : !launch.verdict.reason.empty();
+    }));
+  }
+
+  // Each worker builds its program again, so a batch is divided only for jobs that were asked for.
+  std::vector<Share> share_out() const {
+    std::vector<Share> shares;
+    for (const Batch& batch : batches_) {
+      const size_t first = shares.size();
+      const size_t count = std::min<size_t>(jobs_.value_or(1), batch.tasks.size());
+      for (size_t i = 0; i < count; ++i) shares.push_back({batch});
+      for (size_t i = 0; i < batch.tasks.size(); ++i)
+        shares[first + i * count / batch.tasks.size()].tasks.push_back(batch.tasks[i]);
+    }
+    return shares;
+  }
+
+  void run_share(const Share& share) {
+    Assignment assignment = share.batch.assignment;
     std::vector<double> limits;
-    for (const size_t i : batch) {
-      const Task& task = tasks_[i];
-      answers_[i].launch = task.launch;
-      if (common_.stored ? task.launch.layout.regions.empty() : !task.launch.verdict.reason.empty())
-        continue;
-      runnable.push_back(i);
-      limits.push_back(time_limit(task.launch, options_, common_.machines.size()));
-      assignment.tasks.push_back(task);
+    for (const size_t i : share.tasks) {
+      limits.push_back(time_limit(tasks_[i].launch, options_, common_.machines.size()));
+      assignment.tasks.push_back(tasks_[i]);
     }
-    assignment.keep_traces = !options_.trace.empty();
     std::unique_lock alone(machine_, std::defer_lock);
     std::shared_lock beside_others(machine_, std::defer_lock);
-    std::ranges::any_of(assignment.tasks, [&](const Task& task) { return is_large(task); })
+    !jobs_&& std::ranges::any_of(assignment.tasks, [&](const Task& task) { return is_large(task); })
         ? alone.lock()
         : beside_others.lock();
+    double counted = 0;
+    const auto advance = [&](double done) { finished_ += done - std::exchange(counted, done); };
+    show(launcher_.empty() ? "building" : "starting a job for", assignment.tasks[0]);
     WorkerResults results =
-        run_workers(std::move(assignment), limits, [&](size_t task, double done) {
-          show(static_cast<double>(task) + done, options_.count_only ? "counting" : "simulating",
-               tasks_[runnable[task]]);
+        run_workers(std::move(assignment), launcher_, limits, [&](size_t task, double done) {
+          advance(static_cast<double>(task) + done);
+          show(options_.count_only ? "counting" : "simulating", tasks_[share.tasks[task]]);
         });
-    for (size_t i = 0; i < runnable.size(); ++i)
-      answers_[runnable[i]] = std::move(results.answers[i]);
-    finished_ += batch.size();
+    for (size_t i = 0; i < share.tasks.size(); ++i)
+      answers_[share.tasks[i]] = std::move(results.answers[i]);
+    advance(static_cast<double>(share.tasks.size()));
     const std::scoped_lock lock(mutex_);
-    if (!results.device.empty()) device_ = results.device;
+    if (!results.device.empty()) devices_.insert(results.device);
   }
 
   void join_trace() const {
@@ -283,7 +324,7 @@ class Analysis {
                           .tolerance = options_.tolerance,
                           .counts_only = options_.count_only,
                           .profile = options_.profile,
-                          .replay_device = device_,
+                          .replay_device = fmt::to_string(fmt::join(devices_, ", ")),
                           .launch_totals = recording_.launch_totals,
                           .event_totals = recording_.event_totals,
                           .events = recording_.events,
@@ -308,6 +349,8 @@ class Analysis {
   }
 
   const AnalysisOptions& options_;
+  const base::Launcher& launcher_;
+  std::optional<uint64_t> jobs_;  // at a time; without a number, what this machine can hold
   Assignment common_;
   std::optional<trace::Index3> local_size_;
   std::optional<std::string> edited_;
@@ -319,11 +362,11 @@ class Analysis {
   std::vector<Answer> answers_;
 
   base::Progress progress_;
-  std::atomic<size_t> finished_ = 0;
+  std::atomic<double> finished_ = 0;  // tasks
   std::shared_mutex machine_;
   std::mutex mutex_;
   std::optional<Scratch> scratch_;
-  std::string device_;
+  std::set<std::string> devices_;
 };
 
 }  // namespace

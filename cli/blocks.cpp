@@ -1,6 +1,8 @@
 #include "cli/blocks.h"
 
+#include "base/text.h"
 #include "cli/verbs.h"
+#include "machines/this_cpu.h"
 
 namespace perfcast::cli {
 namespace {
@@ -11,11 +13,19 @@ void check(const BlocksOptions& options) {
       !options.app.empty() + !options.input.empty() + !options.suite.empty() == 1,
       "give one of an app after --, --input FILE and --suite FILE; see `perfcast blocks --help`");
   blocks::check_cpu(options.cpu);
-  const std::vector<std::string> outputs{options.json, options.html, options.bhive,
-                                         options.assembly, options.plot};
-  check_writable(outputs);
-  check_apart(options.input + options.suite, outputs);
-  if (!options.plot.empty()) report::image_format(options.plot);
+  options.files.check({options.input, options.suite, options.machine,
+                       options.app.empty() ? "" : require_app(options.app)},
+                      {options.bhive, options.assembly});
+}
+
+// Empty for this machine, which LLVM knows better than the nearest preset does.
+std::string llvm_name_of(const std::string& machine) {
+  if (base::lower_case(machine) == machines::this_cpu_name) return "";
+  std::string name = machines::load_cpu(machine).llvm_name;
+  base::require<base::UsageError>(
+      !name.empty(), "-m {} does not say which CPU of LLVM's it is; set core.llvm, or use --cpu",
+      machine);
+  return name;
 }
 
 int run_app(const BlocksOptions& options) {
@@ -63,28 +73,28 @@ Action declare(Flags& flags) {
              options->input);
   flags.text({"--suite", "FILE", "build, sample and merge the programs that it describes"},
              options->suite);
-  flags.text({"-o,--output", "DIR", "suite: where to build and keep results (perfcast.suite)"},
-             options->state);
-  flags.number({"--jobs", "N", "suite: combinations at a time (1)"}, options->jobs, 1, 4096);
-  flags.text({"--launcher", "COMMAND", "suite: start each through this, such as 'srun -n1'"},
-             options->launcher);
+  flags.text(
+      {"-o,--output,--state", "DIR", "suite: where to build and keep results (perfcast.suite)"},
+      options->state);
+  options->runner.declare(flags, "suite: combinations");
   flags.toggle("--again", "suite: run also those that have a result", options->again);
   flags.text({"--combination", "NAME", "suite: run one, and only store its result"},
              options->combination);
   for (const char* name : {"--output", "--jobs", "--launcher", "--again", "--combination"})
     flags.need(name, "--suite");
-  flags.text({"--cpu", "NAME", "predict cycles for this CPU of LLVM's (this machine's)"},
-             options->cpu);
+  flags.parsed(
+      {"-m,--machine", "MACHINE", "predict cycles for this CPU's preset or TOML file (host)"},
+      [=](const std::string& name) { options->cpu = llvm_name_of(options->machine = name); });
+  flags.text({"--cpu", "NAME", "or for any CPU of LLVM's, by its name there"}, options->cpu);
+  flags.exclude("--cpu", {"--machine"});
   flags.number({"--top", "N", "functions and blocks in the text (10)"}, options->top, 0, 1e9);
-  flags.text({"--json", "FILE", "write every block as JSON too; - is stdout"}, options->json);
-  flags.text({"--html", "FILE", "write a page that works offline"}, options->html);
+  options->files.declare(flags, "the cumulative weight");
   flags.text({"--bhive", "FILE", "write BHive's hex,frequency lines"}, options->bhive);
   flags.text({"--asm", "FILE", "write assembly with a region for each block, for llvm-mca"},
              options->assembly);
-  flags.text({"--plot", "FILE", "draw the cumulative weight, as .png or .svg"}, options->plot);
   flags.exclude("--period", {"--frequency"});
   flags.exclude("--input", {"--frequency", "--period", "--event", "--method", "--call-stacks"});
-  flags.command(options->app);
+  flags.command("[-- APP [ARGS]]", options->app);
   return [=] { return run(*options); };
 }
 
@@ -97,18 +107,18 @@ void deliver_profile(const blocks::Profile& profile, const BlocksOptions& option
     if (!form.left_out.empty()) say(fmt::format("{} {}", flag, form.left_out));
     return form.text;
   };
-  deliver(
-      blocks_text(result, options.top, style_for(text)), text,
-      {{options.json, [&] { return blocks_json(result); }},
-       {options.html, [&] { return blocks_html(result); }},
-       {options.bhive, [&] { return exported("--bhive", report::blocks_bhive(profile)); }},
-       {options.assembly, [&] { return exported("--asm", report::blocks_assembly(profile)); }},
-       {options.plot, [&] { return blocks_plot(result, report::image_format(options.plot)); }}});
+  deliver(blocks_text(result, options.top, style_for(text)), text,
+          options.files.forms(
+              [&] { return blocks_json(result); }, [&] { return blocks_html(result); },
+              [&](report::ImageFormat format) { return blocks_plot(result, format); },
+              {{options.bhive, [&] { return exported("--bhive", report::blocks_bhive(profile)); }},
+               {options.assembly,
+                [&] { return exported("--asm", report::blocks_assembly(profile)); }}}));
 }
 
 Verb blocks_verb() {
   return {"blocks", "Find the basic blocks in which any binary spends its time",
-          "  perfcast blocks --cpu skylake --asm gzip.s -- gzip -k big.txt\n"
+          "  perfcast blocks -m skylake --asm gzip.s -- gzip -k big.txt\n"
           "  perfcast blocks --input perf.data --html blocks.html\n"
           "  perfcast blocks --suite examples/host/suite.toml --bhive blocks.csv",
           declare};

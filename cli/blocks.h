@@ -3,20 +3,20 @@
 
 #include <cstdio>
 
+#include "cli/shared_flags.h"
 #include "cpuside/blocks/sampling.h"
-#include "report/blocks.h"
+#include "report/blocks/blocks.h"
 
 namespace perfcast::cli {
 
 struct BlocksOptions {
   blocks::SamplingOptions sampling;
+  std::string machine;
   std::string cpu;
   uint32_t top = 10;
-  std::string json;
-  std::string html;
+  ResultFiles files;
   std::string bhive;
   std::string assembly;
-  std::string plot;
   // One of these.
   std::vector<std::string> app;
   std::string input;
@@ -24,8 +24,7 @@ struct BlocksOptions {
 
   // Only a suite has these.
   std::string state = "perfcast.suite";
-  uint32_t jobs = 1;
-  std::string launcher;
+  JobOptions runner;
   bool again = false;
   std::string combination;
 };

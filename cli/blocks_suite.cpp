@@ -4,7 +4,6 @@
 
 #include "base/job_runner.h"
 #include "base/progress.h"
-#include "base/words.h"
 #include "cli/blocks.h"
 #include "cli/output.h"
 #include "cpuside/blocks/suite_run.h"
@@ -70,7 +69,7 @@ int run_suite(const BlocksOptions& options) {
     base::Progress progress;
     size_t done = 0;
     base::run_jobs(
-        jobs, {options.jobs, base::split_words(options.launcher)},
+        jobs, {static_cast<unsigned>(options.runner.jobs.value_or(1)), options.runner.launcher},
         [&](size_t job) {
           progress.show(static_cast<double>(done) / jobs.size(), runs[waiting[job]].name);
         },

@@ -45,8 +45,13 @@ Action declare(Flags& flags) {
       options->compile.functions);
   flags.list({"--iterations", "FILE:LINE=N", "mpi-predict: that loop converges in iteration N"},
              options->iterations);
-  flags.command(options->argv);
+  flags.command("COMPILER [ARGS]", options->argv);
   return [options] {
+    const std::string_view mode = modes.at(options->mode).name;
+    if (!options->iterations.empty() && mode != "mpi-predict")
+      say(fmt::format("--iterations has no effect with --for {}", mode));
+    if (!options->compile.functions.empty() && mode.starts_with("mpi"))
+      say(fmt::format("--function has no effect with --for {}", mode));
     options->compile.hints = hints_of(options->iterations);
     return cc(*options);
   };

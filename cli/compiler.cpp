@@ -14,10 +14,11 @@ bool makes_our_ir(const std::string& version) {
 }
 
 void require_our_ir(bool does, const rewriter::CommandLine& command, const char* mode) {
-  base::require<base::UsageError>(does,
-                                  "--for {} works on LLVM 19's IR, which {} does not make; use "
-                                  "clang-19, clang++-19 or flang-new-19",
-                                  mode, command.compiler.back());
+  base::require<base::UsageError>(
+      does,
+      "--for {} works on LLVM 19's IR, which {} does not make (see its --version); use "
+      "clang-19, clang++-19 or flang-new-19",
+      mode, command.compiler.back());
 }
 
 Compiler ask(const Words& compiler, const std::string& language, const base::Path& scratch) {

@@ -1,4 +1,4 @@
-#include "report/diff.h"
+#include "report/diff/diff.h"
 
 #include <fmt/ranges.h>
 
@@ -17,19 +17,16 @@ namespace {
 struct DiffOptions {
   std::string before;
   std::string after;
-  std::string json;
+  ResultFiles files;
   GateOptions gate;
 };
 
-report::Document load(const std::string& file, const DiffOptions& options) {
+report::Document load(const std::string& file) {
   base::require(!std::filesystem::is_directory(file),
                 "{0} is a folder, and diff compares results; write one with `perfcast report {0} "
                 "--json FILE`",
                 file);
-  std::error_code missing;
-  base::require<base::UsageError>(!std::filesystem::equivalent(file, options.json, missing),
-                                  "--json would overwrite {}; name another file", file);
-  return report::read_document(file, base::read_file(file));
+  return report::read_document(file, base::read_input(file, 1024, "a result"));
 }
 
 // The paths of these documents, which may have levels and figures beyond the standard ones.
@@ -74,9 +71,9 @@ report::Limit parse_limit(const std::string& text, const Metrics& metrics) {
 }
 
 int diff(const DiffOptions& options) {
-  check_writable({options.json});
-  const report::Document before = load(options.before, options);
-  const report::Document after = load(options.after, options);
+  options.files.check({options.before, options.after});
+  const report::Document before = load(options.before);
+  const report::Document after = load(options.after);
   Metrics metrics;
   metrics.add(before);
   metrics.add(after);
@@ -95,7 +92,8 @@ int diff(const DiffOptions& options) {
   std::optional<report::Gate> gate;
   if (!limits.empty()) gate = gate_on_limits(comparison, limits, waivers);
   deliver(diff_text(comparison, style_for(stdout)), stdout,
-          {{options.json, [&] { return diff_json(comparison, gate); }}});
+          options.files.forms([&] { return diff_json(comparison, gate); },
+                              [&] { return diff_html(comparison, gate); }));
   return gate ? announce(*gate) : 0;
 }
 
@@ -113,7 +111,7 @@ Action declare(Flags& flags) {
              options->gate.fail_on);
   flags.list({"--waive", "KERNEL[:METRIC]", "do not let this kernel fail the gate"},
              options->gate.waivers);
-  flags.text({"--json", "FILE", "write the comparison as JSON; - is stdout"}, options->json);
+  options->files.declare(flags);
   return [options] { return diff(*options); };
 }
 

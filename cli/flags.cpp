@@ -24,6 +24,35 @@ CLI::Validator number_from(double least, double most) {
           ""};
 }
 
+// Which options exclude or need each other is left to the error that says so.
+class Help : public CLI::Formatter {
+ public:
+  explicit Help(std::string after_usage = "") : after_usage_(std::move(after_usage)) {
+    column_width(32);
+    label("SUBCOMMAND", "VERB");
+  }
+
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    const std::string usage = Formatter::make_usage(app, name);
+    return fmt::format("{}{}\n", usage.substr(0, usage.find('\n')), after_usage_);
+  }
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const std::string text = Formatter::make_option_opts(option);
+    return text.substr(0, std::min(text.find(" Needs:"), text.find(" Excludes:")));
+  }
+
+ private:
+  std::string after_usage_;
+};
+
+// In the words that a verb with an app has for an option that it does not know.
+std::string complaint_about(const std::vector<std::string>& extras) {
+  const auto option =
+      std::ranges::find_if(extras, [](auto& word) { return word.starts_with('-'); });
+  return option != extras.end() ? "unknown option " + *option
+                                : fmt::format("{} was not expected", fmt::join(extras, " "));
+}
+
 template <class T>
 CLI::Option* add(CLI::App& verb, const Flag& flag, T& target) {
   return verb.add_option(flag.names, target, flag.help)
@@ -71,7 +100,8 @@ template void Flags::number(const Flag&, double&, double, double);
 template void Flags::number(const Flag&, std::optional<uint64_t>&, double, double);
 template void Flags::number(const Flag&, std::optional<double>&, double, double);
 
-void Flags::command(std::vector<std::string>& target) {
+void Flags::command(const char* usage, std::vector<std::string>& target) {
+  verb_.formatter(std::make_shared<Help>(fmt::format(" {}", usage)));
   command_ = &target;
   verb_.prefix_command();  // as a positional option, an app's "[1,2]" would be split in two
 }
@@ -89,6 +119,10 @@ void Flags::exclude(const char* name, const std::vector<const char*>& others) {
   for (const char* other : others) verb_.get_option(name)->excludes(other);
 }
 
+void Flags::when_given(const char* name, bool& target) {
+  verb_.get_option(name)->each([&target](const std::string&) { target = true; });
+}
+
 bool Flags::given(const char* name) const { return verb_.count(name) > 0; }
 
 int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) {
@@ -96,8 +130,7 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
       "Tells why a program is slow, and how it would run on a machine that you don't have.",
       "perfcast");
   app.set_version_flag("--version", "perfcast " PERFCAST_VERSION);
-  app.get_formatter()->column_width(32);
-  app.get_formatter()->label("SUBCOMMAND", "VERB");
+  app.formatter(std::make_shared<Help>());
   app.require_subcommand(0, 1);
   app.footer("Examples:\n  perfcast run -m gtx480 -- ./app\n  perfcast run --help");
   std::vector<std::string> names;
@@ -108,13 +141,11 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
   for (const Verb& verb : verbs) {
     const std::vector<std::string> words = base::split(names.emplace_back(verb.name), ' ');
     if (words.size() > 1 && !groups.contains(words[0]))
-      groups[words[0]] = app.add_subcommand(words[0], "Has the verbs")
+      groups[words[0]] = app.add_subcommand(words[0], verb.group_summary)
                              ->group("Verbs")
                              ->footer("")
                              ->require_subcommand(1);
     CLI::App& parent = words.size() > 1 ? *groups[words[0]] : app;
-    if (words.size() > 1)
-      parent.description(fmt::format("{} `{}`", parent.get_description(), verb.name));
     CLI::App* parser = parent.add_subcommand(words.back(), verb.summary)
                            ->group("Verbs")
                            ->footer(fmt::format("Examples:\n{}", verb.examples));
@@ -134,6 +165,18 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
   const bool cut = end != argv + argc && first < verbs.size() && flags[first].command() != nullptr;
   std::vector<std::string> ours(argv + std::min(argc, 1), cut ? end : argv + argc);
   if (first < verbs.size() && flags[first].taker()) flags[first].taker()(ours);
+  if (argc > 1 && first == verbs.size() && std::ranges::none_of(ours, [](auto& word) {
+        return word == "-h" || word == "--help" || word == "--version";
+      })) {
+    base::require<base::UsageError>(
+        ours[0] == "help", "{}; the verbs are {}; see `perfcast --help`",
+        groups.contains(ours[0]) ? fmt::format("{} needs its second word", ours[0])
+                                 : fmt::format("'{}' is not a verb", ours[0]),
+        fmt::join(names, ", "));
+    std::vector<const char*> asked(argv + 1, argv + argc);
+    asked.push_back("--help");
+    return dispatch(verbs, argc, asked.data());
+  }
   try {
     app.parse(std::vector(ours.rbegin(), ours.rend()));
   } catch (const CLI::CallForVersion& version) {
@@ -148,11 +191,10 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
           stdout);
     return 0;
   } catch (const CLI::ParseError& error) {
-    const auto chosen = app.get_subcommands();
-    base::fail<base::UsageError>("{}; see `perfcast {}--help`", error.what(),
-                                 first < verbs.size() ? names[first] + " "
-                                 : chosen.empty()     ? ""
-                                                      : chosen[0]->get_name() + " ");
+    const bool extras = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;
+    base::fail<base::UsageError>("{}; see `perfcast {}--help`",
+                                 extras ? complaint_about(app.remaining(true)) : error.what(),
+                                 first < verbs.size() ? names[first] + " " : "");
   }
   base::require<base::UsageError>(!app.get_subcommands().empty(),
                                   "name a verb: {}; see `perfcast --help`", fmt::join(names, ", "));

@@ -39,8 +39,8 @@ class Flags {
   // For uint32_t, uint64_t, double and optionals of the last two.
   template <class T>
   void number(const Flag& flag, T& target, double least, double most);
-  // A program and its arguments, after our options or after `--`.
-  void command(std::vector<std::string>& target);
+  // A program and its arguments, after our options or after `--`. `usage` shows them in the help.
+  void command(const char* usage, std::vector<std::string>& target);
   // Options in another tool's syntax. `take` removes them from the verb's words before the parse.
   using Taker = std::function<void(std::vector<std::string>& words)>;
   void foreign(const std::string& help, Taker take);
@@ -48,6 +48,7 @@ class Flags {
   void require(const char* name);
   void need(const char* name, const char* other);
   void exclude(const char* name, const std::vector<const char*>& others);
+  void when_given(const char* name, bool& target);
   // After the parse.
   bool given(const char* name) const;
   std::vector<std::string>* command() const { return command_; }
@@ -67,6 +68,7 @@ struct Verb {
   const char* summary;
   const char* examples;
   Action (*declare)(Flags& flags);  // the Flags last as long as the Action
+  const char* group_summary = "";   // from the first verb of a group
 };
 
 // Parses the command line and runs the verb that it names. Throws base::UsageError.

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "cli/flags.h"
-#include "report/gate.h"
-#include "report/report.h"
+#include "report/diff/gate.h"
+#include "report/memory/report.h"
 
 namespace perfcast::cli {
 

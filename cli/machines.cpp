@@ -1,7 +1,8 @@
+#include "report/machines/machines.h"
 #include "cli/verbs.h"
 #include "machines/calibrate/fit.h"
 #include "machines/this_cpu.h"
-#include "report/calibration_text.h"
+#include "report/machines/calibration_text.h"
 
 namespace perfcast::cli {
 namespace {
@@ -10,7 +11,7 @@ struct MachinesOptions {
   std::vector<std::string> names;
   machines::Overrides overrides;
   bool toml = false;
-  std::string json;
+  ResultFiles files;
   bool calibrate = false;
   std::string output;
 };
@@ -45,6 +46,7 @@ std::string add_presets(report::Machines& loaded, const machines::Overrides& all
 }
 
 int list_machines(const MachinesOptions& options) {
+  options.files.check(options.names);
   report::Machines loaded;
   std::string text;
   for (const std::string& name : options.names)
@@ -60,7 +62,9 @@ int list_machines(const MachinesOptions& options) {
         shown > 0 || overrides_for(kind, options.overrides, false).empty(),
         "an option starts with '{}.', but no {} is named", names_of(kind).key, names_of(kind).noun);
   }
-  deliver(text, stdout, {{options.json, [&] { return report::machines_json(loaded); }}});
+  deliver(text, stdout,
+          options.files.forms([&] { return machines_json(loaded); },
+                              [&] { return machines_html(loaded); }));
   return 0;
 }
 
@@ -81,13 +85,13 @@ Action declare(Flags& flags) {
   const auto options = std::make_shared<MachinesOptions>();
   flags.list({"machine,-m,--machine", "MACHINE", "a preset or a TOML file"}, options->names, true);
   add_overrides(flags, options->overrides);
-  flags.text({"--json", "FILE", "write it as JSON too; - is stdout"}, options->json);
+  options->files.declare(flags);
   flags.toggle("--toml", "print its file, as a start for your own", options->toml);
-  flags.exclude("--toml", {"--set", "--cache", "--json"});
+  flags.exclude("--toml", {"--set", "--cache", "--json", "--html"});
   flags.toggle("--calibrate", "measure this CPU, and write its file", options->calibrate);
   flags.text({"-o,--output", "FILE", "where --calibrate writes; the default is stdout"},
              options->output);
-  flags.exclude("--calibrate", {"--machine", "--set", "--toml", "--json"});
+  flags.exclude("--calibrate", {"--machine", "--set", "--toml", "--json", "--html"});
   return [options] {
     base::require<base::UsageError>(options->calibrate || options->output.empty(),
                                     "-o is for --calibrate; to keep a preset, use --toml > FILE");

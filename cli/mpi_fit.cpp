@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/verbs.h"
-#include "report/mpi.h"
+#include "report/mpi/mpi.h"
 
 namespace perfcast::cli {
 namespace {
@@ -11,22 +11,17 @@ struct FitCommand {
   std::vector<std::string> ranks;
   mpi::FitOptions fit;
   std::string cluster;
-  std::string json;
-  std::string html;
-  std::string plot;
+  ResultFiles files;
 };
 
 int fit(FitCommand options) {
-  const std::vector<std::string> outputs{options.cluster, options.json, options.html, options.plot};
-  check_writable(outputs);
-  if (!options.plot.empty()) report::image_format(options.plot);
+  options.files.check(options.inputs, {options.cluster});
   options.fit.targets = rank_counts(options.ranks);
   std::vector<mpi::Timing> timings;
   std::set<std::string> programs;
   for (const std::string& input : options.inputs) {
-    check_apart(input, outputs);
     if (!std::filesystem::is_directory(input)) {
-      std::ranges::copy(mpi::read_timings(base::read_file(input), input),
+      std::ranges::copy(mpi::read_timings(base::read_input(input, 64, "a table of timings"), input),
                         std::back_inserter(timings));
       continue;
     }
@@ -47,10 +42,9 @@ int fit(FitCommand options) {
   }
   const mpi::Fit result = mpi::fit(timings, options.fit);
   deliver(report::fit_text(result, style_for(stdout)), stdout,
-          {{options.json, [&] { return report::fit_json(result); }},
-           {options.html, [&] { return report::fit_html(result); }},
-           {options.plot,
-            [&] { return report::fit_plot(result, report::image_format(options.plot)); }}});
+          options.files.forms(
+              [&] { return report::fit_json(result); }, [&] { return report::fit_html(result); },
+              [&](report::ImageFormat format) { return report::fit_plot(result, format); }));
   return 0;
 }
 
@@ -69,9 +63,7 @@ Action declare(Flags& flags) {
   flags.text(
       {"--cluster", "FILE", "fit a latency and a bandwidth instead, and write a cluster's file"},
       options->cluster);
-  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options->json);
-  flags.text({"--html", "FILE", "write a page that works offline"}, options->html);
-  flags.text({"--plot", "FILE", "draw the curves, as .png or .svg"}, options->plot);
+  options->files.declare(flags, "the curves");
   flags.exclude("--cluster", {"--ranks", "--up-to", "--family", "--json", "--html", "--plot"});
   return [=] { return fit(*options); };
 }

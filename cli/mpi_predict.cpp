@@ -12,7 +12,7 @@
 #include "mpi/run.h"
 #include "mpi/simgrid.h"
 #include "mpi/simulate.h"
-#include "report/mpi.h"
+#include "report/mpi/mpi.h"
 
 namespace perfcast::cli {
 namespace {
@@ -21,67 +21,96 @@ struct PredictOptions {
   mpi::RunOptions run;
   std::vector<std::string> ranks;
   std::vector<std::string> iterations;
-  std::string machine{names_of(machines::Kind::cluster).default_machine};
+  std::vector<std::string> machines;
   machines::Overrides overrides;
   std::optional<uint64_t> ranks_per_node;
   std::string simgrid;
-  std::string json;
-  std::string html;
-  std::string plot;
+  ResultFiles files;
 };
 
-int predict(PredictOptions options) try {
-  base::require<base::UsageError>(!options.run.argv.empty(),
-                                  "an app is required: end the command with -- APP [ARGS]");
-  const std::vector<uint32_t> counts = rank_counts(options.ranks);
-  options.run.hints = hints_of(options.iterations);
+std::vector<mpi::Scaling> studies_of(PredictOptions options) {
   if (options.ranks_per_node)
     options.overrides.sets.push_back(fmt::format("node.ranks={}", *options.ranks_per_node));
-  mpi::Scaling scaling{fmt::to_string(fmt::join(options.run.argv, " ")),
-                       load_cluster(options.machine, overrides_for(machines::Kind::cluster,
-                                                                   options.overrides, true)),
-                       options.run.prune};
-  check_writable({options.json, options.html, options.plot});
-  if (!options.plot.empty()) report::image_format(options.plot);
+  if (options.machines.empty())
+    options.machines.emplace_back(names_of(machines::Kind::cluster).default_machine);
+  base::require<base::UsageError>(options.machines.size() == 1 || options.simgrid.empty(),
+                                  "--simgrid writes one cluster's platform; give -m one");
+  std::vector<mpi::Scaling> studies;
+  for (const std::string& name : options.machines) {
+    studies.push_back(
+        {fmt::to_string(fmt::join(options.run.argv, " ")),
+         load_cluster(name, overrides_for(machines::Kind::cluster, options.overrides, true)),
+         options.run.prune});
+  }
+  return studies;
+}
+
+// Clusters on which the ranks would do the same share a run, and so have the same compute times.
+bool run_alike(const mpi::Scaling& a, const mpi::Scaling& b) {
+  return a.cluster.eager_bytes == b.cluster.eager_bytes &&
+         a.cluster.ranks_per_node == b.cluster.ranks_per_node;
+}
+
+// `input` is where standard input begins.
+void add_predictions(std::vector<mpi::Scaling>& studies, uint32_t ranks,
+                     const PredictOptions& options, off_t input) {
+  mpi::Trace trace;
+  for (size_t i = 0; i < studies.size(); ++i) {
+    const machines::Cluster& cluster = studies[i].cluster;
+    const auto began = std::chrono::steady_clock::now();
+    {
+      base::Progress progress;
+      if (i == 0 || !run_alike(studies[i], studies[i - 1])) {
+        progress.show(fmt::format("running {} ranks", ranks));
+        ::lseek(STDIN_FILENO, input, SEEK_SET);
+        trace = mpi::run_ranks(options.run, ranks, cluster);
+      }
+      progress.show(fmt::format("simulating {} ranks", ranks));
+      studies[i].predictions.push_back(mpi::simulate(trace, cluster));
+    }
+    studies[i].predictions.back().own_seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+    if (options.simgrid.empty()) continue;
+    const base::Path folder = base::Path(options.simgrid) / std::to_string(ranks);
+    say(fmt::format("in {}, run: {}", folder.string(), mpi::write_simgrid(trace, cluster, folder)));
+  }
+}
+
+int predict(PredictOptions options) try {
+  const std::vector<uint32_t> counts = rank_counts(options.ranks);
+  options.run.hints = hints_of(options.iterations);
+  std::vector<mpi::Scaling> studies = studies_of(options);
+  const bool several = counts.size() * studies.size() > 1;
+  const base::Path app = require_app(options.run.argv);
+  mpi::require_prediction(app);
+  options.machines.push_back(app);
+  options.files.check(options.machines);
   const off_t input = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
   pollfd piped{STDIN_FILENO, POLLIN};
   base::require<base::UsageError>(
-      counts.size() == 1 || input >= 0 || ::isatty(STDIN_FILENO) == 1 ||
-          ::poll(&piped, 1, 100) <= 0 || (piped.revents & POLLIN) == 0,
+      !several || input >= 0 || ::isatty(STDIN_FILENO) == 1 || ::poll(&piped, 1, 100) <= 0 ||
+          (piped.revents & POLLIN) == 0,
       "only the first of several runs would get the input from a pipe; save it, and use < FILE");
   int status = 0;
   for (const uint32_t ranks : counts) {
-    ::lseek(STDIN_FILENO, input, SEEK_SET);
-    const auto began = std::chrono::steady_clock::now();
+    // The other counts may have taken long, and still stand.
     try {
-      mpi::Trace trace;
-      {
-        base::Progress progress;
-        progress.show(fmt::format("running {} ranks", ranks));
-        trace = mpi::run_ranks(options.run, ranks, scaling.cluster);
-        progress.show(fmt::format("simulating {} ranks", ranks));
-        scaling.predictions.push_back(mpi::simulate(trace, scaling.cluster));
-      }
-      scaling.predictions.back().own_seconds =
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
-      if (options.simgrid.empty()) continue;
-      const base::Path folder = base::Path(options.simgrid) / std::to_string(ranks);
-      say(fmt::format("in {}, run: {}", folder.string(),
-                      mpi::write_simgrid(trace, scaling.cluster, folder)));
+      add_predictions(studies, ranks, options, input);
     } catch (const base::SpawnError&) {
       throw;
     } catch (const base::Error& error) {
-      // The other counts may have taken long, and still stand.
       say(error.what());
-      status = 1;
+      const auto* failed = dynamic_cast<const mpi::RunFailed*>(&error);
+      status = failed != nullptr && failed->code != 0 ? failed->code : 1;
     }
   }
-  if (scaling.predictions.empty()) return status;
-  deliver(report::scaling_text(scaling, style_for(stdout)), stdout,
-          {{options.json, [&] { return report::scaling_json(scaling, counts.size() > 1); }},
-           {options.html, [&] { return report::scaling_html(scaling); }},
-           {options.plot,
-            [&] { return report::scaling_plot(scaling, report::image_format(options.plot)); }}});
+  std::erase_if(studies, [](const mpi::Scaling& one) { return one.predictions.empty(); });
+  if (studies.empty()) return status;
+  deliver(report::scaling_text(studies, style_for(stdout)), stdout,
+          options.files.forms(
+              [&] { return report::scaling_json(studies, several); },
+              [&] { return report::scaling_html(studies); },
+              [&](report::ImageFormat format) { return report::scaling_plot(studies, format); }));
   return status;
 } catch (const base::SpawnError& error) {
   throw AppNotStarted(error);
@@ -92,8 +121,10 @@ Action declare(Flags& flags) {
   flags.list({"-n,--ranks", "N", "how many ranks; several give a scaling study"}, options->ranks,
              true);
   flags.require("--ranks");
-  flags.text({"-m,--machine", "CLUSTER", "a preset or a TOML file (infiniband)"}, options->machine);
-  flags.list({"--set", "KEY=VALUE", "change one figure of it"}, options->overrides.sets);
+  flags.list(
+      {"-m,--machine", "CLUSTER", "a preset or a TOML file (infiniband); a,b compares several"},
+      options->machines, true);
+  flags.list({"--set", "KEY=VALUE", "change one figure of the machine"}, options->overrides.sets);
   flags.number({"--ranks-per-node", "N", "instead of the cluster's"}, options->ranks_per_node, 1,
                1 << 20);
   flags.list({"--iterations", "FILE:LINE=N", "another count for a hint that it was built with"},
@@ -102,10 +133,8 @@ Action declare(Flags& flags) {
                options->run.prune, false);
   flags.text({"--simgrid", "DIR", "write a trace for SimGrid's replay, in DIR/RANKS"},
              options->simgrid);
-  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options->json);
-  flags.text({"--html", "FILE", "write a page that works offline"}, options->html);
-  flags.text({"--plot", "FILE", "draw the scaling, as .png or .svg"}, options->plot);
-  flags.command(options->run.argv);
+  options->files.declare(flags, "the scaling");
+  flags.command("-- APP [ARGS]", options->run.argv);
   return [=] { return predict(*options); };
 }
 
@@ -127,7 +156,7 @@ Verb mpi_predict_verb() {
           "  perfcast cc --for mpi-predict clang-19 -O2 examples/mpi/halo.c -o halo\n"
           "  perfcast mpi predict -n 64,256,1024 -m ethernet -- ./halo 256\n"
           "  perfcast mpi predict -n 16,4096 --plot scaling.png -- ./app --cells '{ranks}000'",
-          declare};
+          declare, "Predict an MPI program's time, or fit formulas to real runs"};
 }
 
 }  // namespace perfcast::cli

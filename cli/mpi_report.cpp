@@ -1,8 +1,8 @@
 // `report` and `run`, for a recording of a `--for mpi-time` program.
 
 #include "cli/verbs.h"
-#include "report/mpi.h"
-#include "trace/recording_folder.h"
+#include "report/mpi/mpi.h"
+#include "trace/recording/folder.h"
 
 namespace perfcast::cli {
 
@@ -28,10 +28,10 @@ bool report_mpi(const AnalysisOptions& options, std::FILE* stream) {
                                   "--plot, but no machine, export or gate",
                                   options.input);
   deliver(report::profile_text(profile, style_for(stream)), stream,
-          {{options.json, [&] { return report::profile_json(profile); }},
-           {options.html, [&] { return report::profile_html(profile); }},
-           {options.plot,
-            [&] { return report::profile_plot(profile, report::image_format(options.plot)); }}});
+          options.files.forms(
+              [&] { return report::profile_json(profile); },
+              [&] { return report::profile_html(profile); },
+              [&](report::ImageFormat format) { return report::profile_plot(profile, format); }));
   return true;
 }
 

@@ -1,15 +1,11 @@
 #include "cli/options.h"
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/text.h"
-#include "base/thread_team.h"
+#include "cli/protocol.h"
 
 namespace perfcast::cli {
 namespace {
-
-constexpr unsigned default_threads_at_most = 16;
 
 void add_selection(Flags& flags, Selection& selection) {
   flags.text({"-k,--kernel", "REGEX", "only kernels whose name matches"}, selection.kernel);
@@ -36,22 +32,18 @@ void add_recording(Flags& flags, RecordOptions& options) {
                options.all);
   flags.text({"--as", "MACHINE", "answer the app's device queries as this GPU would"},
              options.pose);
-  flags.command(options.app);
+  flags.command("-- APP [ARGS]", options.app);
 }
 
 void add_analysis(Flags& flags, AnalysisOptions& options) {
   sched::Options& simulation = options.simulation;
-  simulation.threads = std::min(base::available_processors(), default_threads_at_most);
+  simulation.threads = default_threads();
   flags.list(
       {"-m,--machine", "MACHINE",
        "a preset or a TOML file (a100 for kernels, host for\nhost code); a,b,c compares several"},
       options.machines, true);
   add_overrides(flags, options.overrides);
-  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options.json);
-  flags.text({"--html", "FILE", "write it as a page that works offline"}, options.html);
-  flags.text({"--plot", "FILE",
-              "draw the first launch's accesses, or host code's\nmiss rates, as .png or .svg"},
-             options.plot);
+  options.files.declare(flags, "the first launch's accesses, or host code's\nmiss rates");
   flags.text({"--csv", "FILE", "write the counts of each source line as CSV"}, options.csv);
   flags.text({"--callgrind", "FILE", "write them for KCachegrind and callgrind_annotate"},
              options.callgrind);
@@ -83,6 +75,9 @@ void add_analysis(Flags& flags, AnalysisOptions& options) {
              options.device);
   flags.number({"-j,--threads", "N", "threads to use (one per processor, up to 16)"},
                simulation.threads, 1, 256);
+  flags.when_given("--threads", options.threads_given);
+  options.runner.declare(flags, "replay jobs",
+                         fmt::format("what fits here; {} with --launcher", launched_jobs));
   flags.toggle("--profile", "show where perfcast's own time went", options.profile);
 }
 

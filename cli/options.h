@@ -1,4 +1,4 @@
-// The options that several verbs share.
+// The options of the verbs that record and simulate.
 #pragma once
 
 #include <optional>
@@ -7,10 +7,14 @@
 
 #include "cli/flags.h"
 #include "cli/gate.h"
+#include "cli/shared_flags.h"
 #include "machines/reader.h"
 #include "sched/warp/simulate.h"
 
 namespace perfcast::cli {
+
+// How many jobs replay at a time through a launcher, unless --jobs says.
+inline constexpr unsigned launched_jobs = 16;
 
 struct Selection {
   std::string kernel;
@@ -41,13 +45,13 @@ struct AnalysisOptions {
   std::vector<std::string> machines;  // of any kinds; a kind that is not named has its default
   machines::Overrides overrides;
   sched::Options simulation;
+  bool threads_given = false;
+  JobOptions runner;
   Edits edits;
   double tolerance = 1e-4;
   std::optional<double> timeout;
   std::string device;
-  std::string json;
-  std::string html;
-  std::string plot;
+  ResultFiles files;
   std::string csv;
   std::string callgrind;
   std::string timeline;

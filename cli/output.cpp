@@ -54,7 +54,7 @@ void check_apart(const std::string& input, const std::vector<std::string>& outpu
     std::error_code missing;
     base::require<base::UsageError>(
         !std::filesystem::equivalent(output, input, missing),
-        "{} is the input, and would be overwritten; give the output another name", output);
+        "writing {} would overwrite an input; give the output another name", output);
   }
 }
 

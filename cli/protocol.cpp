@@ -1,6 +1,7 @@
 #include "cli/protocol.h"
 
-#include "trace/json.h"
+#include "base/thread_team.h"
+#include "trace/kernel/json.h"
 
 // Both ends are of one build, so every field is always there.
 #define PERFCAST_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
@@ -56,8 +57,10 @@ namespace perfcast::cli {
 PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points)
 PERFCAST_FIELDS(OriginalText, text, options)
 PERFCAST_FIELDS(Assignment, input, stored, source, build_options, originals, header_root, device,
-                count_only, keep_traces, tolerance, machines, options, tasks)
+                count_only, tolerance, machines, options, tasks)
 PERFCAST_FIELDS(Answer, kind, text, progress, launch, simulations, advice, replay_seconds)
+
+unsigned default_threads() { return std::min(base::available_processors(), 16U); }
 
 // CBOR, unlike JSON text, carries paths and sources that are not UTF-8 as they are.
 std::string encode(const Assignment& assignment) {

@@ -7,7 +7,7 @@
 
 #include "advice/advise.h"
 #include "sched/warp/simulate.h"
-#include "trace/trace_file.h"
+#include "trace/kernel/trace_file.h"
 
 namespace perfcast::cli {
 
@@ -17,7 +17,7 @@ struct Task {
   trace::Launch recorded;      // to replay, or
   uint64_t stored_offset = 0;  // where its accesses are in the trace file
   uint64_t stored_size = 0;
-  std::string trace_output;  // a file to store its accesses in
+  std::string trace_output;  // a file to store its accesses in, if any
   uint64_t points = 0;       // in place of the options'
 };
 
@@ -36,16 +36,16 @@ struct Assignment {
   std::string header_root;              // where their driver is to run
   std::string device;
   bool count_only = false;
-  bool keep_traces = false;  // else a task's `trace_output` is only scratch space
   double tolerance = 0;
   std::vector<machines::Machine> machines;
-  sched::Options options;
+  sched::Options options;  // with 0 threads, the worker takes the processors that it is given
   std::vector<Task> tasks;
 };
 
-// The worker says `ready` or `fatal`; then for each task any `progress`, and `done`.
+// The worker says `started`; then `ready` or `fatal`; then for each task any `progress`, and
+// `done`.
 struct Answer {
-  enum class Kind : uint8_t { ready, fatal, progress, done };
+  enum class Kind : uint8_t { started, ready, fatal, progress, done };
   Kind kind = Kind::done;
   std::string text;  // the device's name, or why no task can be run on it
   double progress = 0;
@@ -54,6 +54,9 @@ struct Answer {
   std::vector<std::vector<advice::Finding>> advice;  // for each of those
   std::optional<double> replay_seconds;
 };
+
+// One for each processor, as far as more of them help.
+unsigned default_threads();
 
 std::string encode(const Assignment& assignment);
 std::string encode(const Answer& answer);

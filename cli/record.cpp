@@ -1,41 +1,12 @@
-#include <sys/resource.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <cstdlib>
-#include <cstring>
-
 #include "base/json.h"
 #include "base/preload.h"
-#include "base/text.h"
 #include "cli/verbs.h"
-#include "trace/launch_filter.h"
+#include "trace/recording/launch_filter.h"
 
 namespace perfcast::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Checked before the old recording is moved, so that a typing mistake loses nothing.
-void require_program(const std::string& name) {
-  std::vector<std::string> folders{""};
-  const char* path = std::getenv("PATH");
-  if (name.find('/') == std::string::npos)
-    folders = base::split(path != nullptr ? path : "/bin:/usr/bin", ':');
-  bool exists = false;
-  for (const std::string& folder : folders) {
-    const fs::path file = fs::path(folder) / name;
-    std::error_code ignored;
-    if (fs::is_regular_file(file, ignored) && ::access(file.c_str(), X_OK) == 0) return;
-    exists |= !name.empty() && fs::exists(file, ignored);
-  }
-  if (exists)
-    throw AppNotStarted(fmt::format("cannot run {}: it is not an executable file", name), 126);
-  throw AppNotStarted(
-      fmt::format("cannot run {}: not found{}", name,
-                  ::access(name.c_str(), X_OK) == 0 ? " on PATH; write ./" + name : ""),
-      127);
-}
 
 // Nothing but a recording is ever moved or deleted.
 bool is_ours_or_absent(const fs::path& folder) {
@@ -104,13 +75,11 @@ Action declare(Flags& flags) {
 }  // namespace
 
 Recorded record(const RecordOptions& options) {
-  base::require<base::UsageError>(!options.app.empty(),
-                                  "an app is required: end the command with -- APP [ARGS]");
   base::require<base::UsageError>(!options.output.empty(), "-o needs the name of a folder");
   fs::path folder = fs::weakly_canonical(fs::absolute(options.output));
   if (!folder.has_filename()) folder = folder.parent_path();
   base::Command command{.argv = options.app, .environment = recorder_environment(options, folder)};
-  require_program(options.app.at(0));
+  require_app(options.app);  // before the old recording is moved, so that a slip loses nothing
   const bool written = start_recording(folder);
   if (!written) command.environment.clear();
   try {
@@ -118,15 +87,6 @@ Recorded record(const RecordOptions& options) {
   } catch (const base::SpawnError& error) {
     throw AppNotStarted(error);
   }
-}
-
-int end_as(const base::ExitStatus& app) {
-  if (app.signal == 0) return app.code;
-  const rlimit no_core{0, 0};
-  ::setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(app.signal, SIG_DFL);
-  std::raise(app.signal);
-  return 128 + app.signal;
 }
 
 Verb record_verb() {

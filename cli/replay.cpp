@@ -87,7 +87,8 @@ Action declare(Flags& flags) {
        "write the kernels' source to stdout, FILE.cl or DIR/KERNEL.cl,\nand replay nothing"},
       options->dump_source);
   flags.exclude("--dump-source", {"--fail-on"});
-  flags.exclude("--trace", {"--sample"});
+  flags.exclude("--trace", {"--sample", "--launcher"});
+  flags.exclude("--time", {"--jobs", "--launcher"});
   flags.exclude("--count", {"--trace", "--sample", "--html", "--plot", "--csv", "--callgrind"});
   return [options, &flags] {
     if (flags.given("--dump-source")) {

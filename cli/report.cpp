@@ -1,10 +1,10 @@
 #include "cli/analyse.h"
 #include "cli/choose_machines.h"
 #include "cli/verbs.h"
-#include "report/access_plot.h"
-#include "report/exports.h"
-#include "report/html.h"
-#include "report/miss_plot.h"
+#include "report/exports/exports.h"
+#include "report/memory/access_plot.h"
+#include "report/memory/html.h"
+#include "report/memory/miss_plot.h"
 
 namespace perfcast::cli {
 namespace {
@@ -22,10 +22,11 @@ Action declare(Flags& flags) {
 
 }  // namespace
 
-void check_outputs(const AnalysisOptions& options) {
-  check_writable({options.json, options.html, options.plot, options.csv, options.callgrind,
-                  options.timeline, options.trace});
-  if (!options.plot.empty()) report::image_format(options.plot);
+void check_outputs(const AnalysisOptions& options, const std::string& app) {
+  std::vector<std::string> inputs{options.input, options.input + "/format", options.edits.source,
+                                  app};
+  inputs.insert(inputs.end(), options.machines.begin(), options.machines.end());
+  options.files.check(inputs, {options.csv, options.callgrind, options.timeline, options.trace});
   check_gate(options.gate);
 }
 
@@ -39,19 +40,17 @@ int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOp
     }
     return files.profile;
   };
-  const auto plot = [&] {
-    const report::ImageFormat format = report::image_format(options.plot);
+  const auto plot = [&](report::ImageFormat format) {
     return favours_host(options, {reports[0].has_kernels, reports[0].host != nullptr})
                ? miss_plot(host_reports(reports), format)
                : access_plot(reports[0], format);
   };
   deliver(text, stream,
-          {{options.json, [&] { return report_json(reports); }},
-           {options.html, [&] { return report_html(reports); }},
-           {options.csv, [&] { return report_csv(reports); }},
-           {options.callgrind, callgrind},
-           {options.timeline, [&] { return report_timeline(reports[0]); }},
-           {options.plot, plot}});
+          options.files.forms([&] { return report_json(reports); },
+                              [&] { return report_html(reports); }, plot,
+                              {{options.csv, [&] { return report_csv(reports); }},
+                               {options.callgrind, callgrind},
+                               {options.timeline, [&] { return report_timeline(reports[0]); }}}));
   return apply_gate(options.gate, reports);
 }
 
@@ -59,6 +58,7 @@ Verb report_verb() {
   return {"report", "Simulate a recording or a trace file, and say what to change",
           "  perfcast report app.rec -m gtx480,v100,a100\n"
           "  perfcast report app.rec -k gemm --html gemm.html --plot gemm.png\n"
+          "  perfcast report app.rec --launcher 'srun -n1 -c8' --jobs 32\n"
           "  perfcast report app.rec -m v100 --set L1.size=64K --json -\n"
           "  perfcast report app.rec -m skylake,zen3 --set L2.prefetch=stride\n"
           "  perfcast report app.rec --cache L1=32K,8,64 --cache L2=1M,16,64,fifo --order seq",

@@ -15,18 +15,13 @@ struct RewriteOptions {
 };
 
 int rewrite(const RewriteOptions& options) {
-  base::require(!rewriter::is_rewritten(base::read_file(options.file)),
+  base::require(!rewriter::is_rewritten(base::read_source(options.file)),
                 "{} has been rewritten already; give the original", options.file);
   check_writable({options.output});
   const rewriter::Rewritten rewritten = rewriter::rewrite_for_cache(
       rewriter::find_compilation(options.file, options.build, options.flags), options.functions,
       {"gcc"});
-  for (const trace::HostFile& file : rewritten.unit.files) {
-    std::error_code absent;
-    base::require<base::UsageError>(!std::filesystem::equivalent(file.path, options.output, absent),
-                                    "-o {} would overwrite the input; name another file",
-                                    options.output);
-  }
+  for (const trace::HostFile& file : rewritten.unit.files) check_apart(file.path, {options.output});
   for (const std::string& name : options.functions) {
     if (std::ranges::count(rewritten.unit.functions_found, name) == 0)
       say(fmt::format("{} does not define {}; another rewritten file must", options.file, name));
@@ -45,7 +40,7 @@ Action declare(Flags& flags) {
   flags.text({"-p", "BUILD", "the folder with compile_commands.json"}, options->build);
   flags.list({"--function", "NAME", "trace only during calls of this function"},
              options->functions);
-  flags.command(options->flags);
+  flags.command("[-- FLAGS]", options->flags);
   return [options] {
     base::require<base::UsageError>(
         options->flags.empty() || options->flags[0].starts_with('-') ||

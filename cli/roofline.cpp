@@ -8,7 +8,7 @@
 #include "cli/verbs.h"
 #include "cpuside/roofline/analyse.h"
 #include "machines/erm_options.h"
-#include "report/roofline.h"
+#include "report/roofline/roofline.h"
 #include "report/table.h"
 
 namespace perfcast::cli {
@@ -22,9 +22,7 @@ struct RooflineOptions {
   bool warm = false;
   bool full = false;
   roofline::Options analysis;
-  std::string json;
-  std::string html;
-  std::string plot;
+  ResultFiles files;
   std::vector<std::string> app;
 };
 
@@ -106,13 +104,12 @@ report::RooflineRun schedule(const RooflineOptions& options, const std::string& 
 
 int run(const RooflineOptions& options) {
   // A mistake in these should not cost a run of the app.
-  base::require<base::UsageError>(!options.app.empty(),
-                                  "name the app after --; see `perfcast roofline --help`");
   const std::string function = erm_value(options, "function").value_or(options.function);
   const report::RooflineDetail detail = detail_of(options);
   const std::vector<machines::Cpu> cpus = cpus_of(options);
-  check_writable({options.json, options.html, options.plot});
-  if (!options.plot.empty()) report::image_format(options.plot);
+  std::vector<std::string> inputs = options.machines;
+  inputs.push_back(require_app(options.app));
+  options.files.check(inputs);
 
   report::RooflineRun result;
   try {
@@ -135,10 +132,9 @@ int run(const RooflineOptions& options) {
                     result.run.function);
     }
     deliver(roofline_text(result, detail, style_for(stderr)), stderr,
-            {{options.json, [&] { return roofline_json(result); }},
-             {options.html, [&] { return roofline_html(result); }},
-             {options.plot,
-              [&] { return roofline_plot(result, report::image_format(options.plot)); }}});
+            options.files.forms(
+                [&] { return roofline_json(result); }, [&] { return roofline_html(result); },
+                [&](report::ImageFormat format) { return roofline_plot(result, format); }));
   } catch (const base::Error& error) {
     if (app.ok()) throw;
     say(error.what());
@@ -161,15 +157,13 @@ Action declare(Flags& flags) {
                options->analysis.sensitivity);
   flags.number({"-j,--threads", "N", "threads to use (one per processor)"},
                options->analysis.threads, 1, 256);
-  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options->json);
-  flags.text({"--html", "FILE", "write it as a page that works offline"}, options->html);
-  flags.text({"--plot", "FILE", "draw the extended roofline, as .png or .svg"}, options->plot);
+  options->files.declare(flags, "the extended roofline");
   flags.foreign(
       "ERM's options, as -NAME=VALUE or -NAME VALUE, change the machine too:\n" +
           report::paragraph(fmt::format("-{}", fmt::join(machines::erm_option_names(), " -")), 2,
                             0),
       [=](std::vector<std::string>& words) { options->erm = machines::take_erm_options(words); });
-  flags.command(options->app);
+  flags.command("-- APP [ARGS]", options->app);
   return [=] { return run(*options); };
 }
 

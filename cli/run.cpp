@@ -8,7 +8,7 @@ namespace {
 int run(const RecordOptions& recording, AnalysisOptions analysis) {
   // A mistake in these should not cost a run of the app.
   check_machines(analysis);
-  check_outputs(analysis);
+  check_outputs(analysis, require_app(recording.app));
   const Recorded recorded = record(recording);
   int gate = analysis.gate.fail_on.empty() ? 0 : gate_failed;  // until it has been applied
   try {

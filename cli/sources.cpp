@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "trace/blobs.h"
+#include "trace/recording/blobs.h"
 
 namespace perfcast::cli {
 namespace {

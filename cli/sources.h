@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "kernelpass/compile.h"
-#include "trace/replayed.h"
+#include "trace/kernel/replayed.h"
 
 namespace perfcast::cli {
 

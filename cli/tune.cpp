@@ -1,9 +1,9 @@
-#include "report/tune.h"
+#include "report/tune/tune.h"
 
 #include <fmt/ranges.h>
-#include <sched.h>
 
 #include "base/text.h"
+#include "base/thread_team.h"
 #include "base/words.h"
 #include "cli/verbs.h"
 #include "rewriter/nests.h"
@@ -27,20 +27,17 @@ struct TuneOptions {
   std::vector<std::string> imports;
   std::string properties;
   std::string state = "perfcast.tune";
-  std::string launcher;
+  JobOptions runner;
   std::optional<loop::Method> method;
   std::optional<uint64_t> evaluations;
   std::optional<double> seconds;
   std::optional<uint64_t> threads;
   std::optional<uint64_t> seed;
-  std::optional<uint64_t> jobs;
   std::optional<uint64_t> repeats;
   bool estimate = true;
   bool always = false;
   bool again = false;
-  std::string json;
-  std::string html;
-  std::string plot;
+  ResultFiles files;
 
   bool is_jscop() const {
     return base::lower_case(base::Path(file).filename().string()).find(".jscop") !=
@@ -48,16 +45,12 @@ struct TuneOptions {
   }
 };
 
-unsigned processors() {
-  cpu_set_t allowed;
-  return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
 // Options win over the file.
 loop::Properties properties_of(const TuneOptions& options) {
   loop::Properties properties;
   if (!options.properties.empty())
-    properties = loop::read_properties(base::read_file(options.properties), options.properties);
+    properties = loop::read_properties(
+        base::read_input(options.properties, 1, "a .properties file"), options.properties);
   if (!properties.unknown.empty())
     say(fmt::format("{}: unknown keys: {}", options.properties,
                     fmt::join(properties.unknown, ", ")));
@@ -68,12 +61,12 @@ loop::Properties properties_of(const TuneOptions& options) {
   loop::Settings& settings = properties.settings;
   settings.method = options.method.value_or(settings.method);
   settings.seed = options.seed.value_or(settings.seed);
-  settings.threads = options.threads.value_or(processors());
-  settings.jobs = options.jobs.value_or(settings.jobs);
+  settings.threads = options.threads.value_or(base::available_processors());
+  settings.jobs = options.runner.jobs.value_or(settings.jobs);
   settings.repeats = options.repeats.value_or(settings.repeats);
   settings.estimate = options.estimate;
   settings.always = options.always;
-  settings.launcher = base::split_words(options.launcher);
+  settings.launcher = options.runner.launcher;
   settings.imports.insert(settings.imports.end(), options.imports.begin(), options.imports.end());
   if (options.evaluations) settings.evaluations = options.evaluations;
   settings.seconds = options.seconds;
@@ -97,7 +90,7 @@ loop::Result tune_program(const TuneOptions& options, const loop::Job& job,
                           base::Progress& progress) {
   using Kind = rewriter::Argument::Kind;
   loop::Source source{.file = options.file,
-                      .text = base::read_file(options.file),
+                      .text = base::read_source(options.file),
                       .compiler = base::split_words(options.compiler),
                       .arguments = base::split_words(options.arguments)};
   base::require<base::UsageError>(!source.compiler.empty(), "--cc must name a compiler");
@@ -141,10 +134,10 @@ loop::Result tune_program(const TuneOptions& options, const loop::Job& job,
 }
 
 int tune(const TuneOptions& options) {
-  const std::vector<std::string> outputs{options.output, options.json, options.html, options.plot};
-  check_writable(outputs);
-  check_apart(options.file, outputs);
-  if (!options.plot.empty()) report::image_format(options.plot);
+  std::vector<std::string> inputs{options.file, options.properties};
+  for (const auto* more : {&options.imports, &options.flags})
+    inputs.insert(inputs.end(), more->begin(), more->end());
+  options.files.check(inputs, {options.output});
   base::require<base::UsageError>(
       !options.is_jscop() ||
           (options.flags.empty() && options.baselines.empty() && options.functions.empty()),
@@ -158,11 +151,10 @@ int tune(const TuneOptions& options) {
                                 : tune_program(options, job, progress);
   }
   deliver(report::tune_text(result, style_for(stdout)), stdout,
-          {{options.output, [&] { return result.output; }},
-           {options.json, [&] { return report::tune_json(result); }},
-           {options.html, [&] { return report::tune_html(result); }},
-           {options.plot,
-            [&] { return report::tune_plot(result, report::image_format(options.plot)); }}});
+          options.files.forms(
+              [&] { return report::tune_json(result); }, [&] { return report::tune_html(result); },
+              [&](report::ImageFormat format) { return report::tune_plot(result, format); },
+              {{options.output, [&] { return result.output; }}}));
   return 0;
 }
 
@@ -177,7 +169,8 @@ Action declare(Flags& flags) {
   flags.text({"--cc", "COMPILER", "to build with (clang-19)"}, options->compiler);
   flags.text({"--args", "WORDS", "the program's own arguments"}, options->arguments);
   flags.list({"--baseline", "FLAGS", "time the original with these flags too"}, options->baselines);
-  flags.number({"--threads", "N", "for OpenMP (every processor)"}, options->threads, 1, 4096);
+  flags.number({"-j,--threads", "N", "threads for OpenMP to use (one per processor)"},
+               options->threads, 1, 4096);
   flags.number(
       {"--time-limit", "SECONDS", "for the whole command (120, unless --evaluations is given)"},
       options->seconds, 0, 1e8);
@@ -196,14 +189,9 @@ Action declare(Flags& flags) {
   flags.text({"--state", "DIR", "where measurements are kept, to resume from (perfcast.tune)"},
              options->state);
   flags.toggle("--again", "forget this input's measurements first", options->again);
-  flags.number({"--jobs", "N", "measurements at a time (1)"}, options->jobs, 1, 4096);
-  flags.text(
-      {"--launcher", "COMMAND", "start each through this, such as 'srun -n1' or 'numactl -N0'"},
-      options->launcher);
-  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, options->json);
-  flags.text({"--html", "FILE", "write a page that works offline"}, options->html);
-  flags.text({"--plot", "FILE", "draw the convergence, as .png or .svg"}, options->plot);
-  flags.command(options->flags);
+  options->runner.declare(flags, "measurements");
+  options->files.declare(flags, "the convergence");
+  flags.command("[-- FLAGS]", options->flags);
   return [=] { return tune(*options); };
 }
 

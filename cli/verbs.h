@@ -1,13 +1,12 @@
 // One file for each verb, and what they use of each other. They throw base::Error.
 #pragma once
 
-#include <cerrno>
 #include <span>
 
-#include "base/process.h"
+#include "cli/app.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "report/report.h"
+#include "report/memory/report.h"
 
 namespace perfcast::cli {
 
@@ -25,24 +24,14 @@ Verb mpi_predict_verb();
 Verb mpi_fit_verb();
 Verb machines_verb();
 
-class AppNotStarted : public base::Error {
- public:
-  AppNotStarted(const std::string& message, int exit_code) : Error(message), exit_code(exit_code) {}
-  explicit AppNotStarted(const base::SpawnError& error)
-      : AppNotStarted(error.what(), error.cause == ENOENT ? 127 : 126) {}
-  int exit_code;  // as a shell's: 127 if it was not found, else 126
-};
-
 struct Recorded {
   base::ExitStatus app;
   bool written = false;
 };
 Recorded record(const RecordOptions& options);
-// So that whoever started us sees the app's own end, a signal included.
-int end_as(const base::ExitStatus& app);
 
 // Fails now, and not after a long wait, if a result could not be delivered.
-void check_outputs(const AnalysisOptions& options);
+void check_outputs(const AnalysisOptions& options, const std::string& app = "");
 // Writes the text and every form that the options ask for, and gives the gate's exit status.
 int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOptions& options,
                     const std::string& text, std::FILE* stream);

@@ -1,12 +1,15 @@
 // perfcast-replay: reads an Assignment on stdin and answers on stdout (cli/protocol.h). It runs
 // the recorded code, so it may crash or hang; perfcast then starts another for the remaining tasks.
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <chrono>
 #include <csignal>
+#include <iostream>
+#include <sstream>
 
 #include "cli/protocol.h"
 #include "replay/replay.h"
@@ -40,10 +43,19 @@ class Channel {
   std::chrono::steady_clock::time_point next_progress_;
 };
 
+// A file without a name, so that nothing is left of it however the worker ends.
+base::Descriptor scratch_file() {
+  const base::TemporaryDirectory folder;
+  return base::open_file(folder.path() / "trace", O_RDWR | O_CREAT);
+}
+
 class Worker {
  public:
   Worker(const Assignment& assignment, Channel& channel)
       : assignment_(assignment), channel_(channel) {
+    base::require(std::filesystem::exists(input_),
+                  "{} is not there where the job runs; --launcher needs it on a shared file system",
+                  assignment.input);
     if (assignment.stored) return;
     device_.emplace(assignment.device, assignment.options.threads);
     try {
@@ -123,14 +135,16 @@ class Worker {
       return launch;
     };
 
+    const bool kept = !task.trace_output.empty();
+    const bool shared = assignment_.machines.size() > 1 && options_.sample == 1;
     if (assignment_.count_only) {
       sched::Simulation& counted = answer.simulations.emplace_back();
       for (const uint64_t accesses : replay.count(channel_.progress(0, 1)))
         counted.ports.push_back({.accesses = accesses});
       finish();
-    } else if (task.trace_output.empty() || launch.groups_interact) {
+    } else if (!(kept || shared) || launch.groups_interact) {
       // What such groups do depends on the order that a machine gives them, so each has a replay.
-      if (assignment_.keep_traces)
+      if (kept)
         write_trace(task.trace_output, replay, launch.layout, finish, channel_.progress(0, 2));
       for (size_t i = 0; i < assignment_.machines.size(); ++i)
         simulate(replay, i, channel_.progress(i, assignment_.machines.size()), answer);
@@ -138,11 +152,12 @@ class Worker {
       mark_sample(answer);
     } else {
       // Each machine wants the groups in another order, so one replay reaches them through a file.
-      write_trace(task.trace_output, replay, launch.layout, finish,
+      const base::Descriptor scratch = kept ? base::Descriptor() : scratch_file();
+      const base::Path file =
+          kept ? task.trace_output : fmt::format("/proc/self/fd/{}", scratch.get());
+      write_trace(file, replay, launch.layout, finish,
                   channel_.progress(0, 1 + assignment_.machines.size()));
-      simulate_stored(task.trace_output, trace::open_trace(task.trace_output).launches.at(0),
-                      answer);
-      if (!assignment_.keep_traces) std::filesystem::remove(task.trace_output);
+      simulate_stored(file, trace::open_trace(file).launches.at(0), answer);
     }
     if (launch.verdict.status == trace::Status::differs && !answer.simulations[0].faults.empty()) {
       launch.verdict.reason += "; it accesses memory out of bounds";
@@ -185,8 +200,14 @@ int main() try {
   ::setrlimit(RLIMIT_CORE, &no_core);
   perfcast::cli::Channel channel;
   try {
-    const auto assignment =
-        perfcast::cli::decode_assignment(perfcast::base::read_file("/proc/self/fd/0"));
+    std::ios::sync_with_stdio(false);
+    std::ostringstream input;
+    input << std::cin.rdbuf();
+    perfcast::base::require(!input.view().empty(), "the launcher gave its job no standard input");
+    auto assignment = perfcast::cli::decode_assignment(input.str());
+    if (assignment.options.threads == 0)
+      assignment.options.threads = perfcast::cli::default_threads();
+    channel.send({.kind = Answer::Kind::started});
     perfcast::cli::Worker worker(assignment, channel);
     channel.send({.kind = Answer::Kind::ready, .text = worker.device_name()});
     for (const perfcast::cli::Task& task : assignment.tasks) channel.send(worker.run(task));

@@ -2,17 +2,19 @@
 
 #include <cstdlib>
 
-#include "base/jobs.h"
+#include "base/answering_job.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace perfcast::cli {
 namespace {
 
 constexpr double build_limit = 1200;  // seconds
+constexpr double no_limit = 1e9;
 
-base::Job::Deadline after(double seconds) {
+base::AnsweringJob::Deadline after(double seconds) {
   return std::chrono::steady_clock::now() +
-         std::chrono::milliseconds(static_cast<int64_t>(std::min(seconds, 1e9) * 1000));
+         std::chrono::milliseconds(static_cast<int64_t>(std::min(seconds, no_limit) * 1000));
 }
 
 base::Command worker_command() {
@@ -26,7 +28,41 @@ base::Command worker_command() {
   return command;
 }
 
-std::string why_it_stopped(base::Job& job, bool started, double limit) {
+std::string last_words(const base::Output& output) {
+  const std::string_view said =
+      std::string_view(output.err).substr(0, output.err.find_last_not_of("\n ") + 1);
+  if (said.empty()) return "";
+  return fmt::format(": {}", said.substr(said.size() - std::min<size_t>(said.size(), 300)));
+}
+
+// Lines that a launcher adds, such as a site's greeting, are passed over.
+std::optional<Answer> next_answer(base::AnsweringJob& job, base::AnsweringJob::Deadline deadline) {
+  while (const std::optional<std::string> line = job.next_line(deadline)) {
+    if (!line->starts_with('{')) continue;
+    try {
+      Answer answer = decode_answer(*line);
+      base::require(answer.kind != Answer::Kind::fatal, "{}", answer.text);
+      return answer;
+    } catch (const base::Json::exception&) {
+      base::fail(
+          "a replay worker's answer cannot be read; a launcher must start one process, and pass "
+          "its output on unchanged");
+    }
+  }
+  return std::nullopt;
+}
+
+void await_start(base::AnsweringJob& job, const base::Launcher& launcher) {
+  if (next_answer(job, after(no_limit))) return;
+  const base::Output output = job.finish();
+  base::fail("{} ({}){}",
+             launcher.empty()
+                 ? "the replay worker did not start"
+                 : fmt::format("--launcher: no replay worker answered through {}", launcher[0]),
+             output.status.describe(), last_words(output));
+}
+
+std::string why_it_stopped(base::AnsweringJob& job, bool started, double limit) {
   const base::Output output = job.finish();
   if (job.timed_out()) {
     return started ? fmt::format(
@@ -36,29 +72,30 @@ std::string why_it_stopped(base::Job& job, bool started, double limit) {
                    : fmt::format("the replay device was still building it after {}",
                                  base::format_seconds(limit));
   }
-  const std::string last_words =
-      output.err.substr(output.err.size() - std::min<size_t>(output.err.size(), 300));
-  return fmt::format("the replay worker died while {} it ({}){}{}",
-                     started ? "running" : "building", output.status.describe(),
-                     last_words.empty() ? "" : ": ", last_words);
+  return fmt::format("the replay worker died while {} it ({}){}", started ? "running" : "building",
+                     output.status.describe(), last_words(output));
 }
 
 }  // namespace
 
-WorkerResults run_workers(Assignment assignment, std::span<const double> limits,
+WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
+                          std::span<const double> limits,
                           const std::function<void(size_t, double)>& progress) {
   WorkerResults results;
   std::vector<Answer>& answers = results.answers;
   while (!assignment.tasks.empty()) {
-    base::Job job(worker_command(), encode(assignment));
+    base::AnsweringJob job(worker_command(), launcher, encode(assignment));
+    await_start(job, launcher);
     const size_t first = answers.size();
     bool started = false;
     double limit = build_limit;
     for (auto deadline = after(limit); answers.size() < limits.size();) {
-      const std::optional<std::string> line = job.next_line(deadline);
-      if (!line) break;
-      Answer answer = decode_answer(*line);
-      base::require(answer.kind != Answer::Kind::fatal, "{}", answer.text);
+      std::optional<Answer> heard = next_answer(job, deadline);
+      if (!heard) break;
+      Answer& answer = *heard;
+      base::require<base::UsageError>(
+          answer.kind != Answer::Kind::started,
+          "--launcher starts each job more than once; ask for one task, as with 'srun -n1'");
       if (answer.kind == Answer::Kind::progress) {
         progress(answers.size(), answer.progress);
         continue;

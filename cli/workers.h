@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "base/job.h"
 #include "cli/protocol.h"
 
 namespace perfcast::cli {
@@ -14,8 +15,10 @@ struct WorkerResults {
 };
 
 // A task that crashes its worker, or takes more than its limit in seconds, is skipped and costs no
-// other. Throws base::Error if there is no device to run on. `progress` gets a task and its share.
-WorkerResults run_workers(Assignment assignment, std::span<const double> limits,
+// other. Time in a launcher's queue does not count. Throws base::Error if there is no device to run
+// on, or the launcher fails. `progress` gets a task and its share.
+WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
+                          std::span<const double> limits,
                           const std::function<void(size_t, double)>& progress);
 
 }  // namespace perfcast::cli

@@ -10,11 +10,20 @@ add_custom_target(man_page ALL DEPENDS ${man_page})
 install(FILES ${man_page} DESTINATION share/man/man1 OPTIONAL)
 install(FILES cli/completion.bash DESTINATION share/bash-completion/completions RENAME perfcast)
 install(FILES LICENSE DESTINATION share/doc/perfcast RENAME copyright)
-install(FILES README.md DESTINATION share/doc/perfcast)
+install(FILES LICENSE README.md DESTINATION share/doc/perfcast)
+# The notices of what is compiled into our programs and pages, as Debian ships them.
+foreach(package libcli11-dev libfmt-dev libisl-dev libtomlplusplus-dev libxxhash-dev libzstd-dev
+                nlohmann-json3-dev node-d3)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/perfcast/third-party
+          RENAME ${package} OPTIONAL)
+endforeach()
 install(DIRECTORY docs DESTINATION share/doc/perfcast)
 install(DIRECTORY examples/host examples/loops examples/mpi examples/tutorial
         DESTINATION share/perfcast/examples)
 install(FILES examples/mvm.c DESTINATION share/perfcast/examples)
+# The manual's links to them are relative.
+file(CREATE_LINK ../../perfcast/examples ${PROJECT_BINARY_DIR}/examples.link SYMBOLIC)
+install(FILES ${PROJECT_BINARY_DIR}/examples.link DESTINATION share/doc/perfcast RENAME examples)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "trace/host_format.h"
+#include "trace/host/format.h"
 
 struct ZSTD_CCtx_s;
 

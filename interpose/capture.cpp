@@ -6,7 +6,7 @@
 #include "interpose/guard.h"
 #include "interpose/hooks.h"
 #include "interpose/queries.h"
-#include "trace/launch_checks.h"
+#include "trace/recording/launch_checks.h"
 
 namespace perfcast::interpose {
 namespace {

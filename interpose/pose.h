@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "trace/recording.h"
+#include "trace/recording/recording.h"
 
 namespace perfcast::interpose {
 

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "interpose/writer.h"
-#include "trace/launch_filter.h"
-#include "trace/totals.h"
+#include "trace/recording/launch_filter.h"
+#include "trace/recording/totals.h"
 
 namespace perfcast::interpose {
 

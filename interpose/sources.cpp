@@ -5,8 +5,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "interpose/guard.h"
-#include "trace/blobs.h"
-#include "trace/recording_folder.h"
+#include "trace/recording/blobs.h"
+#include "trace/recording/folder.h"
 
 namespace perfcast::interpose {
 namespace {

@@ -17,7 +17,7 @@
 
 #include "interpose/session.h"
 #include "interpose/sources.h"
-#include "trace/recording.h"
+#include "trace/recording/recording.h"
 
 namespace perfcast::interpose {
 

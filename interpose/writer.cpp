@@ -11,8 +11,8 @@
 #include "interpose/hooks.h"
 #include "interpose/pose.h"
 #include "interpose/queries.h"
-#include "trace/blobs.h"
-#include "trace/recording_folder.h"
+#include "trace/recording/blobs.h"
+#include "trace/recording/folder.h"
 
 namespace perfcast::interpose {
 namespace {

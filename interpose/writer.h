@@ -18,8 +18,8 @@
 #include <vector>
 
 #include "interpose/sources.h"
-#include "trace/log_lines.h"
-#include "trace/totals.h"
+#include "trace/recording/log_lines.h"
+#include "trace/recording/totals.h"
 
 namespace perfcast::interpose {
 

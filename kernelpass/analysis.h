@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "trace/kernel.h"
+#include "trace/kernel/kernel.h"
 
 namespace llvm {
 class Function;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/kernel.h"
+#include "trace/kernel/kernel.h"
 
 namespace llvm {
 class CallInst;

@@ -1,12 +1,12 @@
-// OpenCL C in, instrumented OpenCL C out. trace/kernel_abi.h says how the result is called.
+// OpenCL C in, instrumented OpenCL C out. trace/kernel/abi.h says how the result is called.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
-#include "trace/kernel.h"
-#include "trace/recording.h"
+#include "trace/kernel/kernel.h"
+#include "trace/recording/recording.h"
 
 namespace perfcast::kernelpass {
 

@@ -3,8 +3,8 @@
 #include <map>
 
 #include "kernelpass/ir.h"
-#include "trace/kernel_abi.h"
-#include "trace/stream.h"
+#include "trace/kernel/abi.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::kernelpass {
 namespace {

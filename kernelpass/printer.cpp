@@ -7,8 +7,8 @@
 #include "kernelpass/embedded.h"
 #include "kernelpass/expressions.h"
 #include "kernelpass/ir.h"
-#include "trace/kernel_abi.h"
-#include "trace/stream.h"
+#include "trace/kernel/abi.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::kernelpass {
 namespace {

@@ -5,7 +5,7 @@
 #include "kernelpass/analysis.h"
 #include "kernelpass/builtins.h"
 #include "kernelpass/ir.h"
-#include "trace/stream.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::kernelpass {
 namespace {

@@ -1,5 +1,5 @@
 // What every generated kernel starts with: the loop that runs a work-group's lanes, and the
-// functions that the passes call. The PC_ constants are those of trace/kernel_abi.h.
+// functions that the passes call. The PC_ constants are those of trace/kernel/abi.h.
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

@@ -10,7 +10,7 @@
 // A pause does the same, but only when the work-item has used up its room for records.
 #pragma once
 
-#include "trace/kernel.h"
+#include "trace/kernel/kernel.h"
 
 namespace llvm {
 class Function;

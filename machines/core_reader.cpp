@@ -132,6 +132,7 @@ void read_core(Settings& settings, Cpu& cpu) {
   const std::string like = settings.text("core.like", "");
   cpu.core_sources = settings.text(
       "core.sources", like.empty() ? cpu.sources : fmt::format("the preset {}, assumed", like));
+  cpu.llvm_name = settings.text("core.llvm", "");
   Core& core = cpu.core;
   read_hierarchy(settings, cpu, core);
   for (size_t unit = 0; unit < unit_count; ++unit) read_unit(settings, unit, core);

@@ -26,6 +26,7 @@ struct Cpu {
 
   Core core;
   std::string core_sources;  // follows "figures from"; says so if the core is another CPU's
+  std::string llvm_name;     // as after -mcpu; empty if LLVM has no model of it
 };
 
 }  // namespace perfcast::machines

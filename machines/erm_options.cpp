@@ -260,6 +260,9 @@ std::vector<std::string> take_erm_options(std::vector<std::string>& words) {
     if (earlier == entries.end()) {
       entries.push_back(start + value);
     } else {
+      base::require<UsageError>(
+          option->name != "function" || *earlier == start + value,
+          "--function is given twice, and roofline takes one; name a function that calls both");
       *earlier = (option->form == Form::list ? *earlier + "," : start) + value;
     }
   }

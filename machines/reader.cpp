@@ -121,7 +121,7 @@ std::string machine_text(const std::string& name) {
   base::require<base::UsageError>(std::filesystem::exists(name, ignored),
                                   "the machine '{}' is neither a file nor a preset ({})", name,
                                   fmt::join(preset_names(), ", "));
-  return base::read_file(name);
+  return base::read_input(name, 1, "a machine file");
 }
 
 }  // namespace perfcast::machines

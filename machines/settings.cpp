@@ -1,7 +1,6 @@
 #include "machines/settings.h"
 
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/toml.h"
 
 namespace perfcast::machines {
 namespace {
@@ -45,12 +45,7 @@ void Settings::add_toml(const std::string& text, const std::string& file) {
                         value.origin, key);
         }
       };
-  try {
-    add(toml::parse(text, file), "");
-  } catch (const toml::parse_error& error) {
-    base::fail("{}:{}: not valid TOML (which must be saved as UTF-8): {}", file,
-               error.source().begin.line, error.description());
-  }
+  add(base::parse_toml(text, file), "");
   // Among one file's keys, `reject` blames the one that it is given first.
   for (auto& [key, value] : values_) value.order = next_order_;
 }

@@ -1,5 +1,7 @@
 #include "mpi/fit.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -172,9 +174,9 @@ std::map<std::string, std::vector<Point>> points_of(const std::vector<Timing>& t
     grouped[timing.site][timing.ranks].push_back(&timing);
   }
   std::map<std::string, std::vector<Point>> sites;
-  size_t partial = 0;
+  std::vector<std::string> partial;
   for (auto& [site, by_ranks] : grouped) {
-    partial += by_ranks.size() < runs.size() ? 1 : 0;
+    if (by_ranks.size() < runs.size()) partial.push_back(site);
     for (const auto& [ranks, names] : runs) {
       std::vector<double> seconds;
       double bytes = 0;
@@ -185,9 +187,13 @@ std::map<std::string, std::vector<Point>> points_of(const std::vector<Timing>& t
       sites[site].push_back({ranks, seconds.empty() ? 0 : trimmed_mean(seconds), bytes});
     }
   }
-  if (partial > 0)
-    warnings.push_back(fmt::format(
-        "Sites missing at some numbers of ranks, and taken as 0 s there: {}.", partial));
+  if (!partial.empty()) {
+    const size_t named = std::min<size_t>(partial.size(), 3);
+    warnings.push_back(
+        fmt::format("Sites missing at some numbers of ranks, and taken as 0 s there: {} ({}{}).",
+                    partial.size(), fmt::join(std::span(partial).first(named), ", "),
+                    named < partial.size() ? " and others" : ""));
+  }
   return sites;
 }
 

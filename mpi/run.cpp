@@ -5,29 +5,17 @@
 #include <memory>
 
 #include "base/process.h"
-#include "base/text.h"
 
 namespace perfcast::mpi {
-namespace {
 
-// Any other program would run in earnest, and write the user's files.
-void require_prediction(const std::string& name) {
-  const char* path = name.find('/') == std::string::npos ? std::getenv("PATH") : nullptr;
-  for (const std::string& folder : base::split(path != nullptr ? path : "", ':')) {
-    const base::Path file = base::Path(folder) / name;
-    if (::access(file.c_str(), X_OK) != 0 || std::filesystem::is_directory(file)) continue;
-    base::require(
-        base::read_file(file).find("PERFCAST_RANKS_PER_NODE") != std::string::npos,
-        "{} was not built by `perfcast cc --for mpi-predict`; name that program, without mpirun",
-        name);
-    return;
-  }
+void require_prediction(const base::Path& program) {
+  base::require(
+      base::read_file(program).find("PERFCAST_RANKS_PER_NODE") != std::string::npos,
+      "{} was not built by `perfcast cc --for mpi-predict`; name that program, without mpirun",
+      program.string());
 }
 
-}  // namespace
-
 Trace run_ranks(const RunOptions& options, uint32_t ranks, const machines::Cluster& cluster) {
-  require_prediction(options.argv.at(0));
   const base::TemporaryDirectory scratch;
   const base::Path file = scratch.path() / "trace";
   std::string hints;
@@ -47,8 +35,12 @@ Trace run_ranks(const RunOptions& options, uint32_t ranks, const machines::Clust
       word.replace(at, mark.size(), std::to_string(ranks));
   }
   const base::ExitStatus status = base::run_in_foreground(command);
-  base::require(status.ok(), "there is no prediction for {} ranks ({}){}", ranks, status.describe(),
-                status.signal != 0 ? "; all ranks share this machine's memory" : "");
+  if (!status.ok()) {
+    throw RunFailed(
+        fmt::format("there is no prediction for {} ranks ({}){}", ranks, status.describe(),
+                    status.signal != 0 ? "; all ranks share this machine's memory" : ""),
+        status.code);
+  }
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(file.c_str(), "rb"),
                                                                std::fclose);
   Trace trace;

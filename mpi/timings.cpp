@@ -11,7 +11,8 @@
 namespace perfcast::mpi {
 namespace {
 
-constexpr size_t most_bytes = 64 << 20;
+constexpr size_t most_lines = 1 << 20;  // as in a spreadsheet
+constexpr size_t most_cells = 1 << 24;
 constexpr size_t most_title_rows = 20;
 
 struct Row {
@@ -41,22 +42,32 @@ std::vector<Row> rows_of(std::string_view text, char separator, size_t most) {
   }
   if (quoted) rows.back().cells = {"\""};
   for (Row& row : rows) {
-    for (std::string& cell : row.cells) cell = base::trimmed(cell);
+    for (std::string& cell : row.cells) {
+      constexpr std::string_view no_break = "\u00a0";
+      for (size_t at = 0; (at = cell.find(no_break, at)) != std::string::npos;)
+        cell.replace(at, no_break.size(), "  ");
+      cell = base::trimmed(cell);
+    }
   }
   return rows;
-}
-
-// "1.024" and "1,024" are no rank counts that we could be sure of.
-bool has_thousands(const std::string& text) {
-  return text.size() > 4 && text.find_first_of(".,") == text.size() - 4;
 }
 
 using Columns = std::map<std::string, size_t>;
 
 class Reader {
  public:
-  Reader(const std::string& file, Columns columns, char separator)
-      : file_(file), columns_(std::move(columns)), separator_(separator) {}
+  Reader(const std::string& file, Columns columns, char separator, const std::vector<Row>& rows)
+      : file_(file), columns_(std::move(columns)), separator_(separator) {
+    for (const Row& row : rows) {
+      for (const char* name : {"seconds", "bytes", "calls"}) {
+        const std::string text = cell(row, name);
+        const size_t mark = text.find_first_of(".,");
+        if (mark != std::string::npos && !base::may_have_thousands(text))
+          points_.insert(text[mark]);
+      }
+    }
+    if (points_.empty()) points_.insert(separator == ';' ? ',' : '.');
+  }
 
   Timing timing(const Row& row) const {
     const auto optional = [&](const char* name) {
@@ -65,7 +76,7 @@ class Reader {
     base::require(row.cells[0] != "\"", "{}:{}: a quote is never closed", file_, row.line);
     const double ranks = number(row, "ranks");
     base::require(ranks >= 1 && ranks <= 1e9 && ranks == std::floor(ranks) &&
-                      !has_thousands(cell(row, "ranks")),
+                      !base::may_have_thousands(cell(row, "ranks")),
                   "{}:{}: ranks is '{}', and must be a whole number from 1 up, without separators",
                   file_, row.line, cell(row, "ranks"));
     base::require(!cell(row, "site").empty(), "{}:{}: the site is missing", file_, row.line);
@@ -87,7 +98,13 @@ class Reader {
   // A spreadsheet that separates with anything but commas may use them as decimal points.
   double number(const Row& row, const char* name) const {
     std::string text = cell(row, name);
-    if (separator_ != ',') std::ranges::replace(text, ',', '.');
+    if (separator_ != ',') {
+      base::require(!base::may_have_thousands(text) || points_ == std::set{text[text.size() - 4]},
+                    "{}:{}: {} is '{}', which may be thousands or a fraction; write it without "
+                    "separators, or with four decimals",
+                    file_, row.line, name, text);
+      std::ranges::replace(text, ',', '.');
+    }
     double value = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
     base::require(
@@ -100,24 +117,33 @@ class Reader {
   const std::string& file_;
   Columns columns_;
   char separator_;
+  std::set<char> points_;  // the decimal points of those numbers that leave no doubt
 };
 
 std::vector<Timing> read_table(std::string_view text, const std::string& file, char separator,
                                const Row& header, const Columns& columns) {
-  const Reader reader(file, columns, separator);
+  const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
+  std::vector<Row> rows = rows_of(text, separator, SIZE_MAX);
+  std::erase_if(rows, [&](const Row& row) {
+    return row.line <= header.line || std::ranges::none_of(row.cells, is_filled) ||
+           row.cells == header.cells;
+  });
+  const Reader reader(file, columns, separator, rows);
   std::vector<Timing> timings;
   std::set<std::tuple<std::string, uint32_t, std::string>> seen;
-  for (const Row& row : rows_of(text, separator, SIZE_MAX)) {
-    const auto is_filled = [](const std::string& cell) { return !cell.empty(); };
-    if (row.line <= header.line || std::ranges::none_of(row.cells, is_filled) ||
-        row.cells == header.cells)
-      continue;
+  std::map<std::string, std::string> spellings;  // each site's first
+  for (const Row& row : rows) {
     base::require(
         row.cells.size() <= header.cells.size() ||
             std::none_of(row.cells.begin() + header.cells.size(), row.cells.end(), is_filled),
         "{}:{}: the row has more cells than the header; is a decimal comma not quoted?", file,
         row.line);
-    const Timing& one = timings.emplace_back(reader.timing(row));
+    Timing& one = timings.emplace_back(reader.timing(row));
+    one.site = spellings.try_emplace(base::lower_case(one.site), one.site).first->second;
+    base::require(
+        spellings.size() == 1 || !(spellings.contains("total") || spellings.contains("totals")),
+        "{}:{}: a total among the sites would count their time twice; remove its rows", file,
+        row.line);
     base::require(seen.emplace(one.site, one.ranks, one.run).second,
                   "{}:{}: this site, ranks and run are there twice; give each run its own number",
                   file, row.line);
@@ -142,7 +168,15 @@ std::vector<Timing> timings_of(const std::vector<Profile>& runs, const std::stri
 }
 
 std::vector<Timing> read_timings(std::string_view text, const std::string& file) {
-  base::require(text.size() <= most_bytes, "{} is over 64 MiB; keep only the rows to fit", file);
+  size_t lines = 0;
+  size_t cells = 0;
+  for (const char c : text) {
+    lines += c == '\n' ? 1 : 0;
+    cells += c == ',' || c == ';' || c == '\t' || c == '|' || c == '\r' ? 1 : 0;
+    if (lines > most_lines || cells > most_cells)
+      base::fail("{} has over {} rows or {} cells; keep only those to fit", file,
+                 base::with_commas(most_lines), base::with_commas(most_cells));
+  }
   base::require(text.find('\0') == std::string_view::npos,
                 "{} is not text in UTF-8; save it as CSV UTF-8", file);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "trace/blobs.h"
+#include "trace/recording/blobs.h"
 
 namespace perfcast::replay {
 

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "trace/kernel_abi.h"
+#include "trace/kernel/abi.h"
 
 namespace perfcast::replay {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "trace/stream.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::replay {
 
@@ -14,7 +14,7 @@ struct Plan {
   // No group can affect what another does, so they may run at the same time.
   bool independent_groups = true;
 
-  std::vector<uint64_t> words;          // trace/kernel_abi.h; those of a group are still zero
+  std::vector<uint64_t> words;          // trace/kernel/abi.h; those of a group are still zero
   std::vector<uint64_t> memory_places;  // for each of the launch's Memories
   std::vector<std::pair<uint64_t, std::vector<uint8_t>>> constants;  // place and content
   uint64_t bytes = 0;                                                // of all those

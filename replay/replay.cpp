@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/thread_team.h"
 #include "replay/verify.h"
-#include "trace/kernel_abi.h"
+#include "trace/kernel/abi.h"
 
 namespace perfcast::replay {
 namespace {

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "replay/memory.h"
-#include "trace/replayed.h"
+#include "trace/kernel/replayed.h"
 
 namespace perfcast::replay {
 

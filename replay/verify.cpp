@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "trace/blobs.h"
+#include "trace/recording/blobs.h"
 
 namespace perfcast::replay {
 namespace {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "replay/plan.h"
-#include "trace/replayed.h"
+#include "trace/kernel/replayed.h"
 
 namespace perfcast::replay {
 

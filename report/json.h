@@ -1,28 +1,12 @@
-// Results as JSON values, for the parts of `report` that build on them.
+// What every JSON result has in common.
 #pragma once
 
 #include "base/json.h"
-#include "report/report.h"
 
 namespace perfcast::report {
 
 using Json = nlohmann::ordered_json;
 
 inline constexpr int schema = 1;
-
-// What `report_json` writes.
-Json report_document(std::span<const Report> reports);
-
-// The parts that launches and host code have in common.
-Json level_json(const cachesim::LevelCounts& level);
-Json level_json(const sched::HostLevelCounts& level);
-Json dram_json(const cachesim::DramCounts& dram);
-Json reuse_json(const cachesim::ReuseHistogram& histogram, uint32_t line);
-Json finding_json(const advice::Finding& finding);
-
-Json machine_json(const machines::Machine& machine);
-Json machine_json(const machines::Cpu& cpu);
-Json machine_json(const machines::Cluster& cluster);
-Json host_json(const HostReport& host);
 
 }  // namespace perfcast::report

@@ -16,6 +16,5 @@ add_custom_command(
   DEPENDS ${page_sources} ${PERFCAST_D3} ${PERFCAST_D3_LICENCE}
   VERBATIM)
 
-target_sources(perfcast_report PRIVATE html.cpp html_host.cpp html_launch.cpp page.cpp)
 perfcast_embed(perfcast_report perfcast::report::page_files page/page.html ${bundle}/main.js
                ${bundle}/main.css ${bundle}/d3.js ${bundle}/d3.licence)

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "rewriter/ast.h"
-#include "trace/host_sites.h"
+#include "trace/host/sites.h"
 
 namespace perfcast::rewriter {
 

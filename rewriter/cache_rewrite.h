@@ -8,7 +8,7 @@
 
 #include "base/embedded.h"
 #include "rewriter/command_line.h"
-#include "trace/host_sites.h"
+#include "trace/host/sites.h"
 
 namespace perfcast::rewriter {
 

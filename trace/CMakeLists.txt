@@ -1,8 +1,15 @@
-include(recording.cmake)
+# The static archive, so that libtrace.so brings no second libzstd into the app.
+find_library(PERFCAST_ZSTD NAMES libzstd.a zstd REQUIRED)
+
+perfcast_library(perfcast_recording
+  SOURCES recording/blobs.cpp recording/folder.cpp recording/launch_checks.cpp
+          recording/launch_filter.cpp recording/log_lines.cpp recording/recording.cpp
+          recording/totals.cpp
+  USES perfcast_base ${PERFCAST_ZSTD})
+
+set(cold dag/app.cpp dag/function_choice.cpp host/sites.cpp kernel/trace_header.cpp mpi_profile.cpp)
 perfcast_library(perfcast_trace
-  SOURCES host_file.cpp host_items.cpp host_recording.cpp host_sites.cpp mpi_profile.cpp stream.cpp text_trace.cpp
-          trace_file.cpp trace_header.cpp
+  SOURCES ${cold} dag/expander.cpp host/file.cpp host/items.cpp host/recording.cpp
+          host/text_trace.cpp kernel/stream.cpp kernel/trace_file.cpp
   USES perfcast_recording)
-set_source_files_properties(host_sites.cpp mpi_profile.cpp trace_header.cpp PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})
-target_sources(perfcast_trace PRIVATE dag_app.cpp dag_expander.cpp function_choice.cpp)
-set_source_files_properties(dag_app.cpp function_choice.cpp PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})
+set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "trace/recording.h"
-#include "trace/recording_folder.h"
+#include "trace/recording/folder.h"
+#include "trace/recording/recording.h"
 
 namespace perfcast::trace {
 
@@ -21,7 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t most_bytes = 256 << 20;
 constexpr uint32_t most_ranks = 1 << 24;
-constexpr int deepest = 16;
 
 MpiProfile read_one(const base::Path& recording, const base::Path& name) {
   StoredFile file(recording, name);
@@ -29,18 +28,15 @@ MpiProfile read_one(const base::Path& recording, const base::Path& name) {
   base::require(file.size() <= most_bytes, "{} is over 256 MiB, and so no MPI profile", path);
   std::string buffer(file.size(), '\0');
   try {
-    const auto profile = base::Json::parse(file.read(buffer), [&](int depth, auto, auto&) {
-                           base::require(depth <= deepest, "{} is nested too deeply", path);
-                           return true;
-                         }).get<MpiProfile>();
+    const auto profile = base::parse_json(file.read(buffer)).get<MpiProfile>();
     const auto is_sound = [&](const MpiSite& site) {
       return site.seconds >= 0 && (site.sent.empty() || site.sent.rbegin()->first < profile.ranks);
     };
     base::require(profile.rank < profile.ranks && profile.ranks <= most_ranks &&
                       std::ranges::all_of(profile.sites, is_sound),
-                  "{} is damaged: a rank or a time in it is impossible", path);
+                  "a rank or a time in it is impossible");
     return profile;
-  } catch (const base::Json::exception& error) {
+  } catch (const std::exception& error) {
     base::fail("{} is damaged; remove it to read the other ranks: {}", path, error.what());
   }
 }

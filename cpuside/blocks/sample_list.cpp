@@ -69,7 +69,10 @@ Samples parse_sample_list(std::string_view text, const base::Path& folder) {
   Samples samples{.method = "list", .event = "samples"};
   std::map<base::Path, uint32_t> numbers;
   size_t number = 0;
-  for (const std::string& whole : base::split(text, '\n')) {
+  while (!text.empty()) {
+    const std::string_view written = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(written.size() + 1, text.size()));
+    const std::string_view whole = base::trimmed(written);
     ++number;
     base::require(whole.find('\r') >= whole.size() - 1,
                   "line {} ends in a bare CR; save the list with LF or CRLF", number);

@@ -20,7 +20,7 @@ SampledRun sample(const base::Command& command, const SamplingOptions& options) 
 }
 
 Samples read_samples(const base::Path& file) {
-  const std::string bytes = base::read_file(file);
+  const std::string bytes = base::read_input(file, 4096, "a file of samples");
   const bool is_perf_data = bytes.starts_with("PERFILE2") || bytes.starts_with("2ELIFREP") ||
                             bytes.starts_with("PERFFILE");
   try {

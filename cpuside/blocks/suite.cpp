@@ -3,13 +3,13 @@
 #include <fmt/ranges.h>
 #include <fnmatch.h>
 #include <glob.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "base/toml.h"
 #include "base/words.h"
 
 namespace perfcast::blocks {
@@ -47,12 +47,7 @@ class Reader {
       : file_(file),
         root_(absolute(file).lexically_normal().parent_path()),
         state_(std::move(state)) {
-    try {
-      top_ = toml::parse(base::read_file(file), file.string());
-    } catch (const toml::parse_error& error) {
-      base::fail("{}:{}: not valid TOML (which must be saved as UTF-8): {}", file.string(),
-                 error.source().begin.line, error.description());
-    }
+    top_ = base::parse_toml(base::read_input(file, 1, "a suite file"), file);
   }
 
   std::vector<Combination> read() {

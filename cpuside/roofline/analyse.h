@@ -5,7 +5,7 @@
 #pragma once
 
 #include "cpuside/roofline/result.h"
-#include "trace/dag.h"
+#include "trace/dag/dag.h"
 
 namespace perfcast::roofline {
 

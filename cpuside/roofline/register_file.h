@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "trace/dag.h"
+#include "trace/dag/dag.h"
 
 namespace perfcast::roofline {
 

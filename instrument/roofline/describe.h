@@ -8,7 +8,7 @@
 
 #include <map>
 
-#include "trace/dag_code.h"
+#include "trace/dag/code.h"
 
 namespace perfcast::instrument {
 

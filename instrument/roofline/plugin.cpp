@@ -10,7 +10,7 @@
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include "instrument/roofline/describe.h"
-#include "trace/dag_module.h"
+#include "trace/dag/module.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "trace/dag_wire.h"
+#include "trace/dag/wire.h"
 
 namespace {
 

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "trace/dag.h"
+#include "trace/dag/dag.h"
 
 namespace perfcast::instrument {
 

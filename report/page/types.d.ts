@@ -1,4 +1,4 @@
-// The data that report/html.cpp, html_launch.cpp and html_host.cpp put in the page. Keys that
+// The data that report/memory/html.cpp, html_launch.cpp and html_host.cpp put in the page. Keys that
 // docs/reports.md describes mean the same here.
 
 /** A section of the page, or of a launch. It is left out if `draw` gives null. */
@@ -491,3 +491,27 @@ interface MpiFit {
     estimates: MpiEstimate[];
   }[];
 }
+
+/** Each figure is its value and its text. */
+interface ChangedMetric {
+  name: string;
+  before: [number, string];
+  after: [number, string];
+  change: [number, string];
+}
+
+interface Change {
+  name: string;
+  remarks: { text: string; warns: boolean }[];
+  metrics: ChangedMetric[];
+}
+
+interface Link {
+  latency_us: number;
+  gb_per_second: number;
+}
+
+type ListedMachine =
+  | (Machine & { kind: "gpu" })
+  | (Description<CacheLevel & { latency: number }> & { kind: "cpu"; dram_latency: number })
+  | (Description<never> & { kind: "cluster"; network: Link; node: Link & { ranks: number } });

@@ -16,23 +16,14 @@ namespace {
 
 using base::Json;
 
-constexpr size_t most_bytes = 64 << 20;
-constexpr int deepest = 32;
 constexpr size_t most_statements = 200;
 
 // Gives what `use` makes of the file, and names the file in whatever goes wrong.
 template <class Use>
 auto with_json(const base::Path& file, Use use) {
-  std::error_code absent;
-  const uintmax_t size = std::filesystem::file_size(file, absent);
-  base::require(absent || size <= most_bytes, "{} is over 64 MiB, and so no schedule",
-                file.string());
-  const std::string text = base::read_file(file);
+  const std::string text = base::read_input(file, 64, "a JSCOP or a generation");
   try {
-    return use(Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-      base::require(depth <= deepest, "it is nested over {} levels deep", deepest);
-      return true;
-    }));
+    return use(base::parse_json(text));
   } catch (const Json::exception& error) {
     base::fail("{} is not a JSCOP file or a generation in UTF-8: {}", file.string(), error.what());
   } catch (const isl::exception& error) {

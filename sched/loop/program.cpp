@@ -2,12 +2,11 @@
 
 #include <fmt/ranges.h>
 
-#include <thread>
-
 #include "base/embedded.h"
 #include "base/job_runner.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "base/thread_team.h"
 #include "base/words.h"
 #include "sched/loop/code.h"
 
@@ -93,7 +92,7 @@ void Program::build(std::vector<Build>& builds) const {
                     settings_.compile_seconds});
   }
   base::run_jobs(
-      jobs, {std::max(1U, std::thread::hardware_concurrency())}, [](size_t) {},
+      jobs, {base::available_processors()}, [](size_t) {},
       [&](size_t i, const base::JobEnd& end) {
         builds[i].timed_out = end.timed_out;
         if (end.timed_out) builds[i].failure = "the compiler took too long";

@@ -9,8 +9,6 @@
 namespace perfcast::loop {
 namespace {
 
-constexpr size_t most_bytes = 1 << 20;
-
 // Polyite's keys for its other samplers, its classifier, its islands and its own bookkeeping.
 constexpr std::string_view without_meaning =
     "barvinokBinary barvinokLibraryPath benchmarkingSurrenderTimeout completeSchedules "
@@ -35,7 +33,6 @@ struct Entry {
 };
 
 std::map<std::string, Entry> entries_of(std::string_view text, const std::string& file) {
-  base::require(text.size() <= most_bytes, "{} is over 1 MiB, and so no .properties file", file);
   base::require(text.find('\0') == std::string_view::npos,
                 "{} is not text in UTF-8; save it as that", file);
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -97,6 +94,7 @@ class Reader {
   double number(double least, double most, bool whole) const {
     std::string text = last_.value;
     if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+    expect(!whole || !base::may_have_thousands(text), "written without separators");
     const std::vector<std::string> parts = base::split(text, '/');
     const std::optional<double> below = parts.size() == 2 ? number_in(parts[1]) : 1;
     const double value = number_in(parts[0]).value_or(NAN) / below.value_or(NAN);

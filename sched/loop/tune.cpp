@@ -222,6 +222,10 @@ Result tune_jscop(const base::Path& file, const std::map<std::string, int64_t>& 
                                          parameter.id, assumed_size));
     }
   }
+  for (const auto& [name, size] : sizes) {
+    if (std::ranges::count(nest.parameters, name, &trace::NestParameter::id) == 0)
+      region.notes.push_back(fmt::format("paramValMappings sets {}, which is no parameter.", name));
+  }
   const Models models(isl, nest, typical, settings, false);
   State state(job.state);
   std::vector<std::string> command = settings.command.argv;

@@ -9,7 +9,7 @@
 #include "cachesim/counts.h"
 #include "machines/cpu.h"
 #include "sched/threads/walk.h"
-#include "trace/host.h"
+#include "trace/host/host.h"
 
 namespace perfcast::sched {
 

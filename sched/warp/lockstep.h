@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "trace/stream.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::sched {
 

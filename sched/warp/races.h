@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sched/warp/result.h"
-#include "trace/stream.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::sched {
 

@@ -9,7 +9,7 @@
 
 #include "machines/machine.h"
 #include "sched/warp/result.h"
-#include "trace/stream.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::sched {
 

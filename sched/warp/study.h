@@ -10,7 +10,7 @@
 
 #include "cachesim/coalescer.h"
 #include "sched/warp/result.h"
-#include "trace/stream.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::sched {
 

@@ -139,3 +139,9 @@ def test_a_large_page_drops_the_lightest_blocks_and_says_so(tmp_path):
     left_out = int(re.search(f"leaves out the last (\\d+) of {count} blocks", page)[1])
     assert len(page) < 10_000_000
     assert f'"{TEXT + left_out:#x}"' in page and f'"{TEXT + left_out - 1:#x}"' not in page
+
+
+def test_a_machine_stands_for_its_cpu_in_llvm(samples):
+    by_preset = blocks("--input", samples, "-m", "zen3", "--json", "-").stdout
+    assert by_preset == blocks("--input", samples, "--cpu", "znver3", "--json", "-").stdout
+    assert "core.llvm" in blocks("--input", samples, "-m", "ideal", check=False).stderr

@@ -144,7 +144,7 @@ def test_several_machines_and_trace_files_give_the_same(transpose, tmp_path):
 
 
 def test_an_interrupt_leaves_no_scratch_files(transpose, tmp_path):
-    command = [PERFCAST, "report", transpose, "-m", "gtx480,v100,a100", "--reuse"]
+    command = [PERFCAST, "replay", transpose, "-m", "gtx480,v100,a100", "--trace", "/dev/null"]
     with subprocess.Popen(command, env={**os.environ, "TMPDIR": str(tmp_path)}) as process:
         while not list(tmp_path.glob("*/*.trace")) and process.poll() is None:
             time.sleep(0.001)

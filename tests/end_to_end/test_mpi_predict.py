@@ -251,3 +251,16 @@ def test_fortran_in_objects_and_an_archive_with_units_and_a_hint(tmp_path):
         cc(*hint, "flang-new-19", "main.o", "libhalve.a", "-o", "app")
         done = run(PERFCAST, "mpi", "predict", "-n", 2, "--json", "-", "--", "./app", cwd=tmp_path)
         assert done.stdout.count(f'"messages_sent": {messages},') == 2
+
+
+def test_several_clusters_and_the_programs_own_failure(tmp_path):
+    body = """if (rank == 0) MPI_Send(bytes, 1000000, MPI_BYTE, 1, 0, world);
+        if (rank == 1) MPI_Recv(bytes, 1000000, MPI_BYTE, 0, 0, world, MPI_STATUS_IGNORE);
+        if (n > 0) exit(n);"""
+    app = program(tmp_path, body)
+    for name, rate in [("slow", 0.01), ("fast", 0.02)]:
+        text = f'kind = "cluster"\n[network]\nlatency_us = 1\ngb_per_second = {rate}\n'
+        (tmp_path / name).write_text(text)
+    both = predict(2, app, flags=["-m", f"{tmp_path / 'slow'},{tmp_path / 'fast'}"])["results"]
+    assert [one["seconds"] for one in both] == pytest.approx([0.1, 0.05], rel=0.05)
+    assert run(PERFCAST, "mpi", "predict", "-n", 2, "--", app, 7, check=False).returncode == 7

@@ -443,3 +443,26 @@ def test_mpi_has_its_prediction_profile_and_formulas(page, tmp_path):
     assert page.rows("#mpi")[0][2] == "20" and len(page.all("#mpi rect title")) == 2
     show("mpi", "fit", ROOT / "benchmarks/counters/sweep3d-taub.csv")
     assert page.rows("#fit")[0][0] == "site10" and "At 200 ranks" in page.text("#fit")
+
+
+def shown(page, *words):
+    run(PERFCAST, *words, "--html", page.path, check=False)
+    page.driver.get(page.path.as_uri())
+    page.settle()
+
+
+def test_a_comparison_and_its_gate(page, tmp_path):
+    source = "kernel void fill(global int* a) { a[get_global_id(0) * STRIDE] = 1; }"
+    launches = [Launch("fill", [1024], [64], [Buffer(8192, "int32")])]
+    for stride in (1, 8):
+        recording = record(tmp_path, app(tmp_path, source, launches, f"-DSTRIDE={stride}"))
+        run(PERFCAST, "report", recording, "--json", tmp_path / f"<b>{stride}")
+    shown(page, "diff", tmp_path / "<b>1", tmp_path / "<b>8", "--fail-on", "sectors=5%")
+    assert "sectors 128 1,024 +700.0%" in page.text("#changes") and "<b>8" in page.text("h1")
+    assert "the gate failed" in page.text("#gate .bad:last-child")
+
+
+def test_machines_of_every_kind(page):
+    shown(page, "machines", "v100,zen3,ethernet", "--set", "gpu.sms=40")
+    assert [node.text for node in page.all("#machines h3")] == ["v100", "zen3", "ethernet"]
+    assert "40 SMs" in page.text("#machines") and "GB/s" in page.text("#machines")

@@ -1,15 +1,16 @@
 // Feeds the readers of host traces. Any input must give a base::Error, or runs that keep the
-// promises of trace/host.h. Checksums would stop nearly every mutation, so an input is used three
-// times: as a text trace, as a stored one, and as the facts and items of one that is well framed.
+// promises of trace/host/host.h. Checksums would stop nearly every mutation, so an input is used
+// three times: as a text trace, as a stored one, and as the facts and items of one that is well
+// framed.
 #include <zstd.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
-#include "trace/host.h"
-#include "trace/host_format.h"
-#include "trace/recording.h"
+#include "trace/host/format.h"
+#include "trace/host/host.h"
+#include "trace/recording/recording.h"
 
 namespace perfcast::trace {
 namespace {

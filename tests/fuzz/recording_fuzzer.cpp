@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "trace/blobs.h"
+#include "trace/recording/blobs.h"
 
 namespace {
 

@@ -11,7 +11,7 @@
 #include "base/hash.h"
 #include "machines/reader.h"
 #include "sched/warp/simulate.h"
-#include "trace/trace_file.h"
+#include "trace/kernel/trace_file.h"
 
 namespace perfcast {
 namespace {

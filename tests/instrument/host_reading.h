@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "trace/host.h"
+#include "trace/host/host.h"
 
 namespace perfcast::trace {
 

@@ -8,7 +8,7 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "tests/instrument/host_reading.h"
-#include "trace/recording.h"
+#include "trace/recording/recording.h"
 
 namespace perfcast::trace {
 namespace {

@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "trace/blobs.h"
-#include "trace/log_lines.h"
-#include "trace/totals.h"
+#include "trace/recording/blobs.h"
+#include "trace/recording/log_lines.h"
+#include "trace/recording/totals.h"
 
 namespace perfcast::trace {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "trace/blobs.h"
+#include "trace/recording/blobs.h"
 
 namespace perfcast::trace {
 namespace {

@@ -1,10 +1,10 @@
-#include "report/chart.h"
+#include "report/chart/chart.h"
 
 #include <gmock/gmock.h>
 
 #include <cmath>
 
-#include "report/chart_ruler.h"
+#include "report/chart/ruler.h"
 
 namespace perfcast::report::chart {
 namespace {

@@ -1,9 +1,11 @@
 // The page's sections, in order.
 import { advice } from "./advice.js";
 import { blocksViews } from "./blocks.js";
+import { changes, gate } from "./changes.js";
 import { comparison } from "./comparison.js";
 import { cpus, host, hostAdvice } from "./host.js";
 import { launches } from "./launches.js";
+import { machines } from "./machines.js";
 import { model } from "./model.js";
 import { mpiViews } from "./mpi.js";
 import { notes } from "./notes.js";
@@ -12,6 +14,7 @@ import { rooflineViews } from "./roofline.js";
 import { tune } from "./tune.js";
 
 export const views = [
+  gate,
   advice,
   hostAdvice,
   notes,
@@ -25,4 +28,6 @@ export const views = [
   ...blocksViews,
   tune,
   ...mpiViews,
+  changes,
+  machines,
 ];

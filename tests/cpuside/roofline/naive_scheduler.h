@@ -6,7 +6,7 @@
 #include <list>
 
 #include "cpuside/roofline/result.h"
-#include "trace/dag.h"
+#include "trace/dag/dag.h"
 
 namespace perfcast::roofline {
 

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "trace/host.h"
+#include "trace/host/host.h"
 
 namespace perfcast::sched {
 

@@ -1,0 +1,36 @@
+#include "cli/shared_flags.h"
+
+#include "base/words.h"
+
+namespace perfcast::cli {
+
+void ResultFiles::declare(Flags& flags, const char* picture) {
+  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, json);
+  flags.text({"--html", "FILE", "write it as a page that works offline"}, html);
+  if (picture != nullptr)
+    flags.text({"--plot", "FILE", fmt::format("draw {}, as .png or .svg", picture)}, plot);
+}
+
+void ResultFiles::check(const std::vector<std::string>& inputs,
+                        std::vector<std::string> others) const {
+  others.insert(others.end(), {json, html, plot});
+  check_writable(others);
+  for (const std::string& input : inputs) check_apart(input, others);
+  if (!plot.empty()) report::image_format(plot);
+}
+
+std::vector<Form> ResultFiles::forms(Text as_json, Text as_html, const Picture& as_plot,
+                                     std::vector<Form> others) const {
+  others.insert(others.end(), {{json, std::move(as_json)},
+                               {html, std::move(as_html)},
+                               {plot, [=, this] { return as_plot(report::image_format(plot)); }}});
+  return others;
+}
+
+void JobOptions::declare(Flags& flags, const char* what, const std::string& usual) {
+  flags.number({"--jobs", "N", fmt::format("{} at a time ({})", what, usual)}, jobs, 1, 4096);
+  flags.parsed({"--launcher", "COMMAND", "start each through this, such as 'srun -n1'"},
+               [this](const std::string& text) { launcher = base::split_words(text); });
+}
+
+}  // namespace perfcast::cli

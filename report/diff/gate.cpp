@@ -1,0 +1,209 @@
+#include "report/diff/gate.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "advice/advise.h"
+
+namespace perfcast::report {
+namespace {
+
+// So that a change of exactly the limit passes, however the limit was rounded.
+constexpr double rounding = 1e-12;
+
+class Judge {
+ public:
+  Judge(const std::vector<Waiver>& waivers, bool several_machines)
+      : waivers_(waivers), several_machines_(several_machines) {}
+
+  void turn_to(const std::string& machine, const Entry& entry) {
+    machine_ = machine;
+    entry_ = &entry;
+    kernels_.insert(entry.kernel);
+  }
+
+  void count(const std::string& check) {
+    if (std::ranges::none_of(waivers_, [&](const Waiver& one) { return covers(one, check); }))
+      ++gate_.checks;
+  }
+
+  void fail(const std::string& check, const std::string& detail) {
+    bool waived = false;
+    for (const Waiver& waiver : waivers_) {
+      if (!covers(waiver, check)) continue;
+      waived = true;
+      used_.insert(&waiver);
+    }
+    gate_.failures.push_back(
+        {machine_, entry_->kernel, entry_->number, check,
+         fmt::format("{}{}: {}: {}", entry_->name(), several_machines_ ? " on " + machine_ : "",
+                     check, detail),
+         waived});
+  }
+
+  void check_status(const Entry& entry) {
+    if (entry.status == "skipped" || entry.status == "differs")
+      fail(entry.status, entry.reason.substr(0, entry.reason.find('\n')));
+  }
+
+  Gate finish(std::vector<std::string> problems, std::vector<std::string> notes) {
+    gate_.problems = std::move(problems);
+    gate_.notes = std::move(notes);
+    for (const Waiver& waiver : waivers_) {
+      if (used_.contains(&waiver)) continue;
+      gate_.notes.push_back(fmt::format("--waive {}{}{} matches nothing: {}", waiver.kernel,
+                                        waiver.check.empty() ? "" : ":", waiver.check,
+                                        kernels_.contains(waiver.kernel)
+                                            ? "there is no such failure"
+                                            : "there is no such kernel"));
+    }
+    if (gate_.checks == 0 && gate_.passed())
+      gate_.problems.emplace_back("nothing was checked, as everything is waived");
+    return gate_;
+  }
+
+ private:
+  bool covers(const Waiver& waiver, const std::string& check) const {
+    return waiver.kernel == entry_->kernel && (waiver.check.empty() || waiver.check == check);
+  }
+
+  const std::vector<Waiver>& waivers_;
+  bool several_machines_;
+  std::string machine_;
+  const Entry* entry_ = nullptr;
+  std::set<std::string> kernels_;
+  std::set<const Waiver*> used_;
+  Gate gate_;
+};
+
+void check_conditions(Judge& judge, const Pair& pair, const Comparison& comparison) {
+  if (pair.after == nullptr) {
+    judge.fail("vanished", "it is not in " + comparison.after);
+    return;
+  }
+  judge.check_status(*pair.after);
+  if (pair.before == nullptr) {
+    judge.fail("new", "it has no baseline in " + comparison.before);
+    return;
+  }
+  if (pair.before->status == "skipped" && pair.after->status != "skipped")
+    judge.fail("skipped", "its baseline was skipped in " + comparison.before);
+  if (!pair.same_work_items()) {
+    judge.fail("range", fmt::format("its global range went from {} to {}",
+                                    work_items_text(*pair.before), work_items_text(*pair.after)));
+  }
+  if (!pair.same_sampling()) judge.fail("sampling", sampling_text(pair));
+}
+
+// Gives false if the metric is not one that such an entry has.
+bool check_limit(Judge& judge, const Pair& pair, const Limit& limit, const Comparison& comparison) {
+  const std::string& metric = limit.metric;
+  const bool had = pair.before->figures.contains(metric);
+  const bool has = pair.after->figures.contains(metric);
+  if (!had && !has && (pair.after->host || is_host_metric(metric))) return false;
+  if (!had || !has) {
+    if ((had ? pair.after : pair.before)->status != "skipped")
+      judge.fail(metric, "this metric is not in " + (had ? comparison.after : comparison.before));
+    return true;
+  }
+  judge.count(metric);
+  const double before = pair.before->figures.at(metric);
+  const double after = pair.after->figures.at(metric);
+  if ((limit.fall ? before - after : after - before) > before * limit.share * (1 + rounding)) {
+    judge.fail(metric,
+               fmt::format("{} to {} ({}; the limit is {}{:g}%)", figure_text(metric, before),
+                           figure_text(metric, after), change_text(before, after),
+                           limit.fall ? "-" : "", 100 * limit.share));
+  }
+  return true;
+}
+
+bool is_host_rule(const std::string& rule) {
+  return std::ranges::count(advice::host_rule_names, rule) > 0;
+}
+
+size_t count_waived(const Gate& gate) {
+  return std::ranges::count(gate.failures, true, &Failure::waived);
+}
+
+}  // namespace
+
+bool Gate::passed() const { return problems.empty() && count_waived(*this) == failures.size(); }
+
+Gate gate_on_limits(const Comparison& comparison, const std::vector<Limit>& limits,
+                    const std::vector<Waiver>& waivers) {
+  Judge judge(waivers, comparison.machines.size() > 1);
+  std::map<std::string, bool> applies;
+  for (const auto& [machine, pairs] : comparison.machines) {
+    for (const Pair& pair : pairs) {
+      judge.turn_to(machine, pair.latest());
+      check_conditions(judge, pair, comparison);
+      if (!pair.matched()) continue;
+      for (const Limit& limit : limits)
+        applies[limit.metric] |= check_limit(judge, pair, limit, comparison);
+    }
+  }
+  std::vector<std::string> problems = comparison.problems;
+  for (const auto& [metric, applied] : applies) {
+    if (!applied)
+      problems.push_back(
+          (is_host_metric(metric) ? "nothing here has the metric " : "host code has no metric ") +
+          metric);
+  }
+  return judge.finish(problems, comparison.notes);
+}
+
+Gate gate_on_rules(const Document& document, const std::vector<std::string>& rules,
+                   const std::vector<Waiver>& waivers) {
+  Judge judge(waivers, document.results.size() > 1);
+  std::vector<std::string> problems;
+  std::vector<std::string> notes;
+  inspect(document, problems, notes);
+  bool unadvised = false;
+  for (const Result& result : document.results) {
+    for (const Entry& entry : result.entries) {
+      judge.turn_to(result.machine, entry);
+      judge.check_status(entry);
+      unadvised |= !entry.advised && entry.status != "skipped";
+      for (const std::string& rule : rules) {
+        if (entry.advised && is_host_rule(rule) == entry.host) judge.count(rule);
+      }
+      for (const Advice& advice : entry.advice) {
+        if (std::ranges::count(rules, advice.rule) > 0)
+          judge.fail(advice.rule, fmt::format("{}: {}", advice.place(), advice.message));
+      }
+    }
+  }
+  // With `all` there are rules of both kinds, of which one will do.
+  for (const std::string& rule : rules) {
+    if (rules.size() == advice::rule_names.size() || !problems.empty()) break;
+    if (std::ranges::count(document.results[0].entries, is_host_rule(rule), &Entry::host) == 0) {
+      problems.push_back(fmt::format("{} is a rule for {}, and there is none", rule,
+                                     is_host_rule(rule) ? "host code" : "a kernel"));
+    }
+  }
+  if (unadvised) problems.emplace_back("--count applies no rules; leave it out");
+  return judge.finish(problems, notes);
+}
+
+std::vector<std::string> gate_lines(const Gate& gate) {
+  std::vector<std::string> lines;
+  lines.reserve(gate.notes.size() + gate.failures.size() + gate.problems.size() + 1);
+  for (const std::string& note : gate.notes) lines.push_back("note: " + note);
+  for (const bool waived : {true, false}) {
+    for (const Failure& failure : gate.failures) {
+      if (failure.waived == waived)
+        lines.push_back((waived ? "waived: " : "failed: ") + failure.message);
+    }
+  }
+  for (const std::string& problem : gate.problems) lines.push_back("failed: " + problem);
+  const size_t waived = count_waived(gate);
+  lines.push_back(fmt::format("the gate {} (checks: {}, failures: {}, waived: {})",
+                              gate.passed() ? "passed" : "failed", gate.checks,
+                              gate.failures.size() - waived + gate.problems.size(), waived));
+  return lines;
+}
+
+}  // namespace perfcast::report

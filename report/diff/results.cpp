@@ -1,0 +1,208 @@
+#include "report/diff/results.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/error.h"
+#include "report/json.h"
+
+namespace perfcast::report {
+namespace {
+
+constexpr int deepest_path = 4;
+
+// Results without `problems` do not say which of their notes tell of damage: any but these does.
+constexpr std::array harmless_notes{"The app ran on ",        "The kernels were changed ",
+                                    "Left out, as ",          "The work-groups of launch ",
+                                    "No launch was recorded", "The recording holds no launch"};
+
+// A value and its place in the document, so that an error can name it.
+class Node {
+ public:
+  Node(const base::Json& json, std::string path) : json_(json), path_(std::move(path)) {}
+
+  bool has(const std::string& key) const {
+    expect(json_.is_object(), "an object");
+    return json_.contains(key) && !json_.at(key).is_null();
+  }
+  Node operator[](const std::string& key) const {
+    base::require(has(key), "{} is missing", path_to(key));
+    return {json_.at(key), path_to(key)};
+  }
+  // Empty if the key is missing.
+  std::vector<Node> list(const std::string& key) const {
+    std::vector<Node> items;
+    if (!has(key)) return items;
+    const Node array = (*this)[key];
+    array.expect(array.json_.is_array(), "a list");
+    for (const base::Json& item : array.json_)
+      items.emplace_back(item, fmt::format("{}[{}]", array.path_, items.size()));
+    return items;
+  }
+  std::string text() const {
+    expect(json_.is_string(), "a string");
+    return json_.get<std::string>();
+  }
+  std::string text(const std::string& key) const { return has(key) ? (*this)[key].text() : ""; }
+  uint64_t count() const {
+    expect(json_.is_number() && json_ >= 0 && json_ < 0x1p63, "a count");
+    return json_.get<uint64_t>();
+  }
+  std::vector<uint64_t> counts(const std::string& key) const {
+    std::vector<uint64_t> all;
+    for (const Node& item : list(key)) all.push_back(item.count());
+    return all;
+  }
+
+  void add_figures(Figures& figures, const std::string& prefix = "") const {
+    for (const auto& [key, value] : json_.items()) {
+      const std::string name = prefix + key;
+      const Node node(value, path_to(key));
+      if (is_standard_metric(name) && name != "dram")  // which is also an object of the launch
+        node.expect(value.is_number() && value >= 0, "a number, zero or more");
+      if (name == "machine" || name == "rank") continue;
+      if (value.is_number() && name != "number") figures[name] = value.get<double>();
+      if (value.is_object() && std::ranges::count(name, '.') < deepest_path)
+        node.add_figures(figures, name + ".");
+    }
+  }
+  std::string setting() const {
+    expect(json_.is_primitive(), "a single value");
+    if (json_.is_number()) return fmt::format("{}", json_.get<long double>());
+    return json_.is_string() ? text() : json_.dump();
+  }
+
+ private:
+  std::string path_to(const std::string& key) const {
+    return path_.empty() ? key : fmt::format("{}.{}", path_, key);
+  }
+  void expect(bool condition, const char* what) const {
+    base::require(condition, "{} should be {}", path_.empty() ? "the whole" : path_, what);
+  }
+
+  const base::Json& json_;
+  std::string path_;
+};
+
+Entry read_counts(const Node& node) {
+  Entry entry;
+  for (const Node& advice : node.list("advice")) {
+    entry.advice.push_back({advice["rule"].text(), advice.text("file"),
+                            advice.has("line") ? advice["line"].count() : 0, advice.text("buffer"),
+                            advice.text("message")});
+  }
+  entry.advised = node.has("advice") && node.has("levels");
+  node.add_figures(entry.figures);
+  add_short_metrics(entry.figures);
+  return entry;
+}
+
+Entry read_launch(const Node& node, size_t place) {
+  Entry entry = read_counts(node);
+  entry.kernel = node["kernel"].text();
+  entry.number = node.has("number") ? node["number"].count() : place;
+  entry.status = node["status"].text();
+  base::require(std::set<std::string>{"verified", "differs", "skipped"}.contains(entry.status),
+                "{} has the unknown status '{}'", entry.name(), entry.status);
+  entry.reason = node.text("reason");
+  entry.global_size = node.counts("global_size");
+  entry.local_size = node.counts("local_size");
+  entry.global_offset = node.counts("global_offset");
+  if (node.has("simulated_groups") && node["groups"].count() > 0)
+    entry.sample = entry.figures.at("simulated_groups") / entry.figures.at("groups");
+  return entry;
+}
+
+void add_launch_totals(const Node& node, Result& result) {
+  std::map<std::string, double> totals;
+  for (const Node& total : node.list("launch_totals"))
+    totals[total["kernel"].text()] += static_cast<double>(total["launches"].count());
+  for (const auto& [kernel, launches] : totals) {
+    if (std::ranges::count(result.entries, kernel, &Entry::kernel) == 0)
+      result.left_out.push_back(kernel);
+  }
+  for (Entry& entry : result.entries) {
+    if (totals.contains(entry.kernel)) entry.figures["launches"] = totals[entry.kernel];
+  }
+}
+
+// A second one is the CPU of a result that has kernels too.
+void read_machine(const Node& machine, Result& result) {
+  const bool second = !result.machine.empty();
+  result.machine += (second ? "+" : "") + machine["name"].text();
+  std::string changes;
+  for (const Node& change : machine.list("changes"))
+    changes += (changes.empty() ? "" : " ") + change.text();
+  result.settings[second ? "the CPU's changes" : "the machine's changes"] =
+      changes.empty() ? "none" : changes;
+  Figures figures;
+  machine.add_figures(figures, second ? "machine.cpu." : "machine.");
+  for (const auto& [name, value] : figures) result.settings[name] = fmt::format("{}", value);
+}
+
+void read_host(const Node& node, bool beside_gpu, Result& result) {
+  Entry& host = result.entries.emplace_back(read_counts(node));
+  host.kernel = "host";
+  host.host = true;
+  host.untraced = node.list("untraced").size();
+  if (beside_gpu && node.has("machine")) read_machine(node["machine"], result);
+  result.settings["processes"] = std::to_string(std::max<size_t>(1, node.list("processes").size()));
+  for (const Node& problem : node.list("problems")) result.damage.push_back(problem.text());
+}
+
+Result read_result(const Node& node) {
+  base::require(node.has("launches") || node.has("host"),
+                "it has neither launches nor host, and only results on caches are compared");
+  Result result;
+  if (node.has("machine")) read_machine(node["machine"], result);
+  for (const char* key : {"order", "seed", "registers", "warm"}) {
+    if (node.has(key)) result.settings[key] = node[key].setting();
+  }
+  for (const Node& launch : node.list("launches"))
+    result.entries.push_back(read_launch(launch, result.entries.size() + 1));
+  add_launch_totals(node, result);
+  if (node.has("host"))
+    read_host(node["host"], node.has("machine") && node["machine"].text("kind") != "cpu", result);
+  for (const Node& item : node.list(node.has("problems") ? "problems" : "notes")) {
+    const std::string note = item.text();
+    if (std::ranges::none_of(harmless_notes, [&](auto start) { return note.starts_with(start); }))
+      result.damage.push_back(note);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string Advice::place() const { return fmt::format("{}:{}", file, line); }
+
+std::string Entry::name() const {
+  return host ? kernel : fmt::format("{} (launch {})", kernel, number);
+}
+
+Document read_document(const std::string& name, const std::string& text) {
+  try {
+    const base::Json json = base::parse_json(text);
+    const Node root(json, "");
+    base::require(root["schema"].count() == schema, "its schema is {}, and this version reads {}",
+                  root["schema"].count(), schema);
+    Document document{name, {}};
+    for (const Node& result : root.list("results")) document.results.push_back(read_result(result));
+    if (document.results.empty()) document.results.push_back(read_result(root));
+    return document;
+  } catch (const base::Json::parse_error& error) {
+    base::fail(
+        "{} {}; write it with `perfcast report --json FILE`, and keep it as UTF-8 (PowerShell's > "
+        "makes UTF-16)",
+        name,
+        error.byte > text.size() ? "is empty or cut short"
+                                 : fmt::format("is not valid JSON at byte {}", error.byte));
+  } catch (const std::exception& error) {
+    base::fail(
+        "{} is not a perfcast result that diff can read: {}; write one with `perfcast report "
+        "--json FILE`",
+        name, error.what());
+  }
+}
+
+}  // namespace perfcast::report

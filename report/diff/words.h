@@ -1,0 +1,19 @@
+// What the text and the page say alike about a pair of launches.
+#pragma once
+
+#include "report/diff/compare.h"
+
+namespace perfcast::report {
+
+struct Remark {
+  std::string text;
+  bool warns = false;
+  bool on_advice = false;
+};
+
+std::string pair_heading(const Pair& pair);
+std::vector<Remark> remarks_on(const Pair& pair);
+// Those that changed. None unless the pair is matched.
+std::vector<std::string> shown_metrics(const Pair& pair);
+
+}  // namespace perfcast::report

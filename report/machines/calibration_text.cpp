@@ -1,0 +1,89 @@
+#include "report/machines/calibration_text.h"
+
+#include <fmt/format.h>
+
+#include "machines/core_reader.h"
+
+namespace perfcast::report {
+namespace {
+
+using fmt::format;
+using machines::Cpu;
+using machines::Measurements;
+using machines::Unit;
+
+std::string levels_text(const Cpu& cpu, const Measurements& measured) {
+  std::string text;
+  for (size_t index = 0; index < cpu.levels.size(); ++index) {
+    const machines::CpuLevel& level = cpu.levels[index];
+    text += format(
+        "\n[{}]\nsize = {}  # {}\nways = {}\nline = {}\nshared = {}\n"
+        "latency = {}  # measured {:.1f}\n",
+        level.name,
+        level.size % 1024 == 0 ? format("\"{}K\"", level.size / 1024) : format("{}", level.size),
+        index + 1 == cpu.levels.size() ? "measured: as much as one thread could use" : "Linux's",
+        level.ways, level.line, level.shared, level.latency, measured.levels[index].latency);
+  }
+  return text +
+         format("\n[dram]\nlatency = {}  # measured, with the TLB's misses\n", cpu.dram_latency);
+}
+
+std::string unit_text(const Cpu& cpu, Unit which, const std::string& measured) {
+  const machines::ExecutionUnit& unit = cpu.core.unit(which);
+  return format("{} = {{ {}throughput = {:.5g}, lanes = {} }}  # measured {}\n",
+                machines::unit_keys[static_cast<size_t>(which)],
+                is_channel(which) ? "" : format("latency = {}, ", unit.latency), unit.throughput,
+                unit.lanes, measured);
+}
+
+std::string units_text(const Cpu& cpu, const Measurements& measured) {
+  std::string text = "\n[units]\n";
+  for (const auto& [unit, timing] : measured.units) {
+    text += unit_text(
+        cpu, unit,
+        is_channel(unit)
+            ? format("{:.2f} doubles or {:.2f} vectors a cycle", timing.rate,
+                     unit == Unit::l1_load ? measured.vector_loads : measured.vector_stores)
+            : format("{:.1f}; {:.2f} a cycle", timing.latency, timing.rate));
+  }
+  const auto add_channel = [&](Unit unit, size_t level) {
+    text += unit_text(cpu, unit, format("{:.1f} bytes a cycle", measured.levels[level].rate));
+  };
+  if (cpu.levels.size() > 1) add_channel(Unit::l2, 1);
+  if (cpu.levels.size() > 2) add_channel(Unit::l3, cpu.levels.size() - 1);
+  add_channel(Unit::memory, cpu.levels.size());
+  return text + (cpu.core.unit(Unit::fma).exists ? "" : "fma = { exists = false }\n");
+}
+
+}  // namespace
+
+std::string calibration_text(const Cpu& cpu, const Measurements& measured, std::string_view like) {
+  const machines::Core& core = cpu.core;
+  std::string text = format(
+      "# Written by `perfcast machines --calibrate`. Each measurement is the best of many runs.\n"
+      "# From Linux: the caches' ways, lines and sharing.\n"
+      "# Assumed: LRU and write-back; and from the preset {0}, the ports, AGUs, buffers, ordering\n"
+      "# and fused loads, and the units that are not here. `perfcast machines FILE` shows them "
+      "all.\n"
+      "kind = \"cpu\"\ntitle = \"{1}\"\n"
+      "sources = \"microbenchmarks and Linux's description of its caches, some assumed\"\n"
+      "{2}\n[core]\nlike = \"{0}\"\n"
+      "sources = \"microbenchmarks, with the ports and buffers of {0} assumed\"\n",
+      like, cpu.title, levels_text(cpu, measured));
+  text += format(
+      "clock_ghz = {:.3f}  # measured by a chain of additions\n"
+      "fetch = {}  # measured {:.2f}\n"
+      "vector_bytes = {}  # measured {:.2f} additions of {} bytes a cycle; none wider was tried\n"
+      "store_forwarding = {}  # measured {:.1f}, less L1's latency\n",
+      core.clock_ghz, core.fetch, measured.fetch, core.vector_bytes, measured.vector_adds,
+      measured.vector_bytes, core.store_forwarding, measured.forwarding);
+  if (!core.uses_ports) text += "ports = false  # the preset's are too few for these lanes\n";
+  return text + units_text(cpu, measured) +
+         format(
+             "\n# Assumed, with the distance that sustains memory's bandwidth at its latency.\n"
+             "[prefetcher]\nkind = \"stream\"\ndispatch = 0\ntarget = 2\nlevel = 1\n"
+             "distance = {}\n",
+             core.prefetch_distance);
+}
+
+}  // namespace perfcast::report

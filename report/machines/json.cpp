@@ -1,0 +1,88 @@
+#include "report/machines/json.h"
+
+#include "machines/reader.h"
+#include "report/page.h"
+
+namespace perfcast::report {
+namespace {
+
+template <class Description>
+Json description_json(const Description& machine, machines::Kind kind, const Json& figures) {
+  Json json{{"name", machine.name},
+            {"kind", names_of(kind).key},
+            {"title", machine.title},
+            {"sources", machine.sources},
+            {"validation", machine.validation},
+            {"changes", machine.changes}};
+  json.update(figures);
+  for (const machines::CacheLevel& level : machine.levels) {
+    json["levels"][level.name] = {{"size", level.size},
+                                  {"sets", level.sets()},
+                                  {"ways", level.ways},
+                                  {"line", level.line},
+                                  {"sector", level.sector},
+                                  {"policy", name_of(level.policy)},
+                                  {"write", name_of(level.write)},
+                                  {"index", name_of(level.index)}};
+  }
+  return json;
+}
+
+Json document(const Machines& machines) {
+  Json json{{"schema", schema}};
+  for (const machines::Machine& machine : machines.gpus)
+    json["machines"].push_back(machine_json(machine));
+  for (const machines::Cpu& cpu : machines.cpus) json["machines"].push_back(machine_json(cpu));
+  for (const machines::Cluster& cluster : machines.clusters)
+    json["machines"].push_back(machine_json(cluster));
+  return json;
+}
+
+}  // namespace
+
+Json machine_json(const machines::Machine& machine) {
+  return description_json(machine, machines::Kind::gpu,
+                          {{"sms", machine.sms},
+                           {"warp_width", machine.warp_width},
+                           {"max_warps", machine.max_warps},
+                           {"max_groups", machine.max_groups},
+                           {"sector", machine.sector},
+                           {"local_bytes", machine.local.size}});
+}
+
+Json machine_json(const machines::Cpu& cpu) {
+  Json json = description_json(cpu, machines::Kind::cpu, {{"dram_latency", cpu.dram_latency}});
+  for (const machines::CpuLevel& level : cpu.levels) {
+    json["levels"][level.name].update(Json{{"latency", level.latency},
+                                           {"shared", level.shared},
+                                           {"prefetch", name_of(level.prefetcher)},
+                                           {"prefetch_distance", level.prefetch_distance}});
+  }
+  return json;
+}
+
+Json machine_json(const machines::Cluster& cluster) {
+  return {{"name", cluster.name},
+          {"kind", names_of(machines::Kind::cluster).key},
+          {"title", cluster.title},
+          {"sources", cluster.sources},
+          {"validation", cluster.validation},
+          {"changes", cluster.changes},
+          {"network",
+           {{"latency_us", cluster.network.latency_us},
+            {"gb_per_second", cluster.network.gb_per_second},
+            {"eager_limit", cluster.eager_bytes}}},
+          {"node",
+           {{"latency_us", cluster.node.latency_us},
+            {"gb_per_second", cluster.node.gb_per_second},
+            {"ranks", cluster.ranks_per_node},
+            {"speed", cluster.speed}}}};
+}
+
+std::string machines_json(const Machines& machines) {
+  return base::to_text(document(machines), 1) + "\n";
+}
+
+std::string machines_html(const Machines& machines) { return page("Machines", document(machines)); }
+
+}  // namespace perfcast::report

@@ -1,0 +1,13 @@
+// A machine, as it stands in every JSON result.
+#pragma once
+
+#include "report/json.h"
+#include "report/machines/machines.h"
+
+namespace perfcast::report {
+
+Json machine_json(const machines::Machine& machine);
+Json machine_json(const machines::Cpu& cpu);
+Json machine_json(const machines::Cluster& cluster);
+
+}  // namespace perfcast::report

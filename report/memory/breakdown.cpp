@@ -1,0 +1,110 @@
+#include "report/memory/breakdown.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.h"
+
+namespace perfcast::report {
+
+Breakdown::Breakdown(const LaunchReport& report) {
+  if (!report.simulation) return;
+  const trace::Kernel& kernel = report.launch.kernel;
+  for (size_t port = 0; port < kernel.ports.size(); ++port) {
+    const sched::Traffic& traffic = report.simulation->ports[port];
+    const trace::Site& site = kernel.sites[kernel.ports[port].site];
+    const uint32_t region = kernel.ports[port].region;
+    if (traffic.accesses == 0) continue;
+    LineCounts& line = lines[{site.file, site.line}];
+    line.accesses[{region, site.op}] += traffic;
+    for (Counts* counts : {&total, &line.counts, &regions[region]}) {
+      counts->parts[static_cast<size_t>(kernel.regions[region].space)]
+                   [static_cast<size_t>(site.op)] += traffic;
+      counts->all += traffic;
+    }
+  }
+}
+
+std::vector<Report> kernel_reports(std::span<const Report> reports) {
+  std::vector<Report> distinct;
+  for (const Report& report : reports) {
+    if (report.has_kernels && report.host == reports[0].host) distinct.push_back(report);
+  }
+  return distinct;
+}
+
+std::vector<const HostReport*> host_reports(std::span<const Report> reports) {
+  std::vector<const HostReport*> distinct;
+  for (const Report& report : reports) {
+    if (report.host && std::ranges::count(distinct, report.host.get()) == 0)
+      distinct.push_back(report.host.get());
+  }
+  return distinct;
+}
+
+uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine) {
+  uint64_t bytes = 0;
+  for (size_t space = 0; space < trace::space_count; ++space) {
+    const uint64_t unit = static_cast<trace::Space>(space) == trace::Space::local
+                              ? machine.local.banks * machine.local.bank_bytes
+                              : machine.sector;
+    for (const sched::Traffic& traffic : counts.parts[space])
+      bytes += (traffic.cost - std::min(traffic.cost, traffic.ideal)) * unit;
+  }
+  return bytes;
+}
+
+uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
+  const trace::Region& region = launch.kernel.regions[index];
+  if (region.space == trace::Space::image)
+    return std::max(1U, launch.layout.regions[index].pixel_bytes);
+  const uint64_t components = region.components == 3 ? 4 : std::max(1U, region.components);
+  if (region.declared == trace::Number::half) return 2 * components;
+  if (region.declared == trace::Number::single) return 4 * components;
+  if (region.declared == trace::Number::twice) return 8 * components;
+  uint64_t bytes = 0;
+  for (const trace::Port& port : launch.kernel.ports) {
+    if (port.region == index) bytes = std::gcd(bytes, launch.kernel.sites[port.site].size);
+  }
+  return std::max<uint64_t>(bytes, 1);
+}
+
+std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line) {
+  const auto source = launch.sources.find(line.file);
+  if (source == launch.sources.end()) return "";
+  const std::vector<std::string> lines = base::split(source->second, '\n');
+  return line.line >= 1 && line.line <= lines.size() ? lines[line.line - 1] : "";
+}
+
+std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram) {
+  std::vector<uint64_t> misses(histogram.reads.size());
+  std::exclusive_scan(histogram.reads.rbegin(), histogram.reads.rend(), misses.rbegin(),
+                      histogram.beyond);
+  return misses;
+}
+
+const char* name_of(trace::Status status) {
+  return std::array{"verified", "differs", "skipped"}[static_cast<size_t>(status)];
+}
+
+const char* name_of(trace::Space space) {
+  return std::array{"global", "local", "constant", "image", "private"}[static_cast<size_t>(space)];
+}
+
+const char* name_of(trace::Op op) {
+  return std::array{"load", "store", "atomic"}.at(static_cast<size_t>(op));
+}
+
+const char* name_of(trace::Event::Kind kind) {
+  return std::array{"create", "write", "read", "copy", "fill", "map", "build", "launch"}.at(
+      static_cast<size_t>(kind));
+}
+
+std::string size_text(const trace::Index3& size, uint32_t dimensions) {
+  return fmt::format("{}",
+                     fmt::join(size.begin(), size.begin() + std::clamp(dimensions, 1U, 3U), "x"));
+}
+
+}  // namespace perfcast::report

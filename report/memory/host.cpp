@@ -1,0 +1,174 @@
+#include "report/memory/host.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace perfcast::report {
+namespace {
+
+using sched::HostTraffic;
+
+// One that not all processes have says whose it is.
+std::vector<std::string> sentences_of(std::span<const ProcessReport> processes,
+                                      std::vector<std::string> trace::HostProcess::* list) {
+  std::vector<std::string> sentences;
+  std::set<std::string> seen;
+  for (size_t i = 0; i < processes.size(); ++i) {
+    for (const std::string& sentence : processes[i].process.*list) {
+      if (!seen.insert(sentence).second) continue;
+      const size_t count = std::ranges::count_if(processes, [&](const ProcessReport& other) {
+        return std::ranges::count(other.process.*list, sentence) > 0;
+      });
+      sentences.push_back(count == processes.size()
+                              ? sentence
+                              : fmt::format("In {}{}: {}", process_label(processes, i),
+                                            count > 1 ? fmt::format(" and {} more", count - 1) : "",
+                                            sentence));
+    }
+  }
+  return sentences;
+}
+
+std::vector<HostFinding> merged_advice(std::span<const ProcessReport> processes,
+                                       const std::map<SourceLine, HostLine>& lines) {
+  using Key = std::tuple<std::string, uint32_t, std::string, std::string, std::string, size_t>;
+  std::map<Key, HostFinding> distinct;
+  for (const ProcessReport& process : processes) {
+    std::map<Key, size_t> seen;  // one process's findings are never merged with each other
+    for (const advice::Finding& finding : process.advice) {
+      Key key{finding.file, finding.line, finding.rule, finding.buffer, finding.saving.unit, 0};
+      std::get<size_t>(key) = seen[key]++;
+      HostFinding& kept = distinct.try_emplace(key, HostFinding{finding}).first->second;
+      if (kept.processes++ == 0) continue;
+      kept.finding.saving.amount += finding.saving.amount;
+      kept.finding.saving.bytes += finding.saving.bytes;
+    }
+  }
+  std::multimap<uint64_t, HostFinding, std::greater<>> sorted;
+  for (auto& [key, kept] : distinct) {
+    const auto line = lines.find({kept.finding.file, kept.finding.line});
+    if (line != lines.end()) kept.function = line->second.function;
+    sorted.emplace(kept.finding.saving.bytes, kept);
+  }
+  std::vector<HostFinding> findings;
+  findings.reserve(sorted.size());
+  for (auto& [bytes, kept] : sorted) findings.push_back(std::move(kept));
+  return findings;
+}
+
+void attach_source(std::map<SourceLine, HostLine>& lines, const std::string& file,
+                   const std::string& text) {
+  const std::vector<std::string> rows = base::split(text, '\n');
+  for (auto at = lines.lower_bound({file, 1}); at != lines.end() && at->first.file == file; ++at) {
+    if (at->first.line <= rows.size()) at->second.source = rows[at->first.line - 1];
+  }
+}
+
+}  // namespace
+
+HostBreakdown::HostBreakdown(std::span<const ProcessReport> processes, const machines::Cpu& cpu) {
+  const auto add = [&](HostTraffic& sum, const HostTraffic& part) {
+    sum.levels.resize(cpu.levels.size());
+    sum += part;
+  };
+  total.levels.resize(cpu.levels.size());
+  std::map<std::tuple<std::string, uint32_t, std::string, trace::HostObject::Kind>,
+           HostObjectCounts>
+      by_object;
+  std::map<std::pair<std::string, std::string>, HostFunction> by_function;
+  for (const auto& [process, simulation, findings] : processes) {
+    for (size_t port = 0; port < simulation.ports.size(); ++port) {
+      const HostTraffic& traffic = simulation.ports[port];
+      if (accesses_of(traffic) == 0) continue;
+      const trace::HostSite& site = process.sites.at(process.ports.at(port).site);
+      const trace::HostObject& object = process.objects.at(process.ports[port].object);
+      HostLine& line = lines[{site.file, site.line}];
+      if (line.function.empty()) line.function = site.function;
+      HostObjectCounts& counts =
+          by_object.try_emplace({object.file, object.line, object.name, object.kind}, object)
+              .first->second;
+      counts.object.bytes = std::max(counts.object.bytes, object.bytes);
+      HostFunction& function =
+          by_function.try_emplace({site.function, site.file}, site.function, site.file)
+              .first->second;
+      for (HostTraffic* sum : {&total, &line.traffic, &line.accesses[{site.text, site.op}],
+                               &counts.traffic, &function.traffic})
+        add(*sum, traffic);
+    }
+    for (size_t thread = 0; thread < simulation.threads.size(); ++thread) {
+      if (accesses_of(simulation.threads[thread]) > 0)
+        add(threads[thread], simulation.threads[thread]);
+    }
+    reuse.resize(std::max(reuse.size(), simulation.reuse.size()));
+    for (size_t i = 0; i < simulation.reuse.size(); ++i) reuse[i] += simulation.reuse[i];
+    untraced.insert(process.untraced.begin(), process.untraced.end());
+    sources.insert(process.sources.begin(), process.sources.end());
+  }
+  for (const auto& [file, text] : sources) attach_source(lines, file, text);
+  for (const auto* entry : by_misses(by_object, &HostObjectCounts::traffic))
+    objects.push_back(entry->second);
+  for (const auto* entry : by_misses(by_function, &HostFunction::traffic))
+    functions.push_back(entry->second);
+  advice = merged_advice(processes, lines);
+  notes = problems = sentences_of(processes, &trace::HostProcess::problems);
+  for (std::string& note : sentences_of(processes, &trace::HostProcess::notes))
+    notes.push_back(std::move(note));
+  if (processes.size() > 1)
+    notes.emplace_back("Each process has all the caches to itself, the shared ones too.");
+}
+
+uint64_t misses_of(const HostTraffic& traffic) {
+  uint64_t misses = 0;
+  for (const cachesim::LevelCounts& level : traffic.levels) misses += misses_of(level);
+  return misses;
+}
+
+const char* main_cause(const sched::HostLevelCounts& level) {
+  const std::array counts{level.cold, level.capacity, level.conflict, level.coherence};
+  const auto* const largest = std::ranges::max_element(counts);
+  return *largest == 0
+             ? "-"
+             : std::array{"cold", "capacity", "conflict", "coherence"}[largest - counts.begin()];
+}
+
+std::string host_title(const HostReport& host) {
+  const std::string& command = host.processes.at(0).process.command;
+  const bool alike = std::ranges::all_of(
+      host.processes, [&](const ProcessReport& other) { return other.process.command == command; });
+  std::string title = alike && !command.empty() ? "Host code: " + command : "Host code";
+  if (host.processes.size() > 1) title += fmt::format(", {} processes", host.processes.size());
+  return title;
+}
+
+size_t count_places(const std::set<trace::Untraced>& untraced) {
+  std::set<SourceLine> places;
+  for (const trace::Untraced& entry : untraced) places.insert({entry.file, entry.line});
+  return places.size();
+}
+
+std::string process_label(std::span<const ProcessReport> processes, size_t index) {
+  const std::optional<uint32_t> rank = processes[index].process.rank;
+  if (!rank) return fmt::format("process {}", index + 1);
+  const auto same = [&](const ProcessReport& other) { return other.process.rank == rank; };
+  return std::ranges::count_if(processes, same) == 1
+             ? fmt::format("rank {}", *rank)
+             : fmt::format("rank {}, process {}", *rank, index + 1);
+}
+
+std::string place_text(const std::string& file, uint32_t line) {
+  const std::string name = base::Path(file).filename();
+  return line == 0 || name.empty() ? name : fmt::format("{}:{}", name, line);
+}
+
+const char* name_of(trace::HostOp op) {
+  return std::array{"load", "store", "update", "allocation"}.at(static_cast<size_t>(op));
+}
+
+const char* name_of(trace::HostObject::Kind kind) {
+  return std::array{"heap", "global", "stack", "other"}.at(static_cast<size_t>(kind));
+}
+
+}  // namespace perfcast::report

@@ -1,0 +1,203 @@
+#include "report/memory/html_launch.h"
+
+#include <algorithm>
+
+#include "cachesim/coalescer.h"
+#include "report/memory/breakdown.h"
+#include "report/page.h"
+
+namespace perfcast::report {
+namespace {
+
+using trace::Op;
+using trace::Space;
+
+// Of a line that is shown without the rest of its file.
+constexpr size_t longest_line = 400;
+
+Json traffic_json(const Counts& counts, const machines::Machine& machine) {
+  std::array<uint64_t, 3> accesses{};
+  uint64_t moved = 0;
+  for (size_t space = 0; space < trace::space_count; ++space) {
+    const uint64_t unit = static_cast<Space>(space) == Space::local
+                              ? machine.local.banks * machine.local.bank_bytes
+                              : machine.sector;
+    for (size_t op = 0; op < accesses.size(); ++op) {
+      accesses[op] += counts.parts[space][op].accesses;
+      moved += counts.parts[space][op].cost * unit;
+    }
+  }
+  Json reads = Json::array();
+  for (const cachesim::LevelCounts& level : counts.all.levels)
+    reads.push_back({level.read_hits, level.reads()});
+  return {{"accesses", accesses},
+          {"requests", counts.all.requests},
+          {"cost", counts.all.cost},
+          {"ideal", counts.all.ideal},
+          {"moved", moved},
+          {"wasted", wasted_bytes(counts, machine)},
+          {"reads", reads},
+          {"dram", counts.all.dram.read_bytes + counts.all.dram.write_bytes}};
+}
+
+uint32_t access_bytes(const trace::ReplayedLaunch& launch, const trace::Port& port) {
+  const uint32_t size = launch.kernel.sites[port.site].size;
+  return std::max(1U, size != 0 ? size : launch.layout.regions[port.region].pixel_bytes);
+}
+
+Json example_json(const sched::Request& request, const trace::ReplayedLaunch& launch,
+                  const machines::Machine& machine) {
+  const trace::Port& port = launch.kernel.ports[request.port];
+  Json offsets = Json::array();
+  std::vector<uint64_t> addresses;
+  for (const int64_t offset : request.offsets) {
+    const bool absent = offset == sched::Request::absent;
+    offsets.push_back(absent ? Json() : Json(offset));
+    addresses.push_back(absent ? cachesim::inactive
+                               : launch.layout.regions[port.region].address + offset);
+  }
+  const uint32_t size = access_bytes(launch, port);
+  std::vector<cachesim::Segment> segments;
+  const cachesim::Cost cost =
+      launch.kernel.regions[port.region].space == Space::local
+          ? cachesim::wavefronts(addresses, size, launch.kernel.sites[port.site].op == Op::atomic,
+                                 machine.local)
+          : cachesim::coalesce(addresses, size, cachesim::Geometry(machine), segments);
+  return {{"group", request.group},
+          {"first_lane", request.first_lane},
+          {"offsets", offsets},
+          {"cost", cost.actual},
+          {"ideal", cost.ideal}};
+}
+
+// By the port's number; null for one that was never reached.
+Json ports_json(const LaunchReport& launch, const machines::Machine& machine) {
+  const trace::Kernel& kernel = launch.launch.kernel;
+  Json ports = Json::array();
+  for (size_t i = 0; i < kernel.ports.size(); ++i) {
+    const sched::Traffic& traffic = launch.simulation->ports[i];
+    if (traffic.accesses == 0) continue;
+    const trace::Site& site = kernel.sites[kernel.ports[i].site];
+    ports[i] = {{"file", site.file},
+                {"line", site.line},
+                {"op", name_of(site.op)},
+                {"region", kernel.ports[i].region},
+                {"size", access_bytes(launch.launch, kernel.ports[i])},
+                {"requests", traffic.requests},
+                {"cost", traffic.cost},
+                {"ideal", traffic.ideal}};
+  }
+  for (const sched::Request& request : launch.simulation->examples) {
+    if (launch.simulation->ports[request.port].cost > 0)
+      ports[request.port]["example"] = example_json(request, launch.launch, machine);
+  }
+  return ports;
+}
+
+// Positions and offsets are differences from the one before, which are mostly a digit or two.
+Json sample_json(const sched::AccessSample& sample) {
+  Json requests = Json::array();
+  uint64_t position = 0;
+  for (const sched::PlottedRequest& plotted : sample.requests) {
+    const sched::Request& request = plotted.request;
+    Json row{plotted.position - position, request.port, request.group, request.first_lane,
+             plotted.in_overview ? 1 : 0};
+    position = plotted.position;
+    int64_t before = 0;
+    for (const int64_t offset : request.offsets) {
+      if (offset == sched::Request::absent) {
+        row.push_back(nullptr);
+      } else {
+        row.push_back(offset - before);
+        before = offset;
+      }
+    }
+    while (row.back().is_null()) row.erase(row.size() - 1);
+    requests.push_back(std::move(row));
+  }
+  Json groups = Json::array();
+  for (const sched::PlottedGroup& group : sample.groups)
+    groups.push_back({{"group", group.group}, {"kept", group.kept}, {"complete", group.complete}});
+  return {{"accesses", sample.accesses},
+          {"kept", sample.kept},
+          {"groups", groups},
+          {"requests", std::move(requests)}};
+}
+
+Json files_json(const Breakdown& breakdown, const trace::ReplayedLaunch& launch,
+                const machines::Machine& machine, SourcePool& sources) {
+  Json files = Json::array();
+  for (const auto& [line, counts] : breakdown.lines) {
+    if (files.empty() || files.back()["name"] != line.file) {
+      Json& file = files.emplace_back(Json{{"name", line.file}, {"lines", Json::array()}});
+      if (line.file == launch.kernel.file) file["kernel_line"] = launch.kernel.line;
+      if (const auto source = launch.sources.find(line.file); source != launch.sources.end()) {
+        const std::optional<size_t> index = sources.add(source->second);
+        file["source"] = index ? Json(*index) : Json();
+      }
+    }
+    Json row = traffic_json(counts.counts, machine);
+    row["line"] = line.line;
+    if (files.back().value("source", Json()).is_null())
+      row["text"] = source_text(launch, line).substr(0, longest_line);
+    files.back()["lines"].push_back(std::move(row));
+  }
+  return files;
+}
+
+}  // namespace
+
+std::optional<size_t> SourcePool::add(const std::string& text) {
+  const auto [entry, is_new] = indices_.try_emplace(text);
+  if (!is_new) return entry->second;
+  if (const size_t bytes = bytes_in_page(text); bytes_ + bytes <= limit_) {
+    bytes_ += bytes;
+    entry->second = texts_.size();
+    texts_.push_back(text);
+  }
+  return entry->second;
+}
+
+Json reuse_columns(const Json& histogram) {
+  Json columns{{"bytes", Json::array()}, {"reads", Json::array()}, {"misses", Json::array()}};
+  for (const Json& bin : histogram["bins"]) {
+    for (const char* key : {"bytes", "reads", "misses"}) columns[key].push_back(bin[key]);
+  }
+  columns["beyond"] = histogram["beyond"];
+  return columns;
+}
+
+Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Machine& machine,
+                     SourcePool& sources) {
+  for (size_t i = 0; i < launch.advice.size(); ++i) {
+    documented["advice"][i].erase("message");
+    documented["advice"][i]["fault"] = launch.advice[i].is_fault();
+  }
+  documented.erase("sites");
+  documented.erase("buffers");
+  if (!launch.simulation) return documented;
+
+  const trace::ReplayedLaunch& replayed = launch.launch;
+  const Breakdown breakdown(launch);
+  documented["total"] = traffic_json(breakdown.total, machine);
+  if (breakdown.lines.empty()) return documented;
+  if (documented.contains("reuse")) {
+    for (Json& histogram : documented["reuse"]) histogram = reuse_columns(histogram);
+  }
+  for (const auto& [region, counts] : breakdown.regions) {
+    Json buffer = traffic_json(counts, machine);
+    buffer["region"] = region;
+    buffer["name"] = replayed.kernel.regions[region].name;
+    buffer["space"] = name_of(replayed.kernel.regions[region].space);
+    buffer["bytes"] = replayed.layout.regions[region].size;
+    buffer["element_bytes"] = element_bytes(replayed, region);
+    buffer["address"] = replayed.layout.regions[region].address;
+    documented["buffers"].push_back(std::move(buffer));
+  }
+  documented["files"] = files_json(breakdown, replayed, machine, sources);
+  documented["ports"] = ports_json(launch, machine);
+  documented["sample"] = sample_json(launch.simulation->sample);
+  return documented;
+}
+
+}  // namespace perfcast::report

@@ -1,0 +1,113 @@
+#include "report/roofline/plot.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "report/roofline/words.h"
+
+namespace perfcast::report {
+namespace {
+
+constexpr size_t colours = 6;
+constexpr size_t most_bounds = 5;
+constexpr double farthest_bound = 8;  // times the run's performance
+constexpr double farthest_roof = 64;
+constexpr double coincident = 1.03;
+constexpr double reach = 8;  // to each side of the run's intensity
+
+std::vector<RooflineBound> nearest_bounds(const RooflineMetrics& metrics) {
+  std::vector<RooflineBound> shown;
+  std::vector<size_t> names;
+  size_t bounds = 0;
+  std::array<size_t, 2> roofs{};  // flat and slanted
+  for (const RooflineBound& bound : metrics.bounds) {
+    const auto same = std::ranges::find_if(shown, [&](const RooflineBound& other) {
+      return other.roof == bound.roof && other.slanted == bound.slanted &&
+             bound.performance <= coincident * other.performance;
+    });
+    if (same != shown.end()) {
+      const size_t count = ++names[same - shown.begin()];
+      if (count <= 3) same->name += count == 3 ? ", ..." : ", " + bound.name;
+      continue;
+    }
+    const double distance = bound.performance / metrics.performance;
+    const bool wanted =
+        bound.roof ? roofs[bound.slanted]++ == 0 || (bound.slanted && distance <= farthest_roof)
+                   : distance <= farthest_bound && bounds++ < most_bounds;
+    if (!wanted) continue;
+    shown.push_back(bound);
+    names.push_back(1);
+  }
+  return shown;
+}
+
+chart::Panel panel_of(const RooflinePicture& picture, const RooflineMetrics& metrics) {
+  chart::Panel panel{
+      .y = {"flops a cycle", chart::Scale::log10, false, {picture.y[0], picture.y[1]}}};
+  for (const RooflinePicture::Line& line : picture.lines) {
+    const auto [from, to] = line.ends;
+    panel.series.push_back({fmt::format("{}: {:.3g}", line.name, line.performance),
+                            chart::Marker::none,
+                            line.roof ? chart::Line::solid : chart::Line::dashed,
+                            chart::category_colour(line.colour),
+                            {{from[0], from[1]}, {to[0], to[1]}}});
+  }
+  panel.series.push_back({.name = fmt::format("this run: {:.3g}", metrics.performance),
+                          .marker = chart::Marker::square,
+                          .colour = {0, 0, 0},
+                          .points = {{metrics.intensity, metrics.performance}}});
+  return panel;
+}
+
+}  // namespace
+
+std::optional<RooflinePicture> roofline_picture(const RooflineMetrics& metrics) {
+  if (metrics.performance == 0) return std::nullopt;
+  const std::vector<RooflineBound> bounds = nearest_bounds(metrics);
+  const double intensity = metrics.intensity;
+  RooflinePicture picture{
+      .x = {intensity / reach, intensity * reach},
+      .y = {metrics.performance / 3,
+            2 * (bounds.empty() ? metrics.performance : bounds.back().performance)}};
+  size_t from_first = 0;
+  size_t from_last = colours;
+  for (const auto& [name, roof, slanted, performance] : bounds) {
+    RooflinePicture::Line line{name, roof, performance, roof ? --from_last : from_first++};
+    for (size_t end = 0; end < 2; ++end) {
+      const double slope = performance / intensity;
+      const double y = std::clamp(slope * picture.x[end], picture.y[0], picture.y[1]);
+      line.ends[end] = slanted ? std::array{y / slope, y} : std::array{picture.x[end], performance};
+    }
+    picture.lines.insert(picture.lines.begin(), line);
+  }
+  picture.caption =
+      "Solid lines are the machine's peaks; dashed ones are bounds that this run's schedule sets. "
+      "Those of memory slant. The legend gives each one's height at the run's intensity. "
+      "Bounds far above the run are left out.";
+  if (metrics.bytes == 0)
+    picture.caption += " It moved no data, and is drawn as if it moved a byte.";
+  return picture;
+}
+
+std::string roofline_plot(const RooflineRun& run, ImageFormat format) {
+  chart::Chart plot{.title = "Extended roofline of " + run.run.function, .stacked = true};
+  for (const RooflineReport& report : run.reports) {
+    const RooflineMetrics metrics(report, run);
+    const std::optional<RooflinePicture> picture = roofline_picture(metrics);
+    chart::Column& column = plot.columns.emplace_back(
+        fmt::format("{}: {} ({})", report.cpu.name, bottleneck_name(report.analysis.bottleneck),
+                    calls_words(report)),
+        chart::Axis{"flops a byte, over all levels of memory", chart::Scale::log10});
+    column.panels.push_back(picture ? panel_of(*picture, metrics)
+                                    : chart::Panel{.if_empty = "no floating-point work"});
+    if (!picture) continue;
+    column.x.includes = {picture->x[0], picture->x[1]};
+    plot.footnote = picture->caption;
+  }
+  if (!roofline_notes(run.reports[0], run).empty())
+    plot.footnote += " The text report's notes say what the figures leave out.";
+  return render(plot, format);
+}
+
+}  // namespace perfcast::report

@@ -1,0 +1,187 @@
+#include "report/roofline/words.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "report/table.h"
+
+namespace perfcast::report {
+namespace {
+
+using fmt::format;
+using machines::Unit;
+using Kind = roofline::Bottleneck::Kind;
+
+constexpr uint64_t misprediction_cycles = 15;
+constexpr double irregular_share = 0.05;  // of a line's executions
+constexpr double costly_share = 0.02;     // of the run's cycles
+constexpr uint64_t learning_misses = 32;  // a predictor needs some tries to learn any branch
+constexpr size_t most_named = 3;
+
+// In the order of the enumerators.
+constexpr std::array<std::string_view, machines::unit_count> unit_work{
+    "floating-point additions",
+    "floating-point multiplications",
+    "floating-point divisions",
+    "shuffles",
+    "blends",
+    "floating-point moves",
+    "reads of registers",
+    "loads from L1",
+    "stores to L1",
+    "accesses to L2",
+    "accesses to the last-level cache",
+    "accesses to memory",
+    "fused multiply-adds",
+    "square roots",
+    "conversions",
+    "integer operations",
+    "integer multiplications",
+    "integer divisions",
+    "branches",
+    "calls that were not instrumented"};
+constexpr std::array<std::string_view, machines::buffer_count> buffer_words{
+    "reservation station", "reorder buffer", "load buffer", "store buffer", "line-fill buffer"};
+
+std::string counted(uint64_t count, std::string_view noun) {
+  return format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
+}
+
+std::string cause_words(const roofline::Bottleneck& bottleneck, const machines::Core& core) {
+  const std::string_view work = unit_work[static_cast<size_t>(bottleneck.unit)];
+  const bool far = bottleneck.unit >= Unit::l2 && bottleneck.unit <= Unit::memory;
+  const double share = 100 * bottleneck.share;
+  switch (bottleneck.kind) {
+    case Kind::none: return "The function executed nothing that takes time on this machine.";
+    case Kind::throughput:
+      return format("The core is busy with {} for {:.0f}% of the time. {}", work, share,
+                    far ? "Move fewer lines: block the loops, or pack the data."
+                        : "Do fewer of them, or do them in wider vectors.");
+    case Kind::latency:
+      return format("The core waits for {} for {:.0f}% of the time, and no unit is saturated. {}",
+                    work, share,
+                    far ? "Reuse data while it is cached, or let more misses overlap."
+                        : "Split the chain of dependences, so that more of them overlap.");
+    case Kind::fetch:
+      return format(
+          "The front end, which takes {} a cycle, is {:.0f}% busy. Execute fewer instructions: "
+          "unroll or vectorise.",
+          counted(core.fetch, "instruction"), share);
+    case Kind::agus:
+      return format("Address generation is {:.0f}% busy. Make fewer and wider loads and stores.",
+                    share);
+    case Kind::ports:
+      return format(
+          "Several units share this issue capacity, which is {:.0f}% busy. Give them "
+          "fewer instructions.",
+          share);
+  }
+  return "";
+}
+
+// "a, b, c and 2 more"
+std::string some_of(std::vector<std::string> names) {
+  const size_t more = names.size() - std::min(names.size(), most_named);
+  names.resize(names.size() - more);
+  return format("{}{}", fmt::join(names, ", "), more > 0 ? format(" and {} more", more) : "");
+}
+
+}  // namespace
+
+std::string bottleneck_name(const roofline::Bottleneck& bottleneck) {
+  const std::string_view unit = machines::unit_names[static_cast<size_t>(bottleneck.unit)];
+  std::vector<unsigned> ports;
+  for (unsigned port = 0; port < machines::max_ports; ++port) {
+    if ((bottleneck.ports >> port & 1) != 0) ports.push_back(port);
+  }
+  switch (bottleneck.kind) {
+    case Kind::none: break;
+    case Kind::throughput: return format("{} throughput", unit);
+    case Kind::latency: return format("{} latency", unit);
+    case Kind::fetch: return "FETCH width";
+    case Kind::agus: return "AGU throughput";
+    case Kind::ports: return format("PORTS {}", fmt::join(ports, ","));
+  }
+  return "none";
+}
+
+std::string bottleneck_words(const RooflineReport& report) {
+  const roofline::Analysis& analysis = report.analysis;
+  std::string words = cause_words(analysis.bottleneck, report.cpu.core);
+  if (const std::optional<machines::Buffer> buffer = analysis.bottleneck.buffer) {
+    const auto index = static_cast<size_t>(*buffer);
+    words += format(
+        " The {} ({}) is full in {} of the cycles.", buffer_words[index],
+        machines::buffer_names[index],
+        percent(analysis.schedule.span(roofline::stalling(*buffer)), analysis.schedule.cycles));
+  }
+  return words;
+}
+
+std::string line_name(const trace::DagLine& line) {
+  if (line.file.empty()) return line.function;
+  const std::string file = line.file.substr(line.file.rfind('/') + 1);
+  return line.line == 0 ? file : format("{}:{}", file, line.line);
+}
+
+std::string calls_words(const RooflineReport& report) {
+  const uint64_t calls = report.analysis.calls;
+  if (report.cpu.core.warm)
+    return counted(calls - 1, "call") + ", after one that warmed the caches";
+  return counted(calls, "call") +
+         (calls == 1 ? ", from cold caches" : ", the first from cold caches");
+}
+
+std::vector<trace::BranchUse> irregular_branches(const RooflineReport& report,
+                                                 const RooflineRun& run) {
+  // The branches were counted in the call that warmed the caches too.
+  const double calls = report.analysis.calls;
+  const double scheduled = report.cpu.core.warm ? (calls - 1) / calls : 1;
+  std::vector<trace::BranchUse> branches = run.run.branches;
+  std::erase_if(branches, [&](const trace::BranchUse& branch) {
+    return branch.mispredictions <= learning_misses ||
+           branch.mispredictions < irregular_share * branch.executions;
+  });
+  uint64_t mispredictions = 0;
+  for (const trace::BranchUse& branch : branches) mispredictions += branch.mispredictions;
+  if (scheduled * mispredictions * misprediction_cycles <
+      costly_share * report.analysis.schedule.cycles)
+    branches.clear();
+  return branches;
+}
+
+std::vector<std::string> roofline_notes(const RooflineReport& report, const RooflineRun& run) {
+  std::vector<std::string> notes;
+  std::vector<std::string> calls;
+  for (const trace::OpaqueCall& call : run.run.opaque_calls) {
+    calls.push_back(format("{} ({} at {})", call.callee, counted(call.count, "call"),
+                           line_name(run.lines.at(call.line))));
+  }
+  if (!calls.empty())
+    notes.push_back(format("Not instrumented, so their work is left out: {}.", some_of(calls)));
+  std::vector<std::string> branches;
+  uint64_t mispredictions = 0;
+  for (const trace::BranchUse& branch : irregular_branches(report, run)) {
+    branches.push_back(format("{} ({} mispredicted)", line_name(run.lines.at(branch.line)),
+                              percent(branch.mispredictions, branch.executions)));
+    mispredictions += branch.mispredictions;
+  }
+  if (!branches.empty()) {
+    notes.push_back(format(
+        "Branches too irregular for the perfect prediction that is assumed: {}. At {} cycles "
+        "each, they would add about {} cycles{}.",
+        some_of(branches), misprediction_cycles, count_text(mispredictions * misprediction_cycles),
+        report.cpu.core.warm ? " to all the calls, the first included" : ""));
+  }
+  if (report.analysis.schedule.window_reached) {
+    notes.emplace_back(
+        "Some instructions could have issued earlier than the scheduler looks back, so the cycles "
+        "may be too many. A machine with a reorder buffer avoids this.");
+  }
+  notes.insert(notes.end(), run.run.notes.begin(), run.run.notes.end());
+  return notes;
+}
+
+}  // namespace perfcast::report

@@ -1,0 +1,107 @@
+"""Files as people save them, and each reader's limits, which docs/files.md states."""
+
+import json
+import os
+import shutil
+
+import pytest
+from harness import EXAMPLE, PERFCAST, record, result, run
+
+FORMS = {
+    "byte-order mark": lambda text: b"\xef\xbb\xbf" + text.encode(),
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "blanks": lambda text: text.replace("\n", " \t\n\n").encode(),
+    "no last newline": lambda text: text.rstrip().encode(),
+}
+TIMES = "site,ranks,run,seconds\n" + "".join(f"recv,{n},1,{n / 8}\n" for n in (2, 4, 8, 16))
+
+
+def perfcast(words, folder, file="my fïle"):
+    argv = [file if word == "FILE" else word for word in words.split()]
+    return run(PERFCAST, *argv, cwd=folder, check=False, timeout=60)
+
+
+def read(words, folder, content):
+    (folder / "my fïle").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return perfcast(words, folder)
+
+
+@pytest.mark.parametrize("sample", ["v100", "zen3", "ethernet", "times", "lackey"])
+def test_the_ways_of_saving_give_one_result(sample, tmp_path):
+    words, text = {
+        "times": ("mpi fit FILE --json -", TIMES),
+        "lackey": ("report FILE -m zen3 --json -", " L 1000,4\n S 1040,4\n M 1000,8\n"),
+    }.get(sample) or ("machines FILE --json -", run(PERFCAST, "machines", sample, "--toml").stdout)
+    clean = read(words, tmp_path, text)
+    assert json.loads(clean.stdout)["schema"] == 1
+    for name, form in FORMS.items():
+        assert read(words, tmp_path, form(text)).stdout == clean.stdout, name
+    wide = read(words, tmp_path, text.encode("utf-16"))
+    assert wide.returncode == 1 and "UTF-8" in wide.stderr
+
+
+@pytest.mark.parametrize(
+    "words, mib",
+    [
+        ("machines FILE", 1),
+        ("blocks --suite FILE", 1),
+        ("blocks --input FILE", 4096),
+        ("diff FILE FILE", 1024),
+        ("mpi fit FILE", 64),
+        ("tune a.jscop --properties FILE -o out", 1),
+        ("tune FILE -o out", 256),
+        ("rewrite FILE", 256),
+    ],
+)
+def test_a_file_beyond_its_limit_is_not_read(words, mib, tmp_path):
+    (tmp_path / "my fïle").touch()
+    os.truncate(tmp_path / "my fïle", (mib << 20) + 1)
+    for file in ["my fïle"] + ["/dev/zero"] * (mib <= 64):
+        done = perfcast(words, tmp_path, file)
+        assert done.returncode == 1 and f"{file} is over {mib} MiB" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "words, content, message",
+    [
+        ("machines FILE", "a." * 100_000 + "a = 1", "nested over 256"),
+        ("blocks --suite FILE", "[" + "a." * 100_000 + "a]", "nested over 256"),
+        ("machines FILE", "a = " + "[" * 100_000, "nested"),
+        ("diff FILE FILE", "[" * 1_000_000, "nested over 32"),
+        ("diff FILE FILE", '{"schema": 1, "flops": 3}', "that diff can read"),
+        ("mpi fit FILE", TIMES + "\n" * (1 << 20), "over 1,048,576 rows"),
+        ("mpi fit FILE", TIMES + "Total,16,1,2\n", "count their time twice"),
+        ("mpi fit FILE", "site;ranks;run;seconds;calls\na;2;1;0,5;1.000\n", "may be thousands"),
+        ("mpi fit FILE", "site\tranks\trun\tseconds\na\t2\t1\t4,000\n", "may be thousands"),
+        ("tune a.jscop --properties FILE -o out", "numScheds=1.000", "without separators"),
+    ],
+    ids=range(10),
+)
+def test_what_cannot_be_read_surely_is_refused(words, content, message, tmp_path):
+    done = read(words, tmp_path, content)
+    assert done.returncode == 1 and message in done.stderr and "my fïle" in done.stderr
+
+
+def test_a_spreadsheets_timings(tmp_path):
+    rows = "recv;2;1;0,250\nRecv;4;1;0,500\nrecv\u00a0;8;1;1,000\nRECV;16;1;2,000\n"
+    saved = read("mpi fit FILE --json -", tmp_path, "Our runs\n\nSite;Ranks;Run;Seconds\n" + rows)
+    assert saved.stdout == read("mpi fit FILE --json -", tmp_path, TIMES).stdout != ""
+
+
+def test_a_long_flat_jscop_is_refused_as_one(tmp_path):
+    (tmp_path / "a.jscop").write_text("[" + "{}," * 200_000 + "{}]")
+    assert "not a JSCOP" in perfcast("tune a.jscop -o out", tmp_path).stderr
+
+
+def test_recordings_and_traces_that_were_copied_as_text(tmp_path):
+    recording = record(tmp_path, [EXAMPLE, "transpose", 64])
+    clean = result("replay", recording, "--trace", tmp_path / "a.trace")
+    for log in recording.rglob("*.jsonl"):
+        log.write_bytes(log.read_bytes().replace(b"\n", b"\r\n"))
+    assert result("replay", recording) == clean
+    spoilt = (tmp_path / "a.trace").read_bytes().replace(b"\n", b"\r\n")
+    assert "copied as text" in read("report FILE", tmp_path, spoilt).stderr
+    shutil.copy(tmp_path / "a.trace", tmp_path / "padded")
+    os.truncate(tmp_path / "padded", 1 << 31)
+    padded = result("report", tmp_path / "padded")
+    assert len(padded["launches"]) == 2 and len(padded["problems"]) == 1

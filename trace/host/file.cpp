@@ -1,0 +1,328 @@
+#include "trace/host/file.h"
+
+#include <fmt/ranges.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "trace/recording/blobs.h"
+
+namespace perfcast::trace {
+namespace {
+
+namespace format = host_format;
+using format::Area;
+
+constexpr size_t largest_table = 256 << 20;
+constexpr size_t most_problems = 20;
+constexpr size_t most_threads = 1 << 22;
+constexpr uint64_t page_bytes = 4096;
+
+template <class T>
+T from_bytes(std::string_view bytes) {
+  T value;
+  base::require(bytes.size() >= sizeof value, "it is cut short");
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+HostObject::Kind kind_of(const format::Region& region) {
+  using Kind = HostObject::Kind;
+  if (region.largest > 0) return Kind::heap;
+  switch (region.area) {
+    case Area::module:
+    case Area::tls: return Kind::global;
+    case Area::heap: return Kind::heap;
+    case Area::stack:
+    case Area::arguments: return Kind::stack;
+    default: return Kind::other;
+  }
+}
+
+}  // namespace
+
+HostTraceFile::HostTraceFile(const base::Path& recording, const base::Path& name)
+    : recording_(recording), name_(name), file_(std::in_place, recording, name) {
+  std::array<char, format::first_line.size()> buffer;
+  const std::string_view line = file_->read(buffer);
+  base::require(line == format::first_line || !line.starts_with("perfcast-host ") ||
+                    line.size() < buffer.size(),
+                "{} is of a format that this perfcast does not know; use a newer perfcast",
+                file_->path().string());
+  try {
+    base::require(line == format::first_line, "it does not begin as a host trace does");
+    read_chunks(recording);
+  } catch (const base::Error& error) {
+    add_problem(fmt::format("{}, so the rest was left out", error.what()));
+  }
+  std::ranges::sort(process_.untraced);
+  process_.untraced.erase(std::ranges::unique(process_.untraced).begin(), process_.untraced.end());
+  place_mappings();
+  explain();
+  sites_.clear();
+  file_.reset();
+  context_.reset();
+}
+
+void HostTraceFile::add_problem(std::string_view problem) {
+  std::vector<std::string>& all = process_.problems;
+  const std::string text = base::printable(
+      fmt::format("{} is damaged: {}; record again", (recording_ / name_).string(), problem));
+  if (all.size() < most_problems && std::ranges::count(all, text) == 0) all.push_back(text);
+}
+
+void HostTraceFile::read_chunks(const base::Path& recording) {
+  std::string bytes;
+  for (uint64_t offset = format::first_line.size(); offset < file_->size();) {
+    std::array<char, sizeof(format::ChunkHeader)> buffer;
+    file_->seek(offset);
+    const auto header = from_bytes<format::ChunkHeader>(file_->read(buffer));
+    base::require(header.check == header.expected_check(), "no chunk begins at byte {}", offset);
+    const Chunk chunk{offset + sizeof header, header.bytes};
+    offset = chunk.offset + chunk.bytes;
+    base::require(offset <= file_->size(), "it is cut short");
+    switch (header.kind) {
+      case format::Chunk::process:
+        unpack(chunk, format::most_chunk_bytes, bytes);
+        add_process(bytes);
+        break;
+      case format::Chunk::unit:
+        unpack(chunk, largest_table, bytes);
+        add_unit(recording, header.number, bytes);
+        break;
+      case format::Chunk::facts:
+        unpack(chunk, format::most_chunk_bytes, bytes);
+        add_facts(bytes);
+        break;
+      case format::Chunk::items:
+        base::require(threads_.contains(header.number), "a chunk belongs to no thread");
+        threads_[header.number].chunks.push_back(chunk);
+        item_bytes_ += chunk.bytes;
+        break;
+    }
+  }
+}
+
+void HostTraceFile::unpack(const Chunk& chunk, size_t most_bytes, std::string& bytes) {
+  if (!file_) file_.emplace(recording_, name_);
+  if (!context_) context_.reset(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  base::require(chunk.bytes <= ZSTD_compressBound(most_bytes), "a chunk is too large");
+  packed_.resize(chunk.bytes);
+  file_->seek(chunk.offset);
+  const std::string_view frame = file_->read(packed_);
+  const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  base::require(size <= most_bytes && size / ZSTD_BLOCKSIZE_MAX <= frame.size() / 4,
+                "the chunk at byte {} has no possible size", chunk.offset);
+  bytes.resize(size);
+  base::require(
+      ZSTD_decompressDCtx(context_.get(), bytes.data(), size, frame.data(), frame.size()) == size,
+      "the chunk at byte {} cannot be unpacked", chunk.offset);
+}
+
+void HostTraceFile::read_items(const Chunk& chunk, std::string& items) {
+  item_bytes_read_ += chunk.bytes;
+  unpack(chunk, format::most_chunk_bytes, items);
+  if (item_bytes_read_ == item_bytes_) file_.reset();
+}
+
+void HostTraceFile::add_process(std::string_view bytes) {
+  const auto process = from_bytes<format::Process>(bytes);
+  began_ = process.began;
+  if (process.rank >= 0) process_.rank = process.rank;
+  process_.command = bytes.substr(sizeof process);
+}
+
+void HostTraceFile::add_unit(const base::Path& recording, uint32_t number,
+                             const std::string& bytes) {
+  narrowed_ |= from_bytes<char>(bytes) != 0;
+  HostUnit unit = host_unit_from(bytes.substr(1));
+  std::vector<uint32_t> sites;
+  for (HostSite& site : unit.sites) {
+    const auto [place, fresh] =
+        sites_.try_emplace(to_json_text({.sites = {site}}), process_.sites.size());
+    if (fresh) process_.sites.push_back(std::move(site));
+    sites.push_back(place->second);
+  }
+  if (units_.try_emplace(number, sites).first->second != sites) {
+    process_.problems.push_back(
+        fmt::format("two rewritten files have the unit number {}, so the accesses of one are "
+                    "reported at the other's lines; rewrite them again",
+                    number));
+  }
+  process_.untraced.insert(process_.untraced.end(), unit.untraced.begin(), unit.untraced.end());
+  for (const std::string& name : unit.functions_wanted) functions_.try_emplace(name, false);
+  for (const std::string& name : unit.functions_found) functions_[name] = true;
+  for (const HostFile& source : unit.files) {
+    bool& stored = files_[source.name];
+    try {
+      if (!stored) process_.sources[source.name] = read_text_blob(recording, source.hash);
+      stored = true;
+    } catch (const base::Error&) {
+      continue;  // explain() names it
+    }
+  }
+}
+
+void HostTraceFile::add_facts(std::string_view bytes) {
+  for (; !bytes.empty(); bytes.remove_prefix(sizeof(format::Fact))) {
+    const auto fact = from_bytes<format::Fact>(bytes);
+    if (fact.kind == format::FactKind::region) {
+      base::require(fact.region.id < format::most_regions, "a region's number is impossible");
+      regions_[fact.region.id].fact = fact.region;
+    } else if (fact.kind == format::FactKind::thread) {
+      base::require(threads_.size() < most_threads, "it has more than {} threads", most_threads);
+      threads_[fact.thread.id].fact = fact.thread;
+    } else if (fact.kind == format::FactKind::end) {
+      end_ = fact.end;
+    }
+  }
+}
+
+// One after another, in the order of their names, which neither ASLR nor timing changes.
+void HostTraceFile::place_mappings() {
+  constexpr uint64_t first = 1 << 22;
+  constexpr uint64_t last = (uint64_t{1} << 40) - (uint64_t{1} << 36);
+  constexpr uint64_t largest = uint64_t{1} << 39;
+  const auto name_of = [](const format::Region& region) {
+    return std::tuple(region.area, region.seat, region.ordinal);
+  };
+  std::map<decltype(name_of({})), uint64_t> places;
+  for (const auto& [id, region] : regions_) {
+    uint64_t& extent = places[name_of(region.fact)];
+    extent = std::max(extent, std::min(region.fact.extent, largest));
+    // Without the last facts, a heap may have grown further than is known.
+    const Area area = region.fact.area;
+    if (!end_ && area == Area::heap) extent = std::max(extent, largest / 2);
+    if (area == Area::arena) extent = std::max<uint64_t>(extent, 64 << 20);
+  }
+  uint64_t next = first;
+  bool wrapped = false;
+  for (auto& [name, place] : places) {
+    const uint64_t bytes = (place + page_bytes - 1) / page_bytes * page_bytes;
+    if (next + bytes > last) {
+      next = first;
+      wrapped = true;
+    }
+    place = next;
+    next += bytes + page_bytes;
+  }
+  for (auto& [id, region] : regions_) region.base = places[name_of(region.fact)];
+  if (wrapped) {
+    process_.notes.emplace_back(
+        "the process's mappings add up to more than 960 GiB, so some share simulated addresses");
+  }
+  if (!places.empty() && std::get<Area>(places.rbegin()->first) == Area::other) {
+    process_.notes.emplace_back(
+        "some accesses went to memory whose allocation was not seen, so their counts may vary from "
+        "run to run");
+  }
+}
+
+void HostTraceFile::explain() {
+  std::vector<std::string>& notes = process_.notes;
+  std::vector<std::string>& problems = process_.problems;
+  if (!end_) {
+    problems.emplace_back(
+        "the host trace is incomplete: the process crashed, was killed, called exec or could not "
+        "write, so its last accesses are missing");
+  }
+  std::vector<std::string> wanted;
+  for (const auto& [name, found] : functions_) {
+    wanted.push_back(base::printable(name));
+    if (found) continue;
+    problems.push_back(
+        fmt::format("no rewritten file defines the function {}; check the name given to --function",
+                    wanted.back()));
+  }
+  if (narrowed_) {
+    notes.push_back(fmt::format(
+        "tracing was narrowed to {}; what ran outside is not counted, and left nothing in the "
+        "caches",
+        wanted.empty() ? "the marked regions" : fmt::format("{}", fmt::join(wanted, ", "))));
+  }
+  std::vector<std::string> missing;
+  for (const auto& [name, stored] : files_) {
+    if (!stored) missing.push_back(base::printable(name));
+  }
+  if (!missing.empty()) {
+    notes.push_back(fmt::format(
+        "the recording has no copy of {}{}, which had changed or gone since the build", missing[0],
+        missing.size() > 1 ? fmt::format(" and {} more files", missing.size() - 1) : ""));
+  }
+  if (std::ranges::any_of(threads_, [](const auto& entry) {
+        return entry.second.fact.role == format::Role::found && !entry.second.chunks.empty();
+      })) {
+    notes.emplace_back(
+        "the creation of some threads was not seen, so they run from the start of the process");
+  }
+  if (!end_) return;
+  if (narrowed_ && end_->entered == 0) {
+    problems.emplace_back(
+        "nothing was traced, because the process never entered a function or region that tracing "
+        "was narrowed to");
+  }
+  if (end_->interrupted > 0) {
+    notes.push_back(fmt::format(
+        "signal handlers interrupted the tracing {} times, and each time up to 2,048 accesses were "
+        "lost",
+        base::with_commas(end_->interrupted)));
+  }
+  if (end_->running > 0) {
+    notes.push_back(fmt::format(
+        "threads still running when the process ended: {}; their counts may vary from run to run",
+        end_->running));
+  }
+  if (end_->unbracketed > 0) {
+    notes.emplace_back(
+        "OpenMP workers ran rewritten code in parallel regions that were not rewritten; those "
+        "accesses are simulated with the next region, or at the end");
+  }
+}
+
+std::optional<uint32_t> HostTraceFile::site_of(uint64_t word) const {
+  const auto unit = units_.find(word >> 32);
+  const uint32_t number = static_cast<uint32_t>(word) >> 12;
+  if (unit == units_.end() || number >= unit->second.size()) return std::nullopt;
+  return unit->second[number];
+}
+
+uint32_t HostTraceFile::object_for(const format::Region& region, uint32_t site) {
+  HostObject object{.kind = kind_of(region), .name = process_.sites[site].variable};
+  if (const auto origin = region.site != 0 ? site_of(region.site - 1) : std::nullopt) {
+    const HostSite& allocation = process_.sites[*origin];
+    object.file = allocation.file;
+    object.line = allocation.line;
+    if (object.name.empty()) object.name = allocation.variable;
+  }
+  const auto [place, fresh] = objects_.try_emplace(
+      {object.kind, object.file, object.line, region.instance, object.name}, objects_.size());
+  if (fresh) process_.objects.push_back(std::move(object));
+  uint64_t& bytes = process_.objects[place->second].bytes;
+  bytes = std::max(bytes, region.largest);
+  return place->second;
+}
+
+HostTraceFile::Port HostTraceFile::port_for(uint64_t word, uint64_t region_id) {
+  const auto region = regions_.find(region_id);
+  const uint32_t size = word & 0xfff;
+  base::require(region != regions_.end() && size > 0, "an access has no region or no size");
+  std::optional<uint32_t> site = site_of(word);
+  if (!site || process_.sites[*site].op == HostOp::allocation) {
+    if (!unknown_site_) {
+      unknown_site_ = process_.sites.size();
+      process_.sites.push_back({.text = "(unknown)"});
+      process_.problems.emplace_back(
+          "some accesses come from a file whose table of sites is missing, and count as loads");
+    }
+    site = unknown_site_;
+  }
+  const uint32_t object = object_for(region->second.fact, *site);
+  const auto [place, fresh] = ports_.try_emplace({*site, object, size}, ports_.size());
+  if (fresh) process_.ports.push_back({*site, object, size});
+  return {place->second, region->second.base};
+}
+
+}  // namespace perfcast::trace

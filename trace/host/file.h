@@ -1,0 +1,85 @@
+// One process's stored host trace: what it says of sites, memory and threads, and where its items
+// are. The file is untrusted; damage becomes one of the process's `problems`.
+#pragma once
+
+#include <tuple>
+#include <unordered_map>
+
+#include "trace/host/format.h"
+#include "trace/host/host.h"
+#include "trace/recording/folder.h"
+
+struct ZSTD_DCtx_s;
+
+namespace perfcast::trace {
+
+class HostTraceFile {
+ public:
+  struct Chunk {
+    uint64_t offset = 0;
+    uint32_t bytes = 0;
+  };
+  struct Thread {
+    host_format::Thread fact{};
+    std::vector<Chunk> chunks;
+  };
+  struct Port {
+    uint32_t port = 0;
+    uint64_t base = 0;  // the simulated address of its mapping
+  };
+
+  // Throws base::Error if the file cannot be opened, or is of a later format.
+  HostTraceFile(const base::Path& recording, const base::Path& name);
+
+  HostProcess& process() { return process_; }
+  uint64_t began() const { return began_; }
+  // By id.
+  const std::map<uint64_t, Thread>& threads() const { return threads_; }
+  double progress() const { return item_bytes_ == 0 ? 1 : 1.0 * item_bytes_read_ / item_bytes_; }
+
+  // These two throw base::Error.
+  void read_items(const Chunk& chunk, std::string& items);
+  Port port_for(uint64_t word, uint64_t region);
+  void add_problem(std::string_view problem);
+
+ private:
+  struct Region {
+    host_format::Region fact{};
+    uint64_t base = 0;
+  };
+
+  void read_chunks(const base::Path& recording);
+  void unpack(const Chunk& chunk, size_t most_bytes, std::string& bytes);
+  void add_process(std::string_view bytes);
+  void add_unit(const base::Path& recording, uint32_t unit, const std::string& bytes);
+  void add_facts(std::string_view bytes);
+  void place_mappings();
+  void explain();
+  std::optional<uint32_t> site_of(uint64_t word) const;
+  uint32_t object_for(const host_format::Region& region, uint32_t site);
+
+  base::Path recording_;
+  base::Path name_;
+  std::optional<StoredFile> file_;  // closed between opening and reading, as ranks may be many
+  std::shared_ptr<ZSTD_DCtx_s> context_;
+  std::string packed_;
+  HostProcess process_;
+  uint64_t began_ = 0;
+  std::optional<host_format::End> end_;
+  std::map<uint64_t, Thread> threads_;
+  std::unordered_map<uint64_t, Region> regions_;
+  uint64_t item_bytes_ = 0;
+  uint64_t item_bytes_read_ = 0;
+
+  bool narrowed_ = false;
+  std::map<std::string, bool> functions_;  // wanted, and whether found
+  std::map<std::string, bool> files_;      // and whether stored
+  std::map<uint32_t, std::vector<uint32_t>> units_;
+  std::map<std::string, uint32_t> sites_;
+  std::optional<uint32_t> unknown_site_;
+  std::map<std::tuple<HostObject::Kind, std::string, uint32_t, uint64_t, std::string>, uint32_t>
+      objects_;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> ports_;
+};
+
+}  // namespace perfcast::trace

@@ -1,0 +1,88 @@
+// The accesses of one process's host code, from a recording or from another tool's trace. They come
+// as loops, so that a regular one costs little to store and to simulate.
+//
+// Addresses are simulated: the same in every run whatever ASLR did, and below 2^40. They keep the
+// real ones' offsets in a page, and the distances within one mapping.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "base/files.h"
+#include "trace/host/sites.h"
+
+namespace perfcast::trace {
+
+// Memory under one name: the blocks from one allocation site, or a variable.
+struct HostObject {
+  enum class Kind : uint8_t { heap, global, stack, other };
+  Kind kind = Kind::other;
+  std::string name;  // the variable through which the code reaches it
+  std::string file;  // where it was allocated, if that is known
+  uint32_t line = 0;
+  uint64_t bytes = 0;  // of its largest block; 0 if unknown
+};
+
+// Counts are kept per port: a site, the object that it reached, and the size of the access.
+struct HostPort {
+  uint32_t site = 0;
+  uint32_t object = 0;
+  uint32_t size = 0;
+};
+
+struct HostStream {
+  uint64_t address = 0;  // in the first iteration
+  int64_t stride = 0;
+  uint32_t port = 0;
+};
+
+// Each iteration makes one access of each stream, in order. Irregular code has one iteration.
+struct HostRun {
+  uint64_t iterations = 1;
+  std::span<const HostStream> streams;
+  bool then_barrier = false;  // the thread then waits for the others of its phase; may be empty
+};
+
+class HostCursor {
+ public:
+  virtual ~HostCursor() = default;
+  // Empty at the end of the phase. A run lasts until this cursor's next call.
+  virtual std::optional<HostRun> next() = 0;
+  // From 0. Threads are numbered in the order of their creation.
+  virtual uint32_t thread() const = 0;
+};
+
+// What is known of a process apart from its accesses. `objects` and `ports` grow as those are read.
+struct HostProcess {
+  std::string command;
+  std::optional<uint32_t> rank;  // under mpirun or srun
+  std::vector<HostSite> sites;
+  std::vector<HostObject> objects;
+  std::vector<HostPort> ports;
+  std::vector<Untraced> untraced;
+  std::map<std::string, std::string> sources;  // by HostSite::file, where they could be found
+  std::vector<std::string> notes;              // what was narrowed, assumed or left out
+  std::vector<std::string> problems;           // how the input is damaged
+};
+
+// A process is a sequence of phases. In each, some threads run side by side; a phase ends when
+// threads start or are joined. One thread at a time may use it. Every call may throw base::Error.
+class HostTrace {
+ public:
+  virtual ~HostTrace() = default;
+  virtual const HostProcess& process() const = 0;
+  // The cursors of the next phase, by thread; none after the last. They last until the next call.
+  virtual std::vector<HostCursor*> next_phase() = 0;
+  // The share of the input that has been read.
+  virtual double progress() const = 0;
+};
+
+// One for each process that ran rewritten code, by rank and then by start. Often there is none.
+std::vector<std::unique_ptr<HostTrace>> open_host_traces(const base::Path& recording);
+
+// Valgrind lackey's `--trace-mem=yes` output, or Dinero's `din`.
+std::unique_ptr<HostTrace> open_text_trace(const base::Path& file);
+
+}  // namespace perfcast::trace

@@ -1,0 +1,36 @@
+#include "trace/host/sites.h"
+
+#include "base/error.h"
+#include "base/json.h"
+
+namespace perfcast::trace {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(HostOp, {{HostOp::load, "load"},
+                                      {HostOp::store, "store"},
+                                      {HostOp::update, "update"},
+                                      {HostOp::allocation, "allocation"}})
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostLoop, variable, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostSite, op, file, line, function, text, variable,
+                                                loops, record, field, record_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Untraced, file, line, function, reason)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostFile, name, path, hash)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostUnit, files, sites, untraced, functions_wanted,
+                                                functions_found)
+
+std::string to_json_text(const HostUnit& unit) {
+  base::Json json = unit;
+  for (base::Json& site : json["sites"]) {
+    std::erase_if(site.get_ref<base::Json::object_t&>(), [](const auto& entry) {
+      return entry.second == "" || entry.second == 0 || entry.second == base::Json::array();
+    });
+  }
+  return base::to_text(json);
+}
+
+HostUnit host_unit_from(const std::string& json) try {
+  return base::parse_json(json);
+} catch (const base::Json::exception& error) {
+  base::fail("a table of sites is damaged: {}", error.what());
+}
+
+}  // namespace perfcast::trace

@@ -1,0 +1,33 @@
+// The JSON form of a replayed launch. Trace files store it, so its keys and the enumerators'
+// numbers are part of their format.
+#pragma once
+
+#include "base/json.h"
+#include "trace/kernel/replayed.h"
+
+namespace perfcast::trace {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Device, name, vendor, type, platform, version,
+                                                extensions, images, posed_as)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Range, dimensions, global, local, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Touch, kind, address, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Region, space, name, argument, size, alignment,
+                                                frame_offset, bytes, declared, components, stored,
+                                                steers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Site, op, size, region, first_port, file, line,
+                                                loop_depth, instructions, waits, overlaps,
+                                                stores_uniform)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Port, site, region)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Parameter, kind, name, size, region)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, entry, unsupported, parameters,
+                                                regions, sites, ports, required_local_size,
+                                                frame_bytes, overshoot, global_atomics, file, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Placement, pointer, size, address, pixel_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchLayout, range, regions, local_bytes, history)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Verdict, status, reason, largest_error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Arithmetic, single_ops, double_ops)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplayedLaunch, number, device, seconds,
+                                                local_size_assumed, groups_interact, kernel, layout,
+                                                sources, verdict, arithmetic)
+
+}  // namespace perfcast::trace

@@ -1,0 +1,35 @@
+// A launch after replay: all that is known of it apart from its accesses.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/kernel/stream.h"
+
+namespace perfcast::trace {
+
+enum class Status : uint8_t { verified, differs, skipped };
+
+// How replay's outputs compare with the app's.
+struct Verdict {
+  Status status = Status::skipped;
+  std::string reason;
+  double largest_error = 0;  // among floating-point outputs, as --tolerance measures it
+};
+
+struct ReplayedLaunch {
+  uint32_t number = 0;  // in its recording, from 1
+  Device device;        // the app's
+  std::optional<double> seconds;
+  bool local_size_assumed = false;
+  bool groups_interact = false;  // through atomics, or by steering with what others write
+  Kernel kernel;
+  LaunchLayout layout;
+  std::map<std::string, std::string> sources;  // by Site::file
+  Verdict verdict;
+  Arithmetic arithmetic;
+};
+
+}  // namespace perfcast::trace

@@ -1,0 +1,86 @@
+#include "trace/kernel/trace_header.h"
+
+#include "base/error.h"
+#include "trace/kernel/json.h"
+
+namespace perfcast::trace {
+namespace {
+
+void expect(bool holds, const char* what) {
+  base::require(holds, "its header has an impossible {}", what);
+}
+
+bool is_sound(uint64_t address, uint64_t size, uint64_t limit) {
+  return address <= limit && size <= limit - address;
+}
+
+void check_sites(const Kernel& kernel) {
+  expect(kernel.sites.size() <= max_sites, "number of sites");
+  size_t port = 0;
+  for (size_t number = 0; number < kernel.sites.size(); ++number) {
+    const Site& site = kernel.sites[number];
+    const bool any = site.region == Site::any_region;
+    expect(site.op <= Op::next_iteration && site.size <= max_access_bytes &&
+               site.instructions < 1 << 24 &&
+               (any ? site.is_access() : static_cast<size_t>(site.region) < kernel.regions.size()),
+           "site");
+    expect(site.size > 0 || !site.is_access() ||
+               (!any && kernel.regions[site.region].space == Space::image),
+           "access");
+    expect(site.first_port == port, "port");
+    for (size_t region = 0; region < (any ? kernel.regions.size() : 1); ++region, ++port) {
+      expect(port < kernel.ports.size() && kernel.ports[port].site == number &&
+                 kernel.ports[port].region == (any ? region : site.region),
+             "port");
+    }
+  }
+  expect(port == kernel.ports.size(), "number of ports");
+}
+
+void check(const ReplayedLaunch& launch) {
+  const Kernel& kernel = launch.kernel;
+  const LaunchLayout& layout = launch.layout;
+  expect(launch.verdict.status <= Status::skipped, "status");
+  if (layout.regions.empty()) return;  // it was not run
+  check_range(layout.range);
+  expect(layout.regions.size() == kernel.regions.size() && kernel.regions.size() <= max_regions,
+         "number of regions");
+  expect(layout.local_bytes <= max_local_bytes, "amount of local memory");
+  for (size_t i = 0; i < layout.regions.size(); ++i) {
+    const Placement& placement = layout.regions[i];
+    const Space space = kernel.regions[i].space;
+    expect(space <= Space::own && (space == Space::image) == (placement.pixel_bytes > 0) &&
+               placement.pixel_bytes <= max_access_bytes &&
+               is_sound(placement.address, placement.size,
+                        space == Space::local ? layout.local_bytes : max_address),
+           "region");
+  }
+  for (const Touch& touch : layout.history)
+    expect(is_sound(touch.address, touch.size, max_address), "history");
+  check_sites(kernel);
+}
+
+// The library would cast any fraction, however large, to the integer that is asked for.
+void check_fractions(const base::Json& json, std::string_view key) {
+  expect(!json.is_number_float() || key == "seconds" || key == "largest_error", "value");
+  if (!json.is_structured()) return;
+  for (const auto& item : json.items()) check_fractions(item.value(), item.key());
+}
+
+}  // namespace
+
+std::string to_header(const ReplayedLaunch& launch) { return base::to_text(base::Json(launch)); }
+
+ReplayedLaunch from_header(std::string_view text) {
+  try {
+    const base::Json json = base::parse_json(text);
+    check_fractions(json, "");
+    auto launch = json.get<ReplayedLaunch>();
+    check(launch);
+    return launch;
+  } catch (const base::Json::exception& error) {
+    base::fail("its header cannot be read: {}", error.what());
+  }
+}
+
+}  // namespace perfcast::trace

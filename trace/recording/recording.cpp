@@ -1,0 +1,271 @@
+#include "trace/recording/recording.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "trace/recording/blobs.h"
+#include "trace/recording/folder.h"
+#include "trace/recording/launch_checks.h"
+#include "trace/recording/log_lines.h"
+#include "trace/recording/totals.h"
+
+namespace perfcast::trace {
+namespace {
+
+constexpr size_t longest_line = 16 << 20;
+constexpr size_t most_problems = 20;
+
+// Absolute paths lose their "..", and so do relative ones, by becoming absolute.
+void normalise_paths(Unit& unit) {
+  const base::Path directory = (base::Path("/") / unit.directory).lexically_normal();
+  unit.directory = directory.string();
+  for (Header& header : unit.headers) {
+    base::require(!header.path.empty(), "a header has no name");
+    base::Path path = base::Path(header.path).lexically_normal();
+    if (*path.begin() == "..") path = (directory / path).lexically_normal();
+    header.path = path.string();
+  }
+}
+
+uint64_t saturating_sum(uint64_t a, uint64_t b) { return a + std::min(b, UINT64_MAX - a); }
+
+class Reader {
+ public:
+  explicit Reader(const base::Path& directory) : recording_{.directory = directory} {}
+
+  Recording read() && {
+    for (const uint32_t process : list_processes(recording_.directory)) read_process(process);
+    put_on_one_clock(recording_.launches);
+    put_on_one_clock(recording_.events);
+    for (const EventTotal& total : event_totals_) {
+      if (total.count > 0) recording_.event_totals.push_back(total);
+    }
+    if (unlisted_problems_ > 0) {
+      recording_.problems.push_back(fmt::format("and {} more problems", unlisted_problems_));
+    }
+    return std::move(recording_);
+  }
+
+ private:
+  void note(std::string_view problem) {
+    if (recording_.problems.size() < most_problems) {
+      recording_.problems.push_back(base::printable(problem));
+    } else {
+      ++unlisted_problems_;
+    }
+  }
+
+  void read_process(uint32_t process) {
+    process_ = process;
+    programs_by_id_.clear();
+    open_launches_.clear();
+    Totals totals;
+    try {
+      totals = read_totals(recording_.directory, process);
+    } catch (const base::Error& error) {
+      note(fmt::format("{}, so the totals leave out process {}", error.what(), process));
+    }
+    if (totals.header.stopped != 0) {
+      note(fmt::format(
+          "recording stopped before process {} ended, for the reason that it printed then; its "
+          "launches and totals are incomplete",
+          process));
+    }
+    const uint64_t counted = add_totals(totals);
+    const size_t events_before = recording_.events.size();
+    try {
+      read_log(totals.header.log_bytes);
+    } catch (const base::Error& error) {
+      note(fmt::format("{}, so launches of process {} may be missing", error.what(), process));
+    }
+    const uint64_t logged = recording_.events.size() - events_before;
+    recording_.unlogged_events += counted - std::min(counted, logged);
+  }
+
+  // Returns how many events the process counted.
+  uint64_t add_totals(const Totals& totals) {
+    uint64_t events = 0;
+    for (const LaunchTotal& part : totals.launches) {
+      if (part.launches == 0) continue;
+      std::vector<LaunchTotal>& all = recording_.launch_totals;
+      const auto [place, fresh] = launch_totals_.try_emplace({part.kernel, part.range}, all.size());
+      if (fresh) all.push_back({.kernel = part.kernel, .range = part.range});
+      LaunchTotal& total = all[place->second];
+      total.launches += part.launches;
+      total.timed += part.timed;
+      total.seconds += part.seconds;
+      events += part.launches;
+    }
+    for (size_t kind = 0; kind < event_totals_.size(); ++kind) {
+      const Counters& part = totals.header.events[kind];
+      EventTotal& total = event_totals_[kind];
+      total.kind = static_cast<Event::Kind>(kind);
+      total.count += part.count;
+      total.bytes = saturating_sum(total.bytes, part.bytes);
+      total.timed += part.timed;
+      total.seconds += part.nanoseconds * 1e-9;
+      events += part.count;
+    }
+    return events;
+  }
+
+  void read_log(uint64_t written_bytes) {
+    StoredFile file(recording_.directory, log_name(process_));
+    std::vector<char> buffer(64 << 10);
+    std::string line;
+    uint64_t number = 0;
+    for (std::string_view block; !(block = file.read(buffer)).empty();) {
+      for (size_t end = 0; (end = block.find('\n')) != std::string_view::npos;) {
+        line += block.substr(0, end);
+        block.remove_prefix(end + 1);
+        read_line(line, file.path(), ++number);
+        line.clear();
+      }
+      line += block;
+      base::require(line.size() <= longest_line, "{}:{} is too long for a line of a log",
+                    file.path().string(), number + 1);
+    }
+    base::require(line.empty() && file.size() >= written_bytes, "{} is cut short after line {}",
+                  file.path().string(), number);
+  }
+
+  void read_line(std::string_view text, const base::Path& path, uint64_t number) {
+    try {
+      if (std::optional<LogLine> line = decode_line(text)) {
+        std::visit([this](auto& it) { this->add(std::move(it)); }, *line);
+      }
+    } catch (const base::Error& error) {
+      note(fmt::format("{}:{} is damaged and was left out: {}", path.string(), number,
+                       error.what()));
+    }
+  }
+
+  // Why the content cannot be used, or nothing.
+  std::string fault_of(const BlobId& id, std::optional<uint64_t> expected_size) {
+    try {
+      auto known = blob_sizes_.find(id);
+      if (known == blob_sizes_.end()) {
+        known = blob_sizes_.emplace(id, blob_size(recording_.directory, id)).first;
+      }
+      base::require(!expected_size || expected_size == known->second,
+                    "the content {} is not of its recorded size; record again", id);
+      return {};
+    } catch (const base::Error& error) {
+      std::string fault = fmt::format("the recording is damaged: {}", error.what());
+      if (std::ranges::count(recording_.problems, fault) == 0) note(fault);
+      return fault;
+    }
+  }
+
+  void add(ProcessLine line) { began_[process_] = line.began; }
+
+  void add(ProgramLine line) {
+    const uint32_t id = std::exchange(line.id, 0);
+    Program& program = line.program;
+    std::string fault;
+    for (Unit& unit : program.units) {
+      normalise_paths(unit);
+      if (fault.empty()) fault = fault_of(unit.source, std::nullopt);
+      for (const Header& header : unit.headers) {
+        if (fault.empty()) fault = fault_of(header.content, std::nullopt);
+      }
+    }
+    if (!fault.empty()) {
+      program.units.clear();
+      program.no_source = fault;
+    }
+    base::require(program.units.empty() != program.no_source.empty(),
+                  "a program needs either its source or a reason why it has none");
+    // The ranks of one job share their programs, so that each is compiled once on replay.
+    const auto [place, fresh] =
+        programs_by_text_.try_emplace(encode_line(line), recording_.programs.size());
+    if (fresh) recording_.programs.push_back(std::move(program));
+    programs_by_id_[id] = place->second;
+  }
+
+  void add(LaunchLine line) {
+    Launch& launch = line.launch;
+    check_launch(launch);
+    const auto program = programs_by_id_.find(launch.program);
+    base::require(program != programs_by_id_.end(), "the launch's program is missing");
+    base::require(!open_launches_.contains(line.id), "the launch's id is taken");
+    launch.program = program->second;
+    launch.process = process_;
+    launch.not_checkable = "the app ended before this launch did, so its outputs were not recorded";
+    for (const Memory& memory : launch.memories) {
+      if (launch.not_replayable.empty())
+        launch.not_replayable = fault_of(memory.before, memory.size);
+    }
+    if (!launch.not_replayable.empty()) {
+      launch.arguments.clear();
+      launch.memories.clear();
+    }
+    open_launches_[line.id] = recording_.launches.size();
+    recording_.launches.push_back(std::move(launch));
+  }
+
+  void add(OutcomeLine line) {
+    const auto open = open_launches_.extract(line.launch);
+    base::require(!open.empty(), "it is the outcome of a launch that is missing");
+    Launch& launch = recording_.launches[open.mapped()];
+    launch.seconds = line.seconds;
+    launch.not_checkable = std::move(line.not_checkable);
+    if (!launch.not_replayable.empty() || !launch.not_checkable.empty()) return;
+    if (line.after.size() != launch.memories.size()) {
+      launch.not_checkable = "the recording is damaged: the launch's outputs are missing";
+      base::fail("it does not have an output for each buffer");
+    }
+    for (size_t i = 0; i < line.after.size(); ++i) {
+      launch.not_checkable = fault_of(line.after[i], launch.memories[i].size);
+      if (!launch.not_checkable.empty()) return;
+    }
+    for (size_t i = 0; i < line.after.size(); ++i) launch.memories[i].after = line.after[i];
+  }
+
+  void add(Event event) {
+    base::require(is_sound_span(event.address, event.size) && event.source <= largest_extent,
+                  "the event's address or size is impossible");
+    event.process = process_;
+    recording_.events.push_back(std::move(event));
+  }
+
+  template <class T>
+  void put_on_one_clock(std::vector<T>& items) const {
+    uint64_t first = UINT64_MAX;
+    for (const auto& [process, began] : began_) first = std::min(first, began);
+    for (T& item : items) {
+      const auto began = began_.find(item.process);
+      if (began != began_.end()) item.start += (began->second - first) * 1e-9;
+    }
+    std::multimap<double, T*> order;  // which keeps ties as they are
+    for (T& item : items) order.emplace(item.start, &item);
+    std::vector<T> sorted;
+    sorted.reserve(items.size());
+    for (const auto& [start, item] : order) sorted.push_back(std::move(*item));
+    items = std::move(sorted);
+  }
+
+  Recording recording_;
+  size_t unlisted_problems_ = 0;
+  std::map<uint32_t, uint64_t> began_;
+  std::map<BlobId, uint64_t> blob_sizes_;
+  std::map<std::string, uint32_t> programs_by_text_;
+  std::map<std::pair<std::string, Range>, size_t> launch_totals_;
+  std::array<EventTotal, TotalsHeader().events.size()> event_totals_;
+
+  // Of the process being read.
+  uint32_t process_ = 0;
+  std::map<uint32_t, uint32_t> programs_by_id_;
+  std::map<uint64_t, size_t> open_launches_;
+};
+
+}  // namespace
+
+Recording open_recording(const base::Path& directory) {
+  check_format(directory);
+  return Reader(directory).read();
+}
+
+}  // namespace perfcast::trace

@@ -1,0 +1,165 @@
+// What libtrace.so saw an app do. docs/recording-format.md has the layout on disk.
+//
+// A recording is untrusted data. `open_recording` returns only launches whose indices and sizes
+// agree with each other, and lists the rest under `problems`.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace perfcast::trace {
+
+// The hash of a content in the recording's store (trace/recording/blobs.h).
+using BlobId = std::string;
+
+struct Device {
+  std::string name;
+  std::string vendor;
+  std::string type;                     // "cpu", "gpu" or "other"
+  std::string platform;                 // "Portable Computing Language"
+  std::string version;                  // "OpenCL 3.0 ..."
+  std::vector<std::string> extensions;  // with the optional features of OpenCL C 3.0
+  bool images = false;
+  std::string posed_as;  // the machine of `record --as`; the fields above are the real device's
+};
+
+struct Header {
+  std::string path;  // absolute, or the include name of a header given to clCompileProgram
+  BlobId content;
+};
+
+// One source text, as given to clBuildProgram or clCompileProgram.
+struct Unit {
+  BlobId source;
+  std::string options;
+  std::string directory;  // the app's working folder, to which -I paths are relative
+  std::vector<Header> headers;
+};
+
+struct Program {
+  Device device;
+  std::vector<Unit> units;  // several when linked; none when the source is unknown
+  std::string no_source;    // then why, and what to do about it
+};
+
+// The numbers are OpenCL's own enumerators. Contents are stored without padding between rows.
+struct Image {
+  uint32_t type = 0;
+  uint32_t channel_order = 0;
+  uint32_t channel_type = 0;
+  uint32_t pixel_bytes = 0;
+  std::array<uint64_t, 3> extent{1, 1, 1};  // as the `region` of clEnqueueReadImage
+};
+
+// Bytes that a launch can reach. Arguments that share an allocation share one Memory, so no two
+// Memories of a launch overlap.
+struct Memory {
+  // Simulated: allocations lie in order of creation, each 256-byte aligned.
+  uint64_t address = 0;
+  uint64_t size = 0;
+  BlobId before;
+  BlobId after;  // empty if the launch was never seen to complete
+  std::optional<Image> image;
+};
+
+struct Argument {
+  enum class Kind : uint8_t { value, buffer, null, local, image, sampler };
+  Kind kind = Kind::value;
+  // value: what the app passed. sampler: 4 bytes, the CLK_* bits of the equal OpenCL C literal.
+  std::vector<uint8_t> bytes;
+  uint32_t memory = 0;    // buffer, image: an index into Launch::memories
+  uint64_t offset = 0;    // buffer: where it starts in that Memory (a sub-buffer's origin)
+  uint64_t size = 0;      // buffer, local: in bytes
+  uint64_t interior = 0;  // buffer: how far into it the pointer points (SVM)
+};
+
+struct Range {
+  uint32_t dimensions = 1;
+  std::array<uint64_t, 3> global{1, 1, 1};
+  std::array<uint64_t, 3> local{0, 0, 0};  // all zero when the app left it to the driver
+  std::array<uint64_t, 3> offset{0, 0, 0};
+
+  auto operator<=>(const Range&) const = default;
+};
+
+// The latest use of an allocation's bytes, from which the state of a GPU's L2 follows.
+struct Touch {
+  enum class Kind : uint8_t { host_write, host_read, device };  // device: a kernel, copy or fill
+  Kind kind = Kind::device;
+  uint64_t address = 0;
+  uint64_t size = 0;
+};
+
+// A launch recorded in full.
+struct Launch {
+  uint32_t process = 0;
+  std::string kernel;
+  uint32_t program = 0;  // an index into Recording::programs
+  Range range;
+  std::vector<Argument> arguments;
+  std::vector<Memory> memories;
+  std::vector<Touch> history;     // oldest first; the most recently used allocations only
+  double start = 0;               // when it was enqueued, in seconds since the recording began
+  std::optional<double> seconds;  // measured on the app's device
+  std::string not_replayable;     // why, if its inputs could not be recorded or are damaged
+  std::string not_checkable;      // why, if there are no outputs to compare with
+};
+
+// Every launch of one kernel over one range, whether recorded in full or only counted.
+struct LaunchTotal {
+  std::string kernel;
+  Range range;
+  uint64_t launches = 0;  // exact
+  uint64_t timed = 0;     // how many of them `seconds` covers
+  double seconds = 0;
+};
+
+// One entry of the event log. The log is capped; the totals are not.
+struct Event {
+  enum class Kind : uint8_t { create, write, read, copy, fill, map, build, launch };
+  Kind kind = Kind::create;
+  uint32_t process = 0;
+  double start = 0;  // as Launch::start
+  std::optional<double> seconds;
+  uint64_t address = 0;  // the bytes created, written, read or mapped; a copy's destination
+  uint64_t size = 0;
+  uint64_t source = 0;  // a copy's source address
+  std::string kernel;   // launch
+  BlobId content;       // write: a hash of the bytes if known (they are not stored)
+};
+
+struct EventTotal {
+  Event::Kind kind = Event::Kind::create;
+  uint64_t count = 0;  // exact, as is `bytes`
+  uint64_t bytes = 0;
+  uint64_t timed = 0;
+  double seconds = 0;
+};
+
+struct Recording {
+  base::Path directory;
+  std::vector<Program> programs;
+  std::vector<Launch> launches;  // in enqueue order, over all processes
+  std::vector<LaunchTotal> launch_totals;
+  std::vector<Event> events;             // in order of `start`
+  std::vector<EventTotal> event_totals;  // one for each kind that occurred, launches aside
+  uint64_t unlogged_events = 0;          // beyond the cap
+  std::vector<std::string> problems;     // what was damaged or cut short, for the user
+};
+
+// Throws base::Error if the folder is no recording, or one of a newer format.
+Recording open_recording(const base::Path& directory);
+
+bool is_recording(const base::Path& directory);
+// Whether it also holds nothing else. PERFCAST_OUTPUT can name a folder that is in other use.
+bool is_only_a_recording(const base::Path& directory);
+// Makes the folder an empty recording unless it is a recording already. Safe to call from several
+// processes at once.
+void create_recording(const base::Path& directory);
+
+}  // namespace perfcast::trace

@@ -125,12 +125,12 @@ World& world() {
 
 Rank& self() { return *running; }
 
-void stop(const std::string& message) {
+void stop(const std::string& message, int status) {
   std::fflush(nullptr);
   if (world().on_failure) world().on_failure();
   std::fprintf(stderr, "perfcast: %s\n", message.c_str());
   remove_sheltered_files();
-  ::_exit(1);
+  ::_exit(status);
 }
 
 void fail(const std::string& message) {

@@ -82,7 +82,7 @@ void poll();
 
 // Ends the whole prediction, naming the rank and its call.
 [[noreturn]] void fail(const std::string& message);
-[[noreturn]] void stop(const std::string& message);
+[[noreturn]] void stop(const std::string& message, int status = 1);
 std::string site_text(const Rank& rank);
 
 // The length of an MPI call that communicates. The rank's clock stands still in it.

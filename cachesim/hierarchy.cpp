@@ -10,12 +10,6 @@ namespace {
 // How far beyond a shared level's own size its miss-rate curve goes.
 constexpr uint64_t shared_reuse_factor = 4;
 
-void count_causes(Sectors missed, Sectors cold, Sectors conflict, LevelCounts& counts) {
-  counts.cold += count_of(missed & cold);
-  counts.conflict += count_of(missed & conflict);
-  counts.capacity += count_of(missed & ~cold & ~conflict);
-}
-
 // The end of the history, as far back as it can matter to this cache.
 std::vector<trace::Touch> recent_touches(std::span<const trace::Touch> history,
                                          const machines::CacheLevel& level) {
@@ -42,19 +36,6 @@ Level::Level(const machines::CacheLevel& level, uint64_t seed, uint64_t reuse_de
   if (reuse_depth > 0) reuse_.emplace(reuse_depth);
 }
 
-Outcome Level::access(uint64_t line, Sectors sectors, bool writes, uint32_t port,
-                      std::span<LevelCounts> counts) {
-  if (reuse_ && (!writes || writes_allocate_)) reuse_->access(line, sectors, writes ? 0 : 1);
-  const Outcome outcome = writes ? cache_.write(line, sectors, port) : cache_.read(line, sectors);
-  LevelCounts& own = counts[port];
-  (writes ? own.write_hits : own.read_hits) += count_of(sectors & ~outcome.missed);
-  (writes ? own.write_misses : own.read_misses) += count_of(outcome.missed);
-  count_causes(outcome.missed, outcome.cold, outcome.conflict, own);
-  if (outcome.evicted.sectors != 0)
-    counts[outcome.evicted.writer].write_backs += count_of(outcome.evicted.sectors);
-  return outcome;
-}
-
 void Level::preload(uint64_t line, Sectors sectors) {
   if (reuse_) reuse_->access(line, sectors, 0);
   cache_.preload(line, sectors);
@@ -75,46 +56,6 @@ FirstLevel::FirstLevel(const machines::CacheLevel& level, const Geometry& geomet
       granules_per_sector_(level.sector >> granule_shift_),
       one_sector_((1ULL << granules_per_sector_) - 1),
       in_flight_hits_(level.in_flight_hits) {}
-
-Segment FirstLevel::to_segment(uint64_t line, Sectors sectors) const {
-  Segment segment{static_cast<uint32_t>(line), sectors};
-  if (granules_per_sector_ == 1) return segment;
-  segment.granules = 0;
-  for (unsigned rest = sectors; rest != 0; rest &= rest - 1) {
-    segment.granules |= one_sector_ << (std::countr_zero(rest) * granules_per_sector_);
-  }
-  return segment;
-}
-
-FirstLevel::Effect FirstLevel::bypass(Segment segment, bool writes, uint32_t port, uint64_t now) {
-  transfers_.push_back({segment, port, writes, static_cast<uint32_t>(now)});
-  const uint32_t bytes = std::popcount(segment.granules) << granule_shift_;
-  return writes ? Effect{.sent_bytes = bytes} : Effect{.fetched_bytes = bytes};
-}
-
-FirstLevel::Effect FirstLevel::access(Segment segment, bool writes, uint32_t port, uint64_t now,
-                                      std::span<LevelCounts> counts) {
-  const Sectors sectors = to_sectors(segment.granules);
-  const Outcome outcome = level_.access(segment.line, sectors, writes, port, counts);
-  Effect effect{.arrival = outcome.arrival, .way_free_at = outcome.evicted_arrival};
-  const bool on_its_way = outcome.arrival != nullptr && outcome.arrival->time > now;
-  if (on_its_way && !writes) count_in_flight(*outcome.arrival, sectors, counts[port]);
-  if (const WriteBack& dirty = outcome.evicted; dirty.sectors != 0) {
-    effect.sent_bytes =
-        bypass(to_segment(dirty.line, dirty.sectors), true, dirty.writer, now).sent_bytes;
-  }
-  if (outcome.fetch != 0 && outcome.arrival != nullptr) {
-    effect.fetched_bytes =
-        bypass(to_segment(segment.line, outcome.fetch), false, port, now).fetched_bytes;
-    Arrival& arrival = *outcome.arrival;
-    if (!on_its_way) arrival = {};
-    arrival.sectors |= outcome.fetch;
-    arrival.cold |= outcome.cold;
-    arrival.conflict |= outcome.conflict;
-  }
-  if (outcome.passes) effect.sent_bytes += bypass(segment, true, port, now).sent_bytes;
-  return effect;
-}
 
 void FirstLevel::recount_as_misses(const Arrival& arrival, Sectors sectors, LevelCounts& counts) {
   counts.read_hits -= count_of(sectors);
@@ -163,7 +104,7 @@ void SharedLevels::access(std::span<const Transfer> transfers) {
   }
 }
 
-void SharedLevels::pass(size_t depth, Units units, bool writes, uint32_t port) {
+void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t port) {
   if (depth == levels_.size()) {
     (writes ? dram_[port].write_bytes : dram_[port].read_bytes) +=
         uint64_t(std::popcount(units.mask)) << units.shift;

@@ -35,6 +35,12 @@ inline unsigned count_of(Sectors sectors) {
   return counts[sectors];
 }
 
+inline void count_causes(Sectors missed, Sectors cold, Sectors conflict, LevelCounts& counts) {
+  counts.cold += count_of(missed & cold);
+  counts.conflict += count_of(missed & conflict);
+  counts.capacity += count_of(missed & ~cold & ~conflict);
+}
+
 // A cache that counts.
 class Level {
  public:
@@ -80,10 +86,12 @@ class FirstLevel {
     count_in_flight(*arrival, arrival->time > now ? sectors : 0, counts[port]);
     return arrival;
   }
-  Effect read(Segment segment, uint32_t port, uint64_t now, std::span<LevelCounts> counts) {
+  [[gnu::always_inline]] Effect read(Segment segment, uint32_t port, uint64_t now,
+                                     std::span<LevelCounts> counts) {
     return access(segment, false, port, now, counts);
   }
-  Effect write(Segment segment, uint32_t port, uint64_t now, std::span<LevelCounts> counts) {
+  [[gnu::always_inline]] Effect write(Segment segment, uint32_t port, uint64_t now,
+                                      std::span<LevelCounts> counts) {
     return access(segment, true, port, now, counts);
   }
   // Straight to the shared levels, as atomics go.
@@ -150,12 +158,72 @@ class SharedLevels {
     std::vector<LevelCounts> counts;
   };
 
-  void pass(size_t depth, Units units, bool writes, uint32_t port);
+  void pass(size_t depth, const Units& units, bool writes, uint32_t port);
   void access_line(size_t depth, uint64_t line, Sectors sectors, bool writes, uint32_t port);
 
   Geometry geometry_;
   std::deque<Shared> levels_;
   std::vector<DramCounts> dram_;
 };
+
+// A miss is inlined into its caller. Across calls, its small results would go through memory in
+// pieces and be read back whole, which stalls the processor.
+
+[[gnu::always_inline]] inline Outcome Level::access(uint64_t line, Sectors sectors, bool writes,
+                                                    uint32_t port, std::span<LevelCounts> counts) {
+  if (reuse_ && (!writes || writes_allocate_)) reuse_->access(line, sectors, writes ? 0 : 1);
+  const Outcome outcome = writes ? cache_.write(line, sectors, port) : cache_.read(line, sectors);
+  LevelCounts& own = counts[port];
+  (writes ? own.write_hits : own.read_hits) += count_of(sectors & ~outcome.missed);
+  (writes ? own.write_misses : own.read_misses) += count_of(outcome.missed);
+  count_causes(outcome.missed, outcome.cold, outcome.conflict, own);
+  if (outcome.evicted.sectors != 0)
+    counts[outcome.evicted.writer].write_backs += count_of(outcome.evicted.sectors);
+  return outcome;
+}
+
+inline Segment FirstLevel::to_segment(uint64_t line, Sectors sectors) const {
+  Segment segment{static_cast<uint32_t>(line), sectors};
+  if (granules_per_sector_ == 1) return segment;
+  segment.granules = 0;
+  for (unsigned rest = sectors; rest != 0; rest &= rest - 1) {
+    segment.granules |= one_sector_ << (std::countr_zero(rest) * granules_per_sector_);
+  }
+  return segment;
+}
+
+[[gnu::always_inline]] inline FirstLevel::Effect FirstLevel::bypass(Segment segment, bool writes,
+                                                                    uint32_t port, uint64_t now) {
+  transfers_.push_back({segment, port, writes, static_cast<uint32_t>(now)});
+  const uint32_t bytes =
+      (segment.granules < 256 ? count_of(segment.granules) : std::popcount(segment.granules))
+      << granule_shift_;
+  return writes ? Effect{.sent_bytes = bytes} : Effect{.fetched_bytes = bytes};
+}
+
+[[gnu::always_inline]] inline FirstLevel::Effect FirstLevel::access(Segment segment, bool writes,
+                                                                    uint32_t port, uint64_t now,
+                                                                    std::span<LevelCounts> counts) {
+  const Sectors sectors = to_sectors(segment.granules);
+  const Outcome outcome = level_.access(segment.line, sectors, writes, port, counts);
+  Effect effect{.arrival = outcome.arrival, .way_free_at = outcome.evicted_arrival};
+  const bool on_its_way = outcome.arrival != nullptr && outcome.arrival->time > now;
+  if (on_its_way && !writes) count_in_flight(*outcome.arrival, sectors, counts[port]);
+  if (const WriteBack& dirty = outcome.evicted; dirty.sectors != 0) {
+    effect.sent_bytes =
+        bypass(to_segment(dirty.line, dirty.sectors), true, dirty.writer, now).sent_bytes;
+  }
+  if (outcome.fetch != 0 && outcome.arrival != nullptr) {
+    effect.fetched_bytes =
+        bypass(to_segment(segment.line, outcome.fetch), false, port, now).fetched_bytes;
+    Arrival& arrival = *outcome.arrival;
+    if (!on_its_way) arrival = {};
+    arrival.sectors |= outcome.fetch;
+    arrival.cold |= outcome.cold;
+    arrival.conflict |= outcome.conflict;
+  }
+  if (outcome.passes) effect.sent_bytes += bypass(segment, true, port, now).sent_bytes;
+  return effect;
+}
 
 }  // namespace perfcast::cachesim

@@ -222,6 +222,7 @@ class Analysis {
         units, recording_.programs[program].device, names,
         options_.count_only ? kernelpass::Mode::count : kernelpass::Mode::record);
     assignment.source = compiled.source;
+    assignment.has_prototypes = compiled.has_prototypes;
     if (mentions(units[0].options, "-cl-denorms-are-zero"))
       assignment.build_options = "-cl-denorms-are-zero";
     for (const size_t i : batch) {

@@ -56,8 +56,8 @@ namespace perfcast::cli {
 
 PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points)
 PERFCAST_FIELDS(OriginalText, text, options)
-PERFCAST_FIELDS(Assignment, input, stored, source, build_options, originals, header_root, device,
-                count_only, tolerance, machines, options, tasks)
+PERFCAST_FIELDS(Assignment, input, stored, source, has_prototypes, build_options, originals,
+                header_root, device, count_only, tolerance, machines, options, tasks)
 PERFCAST_FIELDS(Answer, kind, text, progress, launch, simulations, advice, replay_seconds)
 
 unsigned default_threads() { return std::min(base::available_processors(), 16U); }

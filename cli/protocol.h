@@ -31,6 +31,7 @@ struct Assignment {
   std::string input;  // the recording or trace file
   bool stored = false;
   std::string source;  // instrumented
+  bool has_prototypes = false;
   std::string build_options;
   std::vector<OriginalText> originals;  // to time, if any
   std::string header_root;              // where their driver is to run

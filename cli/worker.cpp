@@ -59,9 +59,11 @@ class Worker {
     if (assignment.stored) return;
     device_.emplace(assignment.device, assignment.options.threads);
     try {
-      program_ = build_program(
-          *device_, assignment.source,
-          fmt::format("{} -w {}", device_->language_option(), assignment.build_options));
+      program_ =
+          build_program(*device_, assignment.source,
+                        fmt::format("{} -w {} {}", device_->language_option(),
+                                    assignment.has_prototypes ? device_->no_header_options() : "",
+                                    assignment.build_options));
       if (assignment.originals.empty()) return;
       std::filesystem::current_path(assignment.header_root);
       std::vector<replay::OriginalSource> sources;

@@ -90,6 +90,7 @@ CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Devic
     program.kernels.push_back(std::move(kernel));
   }
   program.source = printer.source();
+  program.has_prototypes = printer.has_prototypes();
   return program;
 }
 

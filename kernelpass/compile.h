@@ -23,6 +23,7 @@ enum class Mode : uint8_t { record, count };
 
 struct CompiledProgram {
   std::string source;
+  bool has_prototypes = false;  // with -DPC_OWN_PROTOTYPES it declares every builtin that it calls
   std::vector<trace::Kernel> kernels;  // in the order asked for
 };
 

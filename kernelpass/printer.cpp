@@ -7,6 +7,7 @@
 #include "kernelpass/embedded.h"
 #include "kernelpass/expressions.h"
 #include "kernelpass/ir.h"
+#include "kernelpass/prototypes.h"
 #include "trace/kernel/abi.h"
 #include "trace/kernel/stream.h"
 
@@ -220,7 +221,7 @@ class BodyPrinter {
         statement("{} = pc_to_half({}{})", spelling_.component(&call, i), result,
                   Spelling::selector(type, i));
       }
-    } else if (type->isVectorTy()) {
+    } else if (type->isVectorTy() && type->isIntOrIntVectorTy()) {
       statement("{} = convert_{}({})", name(&call), spelling_.type(type), result);
     } else {
       statement("{} = {}", name(&call), result);
@@ -258,8 +259,11 @@ void Printer::add_kernel(const llvm::Function& function, const string& entry) {
 }
 
 string Printer::source() const {
-  return format("{}{}{}{}", abi_constants(), embedded_file("runtime.cl"), spelling_.typedefs(),
-                kernels_);
+  return format("{}{}#ifdef PC_OWN_PROTOTYPES\n{}#endif\n{}{}", abi_constants(),
+                embedded_file("runtime.cl"), prototypes_for(kernels_).value_or(""),
+                spelling_.typedefs(), kernels_);
 }
+
+bool Printer::has_prototypes() const { return prototypes_for(kernels_).has_value(); }
 
 }  // namespace perfcast::kernelpass

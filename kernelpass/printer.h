@@ -18,6 +18,7 @@ class Printer {
   void add_kernel(const llvm::Function& function, const std::string& entry);
   // runtime.cl and the kernels added.
   std::string source() const;
+  bool has_prototypes() const;
 
  private:
   Spelling spelling_;

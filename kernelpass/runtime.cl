@@ -105,6 +105,21 @@ PC_INLINE ulong pc_address_of(pc_lane* l, ulong pointer, uint bytes, uint region
   return offset < size && size - offset >= bytes ? pc_start_of(l, region) + offset : decoy;
 }
 
+// Without the driver's header of builtins, kernelpass/prototypes.h declares those that are called.
+#ifdef PC_OWN_PROTOTYPES
+#define PC_TAKES_1(T, name) T __attribute__((overloadable, const)) name(T);
+#define PC_TAKES_2(T, name) T __attribute__((overloadable, const)) name(T, T);
+#define PC_TAKES_3(T, name) T __attribute__((overloadable, const)) name(T, T, T);
+#define PC_WIDTHS(F, T, name) \
+  F(T, name) F(T##2, name) F(T##3, name) F(T##4, name) F(T##8, name) F(T##16, name)
+#define PC_SIGNS(F, T, name) PC_WIDTHS(F, T, name) PC_WIDTHS(F, u##T, name)
+#define PC_REALS(n, name) PC_WIDTHS(PC_TAKES_##n, float, name) PC_WIDTHS(PC_TAKES_##n, double, name)
+#define PC_WORDS(n, name) PC_SIGNS(PC_TAKES_##n, int, name)
+#define PC_INTEGERS(n, name)                                                 \
+  PC_SIGNS(PC_TAKES_##n, char, name) PC_SIGNS(PC_TAKES_##n, short, name) \
+  PC_SIGNS(PC_TAKES_##n, int, name) PC_SIGNS(PC_TAKES_##n, long, name)
+#else
+
 // The nearest pixel. Coordinates outside the image are moved to its edge.
 PC_INLINE ulong pc_pixel_offset(pc_lane* l, uint slot, ulong sampler, uint scaled_axes, float x,
                                 float y, float z) {
@@ -126,6 +141,7 @@ PC_INLINE ushort pc_to_half(float value) {
   vstore_half(value, 0, (private half*)&bits);
   return bits;
 }
+#endif
 
 #define PC_PARAMETERS                                                                  \
   global uchar *memory, const global ulong *restrict words, global uint *restrict lanes, \

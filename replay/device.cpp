@@ -89,6 +89,14 @@ std::string Device::language_option() const {
                                  : "-cl-std=CL1.2";
 }
 
+// PoCL includes Clang's header, whose guard this is.
+std::string Device::no_header_options() const {
+  const bool known =
+      shares_memory_ &&
+      info_text(clGetDeviceInfo, queues_[0].id, CL_DRIVER_VERSION).starts_with("3.1");
+  return known ? "-D_OPENCL_H_ -DPC_OWN_PROTOTYPES" : "";
+}
+
 void check_build(cl_int status, cl_program program, cl_device_id device) {
   if (status == CL_SUCCESS) return;
   const std::string log =

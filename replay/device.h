@@ -31,6 +31,8 @@ class Device {
   uint64_t largest_buffer() const;
   // "-cl-std=..." for the newest language that it has.
   std::string language_option() const;
+  // For a source that declares its builtins itself. Empty unless the driver is known to allow it.
+  std::string no_header_options() const;
 
  private:
   std::string name_;

@@ -14,15 +14,10 @@ using trace::Record;
 constexpr uint32_t at_barrier = trace::max_sites;
 constexpr uint32_t ended = at_barrier + 1;
 
-// How many rows from the top have every lane at the same site.
-PERFCAST_VECTORISED uint32_t uniform_rows(const Record* row, size_t pitch, uint32_t width,
-                                          uint32_t rows) {
-  for (uint32_t i = 0; i < rows; ++i, row += pitch) {
-    Record differences = 0;
-    for (uint32_t lane = 0; lane < width; ++lane) differences |= row[lane] ^ row[0];
-    if ((differences & trace::max_sites) != 0) return i;
-  }
-  return rows;
+PERFCAST_VECTORISED bool at_one_site(const Record* row, size_t width) {
+  Record differences = 0;
+  for (size_t lane = 0; lane < width; ++lane) differences |= row[lane] ^ row[0];
+  return (differences & trace::max_sites) == 0;
 }
 
 struct Extent {
@@ -54,6 +49,17 @@ PERFCAST_VECTORISED uint32_t lowest(const uint32_t* ranks, uint32_t width) {
 
 }  // namespace
 
+bool is_uniform(std::span<const Record> row) { return at_one_site(row.data(), row.size()); }
+
+uint32_t RowSink::take_uniform(std::span<const Record> top, size_t pitch, uint32_t rows) {
+  for (uint32_t i = 0; i < rows; ++i) {
+    const std::span row(top.data() + i * pitch, top.size());
+    if (!is_uniform(row)) return i;
+    take({row, row[0]});
+  }
+  return rows;
+}
+
 void Lockstep::feed(const Chunk& chunk, std::span<const trace::Site> sites, RowSink& sink) {
   thread_local std::vector<uint32_t> counts;
   counts.assign(waiting_.begin(), waiting_.end());
@@ -72,11 +78,7 @@ void Lockstep::feed(const Chunk& chunk, std::span<const trace::Site> sites, RowS
     matrix.pitch = width_;
     waiting_.clear();
   }
-  const uint32_t uniform = uniform_rows(matrix.records, matrix.pitch, width_, extent.fewest);
-  for (uint32_t i = 0; i < uniform; ++i) {
-    const Record* row = matrix.records + i * matrix.pitch;
-    sink.take({{row, width_}, row[0]});
-  }
+  const uint32_t uniform = sink.take_uniform({matrix.records, width_}, matrix.pitch, extent.fewest);
   if (uniform < extent.most) merge_divergent(matrix, uniform, sites, sink);
   finished_ = extent.finished;
 }

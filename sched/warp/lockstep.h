@@ -17,10 +17,14 @@ struct Row {
   trace::Record leader;  // of the first lane that takes part
 };
 
+bool is_uniform(std::span<const trace::Record> row);
+
 class RowSink {
  public:
   virtual ~RowSink() = default;
   virtual void take(const Row& row) = 0;
+  // Takes rows from the top, `pitch` apart, while all their lanes are at one site. Gives how many.
+  virtual uint32_t take_uniform(std::span<const trace::Record> top, size_t pitch, uint32_t rows);
 };
 
 class Lockstep {

@@ -16,14 +16,12 @@ using trace::Space;
 
 constexpr Record absent = 1;  // the difference of a lane that takes no part
 
-// Whether the row has these differences from its leader; it has afterwards.
-PERFCAST_VECTORISED bool matches_else_learn(const Record* __restrict row, Record leader,
-                                            Record* __restrict differences, size_t width) {
+// Whether the row has these differences from its leader.
+PERFCAST_VECTORISED bool matches(const Record* row, Record leader, const Record* differences,
+                                 size_t width) {
   Record changed = 0;
   for (size_t lane = 0; lane < width; ++lane) changed |= (row[lane] - leader) ^ differences[lane];
-  if (changed == 0) return true;
-  for (size_t lane = 0; lane < width; ++lane) differences[lane] = row[lane] - leader;
-  return false;
+  return changed == 0;
 }
 
 int64_t bytes_of(Record difference) { return static_cast<int64_t>(difference) >> trace::site_bits; }
@@ -92,12 +90,30 @@ void RequestBuilder::take(const Row& row) {
   }
 }
 
+// A row that repeats a pattern of all its lanes is uniform too, so one comparison tells both.
+uint32_t RequestBuilder::take_uniform(std::span<const Record> top, size_t pitch, uint32_t rows) {
+  const size_t width = top.size();
+  const Record* row = top.data();
+  for (uint32_t i = 0; i < rows; ++i, row += pitch) {
+    SiteState& site = sites_[trace::site_of(row[0])];
+    const Pattern& pattern = site.pattern;
+    if (pattern.lanes == width && pattern.differences.size() == width &&
+        matches(row, row[0], pattern.differences.data(), width) && take_as_before(row[0], site))
+      continue;
+    if (!is_uniform({row, width})) return i;
+    take({{row, width}, row[0]});
+  }
+  return rows;
+}
+
 [[gnu::always_inline]] inline bool RequestBuilder::take_repeated(const Row& row, SiteState& site) {
   Pattern& pattern = site.pattern;
-  if (pattern.differences.size() != row.records.size())
-    pattern.differences.assign(row.records.size(), absent);
-  if (!matches_else_learn(row.records.data(), row.leader, pattern.differences.data(),
-                          row.records.size())) {
+  const size_t width = row.records.size();
+  if (pattern.differences.size() != width ||
+      !matches(row.records.data(), row.leader, pattern.differences.data(), width)) {
+    pattern.differences.resize(width);
+    for (size_t lane = 0; lane < width; ++lane)
+      pattern.differences[lane] = row.records[lane] - row.leader;
     pattern.lanes = 0;
     return false;
   }
@@ -113,26 +129,32 @@ void RequestBuilder::take(const Row& row) {
       pattern.highest = std::max(pattern.highest, bytes_of(difference));
     }
   }
-  const int64_t offset = offset_in(site.placement, row.leader);
+  return take_as_before(row.leader, site);
+}
+
+[[gnu::always_inline]] inline bool RequestBuilder::take_as_before(Record leader, SiteState& site) {
+  Pattern& pattern = site.pattern;
+  const int64_t offset = offset_in(site.placement, leader);
   if (offset + pattern.lowest < 0 || !fits(offset + pattern.highest, site.size, site.placement))
     return false;
 
   const uint64_t address = site.placement.address + offset;
   const auto line = static_cast<uint32_t>(address >> geometry_.line_shift);
   Shape& shape = pattern.shapes[address & (pattern.shapes.size() - 1)];
-  if (shape.version != pattern.version) {
-    addresses_.clear();
-    for (const Record difference : pattern.differences) {
-      addresses_.push_back(difference == absent ? cachesim::inactive
-                                                : address + bytes_of(difference));
-    }
-    measure(site.space, site.op, site.size, shape);
-    for (cachesim::Segment& segment : shape.segments) segment.line -= line;
-    shape.version = pattern.version;
-  }
+  if (shape.version != pattern.version) measure_at(address, site, shape);
   counts_[site.port].accesses += pattern.lanes;
   emit(site.port, site.space, shape, line);
   return true;
+}
+
+void RequestBuilder::measure_at(uint64_t address, SiteState& site, Shape& shape) {
+  addresses_.clear();
+  for (const Record difference : site.pattern.differences)
+    addresses_.push_back(difference == absent ? cachesim::inactive
+                                              : address + bytes_of(difference));
+  measure(site.space, site.op, site.size, shape);
+  for (cachesim::Segment& segment : shape.segments) segment.line -= address >> geometry_.line_shift;
+  shape.version = site.pattern.version;
 }
 
 // Lanes that reach different regions of one space are one request, counted with the first's.

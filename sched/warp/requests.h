@@ -46,6 +46,7 @@ class RequestBuilder final : public RowSink {
     steps_ = &steps;
   }
   void take(const Row& row) override;
+  uint32_t take_uniform(std::span<const trace::Record> top, size_t pitch, uint32_t rows) override;
   uint32_t first_lane() const { return first_lane_; }
 
   // Adds this thread's counts and faults.
@@ -85,6 +86,8 @@ class RequestBuilder final : public RowSink {
   };
 
   bool take_repeated(const Row& row, SiteState& site);
+  bool take_as_before(trace::Record leader, SiteState& site);
+  void measure_at(uint64_t address, SiteState& site, Shape& shape);
   void take_slowly(const Row& row);
   void measure(trace::Space space, trace::Op op, uint32_t size, Shape& shape);
   void emit(uint32_t port, trace::Space space, const Shape& shape, uint32_t first_line);

@@ -175,15 +175,17 @@ uint64_t Sm::send_step(const Step& step, Kind kind, Tally& tally) {
 }
 
 // Uses the link to the shared levels. Returns when the data, if any, comes back.
-uint64_t Sm::fetch(uint32_t port, const cachesim::FirstLevel::Effect& effect) {
+[[gnu::always_inline]] inline uint64_t Sm::fetch(uint32_t port,
+                                                 const cachesim::FirstLevel::Effect& effect) {
   const machines::Machine& machine = run_.machine;
   const MissCost& cost = costs_[port];
   uint64_t& mshr = mshrs_[next_mshr_];
   if (++next_mshr_ == mshrs_.size()) next_mshr_ = 0;
   now_ = std::max({now_, mshr, effect.way_free_at});
-  link_free_ = std::max(link_free_, static_cast<double>(now_)) +
+  // Signed, since only those conversions are single instructions.
+  link_free_ = std::max(link_free_, static_cast<double>(static_cast<int64_t>(now_))) +
                (effect.fetched_bytes + effect.sent_bytes) * cost.cycles_per_byte;
-  mshr = static_cast<uint64_t>(link_free_);
+  mshr = static_cast<int64_t>(link_free_);
   if (effect.fetched_bytes == 0) return 0;
   const uint64_t chance = random_.next();
   const machines::CacheLevel& second = machine.levels[machine.levels.size() > 1 ? 1 : 0];

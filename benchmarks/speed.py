@@ -2,8 +2,8 @@
 """`perfcast report -m v100` against Oclgrind's interpreter, on a naive float GEMM.
 
 perfcast is timed as a whole command: start-up, Clang, replay, verification and simulation of every
-access. Only the driver's compiled kernel is cached. Oclgrind is timed for the kernel alone, with
-all cores, and with neither its counters nor its race detector.
+access. Only the driver's compiled kernel is cached, and for a first report not even that. Oclgrind is
+timed for the kernel alone, with all cores, and with neither its counters nor its race detector.
 """
 
 import argparse
@@ -35,6 +35,12 @@ def gemm(n: int, rows: int) -> list[Launch]:
     return [Launch("gemm", [n, rows], [16, 16], [Buffer(n * n), Buffer(n * n), Buffer(n * n), n])]
 
 
+def report_seconds(recording: Path, variables: dict[str, str]) -> float:
+    start = time.perf_counter()
+    run(PERFCAST, "report", recording, "-m", "v100", env=variables)
+    return time.perf_counter() - start
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=512, help="a multiple of 16")
@@ -50,20 +56,22 @@ def main() -> None:
         accesses = launch["global"]["loads"] + launch["global"]["stores"]
         if launch["status"] != "verified" or accesses != n * n * (2 * n + 1):
             raise SystemExit(f"the launch is {launch['status']}, with {accesses} accesses")
-        times = []
-        for _ in range(options.runs):
-            start = time.perf_counter()
-            run(PERFCAST, "report", recording, "-m", "v100")
-            times.append(time.perf_counter() - start)
+        times = [report_seconds(recording, {}) for _ in range(options.runs)]
+        firsts = [
+            report_seconds(recording, {"POCL_CACHE_DIR": str(folder / f"cache{i}")})
+            for i in range(options.runs)
+        ]
         peer = run("oclgrind", *app(folder, SOURCE, gemm(n, peer_rows)))
 
     seconds, peer_seconds = statistics.median(times), json.loads(peer.stdout)["seconds"]
+    first = statistics.median(firsts)
     peer_accesses = accesses * peer_rows // n
     rate, peer_rate = accesses / seconds, peer_accesses / peer_seconds
     print_table(
         ["tool", "accesses", "seconds", "million accesses a second"],
         [
             ["perfcast", f"{accesses:,}", f"{seconds:.2f}", f"{rate / 1e6:.1f}"],
+            ["its first report", f"{accesses:,}", f"{first:.2f}", f"{accesses / first / 1e6:.1f}"],
             ["Oclgrind", f"{peer_accesses:,}", f"{peer_seconds:.1f}", f"{peer_rate / 1e6:.2f}"],
         ],
     )

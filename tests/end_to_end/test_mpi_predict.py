@@ -31,9 +31,9 @@ def program(folder, body, *flags):
     return build(folder, folder / "app.c", "predict", *flags)
 
 
-def failure(app, *flags):
+def failure(app, *flags, status=1):
     done = run(PERFCAST, "mpi", "predict", "-n", 4, *flags, "--", app, check=False)
-    assert done.returncode == 1 and done.stdout == ""
+    assert done.returncode == status and done.stdout == ""
     return done.stderr
 
 
@@ -92,7 +92,7 @@ def test_a_deadlock_names_each_rank_s_call(tmp_path):
     ],
 )
 def test_a_failure_names_its_cause(tmp_path, body, message):
-    assert message in failure(program(tmp_path, body))
+    assert message in failure(program(tmp_path, body), status=3 if "exit(3)" in body else 1)
 
 
 def test_wildcards_polling_and_clocks_are_listed_with_their_lines(tmp_path):

@@ -2,7 +2,7 @@
 # What `demo`, `test` and .ci/run share. Source it from the root of the checkout.
 
 build_packages=(ccache clang-19 cmake esbuild fonts-dejavu-core libcairo2-dev libcapstone-dev
-  libclang-19-dev libclang-cpp19-dev libcli11-dev libfmt-dev libisl-dev libomp-19-dev
+  libclang-19-dev libclang-cpp19-dev libcli11-dev libfmt-dev libgmp-dev libisl-dev libomp-19-dev
   libopenmpi-dev libtomlplusplus-dev libxxhash-dev libzstd-dev lld-19 llvm-19-dev ninja-build
   nlohmann-json3-dev node-d3 ocl-icd-opencl-dev pkgconf pocl-opencl-icd zlib1g-dev)
 

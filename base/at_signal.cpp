@@ -24,7 +24,7 @@ void on_signal(int signal) {
 }
 
 void handle_with(void (*handler)(int)) {
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
     if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);  // as under nohup
   }
 }
@@ -33,8 +33,10 @@ void watch() {
   while (::sem_wait(&wake) != 0) {
   }
   const std::scoped_lock lock(mutex);
+  std::vector<std::jthread> undoing;
+  for (const std::function<void()>* undo : pending) undoing.emplace_back(*undo);
+  undoing.clear();
   handle_with(SIG_DFL);
-  for (size_t i = pending.size(); i-- > 0;) (*pending[i])();
   std::raise(received);
 }
 

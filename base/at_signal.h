@@ -1,13 +1,13 @@
-// What must be undone if SIGHUP, SIGINT or SIGTERM ends this process: jobs, and huge files.
+// What must be undone if a signal ends this process: jobs, and huge files.
 #pragma once
 
 #include <functional>
 
 namespace perfcast::base {
 
-// While one exists, those signals run every `undo` on a thread of their own, the newest first, and
-// then end the process as they would have. After such a signal no constructor or destructor
-// returns, so nobody takes what it has broken off for a result. Ignored signals stay so.
+// While one exists, SIGHUP, SIGINT, SIGQUIT and SIGTERM run every `undo`, side by side, and then
+// end the process as they would have. After such a signal no constructor or destructor returns, so
+// nobody takes what it has broken off for a result. Ignored signals stay so.
 class AtSignal {
  public:
   explicit AtSignal(std::function<void()> undo);

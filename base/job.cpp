@@ -9,10 +9,10 @@
 
 namespace perfcast::base {
 
-Job::Job(Command command, const Launcher& launcher) {
+Job::Job(Command command, const Launcher& launcher) : launched_(!launcher.empty()) {
   command.argv.insert(command.argv.begin(), launcher.begin(), launcher.end());
   // From the terminal, srun would take a first SIGINT as a question about its tasks.
-  command.own_group |= !launcher.empty();
+  command.own_group |= launched_;
   at_signal_.emplace([this] { end(); });
   process_.emplace(command);
   target_ = command.own_group ? -process_->id() : process_->id();
@@ -22,22 +22,27 @@ Job::~Job() {
   if (at_signal_) stop();
 }
 
-// The process is not collected, so that its number stays its own.
-bool Job::wait_for_end(bool block) const {
+// One of waitid's CLD_ codes, or 0. The process is not collected, so its number stays its own.
+int Job::end_code(bool block) const {
   siginfo_t info{};
   while (::waitid(P_PID, std::abs(target_), &info, WEXITED | WNOWAIT | (block ? 0 : WNOHANG)) !=
          0) {
-    if (errno != EINTR) return true;
+    if (errno != EINTR) return CLD_EXITED;
   }
-  return info.si_pid != 0;
+  return info.si_pid != 0 ? info.si_code : 0;
 }
 
-// Gently at first, so that a launcher can cancel what it has started elsewhere.
-void Job::end() const {
+// Gently at first, so that a launcher can cancel what it has started elsewhere. One that the signal
+// kills may be a script, whose srun still needs the time.
+void Job::end() {
+  const std::scoped_lock lock(ending_);
   if (target_ == 0) return;
-  if (!has_ended()) ::kill(target_, SIGTERM);
-  for (int tries = 0; tries < 200 && !has_ended(); ++tries)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  if (!has_ended()) {
+    ::kill(target_, SIGTERM);
+    for (int tries = 0; tries < 200 && (launched_ ? end_code(false) != CLD_EXITED : !has_ended());
+         ++tries)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
   ::kill(target_, SIGKILL);
 }
 
@@ -48,7 +53,7 @@ ExitStatus Job::stop() {
 }
 
 ExitStatus Job::wait() {
-  wait_for_end(true);
+  end_code(true);
   return stop();
 }
 

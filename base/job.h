@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <optional>
 
 #include "base/at_signal.h"
@@ -20,15 +21,17 @@ class Job {
   Job(Command command, const Launcher& launcher);
   ~Job();
 
-  bool has_ended() const { return wait_for_end(false); }
+  bool has_ended() const { return end_code(false) != 0; }
   // Only one of these may be called, and once.
   ExitStatus stop();
   ExitStatus wait();
 
  private:
-  bool wait_for_end(bool block) const;
-  void end() const;
+  int end_code(bool block) const;
+  void end();
 
+  bool launched_;
+  std::mutex ending_;
   std::atomic<pid_t> target_ = 0;  // for kill(2): negative for a group
   std::optional<Process> process_;
   std::optional<AtSignal> at_signal_;

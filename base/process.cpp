@@ -73,12 +73,8 @@ Process::Process(const Command& command) {
 
 Process::~Process() {
   if (id_ == 0) return;
-  kill();
+  ::kill(id_, SIGKILL);
   wait();
-}
-
-void Process::kill() const {
-  if (id_ != 0) ::kill(id_, SIGKILL);
 }
 
 ExitStatus Process::wait() {

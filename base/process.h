@@ -45,7 +45,6 @@ class Process {
   ~Process();
 
   pid_t id() const { return id_; }
-  void kill() const;
   ExitStatus wait();
 
  private:

@@ -10,6 +10,9 @@
 namespace perfcast::base {
 
 std::string_view trimmed(std::string_view text);
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+}
 // Splits at each separator and trims blanks around the pieces. Empty pieces are kept.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);

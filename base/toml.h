@@ -11,10 +11,14 @@ namespace perfcast::base {
 inline toml::table parse_toml(std::string_view text, const std::string& file) {
   constexpr size_t deepest = 256;
   // The library limits only values, and a long dotted key overflows its stack.
-  for (size_t i = 1, parts = 1, line = 1; i < text.size(); ++i) {
-    line += text[i - 1] == '\n' ? 1 : 0;
-    parts += text[i] == '.' && text[i - 1] != '.' ? 1 : 0;
-    if (text[i] == '\n' || text[i] == '=' || text[i] == ',') parts = 1;
+  bool comment = false;
+  for (size_t i = 0, parts = 1, line = 1; i < text.size(); ++i) {
+    const char c = text[i];
+    const bool new_word = i > 1 && c != '.' && text[i - 1] == ' ' && text[i - 2] != '.';
+    line += c == '\n' ? 1 : 0;
+    comment = c == '#' || (comment && c != '\n');
+    parts =
+        comment || new_word || c == '\n' || c == '=' || c == ',' ? 1 : parts + (c == '.' ? 1 : 0);
     require(parts <= deepest, "{}:{}: a key is nested over {} levels deep", file, line, deepest);
   }
   try {

@@ -1,12 +1,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <atomic>
 #include <mutex>
-#include <numeric>
 #include <set>
-#include <shared_mutex>
-#include <utility>
 
 #include "base/at_signal.h"
 #include "base/error.h"
@@ -14,29 +10,16 @@
 #include "base/text.h"
 #include "base/thread_team.h"
 #include "cli/analyse.h"
+#include "cli/batches.h"
 #include "cli/sources.h"
-#include "cli/workers.h"
 #include "trace/recording/launch_filter.h"
 
 namespace perfcast::cli {
 namespace {
 
-// Smaller launches may share the machine: most of their time is the driver's compiler, which uses
-// one core.
-constexpr uint64_t large_launch_bytes = 64 << 20;
-constexpr uint64_t large_launch_items = 1 << 16;
 // What keeps a page quick, and its accesses under 6 MB.
 constexpr uint64_t points_per_launch = 100'000;
 constexpr uint64_t points_in_all = 200'000;
-
-// Simulating costs up to some hundred times what the kernel does on a CPU, which a GPU beats by a
-// hundred times again.
-double time_limit(const trace::ReplayedLaunch& launch, const AnalysisOptions& options,
-                  size_t gpus) {
-  const double slowdown = launch.device.type == "cpu" ? 1e3 : 1e5;
-  return options.timeout.value_or(std::max(60.0, launch.seconds.value_or(0) * slowdown) *
-                                  static_cast<double>(gpus));
-}
 
 trace::Index3 parse_local_size(std::string text) {
   const std::string given = text;
@@ -56,29 +39,18 @@ trace::Index3 parse_local_size(std::string text) {
 struct Scratch {
   base::TemporaryDirectory folder;
   base::AtSignal removal{[this] {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder.path(), ignored);
+    std::error_code error;
+    do {  // a worker may add a file until the folder is gone
+      std::filesystem::remove_all(folder.path(), error);
+    } while (error == std::errc::directory_not_empty);
   }};
-};
-
-// The launches of one program.
-struct Batch {
-  std::vector<size_t> tasks;
-  Assignment assignment;  // without them
-};
-
-// Those of a batch's launches that one worker takes.
-struct Share {
-  const Batch& batch;
-  std::vector<size_t> tasks;
 };
 
 class Analysis {
  public:
   Analysis(const AnalysisOptions& options, std::optional<trace::Recording> recording,
            std::vector<machines::Machine> gpus)
-      : options_(options), launcher_(options.runner.launcher), jobs_(options.runner.jobs) {
-    if (!launcher_.empty() && !jobs_) jobs_ = launched_jobs;
+      : options_(options) {
     common_ = {.input = std::filesystem::absolute(options.input),
                .stored = !recording,
                .device = options.device,
@@ -86,7 +58,6 @@ class Analysis {
                .tolerance = options.tolerance,
                .machines = std::move(gpus),
                .options = options.simulation};
-    if (!launcher_.empty() && !options.threads_given) common_.options.threads = 0;
     if (!options.edits.local_size.empty()) local_size_ = parse_local_size(options.edits.local_size);
     if (!options.edits.source.empty()) edited_ = base::read_source(options.edits.source);
     recording ? take_recording(std::move(*recording)) : open_trace();
@@ -103,9 +74,7 @@ class Analysis {
   std::vector<report::Report> run() {
     base::ThreadTeam(std::min<size_t>(options_.simulation.threads, batches_.size()))
         .for_each(batches_.size(), [&](size_t i, unsigned /*thread*/) { prepare(batches_[i]); });
-    const std::vector<Share> shares = share_out();
-    base::ThreadTeam(std::min<size_t>(jobs_.value_or(options_.simulation.threads), shares.size()))
-        .for_each(shares.size(), [&](size_t i, unsigned /*thread*/) { run_share(shares[i]); });
+    devices_ = run_batches(batches_, tasks_, options_, progress_, answers_);
     if (!options_.trace.empty()) join_trace();
     std::vector<report::Report> reports;
     for (size_t machine = 0; machine < (options_.count_only ? 1 : common_.machines.size());
@@ -240,74 +209,20 @@ class Analysis {
       assignment.originals.push_back({unit.text, driver_options(unit)});
   }
 
-  bool is_large(const Task& task) const {
-    uint64_t bytes = 0;
-    for (const trace::Memory& memory : task.recorded.memories) bytes += memory.size;
-    const trace::Index3& items = task.launch.layout.range.global;
-    return options_.time || bytes > large_launch_bytes ||
-           items[0] * items[1] * items[2] > large_launch_items;
-  }
-
-  void show(const char* activity, const Task& task) {
-    progress_.show(
-        finished_ / static_cast<double>(tasks_.size()),
-        fmt::format("{} {} (launch {})", activity, task.launch.kernel.name, task.launch.number));
-  }
-
   // Leaves the batch with the tasks that can run.
   void prepare(Batch& batch) {
     if (batch.tasks.empty()) return;
     batch.assignment = common_;
-    show("compiling", tasks_[batch.tasks[0]]);
+    progress_.show(0, "compiling " + tasks_[batch.tasks[0]].launch.kernel.name);
     try {
       if (!common_.stored) compile(batch.tasks, batch.assignment);
     } catch (const base::Error& error) {
       for (const size_t i : batch.tasks) tasks_[i].launch.verdict.reason = error.what();
     }
-    finished_ += static_cast<double>(std::erase_if(batch.tasks, [&](size_t i) {
+    std::erase_if(batch.tasks, [&](size_t i) {
       const trace::ReplayedLaunch& launch = answers_[i].launch = tasks_[i].launch;
       return common_.stored ? launch.layout.regions.empty() : !launch.verdict.reason.empty();
-    }));
-  }
-
-  // Each worker builds its program again, so a batch is divided only for jobs that were asked for.
-  std::vector<Share> share_out() const {
-    std::vector<Share> shares;
-    for (const Batch& batch : batches_) {
-      const size_t first = shares.size();
-      const size_t count = std::min<size_t>(jobs_.value_or(1), batch.tasks.size());
-      for (size_t i = 0; i < count; ++i) shares.push_back({batch});
-      for (size_t i = 0; i < batch.tasks.size(); ++i)
-        shares[first + i * count / batch.tasks.size()].tasks.push_back(batch.tasks[i]);
-    }
-    return shares;
-  }
-
-  void run_share(const Share& share) {
-    Assignment assignment = share.batch.assignment;
-    std::vector<double> limits;
-    for (const size_t i : share.tasks) {
-      limits.push_back(time_limit(tasks_[i].launch, options_, common_.machines.size()));
-      assignment.tasks.push_back(tasks_[i]);
-    }
-    std::unique_lock alone(machine_, std::defer_lock);
-    std::shared_lock beside_others(machine_, std::defer_lock);
-    !jobs_&& std::ranges::any_of(assignment.tasks, [&](const Task& task) { return is_large(task); })
-        ? alone.lock()
-        : beside_others.lock();
-    double counted = 0;
-    const auto advance = [&](double done) { finished_ += done - std::exchange(counted, done); };
-    show(launcher_.empty() ? "building" : "starting a job for", assignment.tasks[0]);
-    WorkerResults results =
-        run_workers(std::move(assignment), launcher_, limits, [&](size_t task, double done) {
-          advance(static_cast<double>(task) + done);
-          show(options_.count_only ? "counting" : "simulating", tasks_[share.tasks[task]]);
-        });
-    for (size_t i = 0; i < share.tasks.size(); ++i)
-      answers_[share.tasks[i]] = std::move(results.answers[i]);
-    advance(static_cast<double>(share.tasks.size()));
-    const std::scoped_lock lock(mutex_);
-    if (!results.device.empty()) devices_.insert(results.device);
+    });
   }
 
   void join_trace() const {
@@ -350,8 +265,6 @@ class Analysis {
   }
 
   const AnalysisOptions& options_;
-  const base::Launcher& launcher_;
-  std::optional<uint64_t> jobs_;  // at a time; without a number, what this machine can hold
   Assignment common_;
   std::optional<trace::Index3> local_size_;
   std::optional<std::string> edited_;
@@ -363,8 +276,6 @@ class Analysis {
   std::vector<Answer> answers_;
 
   base::Progress progress_;
-  std::atomic<double> finished_ = 0;  // tasks
-  std::shared_mutex machine_;
   std::mutex mutex_;
   std::optional<Scratch> scratch_;
   std::set<std::string> devices_;

@@ -46,7 +46,7 @@ std::string add_presets(report::Machines& loaded, const machines::Overrides& all
 }
 
 int list_machines(const MachinesOptions& options) {
-  options.files.check(options.names);
+  options.files.check(machine_files(options.names));
   report::Machines loaded;
   std::string text;
   for (const std::string& name : options.names)

@@ -32,6 +32,7 @@ int fit(FitCommand options) {
     }
     std::ranges::copy(mpi::timings_of(runs, input), std::back_inserter(timings));
   }
+  unify_sites(timings);
   if (programs.size() > 1)
     say("the runs are of programs with different names, and are fitted as one");
   if (!options.cluster.empty()) {

@@ -83,8 +83,9 @@ int predict(PredictOptions options) try {
   const bool several = counts.size() * studies.size() > 1;
   const base::Path app = require_app(options.run.argv);
   mpi::require_prediction(app);
-  options.machines.push_back(app);
-  options.files.check(options.machines);
+  std::vector<std::string> inputs = machine_files(options.machines);
+  inputs.push_back(app);
+  options.files.check(inputs);
   const off_t input = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
   pollfd piped{STDIN_FILENO, POLLIN};
   base::require<base::UsageError>(

@@ -23,9 +23,9 @@ Action declare(Flags& flags) {
 }  // namespace
 
 void check_outputs(const AnalysisOptions& options, const std::string& app) {
-  std::vector<std::string> inputs{options.input, options.input + "/format", options.edits.source,
-                                  app};
-  inputs.insert(inputs.end(), options.machines.begin(), options.machines.end());
+  std::vector<std::string> inputs = machine_files(options.machines);
+  inputs.insert(inputs.end(),
+                {options.input, options.input + "/format", options.edits.source, app});
   options.files.check(inputs, {options.csv, options.callgrind, options.timeline, options.trace});
   check_gate(options.gate);
 }

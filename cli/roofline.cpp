@@ -107,7 +107,7 @@ int run(const RooflineOptions& options) {
   const std::string function = erm_value(options, "function").value_or(options.function);
   const report::RooflineDetail detail = detail_of(options);
   const std::vector<machines::Cpu> cpus = cpus_of(options);
-  std::vector<std::string> inputs = options.machines;
+  std::vector<std::string> inputs = machine_files(options.machines);
   inputs.push_back(require_app(options.app));
   options.files.check(inputs);
 

@@ -9,6 +9,11 @@ int run(const RecordOptions& recording, AnalysisOptions analysis) {
   // A mistake in these should not cost a run of the app.
   check_machines(analysis);
   check_outputs(analysis, require_app(recording.app));
+  try {
+    if (!analysis.runner.launcher.empty()) require_app(analysis.runner.launcher);
+  } catch (const AppNotStarted& error) {
+    base::fail("--launcher: {}", error.what());
+  }
   const Recorded recorded = record(recording);
   int gate = analysis.gate.fail_on.empty() ? 0 : gate_failed;  // until it has been applied
   try {

@@ -1,6 +1,10 @@
 #include "cli/shared_flags.h"
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "base/words.h"
+#include "machines/reader.h"
 
 namespace perfcast::cli {
 
@@ -25,6 +29,13 @@ std::vector<Form> ResultFiles::forms(Text as_json, Text as_html, const Picture& 
                                {html, std::move(as_html)},
                                {plot, [=, this] { return as_plot(report::image_format(plot)); }}});
   return others;
+}
+
+std::vector<std::string> machine_files(std::vector<std::string> names) {
+  std::erase_if(names, [presets = machines::preset_names()](const std::string& name) {
+    return std::ranges::count(presets, base::lower_case(name)) > 0;
+  });
+  return names;
 }
 
 void JobOptions::declare(Flags& flags, const char* what, const std::string& usual) {

@@ -29,6 +29,9 @@ struct ResultFiles {
                           std::vector<Form> others = {}) const;
 };
 
+// Those values of -m that are inputs, and not presets.
+std::vector<std::string> machine_files(std::vector<std::string> names);
+
 // --jobs and --launcher.
 struct JobOptions {
   std::optional<uint64_t> jobs;

@@ -23,7 +23,10 @@ using Progress = std::function<void(double)>;
 // Our stdout, which nothing that a driver prints may get into.
 class Channel {
  public:
-  Channel() : file_(::dup(STDOUT_FILENO)) { ::dup2(STDERR_FILENO, STDOUT_FILENO); }
+  Channel() : file_(::dup(STDOUT_FILENO)) {
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+    base::write_all(file_, "\n", "the answer");  // ends whatever a launcher has begun to print
+  }
 
   void send(const Answer& answer) { base::write_all(file_, encode(answer) + "\n", "the answer"); }
 
@@ -205,11 +208,11 @@ int main() try {
     std::ios::sync_with_stdio(false);
     std::ostringstream input;
     input << std::cin.rdbuf();
+    channel.send({.kind = Answer::Kind::started});
     perfcast::base::require(!input.view().empty(), "the launcher gave its job no standard input");
     auto assignment = perfcast::cli::decode_assignment(input.str());
     if (assignment.options.threads == 0)
       assignment.options.threads = perfcast::cli::default_threads();
-    channel.send({.kind = Answer::Kind::started});
     perfcast::cli::Worker worker(assignment, channel);
     channel.send({.kind = Answer::Kind::ready, .text = worker.device_name()});
     for (const perfcast::cli::Task& task : assignment.tasks) channel.send(worker.run(task));

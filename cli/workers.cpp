@@ -52,17 +52,21 @@ std::optional<Answer> next_answer(base::AnsweringJob& job, base::AnsweringJob::D
   return std::nullopt;
 }
 
-void await_start(base::AnsweringJob& job, const base::Launcher& launcher) {
-  if (next_answer(job, after(no_limit))) return;
+// Gives why no worker started, if none did.
+std::string await_start(base::AnsweringJob& job, const base::Launcher& launcher) {
+  const std::string greeting = encode(Answer{.kind = Answer::Kind::started});
+  while (const std::optional<std::string> line = job.next_line(after(no_limit))) {
+    if (line->starts_with(greeting)) return "";
+  }
   const base::Output output = job.finish();
-  base::fail("{} ({}){}",
-             launcher.empty()
-                 ? "the replay worker did not start"
-                 : fmt::format("--launcher: no replay worker answered through {}", launcher[0]),
-             output.status.describe(), last_words(output));
+  return fmt::format("{} ({}){}",
+                     launcher.empty()
+                         ? "the replay worker did not start"
+                         : "no replay worker answered through the launcher " + launcher[0],
+                     output.status.describe(), last_words(output));
 }
 
-std::string why_it_stopped(base::AnsweringJob& job, bool started, double limit) {
+std::string why_it_stopped(base::AnsweringJob& job, bool launched, bool started, double limit) {
   const base::Output output = job.finish();
   if (job.timed_out()) {
     return started ? fmt::format(
@@ -72,8 +76,9 @@ std::string why_it_stopped(base::AnsweringJob& job, bool started, double limit) 
                    : fmt::format("the replay device was still building it after {}",
                                  base::format_seconds(limit));
   }
-  return fmt::format("the replay worker died while {} it ({}){}", started ? "running" : "building",
-                     output.status.describe(), last_words(output));
+  return fmt::format(
+      "the replay worker died{} while {} it ({}){}", launched ? ", or its launcher ended it," : "",
+      started ? "running" : "building", output.status.describe(), last_words(output));
 }
 
 }  // namespace
@@ -85,7 +90,14 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
   std::vector<Answer>& answers = results.answers;
   while (!assignment.tasks.empty()) {
     base::AnsweringJob job(worker_command(), launcher, encode(assignment));
-    await_start(job, launcher);
+    results.not_started = await_start(job, launcher);
+    if (!results.not_started.empty()) {
+      for (const Task& task : assignment.tasks) {
+        answers.push_back({.launch = task.launch});
+        answers.back().launch.verdict = {trace::Status::skipped, results.not_started};
+      }
+      break;
+    }
     const size_t first = answers.size();
     bool started = false;
     double limit = build_limit;
@@ -102,6 +114,7 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
       }
       if (answer.kind == Answer::Kind::ready) {
         results.device = answer.text;
+        results.any_ready = true;
         started = true;
       } else {
         answers.push_back(std::move(answer));
@@ -115,7 +128,8 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
       job.finish();
       break;
     }
-    const trace::Verdict verdict{trace::Status::skipped, why_it_stopped(job, started, limit)};
+    const trace::Verdict verdict{trace::Status::skipped,
+                                 why_it_stopped(job, !launcher.empty(), started, limit)};
     do {
       answers.push_back({.launch = assignment.tasks[answers.size() - first].launch});
       answers.back().launch.verdict = verdict;

@@ -11,12 +11,14 @@ namespace perfcast::cli {
 
 struct WorkerResults {
   std::string device;
+  bool any_ready = false;
+  std::string not_started;      // why a worker was not; the tasks that were left for it are skipped
   std::vector<Answer> answers;  // one for each task
 };
 
 // A task that crashes its worker, or takes more than its limit in seconds, is skipped and costs no
 // other. Time in a launcher's queue does not count. Throws base::Error if there is no device to run
-// on, or the launcher fails. `progress` gets a task and its share.
+// on. `progress` gets a task and its share.
 WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
                           std::span<const double> limits,
                           const std::function<void(size_t, double)>& progress);

@@ -14,7 +14,6 @@ inline constexpr unsigned private_address_space = 0;
 inline constexpr unsigned global_address_space = 1;
 inline constexpr unsigned constant_address_space = 2;
 inline constexpr unsigned local_address_space = 3;
-inline constexpr unsigned generic_address_space = 4;
 
 // Marks our own functions and variables, with a character that no OpenCL C name can hold.
 inline constexpr llvm::StringRef runtime_prefix = "pc.";

@@ -58,15 +58,17 @@ class Reader {
  public:
   Reader(const std::string& file, Columns columns, char separator, const std::vector<Row>& rows)
       : file_(file), columns_(std::move(columns)), separator_(separator) {
+    std::set<char> marks;  // of all seconds; a blank for one without
     for (const Row& row : rows) {
       for (const char* name : {"seconds", "bytes", "calls"}) {
         const std::string text = cell(row, name);
-        const size_t mark = text.find_first_of(".,");
-        if (mark != std::string::npos && !base::may_have_thousands(text))
-          points_.insert(text[mark]);
+        const size_t at = text.find_first_of(".,");
+        const char mark = at == std::string::npos ? ' ' : text[at];
+        if (mark != ' ' && !base::may_have_thousands(text)) points_[name].insert(mark);
+        if (name == std::string_view("seconds")) marks.insert(mark);
       }
     }
-    if (points_.empty()) points_.insert(separator == ';' ? ',' : '.');
+    if (marks.size() == 1) points_["seconds"] = marks;
   }
 
   Timing timing(const Row& row) const {
@@ -99,10 +101,12 @@ class Reader {
   double number(const Row& row, const char* name) const {
     std::string text = cell(row, name);
     if (separator_ != ',') {
-      base::require(!base::may_have_thousands(text) || points_ == std::set{text[text.size() - 4]},
-                    "{}:{}: {} is '{}', which may be thousands or a fraction; write it without "
-                    "separators, or with four decimals",
-                    file_, row.line, name, text);
+      base::require(
+          !base::may_have_thousands(text) ||
+              (points_.contains(name) && points_.at(name) == std::set{text[text.size() - 4]}),
+          "{}:{}: {} is '{}', which may be thousands or a fraction; write it without "
+          "separators, or with four decimals",
+          file_, row.line, name, text);
       std::ranges::replace(text, ',', '.');
     }
     double value = 0;
@@ -117,7 +121,7 @@ class Reader {
   const std::string& file_;
   Columns columns_;
   char separator_;
-  std::set<char> points_;  // the decimal points of those numbers that leave no doubt
+  std::map<std::string, std::set<char>> points_;  // the decimal points that each column shows
 };
 
 std::vector<Timing> read_table(std::string_view text, const std::string& file, char separator,
@@ -131,19 +135,18 @@ std::vector<Timing> read_table(std::string_view text, const std::string& file, c
   const Reader reader(file, columns, separator, rows);
   std::vector<Timing> timings;
   std::set<std::tuple<std::string, uint32_t, std::string>> seen;
-  std::map<std::string, std::string> spellings;  // each site's first
+  std::set<std::string> sites;
   for (const Row& row : rows) {
     base::require(
         row.cells.size() <= header.cells.size() ||
             std::none_of(row.cells.begin() + header.cells.size(), row.cells.end(), is_filled),
         "{}:{}: the row has more cells than the header; is a decimal comma not quoted?", file,
         row.line);
-    Timing& one = timings.emplace_back(reader.timing(row));
-    one.site = spellings.try_emplace(base::lower_case(one.site), one.site).first->second;
-    base::require(
-        spellings.size() == 1 || !(spellings.contains("total") || spellings.contains("totals")),
-        "{}:{}: a total among the sites would count their time twice; remove its rows", file,
-        row.line);
+    const Timing& one = timings.emplace_back(reader.timing(row));
+    sites.insert(base::lower_case(one.site));
+    base::require(sites.size() == 1 || !(sites.contains("total") || sites.contains("totals")),
+                  "{}:{}: a total among the sites would count their time twice; remove its rows",
+                  file, row.line);
     base::require(seen.emplace(one.site, one.ranks, one.run).second,
                   "{}:{}: this site, ranks and run are there twice; give each run its own number",
                   file, row.line);
@@ -167,6 +170,21 @@ std::vector<Timing> timings_of(const std::vector<Profile>& runs, const std::stri
   return timings;
 }
 
+void unify_sites(std::vector<Timing>& timings) {
+  std::map<std::string, std::string> spellings;
+  std::set<std::tuple<std::string, uint32_t, std::string>> seen;
+  std::set<std::string> distinct;
+  for (const Timing& one : timings) {
+    const std::string site = base::lower_case(one.site);
+    spellings.try_emplace(site, one.site);
+    if (!seen.emplace(site, one.ranks, one.run).second) distinct.insert(site);
+  }
+  for (Timing& one : timings) {
+    if (const std::string site = base::lower_case(one.site); !distinct.contains(site))
+      one.site = spellings[site];
+  }
+}
+
 std::vector<Timing> read_timings(std::string_view text, const std::string& file) {
   size_t lines = 0;
   size_t cells = 0;
@@ -179,7 +197,7 @@ std::vector<Timing> read_timings(std::string_view text, const std::string& file)
   }
   base::require(text.find('\0') == std::string_view::npos,
                 "{} is not text in UTF-8; save it as CSV UTF-8", file);
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = base::without_byte_order_mark(text);
   for (const char separator : {',', ';', '\t', '|'}) {
     for (const Row& row : rows_of(text, separator, most_title_rows)) {
       Columns columns;

@@ -25,4 +25,7 @@ std::vector<Timing> timings_of(const std::vector<Profile>& runs, const std::stri
 // save it. At most 64 MiB. Throws base::Error, naming `file` and the line.
 std::vector<Timing> read_timings(std::string_view text, const std::string& file);
 
+// Sites that differ only in letter case become one, unless some run has them both.
+void unify_sites(std::vector<Timing>& timings);
+
 }  // namespace perfcast::mpi

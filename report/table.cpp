@@ -111,4 +111,10 @@ std::string count_text(uint64_t count) {
                                : fmt::format("{:.1f} G", static_cast<double>(count) / 1e9);
 }
 
+std::string counted(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
+}
+
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
 }  // namespace perfcast::report

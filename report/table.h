@@ -41,5 +41,9 @@ std::string percent(uint64_t part, uint64_t whole);
 std::string ratio(uint64_t part, uint64_t whole);
 // Exact up to 999,999,999; then "12.3 G".
 std::string count_text(uint64_t count);
+// "1 rank", "2 ranks"
+std::string counted(uint64_t count, std::string_view noun);
+// A path, or a place in a file, without its folders.
+std::string file_name(const std::string& path);
 
 }  // namespace perfcast::report

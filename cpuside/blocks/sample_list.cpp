@@ -65,7 +65,7 @@ Entry parse_line(std::string_view line, const base::Path& folder) {
 Samples parse_sample_list(std::string_view text, const base::Path& folder) {
   base::require(text.find('\0') == std::string_view::npos,
                 "it is neither a perf.data nor a list in UTF-8; unpack it, or save it as UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = base::without_byte_order_mark(text);
   Samples samples{.method = "list", .event = "samples"};
   std::map<base::Path, uint32_t> numbers;
   size_t number = 0;

@@ -94,8 +94,6 @@ std::string weight_words(double weight) {
   return weight > 0 && weight < 0.0005 ? "<0.1%" : fmt::format("{:.1f}%", 100 * weight);
 }
 
-std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
-
 std::string source_words(const blocks::Block& block) {
   std::map<std::string, std::set<uint32_t>> files;
   for (const blocks::BlockInstruction& instruction : block.instructions) {

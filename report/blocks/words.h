@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/blocks/blocks.h"
+#include "report/table.h"
 
 namespace perfcast::report {
 
@@ -22,7 +23,6 @@ double sampling_error(const BlocksReport& report, double weight);
 std::vector<std::string> blocks_notes(const BlocksReport& report);
 
 std::string weight_words(double weight);               // "12.3%", "<0.1%"
-std::string file_name(const std::string& path);        // without its folder
 std::string source_words(const blocks::Block& block);  // "a.c:3-5,9 b.h:1"
 std::string mix_words(const blocks::Block& block);     // "1 branch, 3 float; 2 load"
 

@@ -21,10 +21,6 @@ constexpr size_t most_accesses = 6;  // of one line
 constexpr size_t most_threads = 64;
 constexpr size_t most_places = 12;  // for one reason
 
-std::string plural(size_t count, const char* one, const char* several) {
-  return format("{} {}", base::with_commas(count), count == 1 ? one : several);
-}
-
 // Names on the left, and then the same columns for lines, objects, functions and threads.
 class TrafficTable : public Table {
  public:
@@ -192,7 +188,7 @@ std::string host_summary_text(std::span<const HostReport* const> hosts) {
   return "\n" + table.text(0) +
          (untraced == 0 ? ""
                         : format("These leave out what was not traced in {}, listed below.\n",
-                                 plural(untraced, "place", "places")));
+                                 counted(untraced, "place")));
 }
 
 std::string host_text(const HostReport& host, Style style) {
@@ -226,8 +222,7 @@ std::string untraced_text(const std::set<trace::Untraced>& untraced, Style style
     cut |= by_reason[reason].size() > most_places;
   }
   if (reasons.size() > 2 * most_rows)
-    text += format("  and {}\n",
-                   plural(reasons.size() - 2 * most_rows, "other reason", "other reasons"));
+    text += format("  and {}\n", counted(reasons.size() - 2 * most_rows, "other reason"));
   return cut ? text + "  --json lists them all, under host.untraced.\n" : text;
 }
 

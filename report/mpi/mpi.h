@@ -27,11 +27,6 @@ std::string fit_json(const mpi::Fit& fit);
 std::string fit_html(const mpi::Fit& fit);
 std::string fit_plot(const mpi::Fit& fit, ImageFormat format);
 
-// A place without its folders, for a narrow table.
-inline std::string short_place(const std::string& place) {
-  return place.substr(place.rfind('/') + 1);
-}
-
 std::string link_text(const machines::Link& link);
 std::string cluster_file(const machines::Link& link);
 

@@ -90,8 +90,7 @@ Json document(const Profile& profile, bool with_ranks) {
 }
 
 std::string heading_of(const mpi::Profile& profile) {
-  return fmt::format("{} on {} rank{}", profile.program, profile.ranks,
-                     profile.ranks == 1 ? "" : "s");
+  return profile.program + " on " + counted(profile.ranks, "rank");
 }
 
 }  // namespace
@@ -116,7 +115,7 @@ std::string profile_text(const Profile& profile, Style style) {
   Table table({"call", "place", "calls", "bytes", "peers", "mean time", "most", "share"}, 2);
   for (const mpi::ProfileSite& site :
        std::span(profile.sites).first(std::min(shown_sites, profile.sites.size()))) {
-    table.add({site.call, short_place(site.place), count_text(site.calls), format_bytes(site.bytes),
+    table.add({site.call, file_name(site.place), count_text(site.calls), format_bytes(site.bytes),
                site.peers > 0 ? count_text(site.peers) : "-", format_seconds(site.seconds),
                format_seconds(site.most_seconds),
                fmt::format("{:.1f}%", 100 * site.seconds / seconds)});

@@ -81,7 +81,7 @@ std::string sites_text(const Scaling& scaling) {
               3);
   for (const mpi::SiteResult& site :
        std::span(last.sites).first(std::min(shown, last.sites.size()))) {
-    table.add({site.call, short_place(site.place),
+    table.add({site.call, file_name(site.place),
                stops_scaling(scaling, last, site) ? "stops scaling" : "",
                &first == &last ? "" : format_seconds(time_at(first, site)),
                format_seconds(time_of(site)),
@@ -96,7 +96,7 @@ std::string loops_text(const Prediction& last) {
   for (const mpi::LoopResult& loop :
        std::span(last.loops).first(std::min(shown / 2, last.loops.size()))) {
     if (loop.seconds < 0.01 * last.mean.compute) break;
-    table.add({loop.function, loop.place.empty() ? "-" : short_place(loop.place),
+    table.add({loop.function, loop.place.empty() ? "-" : file_name(loop.place),
                format_seconds(loop.seconds), fmt::format("{:.1f} G", loop.rate / 1e9)});
   }
   return fmt::format("\nComputation at {} ranks\n{}", last.ranks, table.text(2));

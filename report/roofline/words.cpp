@@ -45,10 +45,6 @@ constexpr std::array<std::string_view, machines::unit_count> unit_work{
 constexpr std::array<std::string_view, machines::buffer_count> buffer_words{
     "reservation station", "reorder buffer", "load buffer", "store buffer", "line-fill buffer"};
 
-std::string counted(uint64_t count, std::string_view noun) {
-  return format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");
-}
-
 std::string cause_words(const roofline::Bottleneck& bottleneck, const machines::Core& core) {
   const std::string_view work = unit_work[static_cast<size_t>(bottleneck.unit)];
   const bool far = bottleneck.unit >= Unit::l2 && bottleneck.unit <= Unit::memory;
@@ -122,7 +118,7 @@ std::string bottleneck_words(const RooflineReport& report) {
 
 std::string line_name(const trace::DagLine& line) {
   if (line.file.empty()) return line.function;
-  const std::string file = line.file.substr(line.file.rfind('/') + 1);
+  const std::string file = file_name(line.file);
   return line.line == 0 ? file : format("{}:{}", file, line.line);
 }
 

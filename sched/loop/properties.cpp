@@ -35,7 +35,7 @@ struct Entry {
 std::map<std::string, Entry> entries_of(std::string_view text, const std::string& file) {
   base::require(text.find('\0') == std::string_view::npos,
                 "{} is not text in UTF-8; save it as that", file);
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = base::without_byte_order_mark(text);
   const bool old_mac = text.find('\n') == std::string_view::npos;
   const std::vector<std::string> lines = base::split(text, old_mac ? '\r' : '\n');
   std::map<std::string, Entry> entries;

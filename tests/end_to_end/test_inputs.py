@@ -72,7 +72,11 @@ def test_a_file_beyond_its_limit_is_not_read(words, mib, tmp_path):
         ("mpi fit FILE", TIMES + "\n" * (1 << 20), "over 1,048,576 rows"),
         ("mpi fit FILE", TIMES + "Total,16,1,2\n", "count their time twice"),
         ("mpi fit FILE", "site;ranks;run;seconds;calls\na;2;1;0,5;1.000\n", "may be thousands"),
-        ("mpi fit FILE", "site\tranks\trun\tseconds\na\t2\t1\t4,000\n", "may be thousands"),
+        (
+            "mpi fit FILE",
+            "site\tranks\trun\tseconds\na\t2\t1\t4,000\na\t4\t1\t900\n",
+            "may be thousands",
+        ),
         ("tune a.jscop --properties FILE -o out", "numScheds=1.000", "without separators"),
     ],
     ids=range(10),
@@ -86,6 +90,15 @@ def test_a_spreadsheets_timings(tmp_path):
     rows = "recv;2;1;0,250\nRecv;4;1;0,500\nrecv\u00a0;8;1;1,000\nRECV;16;1;2,000\n"
     saved = read("mpi fit FILE --json -", tmp_path, "Our runs\n\nSite;Ranks;Run;Seconds\n" + rows)
     assert saved.stdout == read("mpi fit FILE --json -", tmp_path, TIMES).stdout != ""
+
+
+def test_three_decimals_throughout_and_dots_that_are_no_keys(tmp_path):
+    rows = "site;ranks;run;seconds\n" + "".join(f"a;{n};1;{n}.000\n" for n in (2, 4, 8))
+    fitted = read("mpi fit FILE --json -", tmp_path, rows).stdout
+    assert fitted == read("mpi fit FILE --json -", tmp_path, rows.replace(".000", "")).stdout != ""
+    text = f'# {"." * 300}\nkind = "cluster"\ntitle = "{"a.c " * 300}"\n'
+    text += "network.latency_us = 1\nnetwork.gb_per_second = 1"
+    assert read("machines FILE", tmp_path, text).returncode == 0
 
 
 def test_a_long_flat_jscop_is_refused_as_one(tmp_path):

@@ -1,9 +1,9 @@
 """`report --launcher` and `--jobs`: launches are spread over jobs, and the result is the same."""
 
+import json
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 import slurm
@@ -49,7 +49,7 @@ def test_local_jobs_and_a_launcher_that_greets_or_waits(recording, tmp_path):
     expected = report(recording).stdout
     assert report(recording, "--jobs", 2).stdout == expected
     # Time in the queue is not a launch's.
-    slow = script(tmp_path, 'echo Welcome; sleep 3; exec "$@"')
+    slow = script(tmp_path, 'echo {Welcome}; printf job:; sleep 3; exec "$@"')
     assert report(recording, *slow, "--jobs", 2, "--timeout", 2.5).stdout == expected
 
 
@@ -72,14 +72,24 @@ def test_a_launch_that_hangs_costs_no_other(recording, tmp_path):
     assert rows == ["verified"] * len(STRIDES) and "cut off after 3" in " ".join(text.split())
 
 
-def test_a_signal_ends_the_jobs(recording, tmp_path):
-    ids = tmp_path / "ids"
-    flags = script(tmp_path, f"echo $$ >> {ids}; exec sleep 600")
-    with subprocess.Popen([PERFCAST, "report", recording, *flags, "--jobs", "2"]) as process:
-        while not ids.exists() or len(ids.read_text().split()) < 2:
+def test_a_job_that_is_refused_costs_only_its_own_launches(recording, tmp_path):
+    once = script(tmp_path, f'mkdir {tmp_path}/first 2>/dev/null && exec "$@"; echo quota >&2')
+    done = report(recording, *once, "--jobs", len(STRIDES) + 1)
+    reasons = sorted(x["reason"] for x in json.loads(done.stdout)["results"][0]["launches"])
+    assert reasons[0] == "" and all("launcher" in x and "quota" in x for x in reasons[1:])
+
+
+def test_signals_give_every_job_time_to_cancel(recording, tmp_path):
+    log = tmp_path / "log"
+    (tmp_path / "job").write_text(
+        f"trap 'sleep 0.5; echo cancelled >> {log}; exit' TERM; echo ready >> {log}; sleep 60 & wait"
+    )
+    flags = script(tmp_path, f"sh {tmp_path}/job; exit")  # as a script around srun
+    with subprocess.Popen([PERFCAST, "report", recording, *flags, "--jobs", "6"]) as process:
+        while not log.exists() or len(log.read_text().split()) < 6:
             time.sleep(0.05)
-        process.terminate()
+        for _ in range(2):
+            process.terminate()
+            time.sleep(0.1)
         assert process.wait() == -signal.SIGTERM
-    for number in ids.read_text().split():
-        status = Path(f"/proc/{number}/status")
-        assert not status.exists() or "zombie" in status.read_text()
+    assert log.read_text().split() == ["ready"] * 6 + ["cancelled"] * 6

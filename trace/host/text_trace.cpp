@@ -124,7 +124,7 @@ class TextTrace final : public HostTrace, HostCursor {
     std::string_view line = unread_.substr(0, end);
     const size_t ending = unread_.substr(end).starts_with("\r\n") ? 2 : 1;
     unread_.remove_prefix(std::min(end + ending, unread_.size()));
-    if (++line_number_ == 1 && line.starts_with("\xEF\xBB\xBF")) line.remove_prefix(3);
+    if (++line_number_ == 1) line = base::without_byte_order_mark(line);
     return line;
   }
 

@@ -1,0 +1,25 @@
+// Shares launches out among workers: on this machine as far as they fit, or as --jobs and
+// --launcher ask.
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "base/progress.h"
+#include "cli/options.h"
+#include "cli/protocol.h"
+
+namespace perfcast::cli {
+
+// The launches of one program.
+struct Batch {
+  std::vector<size_t> tasks;
+  Assignment assignment;  // without them
+};
+
+// Fills in the answers to the batches' tasks, and gives the names of the devices that ran them.
+std::set<std::string> run_batches(std::span<const Batch> batches, std::span<const Task> tasks,
+                                  const AnalysisOptions& options, base::Progress& progress,
+                                  std::span<Answer> answers);
+
+}  // namespace perfcast::cli

@@ -2,8 +2,8 @@
 """`perfcast report -m v100` against Oclgrind's interpreter, on a naive float GEMM.
 
 perfcast is timed as a whole command: start-up, Clang, replay, verification and simulation of every
-access. Only the driver's compiled kernel is cached, and for a first report not even that. Oclgrind is
-timed for the kernel alone, with all cores, and with neither its counters nor its race detector.
+access. Only the driver's compiled kernel is cached, and for a first report not even that. Oclgrind
+is timed for the kernel alone, with all cores, and with neither its counters nor its race detector.
 """
 
 import argparse

@@ -82,7 +82,7 @@ def test_a_job_that_is_refused_costs_only_its_own_launches(recording, tmp_path):
 def test_signals_give_every_job_time_to_cancel(recording, tmp_path):
     log = tmp_path / "log"
     (tmp_path / "job").write_text(
-        f"trap 'sleep 0.5; echo cancelled >> {log}; exit' TERM; echo ready >> {log}; sleep 60 & wait"
+        f"trap 'sleep 0.5; echo cancelled >> {log}; exit' TERM; echo ready >> {log}; sleep 9 & wait"
     )
     flags = script(tmp_path, f"sh {tmp_path}/job; exit")  # as a script around srun
     with subprocess.Popen([PERFCAST, "report", recording, *flags, "--jobs", "6"]) as process:

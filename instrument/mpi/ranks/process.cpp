@@ -47,7 +47,8 @@ extern "C" {
   Rank& rank = self();
   if (status != 0) {
     stop("rank " + std::to_string(rank.id) + " of " + std::to_string(world().ranks.size()) +
-         " ended with status " + std::to_string(status) + ", after " + site_text(rank), status % 256 != 0 ? status : 1);
+             " ended with status " + std::to_string(status) + ", after " + site_text(rank),
+         status % 256 != 0 ? status : 1);
   }
   while (!rank.process.at_exit.empty()) {
     const auto [function, argument] = rank.process.at_exit.back();

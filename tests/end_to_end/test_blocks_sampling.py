@@ -165,7 +165,9 @@ def test_an_unknown_event():
 
 
 def perf_record(file, *words):
-    run("perf", "record", "--no-buildid-cache", "--no-bpf-event", "-o", file, *words)
+    # Some kernels refuse an ordinary user's -g unless it leaves out the kernel's frames.
+    flags = ["--no-buildid-cache", "--no-bpf-event", "--user-callchains"]
+    run("perf", "record", *flags, "-o", file, *words)
     return file
 
 

@@ -2,8 +2,8 @@
 """Records and replays programs from Debian's packages, and counts the launches that are verified.
 
 Each program also runs without perfcast, and its result and exit status must be the same. Programs
-that fail on their own are left out. With cold caches the whole sweep takes 20 minutes or more on two
-cores, nearly all of it in PoCL's compiler.
+that fail on their own are left out. With cold caches the whole sweep takes 20 minutes or more on
+two cores, nearly all of it in PoCL's compiler.
 """
 
 import argparse

@@ -61,3 +61,5 @@ foreach(file IN LISTS end_to_end_tests)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT PERFCAST_BUILD=${PROJECT_BINARY_DIR}
                                           COST 100 TIMEOUT 1500)
 endforeach()
+# A thread that shares its core meets fewer ticks, which leaves the timer too few samples.
+set_tests_properties(test_blocks_sampling PROPERTIES RUN_SERIAL ON)

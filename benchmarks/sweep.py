@@ -3,7 +3,7 @@
 
 Each program also runs without perfcast, and its result and exit status must be the same. Programs
 that fail on their own are left out. With cold caches the whole sweep takes 20 minutes or more on
-two cores, nearly all of it in PoCL's compiler.
+two cores, much of it in PoCL's compiler.
 """
 
 import argparse

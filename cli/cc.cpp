@@ -23,10 +23,27 @@ struct CcOptions {
   std::vector<std::string> argv;
 };
 
+// gcc refuses to write over a source, but Clang and some linkers do it.
+void check_output(const rewriter::CommandLine& command) {
+  using Kind = rewriter::Argument::Kind;
+  std::vector<std::string> inputs;
+  for (const rewriter::Argument& argument : command.arguments) {
+    if (argument.kind == Kind::source || argument.kind == Kind::input)
+      inputs.push_back(argument.words[0]);
+  }
+  for (const std::string& word : command.given) {
+    if (word.starts_with('@')) inputs.push_back(word.substr(1));
+  }
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(command.output(), absent)) return;
+  for (const std::string& input : inputs) check_apart(input, {command.output()});
+}
+
 int cc(const CcOptions& options) try {
   base::require<base::UsageError>(!options.argv.empty(),
                                   "a compiler is required: perfcast cc --for MODE COMPILER ARGS");
   const rewriter::CommandLine command = rewriter::read_command_line(options.argv);
+  check_output(command);
   return end_as(command.makes_code ? modes.at(options.mode).compile(command, options.compile)
                                    : base::run_in_foreground({options.argv}));
 } catch (const base::SpawnError& error) {

@@ -1,7 +1,9 @@
 // `cc --for cache`. The compiler first checks the originals, which gives the user's own warnings
-// and dependency files; then it compiles the rewritten copies in silence.
+// and dependency files; then it compiles the rewritten copies in silence. A file that cannot be
+// rewritten is compiled itself, and the recording lists it.
 
 #include <algorithm>
+#include <set>
 
 #include "cli/cc.h"
 #include "cli/compiler.h"
@@ -11,14 +13,122 @@
 namespace perfcast::cli {
 namespace {
 
-using Kind = rewriter::Argument::Kind;
+namespace fs = std::filesystem;
+using rewriter::Argument;
+using Kind = Argument::Kind;
 
-void give_up_on(const Copy& copy, const std::string& reason, const std::string& details) {
-  say(fmt::format("{} is compiled as it is, and NOT traced: {}\n{}", copy.original.file, reason,
-                  details));
-  base::write_file(copy.path,
-                   rewriter::leave_untraced(copy.original, "the whole file: " + reason).text);
-}
+class Step {
+ public:
+  Step(const rewriter::CommandLine& command, Words library)
+      : command_(command), changed_(command), library_(std::move(library)) {}
+
+  // A pipe can be read only once, so the compiler gets it untouched.
+  base::ExitStatus compile_unchanged() {
+    for (const Argument& argument : command_.arguments) {
+      if (argument.kind == Kind::source && argument.words[0] != "/dev/null")
+        declare_untraced(argument.words[0], "this step reads a source that is no regular file", "");
+    }
+    // A dependency file must not name a header that is about to go.
+    const bool lists_headers =
+        std::ranges::count(command_.arguments, Kind::dependencies, &Argument::kind) > 0;
+    return base::run_in_foreground(
+        {command_.given + (lists_headers ? Words{} : notice_flags()) + library_});
+  }
+
+  base::ExitStatus compile(const std::string& language, const CompileOptions& options) {
+    const Compiler compiler = ask(command_.compiler, language, scratch_.path());
+    const base::ExitStatus checked = check_originals(command_, compiler);
+    if (!checked.ok()) return checked;
+    if (compiler.is_clang) flags_.emplace_back("-Qunused-arguments");
+    for (size_t i = 0; i < command_.arguments.size(); ++i) {
+      if (command_.arguments[i].kind == Kind::source) rewrite(i, compiler, options);
+    }
+
+    base::Output output = build();
+    if (!output.status.ok() && output.err.find("always_inline") != std::string::npos) {
+      flags_.emplace_back("-DPFC_NO_INLINE");
+      output = build();
+    }
+    if (!output.status.ok() && drop_broken_copies()) output = build();
+    print(output.out, stdout);
+    print(output.err, stderr);
+    return output.status;
+  }
+
+ private:
+  void rewrite(size_t index, const Compiler& compiler, const CompileOptions& options) {
+    const Argument& source = command_.arguments[index];
+    if (rewriter::is_rewritten(base::read_file(source.words[0]))) return;
+    const Copy& copy = copies_[index] =
+        place_copy(command_, changed_.arguments[index], compiler, scratch_.path(), flags_);
+    try {
+      const rewriter::Rewritten rewritten =
+          rewriter::rewrite_for_cache(copy.original, options.functions);
+      for (const std::string& file : rewritten.read) check_apart(file, {command_.output()});
+      base::write_file(copy.path, rewritten.text);
+    } catch (const base::UsageError&) {
+      throw;
+    } catch (const base::Error& error) {
+      give_up_on(index, "it cannot be rewritten", error.what());
+    }
+  }
+
+  void give_up_on(size_t index, const std::string& reason, const std::string& details) {
+    const Copy copy = copies_.extract(index).mapped();
+    Argument& argument = changed_.arguments[index] = command_.arguments[index];
+    const std::string notice = declare_untraced(copy.original.file, reason, details);
+    if (!argument.preprocessed) return;
+    // -include has no effect on it.
+    base::write_file(copy.path, base::read_file(copy.original.file) + "\n" + notice);
+    argument.words = {copy.path};
+    notices_.pop_back();
+  }
+
+  std::string declare_untraced(const std::string& file, const std::string& reason,
+                               const std::string& details) {
+    say(fmt::format("{} is compiled as it is, and NOT traced: {}{}{}", file, reason,
+                    details.empty() ? "" : "\n", details));
+    return notices_.emplace_back(rewriter::untraced_notice(file, "the whole file: " + reason));
+  }
+
+  Words notice_flags() const {
+    if (notices_.empty()) return {};
+    std::string text = "#ifndef __ASSEMBLER__\n#pragma GCC system_header\n";
+    for (const std::string& notice : std::set(notices_.begin(), notices_.end())) text += notice;
+    const base::Path header = scratch_.path() / "untraced.h";
+    base::write_file(header, text + "#endif\n");
+    return {"-include", header};
+  }
+
+  base::Output build() const {
+    Words argv = changed_.argv({Kind::dependencies});
+    // The preprocessed copy would be saved over its original.
+    if (std::ranges::any_of(command_.arguments, &Argument::preprocessed))
+      std::erase_if(argv, [](const std::string& word) { return word.find("-save-temps") < 2; });
+    return base::run_and_capture({argv + flags_ + notice_flags() + library_});
+  }
+
+  bool drop_broken_copies() {
+    const std::map<size_t, Copy> copies = copies_;
+    for (const auto& [index, copy] : copies) {
+      const base::Output alone =
+          base::run_and_capture({command_.compiler + copy.original.compiler_flags + flags_ +
+                                 Words{"-c", "-o", scratch_.path() / "alone.o", "-x",
+                                       copy.original.language, copy.path}});
+      if (!alone.status.ok())
+        give_up_on(index, "its rewritten form does not compile", alone.err.substr(0, 2000));
+    }
+    return copies_.size() < copies.size();
+  }
+
+  const rewriter::CommandLine& command_;
+  rewriter::CommandLine changed_;
+  Words library_;
+  Words flags_{"-w"};
+  base::TemporaryDirectory scratch_;
+  std::map<size_t, Copy> copies_;  // by argument
+  std::vector<std::string> notices_;
+};
 
 }  // namespace
 
@@ -29,63 +139,22 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
   if (command.links && command.links_statically) {
     library.push_back("@" + library_path("libperfcast-cache-static.flags").string());
   }
-  const auto source = std::ranges::find(command.arguments, Kind::source, &rewriter::Argument::kind);
-  if (source == command.arguments.end()) return base::run_in_foreground({command.argv() + library});
-  for (const rewriter::Argument& argument : command.arguments) {
-    if (argument.kind != Kind::source || std::filesystem::is_regular_file(argument.words[0]))
-      continue;
-    if (argument.words[0] == "-" || std::filesystem::exists(argument.words[0]))
-      say(fmt::format("{} is no regular file, so nothing in this step is traced",
-                      argument.words[0]));
-    return base::run_in_foreground({command.argv() + library});
+  const Argument* source = nullptr;
+  bool all_regular = true;
+  for (const Argument& argument : command.arguments) {
+    const std::string& file = argument.words[0];
+    if (argument.kind == Kind::input && !argument.language.empty() &&
+        argument.language.find("-header") == std::string::npos)
+      say(fmt::format("{} is NOT traced: --for cache rewrites only C and C++", file));
+    if (argument.kind != Kind::source) continue;
+    std::error_code absent;
+    if (file != "-" && !fs::exists(file, absent)) return base::run_in_foreground({command.given});
+    all_regular = all_regular && file != "-" && fs::is_regular_file(file) && file != "/dev/stdin";
+    if (source == nullptr) source = &argument;
   }
-
-  const base::TemporaryDirectory scratch;
-  const Compiler compiler = ask(command.compiler, source->language, scratch.path());
-  const Words unused = compiler.is_clang ? Words{"-Qunused-arguments"} : Words{};
-  const base::ExitStatus checked = check_originals(command, compiler);
-  if (!checked.ok()) return checked;
-
-  rewriter::CommandLine changed = command;
-  std::vector<Copy> copies;
-  Words quiet{"-w"};
-  for (rewriter::Argument& argument : changed.arguments) {
-    if (argument.kind != Kind::source || rewriter::is_rewritten(base::read_file(argument.words[0])))
-      continue;
-    const Copy& copy =
-        copies.emplace_back(place_copy(command, argument, compiler, scratch.path(), quiet));
-    try {
-      base::write_file(copy.path,
-                       rewriter::rewrite_for_cache(copy.original, options.functions,
-                                                   compiler.is_clang ? Words{} : command.compiler)
-                           .text);
-    } catch (const base::UsageError&) {
-      throw;
-    } catch (const base::Error& error) {
-      give_up_on(copy, "Clang cannot parse it", error.what());
-    }
-  }
-
-  Words argv = changed.argv({Kind::dependencies}) + quiet + library;
-  base::Output output = base::run_and_capture({argv});
-  if (!output.status.ok() && output.err.find("always_inline") != std::string::npos) {
-    argv.push_back(quiet.emplace_back("-DPFC_NO_INLINE"));
-    output = base::run_and_capture({argv});
-  }
-  bool gave_up = false;
-  for (const Copy& copy : output.status.ok() ? std::vector<Copy>() : copies) {
-    const base::Output alone = base::run_and_capture(
-        {changed.argv({Kind::dependencies, Kind::source, Kind::input, Kind::output}) + quiet +
-         unused +
-         Words{"-S", "-o", scratch.path() / "alone.s", "-x", copy.original.language, copy.path}});
-    if (alone.status.ok()) continue;
-    give_up_on(copy, "its rewritten form does not compile", alone.err.substr(0, 2000));
-    gave_up = true;
-  }
-  if (gave_up) output = base::run_and_capture({argv});
-  print(output.out, stdout);
-  print(output.err, stderr);
-  return output.status;
+  if (source == nullptr) return base::run_in_foreground({command.given + library});
+  Step step(command, library);
+  return all_regular ? step.compile(source->language, options) : step.compile_unchanged();
 }
 
 }  // namespace perfcast::cli

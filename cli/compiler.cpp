@@ -1,6 +1,7 @@
 #include "cli/compiler.h"
 
 #include "base/text.h"
+#include "rewriter/other_compiler.h"
 
 namespace perfcast::cli {
 
@@ -46,8 +47,12 @@ Compiler ask(const Words& compiler, const std::string& language, const base::Pat
 }
 
 base::ExitStatus check_originals(const rewriter::CommandLine& command, const Compiler& compiler) {
-  return base::run_in_foreground({command.argv({rewriter::Argument::Kind::input}) +
-                                  Words{"-fsyntax-only", "-Wno-unknown-pragmas"} +
+  // Assembly stays, for its dependency file.
+  rewriter::CommandLine check = command;
+  std::erase_if(check.arguments, [](const rewriter::Argument& one) {
+    return one.kind == rewriter::Argument::Kind::input && one.language != "assembler-with-cpp";
+  });
+  return base::run_in_foreground({check.argv() + Words{"-fsyntax-only", "-Wno-unknown-pragmas"} +
                                   (compiler.is_clang ? Words{"-Qunused-arguments"} : Words{})});
 }
 
@@ -55,14 +60,17 @@ base::ExitStatus check_originals(const rewriter::CommandLine& command, const Com
 Copy place_copy(const rewriter::CommandLine& command, rewriter::Argument& source,
                 const Compiler& compiler, const base::Path& scratch, Words& flags) {
   const base::Path original = source.words[0];
-  const base::Path folder = scratch / std::to_string(flags.size());
+  const base::Path folder =
+      scratch / std::to_string(std::distance(std::filesystem::directory_iterator(scratch), {}));
   Copy copy{command.compilation(source), folder / original.filename()};
   copy.original.flags = copy.original.flags + compiler.search_flags;
-  source.words[0] = copy.path;
+  if (!compiler.is_clang) rewriter::imitate_compiler(copy.original);
+  // The copy of a preprocessed file has macros again.
+  source.words = source.preprocessed
+                     ? Words{"-x", source.language, copy.path, "-x", source.forced_language}
+                     : Words{copy.path};
   create_directory(folder);
-  const std::string home = original.has_parent_path() ? original.parent_path() : ".";
-  flags =
-      flags + Words{"-iquote", home, fmt::format("-ffile-prefix-map={}={}", folder.string(), home)};
+  flags = flags + rewriter::stand_in_flags(copy.path, copy.original);
   return copy;
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/verbs.h"
 #include "rewriter/cache_rewrite.h"
+#include "rewriter/other_compiler.h"
 
 namespace perfcast::cli {
 namespace {
@@ -18,10 +19,21 @@ int rewrite(const RewriteOptions& options) {
   base::require(!rewriter::is_rewritten(base::read_source(options.file)),
                 "{} has been rewritten already; give the original", options.file);
   check_writable({options.output});
-  const rewriter::Rewritten rewritten = rewriter::rewrite_for_cache(
-      rewriter::find_compilation(options.file, options.build, options.flags), options.functions,
-      {"gcc"});
-  for (const trace::HostFile& file : rewritten.unit.files) check_apart(file.path, {options.output});
+  rewriter::Compilation compilation =
+      rewriter::find_compilation(options.file, options.build, options.flags);
+  // A database's compiler is not run, since the database may have come from anywhere.
+  const bool for_clang = compilation.compiler.back().find("clang") != std::string::npos;
+  compilation.compiler = {"gcc"};
+  if (for_clang || !rewriter::imitate_compiler(compilation)) compilation.compiler = {"clang-19"};
+  const rewriter::Rewritten rewritten = rewriter::rewrite_for_cache(compilation, options.functions);
+  std::vector<std::string> inputs = rewritten.read;
+  inputs.push_back(options.build.ends_with(".json")
+                       ? options.build
+                       : (base::Path(options.build) / "compile_commands.json").string());
+  for (const std::string& flag : options.flags) {
+    if (flag.starts_with('@')) inputs.push_back(flag.substr(1));
+  }
+  for (const std::string& input : inputs) check_apart(input, {options.output});
   for (const std::string& name : options.functions) {
     if (std::ranges::count(rewritten.unit.functions_found, name) == 0)
       say(fmt::format("{} does not define {}; another rewritten file must", options.file, name));

@@ -1,6 +1,6 @@
 perfcast_library(perfcast_rewriter
-  SOURCES accesses.cpp ast.cpp cache_rewrite.cpp command_line.cpp editor.cpp editor_listener.cpp
-          library_calls.cpp mpi_rewrite.cpp
+  SOURCES accesses.cpp ast.cpp cache_rewrite.cpp command_line.cpp editor.cpp editor_check.cpp
+          editor_listener.cpp library_calls.cpp mpi_rewrite.cpp
           nest_affine.cpp nest_builder.cpp nest_scope.cpp nest_statement.cpp nests.cpp
           other_compiler.cpp parse.cpp walk.cpp
   USES perfcast_trace)

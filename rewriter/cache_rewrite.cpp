@@ -24,21 +24,54 @@ constexpr std::string_view first_line = "/* Rewritten by perfcast to record its 
 constexpr size_t most_sites = 1 << 20;
 constexpr std::array macro_names{"PFC_LOAD", "PFC_STORE", "PFC_UPDATE"};
 
-Rewritten assemble(std::string_view prelude, const std::string& code, trace::HostUnit unit,
-                   bool narrows) {
-  const std::string table = to_json_text(unit);
-  std::string text = format("{}#define PFC_UNIT 0x{}u\n{}{}\n\n#line 1 \"<perfcast>\"\n",
-                            first_line, base::hash_of(table).substr(0, 8), prelude, code);
-  text += format(
-      "__attribute__((__constructor__(101))) static void pfc_register(void) {{\n"
-      "  perfcast_unit(PFC_UNIT, {:d}, __extension__",
-      narrows);
+std::string number_of(const std::string& table) {
+  return format("0x{}u", base::hash_of(table).substr(0, 8));
+}
+
+std::string registration(const std::string& name, const std::string& call,
+                         const std::string& table) {
+  std::string text =
+      format("__attribute__((__constructor__(101))) static void {}(void) {{\n  {}, __extension__",
+             name, call);
   for (size_t start = 0; start < table.size();) {
     const size_t end = std::min(table.find("{\"file\"", start + 1), table.size());
     text += "\n    " + string_literal(std::string_view(table).substr(start, end - start));
     start = end;
   }
-  return {text + ");\n}\n", std::move(unit)};
+  return text + ");\n}\n";
+}
+
+// A flag such as -DT=float must not reach the prelude's own names.
+std::string shielded_prelude(const ASTContext& context) {
+  const std::string prelude(prelude_files()[0].text);
+  Lexer lexer({}, context.getLangOpts(), prelude.data(), prelude.data(),
+              prelude.data() + prelude.size());
+  std::set<std::string> macros;
+  Token token;
+  for (lexer.LexFromRawLexer(token); token.isNot(tok::eof); lexer.LexFromRawLexer(token)) {
+    if (token.isNot(tok::raw_identifier)) continue;
+    const StringRef name = token.getRawIdentifier();
+    if (!name.starts_with("__") && !name.starts_with("PFC_") &&
+        context.Idents.get(name).hadMacroDefinition())
+      macros.insert(name.str());
+  }
+  std::string before;
+  std::string after;
+  for (const std::string& name : macros) {
+    before += format("#pragma push_macro(\"{0}\")\n#undef {0}\n", name);
+    after += format("#pragma pop_macro(\"{}\")\n", name);
+  }
+  return before + prelude + after;
+}
+
+Rewritten assemble(const std::string& prelude, const std::string& code, trace::HostUnit unit,
+                   bool narrows) {
+  const std::string table = to_json_text(unit);
+  return {
+      format("{}#define PFC_UNIT {}\n{}{}\n\n#line 1 \"<perfcast>\"\n{}", first_line,
+             number_of(table), prelude, code,
+             registration("pfc_register", format("perfcast_unit(PFC_UNIT, {:d}", narrows), table)),
+      std::move(unit)};
 }
 
 // Without the hints, which are for `--for mpi-predict`.
@@ -71,7 +104,7 @@ class Instrumenter {
       list(statement->getBeginLoc(), nullptr, reason);
     unit_.untraced.assign(untraced_.begin(), untraced_.end());
     base::require(unit_.sites.size() < most_sites, "it has more than {} accesses", most_sites);
-    return assemble(prelude_files()[0].text, editor_.render(), std::move(unit_),
+    return assemble(shielded_prelude(context_), editor_.render(), std::move(unit_),
                     !functions.empty() || !marks_.empty());
   }
 
@@ -84,8 +117,12 @@ class Instrumenter {
     if (presumed.isInvalid()) return {unit_.files[0].name, 0};
     const std::string name = base::Path(presumed.getFilename()).lexically_normal();
     if (std::ranges::count(unit_.files, name, &trace::HostFile::name) == 0) {
-      unit_.files.push_back({name, (directory_ / name).lexically_normal(),
-                             base::hash_of(sources_.getBufferData(sources_.getFileID(place)))});
+      // After #line, or in a preprocessed file, the name is not that of the text that was parsed.
+      const base::Path path = (directory_ / name).lexically_normal();
+      const auto text = llvm::sys::fs::is_regular_file(path.string())
+                            ? llvm::MemoryBuffer::getFile(path.string())
+                            : std::error_code(ENOENT, std::generic_category());
+      unit_.files.push_back({name, path, base::hash_of(text ? (*text)->getBuffer() : "")});
     }
     return {name, presumed.getLine()};
   }
@@ -336,26 +373,26 @@ class Instrumenter {
 }  // namespace
 
 Rewritten rewrite_for_cache(const Compilation& compilation,
-                            const std::vector<std::string>& functions,
-                            const std::vector<std::string>& other_compiler) {
+                            const std::vector<std::string>& functions) {
   Rewritten rewritten;
   parse(compilation, [&](const ASTContext& context, Editor& editor) {
     rewritten = Instrumenter(context, editor, compilation.directory)
-                    .run(functions, ask_compiler(other_compiler, compilation));
+                    .run(functions, ask_compiler({}, compilation));
+    const SourceManager& sources = context.getSourceManager();
+    for (auto file = sources.fileinfo_begin(); file != sources.fileinfo_end(); ++file)
+      rewritten.read.push_back(compilation.directory / file->first.getName().str());
   });
   return rewritten;
 }
 
-Rewritten leave_untraced(const Compilation& compilation, const std::string& reason) {
-  std::string code = base::read_file(compilation.directory / compilation.file);
-  if (code.starts_with("\xef\xbb\xbf")) code.erase(0, 3);
-  // Without the prelude, which may be what the compiler refused.
-  const std::string declaration = format(
-      "extern {}void perfcast_unit(unsigned, int, const char*) "
-      "__attribute__((__visibility__(\"default\")));\n",
-      compilation.language == "c" ? "" : "\"C\" ");
-  return assemble(declaration, format("#line 1 {}\n{}", string_literal(compilation.file), code),
-                  {.untraced = {{compilation.file, 0, "", reason}}}, false);
+// Without the prelude, which may be what the compiler refused.
+std::string untraced_notice(const std::string& file, const std::string& reason) {
+  const std::string table = trace::to_json_text({.untraced = {{file, 0, "", reason}}});
+  const std::string number = number_of(table);
+  return format(
+      "extern void pfc_unit_{}(unsigned, int, const char*) __asm__(\"perfcast_unit\") "
+      "__attribute__((__visibility__(\"default\")));\n{}",
+      number, registration("pfc_untraced_" + number, format("pfc_unit_{0}({0}, 0", number), table));
 }
 
 bool is_rewritten(std::string_view text) { return text.starts_with(first_line); }

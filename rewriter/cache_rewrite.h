@@ -15,16 +15,15 @@ namespace perfcast::rewriter {
 struct Rewritten {
   std::string text;  // it needs only system headers, and the run-time library
   trace::HostUnit unit;
+  std::vector<std::string> read;  // the file and all its headers
 };
 
-// `other_compiler` is the one that will build it, unless that is Clang.
 // With `functions`, only what happens during their calls is kept. Throws base::UsageError for a
-// wrong annotation, and base::Error if Clang cannot parse the file.
+// wrong annotation, and base::Error if Clang cannot parse the file or no copy means the same.
 Rewritten rewrite_for_cache(const Compilation& compilation,
-                            const std::vector<std::string>& functions,
-                            const std::vector<std::string>& other_compiler);
-// The file as it is, with a table that says that none of it is traced.
-Rewritten leave_untraced(const Compilation& compilation, const std::string& reason);
+                            const std::vector<std::string>& functions);
+// C and C++ that needs no preprocessing, and tells a recording that none of the file is traced.
+std::string untraced_notice(const std::string& file, const std::string& reason);
 
 bool is_rewritten(std::string_view text);
 

@@ -5,10 +5,13 @@
 #include <clang/Tooling/CompilationDatabase.h>
 #include <llvm/Option/ArgList.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
 
 #include <algorithm>
 
 #include "base/error.h"
+#include "rewriter/parse.h"
 
 namespace perfcast::rewriter {
 namespace {
@@ -16,46 +19,49 @@ namespace {
 namespace option = clang::driver::options;
 using Kind = Argument::Kind;
 
-// A list of what matters, since gcc has many options that Clang would refuse.
-bool changes_parsing(const llvm::opt::Arg& argument) {
-  for (const option::ID id : {option::OPT_I_Group,
-                              option::OPT_D,
-                              option::OPT_U,
-                              option::OPT_isystem,
-                              option::OPT_iquote,
-                              option::OPT_idirafter,
-                              option::OPT_include,
-                              option::OPT_imacros,
-                              option::OPT__sysroot_EQ,
-                              option::OPT_std_EQ,
-                              option::OPT_stdlib_EQ,
-                              option::OPT_ansi,
-                              option::OPT_O_Group,
-                              option::OPT_pthread,
-                              option::OPT_nostdinc,
-                              option::OPT_nostdincxx,
-                              option::OPT_march_EQ,
-                              option::OPT_m_x86_Features_Group,
-                              option::OPT_m32,
-                              option::OPT_m64,
-                              option::OPT_target,
-                              option::OPT_fopenmp,
-                              option::OPT_fopenmp_EQ,
-                              option::OPT_fopenmp_simd,
-                              option::OPT_fPIC,
-                              option::OPT_fpic,
-                              option::OPT_fno_exceptions,
-                              option::OPT_fno_rtti,
-                              option::OPT_ffast_math,
-                              option::OPT_funsigned_char,
-                              option::OPT_fshort_enums,
-                              option::OPT_fpack_struct,
-                              option::OPT_fpack_struct_EQ,
-                              option::OPT_fms_extensions,
-                              option::OPT_fgnu89_inline}) {
-    if (argument.getOption().matches(id)) return true;
-  }
-  return argument.getOption().matches(option::OPT_Wp_COMMA);
+namespace types = clang::driver::types;
+
+bool is_any(const llvm::opt::Arg& argument, std::initializer_list<option::ID> ids) {
+  return std::ranges::any_of(ids, [&](option::ID id) { return argument.getOption().matches(id); });
+}
+
+// Any option may, unless Clang's table says that it only links, warns, prints or chooses the
+// output.
+bool may_change_meaning(const llvm::opt::Arg& argument) {
+  return !argument.getOption().hasFlag(option::LinkerInput) &&
+         !is_any(argument,
+                 {option::OPT_Action_Group, option::OPT_Link_Group, option::OPT_Diag_Group,
+                  option::OPT_pedantic_Group, option::OPT_g_Group, option::OPT_d_Group,
+                  option::OPT_x, option::OPT_v, option::OPT_H, option::OPT_save_temps_EQ,
+                  option::OPT_save_stats_EQ, option::OPT_ftime_report, option::OPT__serialize_diags,
+                  option::OPT_gen_cdb_fragment_path});
+}
+
+bool makes_no_code(const llvm::opt::Arg& argument) {
+  return argument.getOption().getName().starts_with("print-") ||
+         is_any(argument, {option::OPT_E, option::OPT_M, option::OPT_MM, option::OPT_fsyntax_only,
+                           option::OPT__HASH_HASH_HASH, option::OPT__analyze,
+                           option::OPT__precompile, option::OPT_emit_ast, option::OPT__version,
+                           option::OPT_help, option::OPT_dumpversion, option::OPT_dumpmachine});
+}
+
+// Clang's table lacks these options of gcc's, and would take their values for files.
+bool takes_next_word(const Argument& argument) {
+  return argument.words.size() == 1 &&
+         llvm::is_contained({"-aux-info", "-dumpbase", "-dumpbase-ext", "-wrapper", "-imultiarch"},
+                            llvm::StringRef(argument.words[0]));
+}
+
+// Whether a word after the first still names the compiler, as in `ccache gcc-12.2` or `env A=1 cc`.
+bool names_compiler(const std::string& word) {
+  if (word.find_first_of("-@") == 0) return false;
+  if (llvm::sys::fs::is_regular_file(word))
+    return llvm::sys::fs::can_execute(word) &&
+           base::Path(word).extension().string().find_first_not_of(".0123456789") ==
+               std::string::npos &&
+           word.find(".so.") == std::string::npos;
+  return !base::Path(word).has_extension() || word.find('=') != std::string::npos ||
+         (word.find('/') == std::string::npos && llvm::sys::findProgramByName(word));
 }
 
 bool writes_dependencies(const llvm::opt::Arg& argument) {
@@ -64,16 +70,26 @@ bool writes_dependencies(const llvm::opt::Arg& argument) {
           llvm::StringRef(argument.getValue()).starts_with("-M"));
 }
 
-std::string language_of(const std::string& file, const std::string& compiler) {
-  namespace types = clang::driver::types;
-  const std::string extension = base::Path(file).extension();
-  const types::ID type = types::lookupTypeForExtension(extension.empty() ? "" : &extension[1]);
+void classify_file(Argument& file, const std::string& compiler) {
+  const std::string extension = base::Path(file.words[0]).extension();
+  const bool forced = file.forced_language != "none";
+  const types::ID type =
+      forced ? types::lookupTypeForTypeSpecifier(file.forced_language.c_str())
+             : types::lookupTypeForExtension(extension.empty() ? "" : &extension[1]);
   const std::string name = base::Path(compiler).filename();
   const bool all_cxx =
-      name.find("++") != std::string::npos || name.find("cxx") != std::string::npos;
-  return type == types::TY_CXX || (type == types::TY_C && all_cxx) ? "c++"
-         : type == types::TY_C                                     ? "c"
-                                                                   : "";
+      !forced && (name.find("++") != std::string::npos || name.find("cxx") != std::string::npos);
+  file.preprocessed = type == types::TY_PP_C || type == types::TY_PP_CXX;
+  if (file.preprocessed || type == types::TY_C || type == types::TY_CXX) {
+    file.kind = Kind::source;
+    file.language = all_cxx || types::isCXX(type) ? "c++" : "c";
+    return;
+  }
+  file.kind = Kind::input;
+  if (forced)
+    file.language = file.forced_language;
+  else if (type != types::TY_INVALID && type != types::TY_Object)
+    file.language = types::getTypeName(type);
 }
 
 }  // namespace
@@ -87,20 +103,43 @@ std::vector<std::string> CommandLine::argv(const std::vector<Kind>& without) con
   return words;
 }
 
+std::string CommandLine::output() const {
+  std::string file;
+  for (const Argument& argument : arguments) {
+    if (argument.kind != Kind::output) continue;
+    file = argument.words.back();
+    if (argument.words.size() == 1) file.erase(0, file.starts_with("--") ? file.find('=') + 1 : 2);
+  }
+  return file;
+}
+
 Compilation CommandLine::compilation(const Argument& source) const {
-  std::vector<std::string> flags =
-      argv({Kind::other, Kind::source, Kind::input, Kind::output, Kind::dependencies});
-  flags.erase(flags.begin(), flags.begin() + std::ssize(compiler));
-  std::ranges::replace(flags, "-fopenmp=libgomp", "-fopenmp");
-  return {source.words[0], source.language, flags, std::filesystem::current_path()};
+  std::vector<std::vector<std::string>> options;
+  for (const Argument& argument : arguments) {
+    if (argument.kind != Kind::parsing) continue;
+    // What one -Xclang begins, the next may finish.
+    if (options.empty() || argument.words[0] != "-Xclang" || options.back()[0] != "-Xclang")
+      options.emplace_back();
+    options.back().insert(options.back().end(), argument.words.begin(), argument.words.end());
+    std::ranges::replace(options.back(), "-fopenmp=libgomp", "-fopenmp");
+  }
+  // Clang 19 takes this, but parses only a part of OpenACC.
+  std::erase(options, std::vector<std::string>{"-fopenacc"});
+  std::vector<std::string> all =
+      argv({Kind::source, Kind::input, Kind::output, Kind::dependencies});
+  all.erase(all.begin(), all.begin() + std::ssize(compiler));
+  return {source.words[0],
+          source.language,
+          flags_clang_takes(options, source.language),
+          std::filesystem::current_path(),
+          source.preprocessed,
+          compiler,
+          all};
 }
 
 CommandLine read_command_line(const std::vector<std::string>& argv) {
-  CommandLine command{{argv.at(0)}};
-  // A program's name, unlike an input's, has no extension.
-  for (size_t i = 1;
-       i < argv.size() && argv[i].find_first_of("-@") != 0 && !base::Path(argv[i]).has_extension();
-       ++i)
+  CommandLine command{.compiler = {argv.at(0)}, .given = argv};
+  for (size_t i = 1; i < argv.size() && names_compiler(argv[i]); ++i)
     command.compiler.push_back(argv[i]);
   llvm::SmallVector<const char*> words;
   for (size_t i = command.compiler.size(); i < argv.size(); ++i) words.push_back(argv[i].c_str());
@@ -108,41 +147,44 @@ CommandLine read_command_line(const std::vector<std::string>& argv) {
   if (llvm::Error error = llvm::cl::ExpansionContext(strings, llvm::cl::TokenizeGNUCommandLine)
                               .expandResponseFiles(words))
     base::fail("cannot read a response file: {}", toString(std::move(error)));
+  // Our own flags go last, where they would be taken for files.
+  llvm::erase_if(words, [](llvm::StringRef word) { return word == "--"; });
+  std::erase(command.given, "--");
 
   unsigned missing_index = 0;
   unsigned missing = 0;
   const llvm::opt::InputArgList parsed = clang::driver::getDriverOptTable().ParseArgs(
       words, missing_index, missing, llvm::opt::Visibility(option::ClangOption));
   const std::vector<const llvm::opt::Arg*> arguments(parsed.begin(), parsed.end());
-  std::string language;
+  std::string language = "none";
   for (size_t i = 0; i < arguments.size(); ++i) {
     const llvm::opt::Arg& from = *arguments[i];
     const size_t end = i + 1 < arguments.size() ? arguments[i + 1]->getIndex() : words.size();
-    Argument& to = command.arguments.emplace_back();
-    to.words.assign(words.begin() + from.getIndex(), words.begin() + end);
+    const bool is_value = i > 0 && takes_next_word(command.arguments.back());
+    Argument& to = is_value ? command.arguments.back() : command.arguments.emplace_back();
+    to.words.insert(to.words.end(), words.begin() + from.getIndex(), words.begin() + end);
+    if (is_value || takes_next_word(to)) continue;
     if (from.getOption().matches(option::OPT_x)) language = from.getValue();
     if (from.getOption().matches(option::OPT_INPUT)) {
-      to.language = language.empty() || language == "none"
-                        ? language_of(to.words[0], command.compiler.back())
-                        : language;
-      to.kind = to.language == "c" || to.language == "c++" ? Kind::source : Kind::input;
+      to.forced_language = language;
+      classify_file(to, command.compiler.back());
     } else if (from.getOption().matches(option::OPT_o)) {
       to.kind = Kind::output;
     } else if (writes_dependencies(from)) {
       to.kind = Kind::dependencies;
-    } else if (changes_parsing(from)) {
+    } else if (may_change_meaning(from)) {
       to.kind = Kind::parsing;
     }
   }
-  command.makes_code = missing == 0 && parsed.hasArg(option::OPT_INPUT) &&
-                       !parsed.hasArg(option::OPT_E, option::OPT_M, option::OPT_MM,
-                                      option::OPT_fsyntax_only, option::OPT__HASH_HASH_HASH) &&
-                       !std::ranges::all_of(command.arguments, [](const Argument& argument) {
-                         const std::string extension = base::Path(argument.words[0]).extension();
-                         return argument.kind != Kind::source &&
-                                (argument.kind != Kind::input || extension.starts_with(".h") ||
-                                 argument.language.ends_with("-header"));
-                       });
+  // A link may have no input but libraries, and main in one of them.
+  command.makes_code =
+      missing == 0 &&
+      llvm::none_of(arguments, [](const auto* one) { return makes_no_code(*one); }) &&
+      ((parsed.hasArg(option::OPT_l) && !parsed.hasArg(option::OPT_INPUT)) ||
+       std::ranges::any_of(command.arguments, [](const Argument& one) {
+         return one.kind == Kind::source ||
+                (one.kind == Kind::input && one.language.find("-header") == std::string::npos);
+       }));
   command.links = command.makes_code && !parsed.hasArg(option::OPT_c, option::OPT_S, option::OPT_r);
   command.links_statically = parsed.hasArg(option::OPT_static, option::OPT_static_pie);
   return command;
@@ -176,7 +218,12 @@ Compilation find_compilation(const std::string& file, const std::string& build,
   argv.insert(argv.end(), flags.begin(), flags.end());
   if (commands.empty()) argv.push_back(file);
   const CommandLine command = read_command_line(argv);
-  const auto source = std::ranges::find(command.arguments, Kind::source, &Argument::kind);
+  // A command may build several files.
+  auto source = std::ranges::find_if(command.arguments, [&](const Argument& one) {
+    return one.kind == Kind::source && (directory / one.words[0]).lexically_normal() == path;
+  });
+  if (source == command.arguments.end())
+    source = std::ranges::find(command.arguments, Kind::source, &Argument::kind);
   base::require(source != command.arguments.end(),
                 "{} is not named as C or C++; say which it is, with `-- -x c` or `-- -x c++`",
                 file);

@@ -56,15 +56,19 @@ bool Editor::has(const std::set<SourceLocation>& marks, SourceLocation token) co
   if (!token.isMacroID()) return false;
   const SourceLocation first = sources_.getExpansionLoc(token);
   const auto invocation = invocations_.find(first);
+  return invocation == invocations_.end() || has_within(marks, first, invocation->second.last);
+}
+
+bool Editor::has_within(const std::set<SourceLocation>& marks, SourceLocation first,
+                        SourceLocation last) {
   const auto mark = marks.lower_bound(first);
-  return invocation == invocations_.end() ||
-         (mark != marks.end() && *mark <= invocation->second.last);
+  return mark != marks.end() && *mark <= last;
 }
 
 std::string Editor::obstacle(SourceRange tokens) const {
   const SourceLocation first = sources_.getExpansionLoc(tokens.getBegin());
   if (tokens.isInvalid() || !is_editable(first))
-    return "in a file that is not included by #include";
+    return "in a header that cannot be inlined, such as one that -include names";
   if (!sources_.isWrittenInSameFile(first, sources_.getExpansionLoc(tokens.getEnd())))
     return "in an expression that spans two files";
   if (!has(unexpandable_, tokens.getBegin()) && !has(unexpandable_, tokens.getEnd())) return "";
@@ -93,9 +97,15 @@ SourceLocation Editor::place_before(SourceLocation token) const {
   return is_first && is_editable(place) ? place : SourceLocation();
 }
 
+std::string Editor::spelling_of(const std::string& file) const {
+  const auto spelling = spellings_.find(base::Path(file).lexically_normal());
+  return spelling != spellings_.end() ? spelling->second : file;
+}
+
 std::string Editor::resume_at(SourceLocation place) const {
   const clang::PresumedLoc presumed = sources_.getPresumedLoc(place);
-  return fmt::format("\n#line {} {}\n", presumed.getLine(), string_literal(presumed.getFilename()));
+  return fmt::format("\n#line {} {}\n", presumed.getLine(),
+                     string_literal(spelling_of(presumed.getFilename())));
 }
 
 // An argument may be edited only if nothing quotes it and each of its copies wants the same edit.
@@ -119,6 +129,49 @@ std::set<SourceLocation> Editor::invocations_to_expand() const {
     }
   }
   return expand;
+}
+
+SourceLocation Editor::named_origin(const clang::Token& token) const {
+  SourceLocation outermost;
+  for (SourceLocation place = token.getLocation(); place.isMacroID();) {
+    const bool in_argument = sources_.isMacroArgExpansion(place);
+    place = sources_.getImmediateMacroCallerLoc(place);
+    if (!in_argument && named_.contains(place)) outermost = place;
+  }
+  return outermost;
+}
+
+std::string Editor::expansion(const Invocation& invocation,
+                              std::map<SourceLocation, Insertions>& at_tokens) const {
+  const std::vector<clang::Token>& tokens = invocation.tokens;
+  const auto around = [&](size_t i) -> const Insertions& {
+    return at_tokens[tokens[i].getLocation()];
+  };
+  std::string text;
+  for (size_t i = 0; i < tokens.size();) {
+    const SourceLocation origin = named_origin(tokens[i]);
+    size_t end = i + 1;
+    bool keeps_name = origin.isValid();
+    for (; origin.isValid() && end < tokens.size() && named_origin(tokens[end]) == origin; ++end)
+      keeps_name = keeps_name && around(end - 1).after.empty() && around(end).before.empty();
+    if (keeps_name) {
+      text +=
+          ' ' + joined(around(i).before) + named_.at(origin) + joined(around(end - 1).after) + ' ';
+      i = end;
+    }
+    for (; i < end; ++i) {
+      // Only between tokens that stood side by side is it certain that no space is needed.
+      const bool joins = i > 0 && sources_.getSpellingLoc(tokens[i - 1].getLocation())
+                                          .getLocWithOffset(tokens[i - 1].getLength()) ==
+                                      sources_.getSpellingLoc(tokens[i].getLocation());
+      const bool is_bracket = tokens[i].isOneOf(clang::tok::r_paren, clang::tok::r_square,
+                                                clang::tok::semi, clang::tok::comma);
+      if (!around(i).before.empty() || !(joins || is_bracket || text.ends_with('('))) text += ' ';
+      text +=
+          joined(around(i).before) + preprocessor_.getSpelling(tokens[i]) + joined(around(i).after);
+    }
+  }
+  return text + ' ';
 }
 
 void Editor::place_wraps() {
@@ -146,20 +199,7 @@ void Editor::place_wraps() {
   }
   for (const SourceLocation first : expand) {
     const Invocation& invocation = invocations_.at(first);
-    std::string text;
-    for (const clang::Token& token : invocation.tokens) {
-      const Insertions& around = at_tokens[token.getLocation()];
-      // Only between tokens that stood side by side is it certain that no space is needed.
-      const bool joins = &token != invocation.tokens.data() &&
-                         sources_.getSpellingLoc((&token - 1)->getLocation())
-                                 .getLocWithOffset((&token - 1)->getLength()) ==
-                             sources_.getSpellingLoc(token.getLocation());
-      const bool is_bracket = token.isOneOf(clang::tok::r_paren, clang::tok::r_square,
-                                            clang::tok::semi, clang::tok::comma);
-      if (!around.before.empty() || !(joins || is_bracket || text.ends_with('('))) text += ' ';
-      text += joined(around.before) + preprocessor_.getSpelling(token) + joined(around.after);
-    }
-    replace({first, invocation.last}, text + ' ');
+    replace({first, invocation.last}, expansion(invocation, at_tokens));
   }
 }
 

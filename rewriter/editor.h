@@ -44,8 +44,10 @@ class Editor {
   const std::vector<Pragma>& pragmas() const { return pragmas_; }
   // `#pragma scop` and `#pragma endscop` in the main file, each with that word.
   const std::vector<Pragma>& scop_pragmas() const { return scop_pragmas_; }
-  // Keeps the macros that the other compiler defines differently from being expanded, and gives
-  // where Clang skipped code that the other takes.
+  // Comes before any edit. Afterwards the rendered text means to that compiler what the file does:
+  // a macro that it expands otherwise is never expanded, and headers are inlined only if that
+  // changes nothing. Gives where Clang skipped code that it takes. Throws base::Error if no copy
+  // will do.
   std::vector<clang::SourceLocation> compare_with(const OtherCompiler& other);
 
  private:
@@ -84,7 +86,17 @@ class Editor {
   // How often the text of this token of a macro's argument appears in the expansion.
   size_t copies_of(clang::SourceLocation token) const;
   bool has(const std::set<clang::SourceLocation>& marks, clang::SourceLocation token) const;
+  static bool has_within(const std::set<clang::SourceLocation>& marks, clang::SourceLocation first,
+                         clang::SourceLocation last);
+  // As the user's compiler has it in __FILE__.
+  std::string spelling_of(const std::string& file) const;
   std::set<clang::SourceLocation> invocations_to_expand() const;
+  // The use of a macro in `named_` that made this token; invalid if there is none.
+  clang::SourceLocation named_origin(const clang::Token& token) const;
+  std::string expansion(const Invocation& invocation,
+                        std::map<clang::SourceLocation, Insertions>& at_tokens) const;
+  void anchor_includes(clang::FileID file);
+  bool reads_the_same(const OtherCompiler& other);
   void place_wraps();
   std::string render(clang::FileID file) const;
 
@@ -98,8 +110,10 @@ class Editor {
   std::vector<Pragma> pragmas_;
   std::vector<Pragma> scop_pragmas_;
   std::vector<clang::SourceRange> skipped_;
-  std::map<std::string, std::set<FileLine>> definitions_;  // in the project's files
-  std::map<std::string, std::set<clang::SourceLocation>> uses_;
+  // Uses of constants from outside the project, such as DBL_MAX. Each compiler has its own, so they
+  // keep their names in an expansion.
+  std::map<clang::SourceLocation, std::string> named_;
+  std::map<std::string, std::string> spellings_;  // as OtherCompiler's
   std::vector<Wrap> wraps_;
   std::map<Place, Insertions> insertions_;
   std::map<Place, Replacement> replacements_;

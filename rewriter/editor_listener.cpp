@@ -44,6 +44,9 @@ class Editor::Listener final : public clang::PPCallbacks {
                           bool /*imported*/, clang::SrcMgr::CharacteristicKind kind) override {
     entering_ = nullptr;
     if (!file || kind != clang::SrcMgr::C_User || !editor_.is_editable(hash)) return;
+    // What #include_next finds depends on where its own file was found.
+    const auto text = editor_.preprocessor_.getSourceManager().getMemoryBufferForFileOrNone(*file);
+    if (!text || text->getBuffer().contains("include_next")) return;
     SourceLocation end = name.getEnd();
     if (end.isMacroID()) {
       end = editor_.preprocessor_.getLocForEndOfToken(
@@ -71,10 +74,14 @@ class Editor::Listener final : public clang::PPCallbacks {
     // Clang's own headers expand to builtins that gcc lacks.
     const llvm::StringRef header = sources_.getFilename(macro->getDefinitionLoc());
     const llvm::StringRef spelling = name.getIdentifierInfo()->getName();
-    if (editor_.is_editable(macro->getDefinitionLoc())) editor_.uses_[spelling.str()].insert(place);
+    if (macro->isBuiltinMacro()
+            ? spelling.contains("FILE")
+            : macro->isObjectLike() && !editor_.is_editable(macro->getDefinitionLoc()))
+      editor_.named_[name.getLocation()] = spelling;
     if (spelling.starts_with("__GNUC") || spelling.starts_with("__clang") ||
         spelling == "__VERSION__" || spelling == "_OPENMP" || spelling == "__COUNTER__" ||
-        spelling == "_Pragma" || header.ends_with("intrin.h") || header.ends_with("/tgmath.h") ||
+        spelling == "__TIME__" || spelling == "__DATE__" || spelling == "_Pragma" ||
+        header.ends_with("intrin.h") || header.ends_with("/tgmath.h") ||
         header.ends_with("/stdatomic.h"))
       editor_.unexpandable_.insert(place);
   }
@@ -94,12 +101,6 @@ class Editor::Listener final : public clang::PPCallbacks {
     }
   }
 
-  void MacroDefined(const clang::Token& name, const clang::MacroDirective* /*macro*/) override {
-    if (editor_.is_editable(name.getLocation()))
-      editor_.definitions_[name.getIdentifierInfo()->getName().str()].insert(
-          editor_.file_line(name.getLocation()));
-  }
-
   void SourceRangeSkipped(SourceRange range, SourceLocation /*endif*/) override {
     if (editor_.is_editable(range.getBegin())) editor_.skipped_.push_back(range);
   }
@@ -115,26 +116,6 @@ Editor::Editor(clang::Preprocessor& preprocessor)
   preprocessor.addPPCallbacks(std::make_unique<Listener>(*this));
   preprocessor.AddPragmaHandler(new Listener::Ours(*this));
   preprocessor.setTokenWatcher([this](const clang::Token& token) { note_token(token); });
-}
-
-FileLine Editor::file_line(SourceLocation place) const {
-  const clang::PresumedLoc presumed = sources_.getPresumedLoc(place);
-  return {base::Path(presumed.getFilename()).filename(), presumed.getLine()};
-}
-
-std::vector<SourceLocation> Editor::compare_with(const OtherCompiler& other) {
-  for (const auto& [name, places] : uses_) {
-    const auto theirs = other.definitions.find(name);
-    if (theirs == other.definitions.end() || theirs->second != definitions_[name])
-      unexpandable_.insert(places.begin(), places.end());
-  }
-  std::vector<SourceLocation> left_out;
-  for (const SourceRange range : skipped_) {
-    const auto code = other.code.upper_bound(file_line(range.getBegin()));
-    if (code != other.code.end() && *code < file_line(range.getEnd()))
-      left_out.push_back(range.getBegin());
-  }
-  return left_out;
 }
 
 void Editor::note_token(const clang::Token& token) {

@@ -1,40 +1,163 @@
 #include "rewriter/other_compiler.h"
 
+#include <algorithm>
+#include <array>
+#include <cctype>
+
 #include "base/process.h"
 #include "base/text.h"
+#include "base/words.h"
 
 namespace perfcast::rewriter {
+namespace {
 
-std::optional<OtherCompiler> ask_compiler(const std::vector<std::string>& compiler,
-                                          const Compilation& compilation) {
-  if (compiler.empty()) return std::nullopt;
-  std::vector<std::string> argv{"env", "-C", compilation.directory};
-  argv.insert(argv.end(), compiler.begin(), compiler.end());
-  argv.insert(argv.end(), compilation.flags.begin(), compilation.flags.end());
-  argv.insert(argv.end(), {"-E", "-dD", "-x", compilation.language, compilation.file});
-  const base::Output output = base::run_and_capture({argv});
-  if (!output.status.ok()) return std::nullopt;
+using namespace base::words;
+
+std::optional<std::string> preprocess(const Compilation& compilation, const Words& flags,
+                                      const std::string& file) try {
+  const base::TemporaryDirectory scratch;
+  const base::Path output = scratch.path() / "preprocessed";
+  // The clock must not tell two runs apart.
+  const Words argv =
+      compilation.compiler + flags + Words{"-w",   "-D__TIME__=0", "-D__DATE__=0",       "-E", "-o",
+                                           output, "-x",           compilation.language, file};
+  if (!base::run_and_capture({.argv = argv, .directory = compilation.directory}).status.ok())
+    return std::nullopt;
+  return base::read_file(output);
+} catch (const base::SpawnError&) {
+  return std::nullopt;
+}
+
+// # 12 "file" flags
+struct LineMarker {
+  std::string file;
+  unsigned line = 0;
+  bool in_system_header = false;
+};
+
+std::optional<LineMarker> marker_in(const std::string& line) {
+  const size_t open = line.find('"');
+  const size_t close = line.rfind('"');
+  if (!line.starts_with("# ") || open >= close) return std::nullopt;
+  const auto number = base::parse_count(base::trimmed(line.substr(2, open - 2)));
+  if (!number) return std::nullopt;
+  return LineMarker{line.substr(open + 1, close - open - 1), static_cast<unsigned>(*number),
+                    line.find('3', close) != std::string::npos};
+}
+
+OtherCompiler read_preprocessed(const std::string& text) {
   OtherCompiler other;
   FileLine place;
   bool in_system_header = false;
-  for (const std::string& line : base::split(output.out, '\n')) {
-    const size_t open = line.find('"');
-    const size_t close = line.rfind('"');
-    if (line.starts_with("# ") && open < close) {  // # 12 "file" flags
-      place = {base::Path(line.substr(open + 1, close - open - 1)).filename(),
-               std::stoul(line.substr(2))};
-      in_system_header = line.find('3', close) != std::string::npos;
+  for (const std::string& line : base::split(text, '\n')) {
+    if (const std::optional<LineMarker> marker = marker_in(line)) {
+      place = {base::Path(marker->file).filename(), marker->line};
+      in_system_header = marker->in_system_header;
+      if (!in_system_header && marker->file.find('\\') == std::string::npos)
+        other.spellings.try_emplace(base::Path(marker->file).lexically_normal(), marker->file);
       continue;
     }
-    if (line.starts_with("#define ") && !in_system_header) {
-      other.definitions[line.substr(8, line.find_first_of(" (", 8) - 8)].insert(place);
-    } else if (!line.starts_with('#') && !in_system_header &&
-               line.find_first_of("[*>(") != std::string::npos) {
+    if (!line.starts_with('#') && !in_system_header &&
+        line.find_first_of("[*>(") != std::string::npos)
       other.code.insert(place);
-    }
     ++place.second;
+    // Under -g3, gcc keeps the definitions. Only their uses matter.
+    if (line.starts_with("#define ") || line.starts_with("#undef ")) continue;
+    std::ranges::copy_if(line, std::back_inserter(other.tokens),
+                         [](unsigned char c) { return std::isspace(c) == 0; });
   }
   return other;
+}
+
+// By name, as after -D. Those of the files that -include names are left out.
+std::optional<std::map<std::string, std::string>> predefined(const Compilation& compilation,
+                                                             const Words& flags) {
+  const std::optional<std::string> text =
+      preprocess(compilation, flags + Words{"-dD"}, "/dev/null");
+  if (!text) return std::nullopt;
+  std::map<std::string, std::string> macros;
+  bool in_file = false;
+  for (const std::string& line : base::split(*text, '\n')) {
+    if (const auto marker = marker_in(line)) in_file = !marker->file.starts_with('<');
+    if (!in_file && line.starts_with("#undef ")) macros.erase(line.substr(7));
+    if (in_file || !line.starts_with("#define ")) continue;
+    std::string definition = line.substr(8) + ' ';
+    definition[definition.find(' ')] = '=';
+    macros[definition.substr(0, definition.find_first_of("=("))] = definition;
+  }
+  return macros;
+}
+
+// These promise features of the language, which Clang has or lacks whatever gcc says.
+bool describes_language(std::string_view macro) {
+  return std::ranges::any_of(std::array{"__cpp", "__cplusplus", "__STDC", "__FLT", "__BFLT"},
+                             [&](const char* start) { return macro.starts_with(start); });
+}
+
+}  // namespace
+
+std::optional<std::string> OtherCompiler::tokens_of(const std::string& text) const {
+  const base::TemporaryDirectory scratch;
+  const base::Path copy = scratch.path() / base::Path(compilation.file).filename();
+  base::write_file(copy, text);
+  const auto output =
+      preprocess(compilation, compilation.compiler_flags + stand_in_flags(copy, compilation), copy);
+  return output ? std::optional(read_preprocessed(*output).tokens) : std::nullopt;
+}
+
+std::optional<OtherCompiler> ask_compiler(const Words& compiler, const Compilation& compilation) {
+  Compilation asked = compilation;
+  if (!compiler.empty()) asked.compiler = compiler;
+  if (asked.compiler.empty()) return std::nullopt;
+  const std::optional<std::string> text = asked.preprocessed
+                                              ? base::read_file(asked.directory / asked.file)
+                                              : preprocess(asked, asked.compiler_flags, asked.file);
+  if (!text) return std::nullopt;
+  OtherCompiler other = read_preprocessed(*text);
+  other.compilation = std::move(asked);
+  return other;
+}
+
+bool imitate_compiler(Compilation& compilation) {
+  const auto with_flags = predefined(compilation, compilation.compiler_flags);
+  if (!with_flags) return false;
+  if (with_flags->contains("__clang__")) return true;
+  auto plain = predefined(compilation, {}).value_or(*with_flags);
+  Words changes;
+  for (const auto& [name, definition] : *with_flags) {
+    if (plain[name] != definition && !describes_language(name))
+      changes.push_back("-D" + definition);
+    plain.erase(name);
+  }
+  for (const auto& [name, definition] : plain) {
+    if (!describes_language(name)) changes.push_back("-U" + name);
+  }
+  // What glibc's headers write for gcc alone.
+  if (compilation.preprocessed) {
+    changes.emplace_back("-D__malloc__(...)=__malloc__");
+    if (compilation.language == "c")
+      changes = changes + Words{"-D_Float32=float", "-D_Float64=double", "-D_Float32x=double",
+                                "-D_Float64x=long double", "-D_Float128=__float128"};
+  }
+  compilation.flags = changes + compilation.flags;
+  return true;
+}
+
+std::string anchored(const base::Path& header, const base::Path& directory) {
+  return directory / "." / header;
+}
+
+Words stand_in_flags(const base::Path& copy, const Compilation& original) {
+  const auto folder_of = [](const std::string& file) {
+    return file.substr(0, file.rfind('/') + 1);
+  };
+  Words flags;
+  for (const auto& [from, to] : {std::pair(folder_of(copy), folder_of(original.file)),
+                                 std::pair(anchored("", original.directory), std::string())}) {
+    if (from.find('=') == std::string::npos)
+      flags.push_back(fmt::format("-ffile-prefix-map={}={}", from, to));
+  }
+  return flags;
 }
 
 }  // namespace perfcast::rewriter

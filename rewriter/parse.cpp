@@ -1,9 +1,11 @@
 #include "rewriter/parse.h"
 
 #include <clang/AST/ASTConsumer.h>
+#include <clang/Basic/TargetInfo.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Frontend/Utils.h>
 #include <clang/Tooling/Tooling.h>
 
 #include "base/error.h"
@@ -39,7 +41,39 @@ class Action final : public clang::ASTFrontendAction {
   std::optional<Editor> editor_;
 };
 
+bool clang_takes(const std::vector<std::string>& flags, const std::string& language) {
+  std::vector<const char*> argv{PERFCAST_CLANG, "-w", "-resource-dir", PERFCAST_CLANG_RESOURCES};
+  for (const std::string& flag : flags) argv.push_back(flag.c_str());
+  argv.insert(argv.end(), {"-x", language.c_str(), "/dev/null"});
+  const auto diagnostics = llvm::makeIntrusiveRefCnt<clang::DiagnosticsEngine>(
+      new clang::DiagnosticIDs, new clang::DiagnosticOptions, new clang::DiagnosticConsumer);
+  diagnostics->setIgnoreAllWarnings(true);
+  const auto invocation = clang::createInvocation(argv, {.Diags = diagnostics});
+  return invocation != nullptr &&
+         llvm::IntrusiveRefCntPtr(clang::TargetInfo::CreateTargetInfo(
+             *diagnostics, invocation->TargetOpts)) != nullptr &&
+         !diagnostics->hasErrorOccurred();
+}
+
 }  // namespace
+
+std::vector<std::string> flags_clang_takes(const std::vector<std::vector<std::string>>& options,
+                                           const std::string& language) {
+  std::vector<std::string> taken;
+  // By halves, since a command has hundreds of options and few of them are refused.
+  const std::function<void(size_t, size_t)> add = [&](size_t first, size_t last) {
+    const size_t before = taken.size();
+    for (size_t i = first; i < last; ++i)
+      taken.insert(taken.end(), options[i].begin(), options[i].end());
+    if (first == last || clang_takes(taken, language)) return;
+    taken.resize(before);
+    if (last - first == 1) return;
+    add(first, (first + last) / 2);
+    add((first + last) / 2, last);
+  };
+  add(0, options.size());
+  return taken;
+}
 
 void parse(const Compilation& compilation,
            const std::function<void(clang::ASTContext&, Editor&)>& use) {

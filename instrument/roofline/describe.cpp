@@ -1,6 +1,7 @@
 #include "instrument/roofline/describe.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/BinaryFormat/Dwarf.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -250,7 +251,8 @@ std::string take(char* text) {
 
 trace::FunctionNames names_of(const Function& function) {
   StringRef symbol = function.getName();
-  symbol = symbol.substr(0, symbol.find(".specialized."));  // a clone is still that function
+  // A clone is still that function, and so is one that link-time optimisation has renamed.
+  symbol = symbol.substr(0, std::min(symbol.find(".specialized."), symbol.find(".llvm.")));
   trace::FunctionNames names{symbol.str(), symbol.str()};
   ItaniumPartialDemangler demangler;
   if (!demangler.partialDemangle(names.symbol.c_str()) && demangler.isFunction()) {
@@ -260,7 +262,10 @@ trace::FunctionNames names_of(const Function& function) {
     const std::string parameters = take(demangler.getFunctionParameters(nullptr, nullptr));
     names.full = name + parameters;
     names.shorter = {base, name, scope + "::" + base, base + parameters};
-  } else if (function.getParent()->getSourceFileName() == "FIRModule") {
+  } else if (function.getParent()->getSourceFileName() == "FIRModule" ||
+             (function.getSubprogram() != nullptr &&
+              dwarf::isFortran(static_cast<dwarf::SourceLanguage>(
+                  function.getSubprogram()->getUnit()->getSourceLanguage())))) {
     // flang's: _QMmodulePname, _QFhostPname, _QQmain, or name_ for an external procedure.
     const StringRef base = symbol == "_QQmain"        ? "main"
                            : symbol.starts_with("_Q") ? symbol.rsplit('P').second

@@ -1,5 +1,6 @@
 // The pass plugin of `cc --for roofline`, for clang and flang. It runs after all optimisation, so
-// what it describes is what would have gone to the code generator.
+// what it describes is what would have gone to the code generator. Under -flto that is in the
+// linker.
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/IRBuilder.h>
@@ -159,10 +160,14 @@ class Instrumenter {
 };
 
 struct AfterOptimising : PassInfoMixin<AfterOptimising> {
+  std::shared_ptr<bool> compiles;
   std::shared_ptr<Sources> defined;
 
   PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) const {
-    if (module.getNamedGlobal(state_name) == nullptr) Instrumenter(module).run(*defined);
+    const char* lto = std::getenv("PERFCAST_LTO");
+    const bool left_to_linker = lto != nullptr && *lto == '1' && *compiles;
+    if (!left_to_linker && module.getNamedGlobal(state_name) == nullptr)
+      Instrumenter(module).run(*defined);
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
@@ -170,14 +175,17 @@ struct AfterOptimising : PassInfoMixin<AfterOptimising> {
 
 void register_passes(PassBuilder& builder) {
   const auto defined = std::make_shared<Sources>();
+  const auto compiles = std::make_shared<bool>();  // the linker's pipelines have no start
   builder.registerPipelineStartEPCallback(
       [=](ModulePassManager& passes, OptimizationLevel /*level*/) {
+        *compiles = true;
         passes.addPass(BeforeOptimising{{}, defined});
       });
-  builder.registerOptimizerLastEPCallback(
-      [=](ModulePassManager& passes, OptimizationLevel /*level*/) {
-        passes.addPass(AfterOptimising{{}, defined});
-      });
+  const auto last = [=](ModulePassManager& passes, OptimizationLevel /*level*/) {
+    passes.addPass(AfterOptimising{{}, compiles, defined});
+  };
+  builder.registerOptimizerLastEPCallback(last);
+  builder.registerFullLinkTimeOptimizationLastEPCallback(last);
 }
 
 }  // namespace

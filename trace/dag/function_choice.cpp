@@ -69,7 +69,7 @@ std::string FunctionChoice::conclude(bool was_called, const base::ExitStatus& ap
                 "{} is overloaded; give --function one of these, in quotes:\n  {}", name_,
                 fmt::join(names, "\n  "));
   base::require(
-      !names.empty() || removed_,
+      !names.empty() || removed_ || !inlined_into_.empty(),
       "no function is named {} in the code that was built for this; the nearest names are {}",
       name_, nearest(name_, others_));
   const std::string remedy = fmt::format(

@@ -8,13 +8,7 @@ namespace perfcast::cli {
 
 bool report_mpi(const AnalysisOptions& options, std::FILE* stream) {
   if (!trace::has_mpi_profiles(options.input)) return false;
-  std::vector<mpi::Profile> runs = mpi::read_profiles(options.input);
-  mpi::Profile& profile = runs.back();
-  if (runs.size() > 1) {
-    profile.notes.push_back(fmt::format(
-        "This is the last of the recording's {} runs. `perfcast mpi fit` reads them all.",
-        runs.size()));
-  }
+  const mpi::Profile profile = mpi::read_last_profile(options.input);
   // The forms and the gate are then the kernels' and the host code's.
   if (!trace::open_recording(options.input).launch_totals.empty() ||
       !trace::list_host_traces(options.input).empty()) {

@@ -20,6 +20,7 @@ class Summer {
     for (const trace::MpiProfile& rank : ranks) {
       ProfileRank& own =
           profile.per_rank.emplace_back(rank.rank, rank.seconds, 0, rank.instructions);
+      own.total = rank.sent_outside;
       // The optimiser may have copied a call, so one line can have several records.
       std::map<ProfileSite*, std::pair<double, std::set<uint32_t>>> shares;
       for (const trace::MpiSite& site : rank.sites) {
@@ -49,9 +50,8 @@ class Summer {
     std::ranges::sort(profile.sites, std::greater(), &ProfileSite::seconds);
     if (ranks.size() < profile.ranks) {
       notes_.insert(fmt::format(
-          "Only {} of {} ranks were recorded: MASTER_RANK was set, or the others did not "
-          "reach MPI_Finalize. All figures are theirs alone.",
-          ranks.size(), profile.ranks));
+          "Only 1 of {} ranks was recorded, as with MASTER_RANK. All figures are rank {}'s alone.",
+          profile.ranks, ranks[0].rank));
     }
     profile.notes.assign(notes_.begin(), notes_.end());
     return profile;
@@ -81,17 +81,25 @@ class Summer {
 }  // namespace
 
 std::vector<Profile> read_profiles(const base::Path& recording) {
-  const std::vector<trace::MpiProfile> all = trace::read_mpi_profiles(recording);
+  const std::vector<trace::MpiRunFiles> all = trace::list_mpi_runs(recording);
   std::vector<Profile> runs;
   Summer summer;
-  for (auto first = all.begin(); first != all.end();) {
-    const auto end = std::find_if(first, all.end(), [&](auto& one) {
-      return one.run != first->run || one.ranks != first->ranks;
-    });
-    runs.push_back(summer.sum({first, end}));
-    first = end;
+  for (const trace::MpiRunFiles& files : all) {
+    if (!files.profiles.empty() || &files == &all.back())
+      runs.push_back(summer.sum(trace::read_mpi_run(recording, files)));
   }
   return runs;
+}
+
+Profile read_last_profile(const base::Path& recording) {
+  const std::vector<trace::MpiRunFiles> all = trace::list_mpi_runs(recording);
+  Profile profile = Summer().sum(trace::read_mpi_run(recording, all.back()));
+  if (all.size() > 1) {
+    profile.notes.push_back(fmt::format(
+        "This is the last of the recording's {} runs. `perfcast mpi fit` reads them all.",
+        all.size()));
+  }
+  return profile;
 }
 
 }  // namespace perfcast::mpi

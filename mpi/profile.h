@@ -32,7 +32,9 @@ struct Profile {
   std::vector<std::string> notes;
 };
 
-// The oldest first. Return addresses are looked up in their programs. Throws base::Error.
+// The oldest first. Return addresses are looked up in their programs. These throw base::Error,
+// also for a run with a part missing.
 std::vector<Profile> read_profiles(const base::Path& recording);
+Profile read_last_profile(const base::Path& recording);
 
 }  // namespace perfcast::mpi

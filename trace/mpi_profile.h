@@ -37,12 +37,28 @@ struct MpiProfile {
   double seconds = 0;
   std::optional<uint64_t> instructions;
   std::vector<MpiSite> sites;
+  // These two may be absent from a file.
+  std::optional<bool> alone;  // whether only this rank was to be recorded
+  MpiTraffic sent_outside;    // to processes of another world, such as spawned ones
 };
 
-// These throw base::Error.
+// By rank.
+using MpiRun = std::vector<MpiProfile>;
+
+// All these throw base::Error. Between the first two, the recording shows that the run has not
+// ended.
+void begin_mpi_run(const base::Path& recording, const MpiProfile& profile);
 void write_mpi_profile(const base::Path& recording, const MpiProfile& profile);
+
 bool has_mpi_profiles(const base::Path& recording);
-// By run, and then by rank.
-std::vector<MpiProfile> read_mpi_profiles(const base::Path& recording);
+// A run that never reached MPI_Finalize has no profiles.
+struct MpiRunFiles {
+  std::string run;
+  std::vector<base::Path> profiles;
+};
+// The oldest first; there is at least one.
+std::vector<MpiRunFiles> list_mpi_runs(const base::Path& recording);
+// Only a whole one: it has a file for each rank that was to be recorded.
+MpiRun read_mpi_run(const base::Path& recording, const MpiRunFiles& files);
 
 }  // namespace perfcast::trace

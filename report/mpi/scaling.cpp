@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "report/machines/json.h"
@@ -22,28 +23,38 @@ constexpr size_t shown = 8;
 
 double time_of(const mpi::SiteResult& site) { return site.times.transfer + site.times.waiting; }
 
-double time_at(const Prediction& prediction, const mpi::SiteResult& wanted) {
-  const auto found = std::ranges::find_if(prediction.sites, [&](auto& one) {
-    return one.place == wanted.place && one.call == wanted.call;
-  });
-  return found == prediction.sites.end() ? 0 : time_of(*found);
-}
+// A prediction's time in each of its sites.
+class SiteTimes {
+ public:
+  explicit SiteTimes(const Prediction& prediction) : whole(prediction.seconds) {
+    for (const mpi::SiteResult& site : prediction.sites)
+      times_[{site.place, site.call}] = time_of(site);
+  }
+  double at(const mpi::SiteResult& site) const {
+    const auto found = times_.find({site.place, site.call});
+    return found == times_.end() ? 0 : found->second;
+  }
+  double whole;
+
+ private:
+  std::map<std::pair<std::string_view, std::string_view>, double> times_;
+};
 
 // Its share of the run is at least 5%, and half as large again as with the fewest ranks.
-bool stops_scaling(const Scaling& scaling, const Prediction& prediction,
+bool stops_scaling(const SiteTimes& fewest, const Prediction& prediction,
                    const mpi::SiteResult& site) {
-  const Prediction& first = scaling.predictions[0];
   const double share = time_of(site) / prediction.seconds;
-  return share >= 0.05 && share >= 1.5 * time_at(first, site) / first.seconds;
+  return share >= 0.05 && share >= 1.5 * fewest.at(site) / fewest.whole;
 }
 
 std::vector<std::string> notes_of(std::span<const Prediction> predictions, Note::Kind kind) {
   std::vector<std::string> lines;
+  std::set<std::string> seen;
   for (const Prediction& prediction : predictions) {
     for (const Note& note : prediction.notes) {
       const std::string line =
           note.place + (note.place.empty() || note.text.empty() ? "" : ": ") + note.text;
-      if (note.kind == kind && std::ranges::count(lines, line) == 0) lines.push_back(line);
+      if (note.kind == kind && seen.insert(line).second) lines.push_back(line);
     }
   }
   return lines;
@@ -76,17 +87,17 @@ std::vector<std::string> limits_of(const Scaling& scaling,
 std::string sites_text(const Scaling& scaling) {
   const Prediction& first = scaling.predictions.front();
   const Prediction& last = scaling.predictions.back();
+  const SiteTimes fewest(first);
   Table table({"call", "place", "", &first == &last ? "" : fmt::format("at {}", first.ranks),
                fmt::format("at {}", last.ranks), "share", "waiting"},
               3);
   for (const mpi::SiteResult& site :
        std::span(last.sites).first(std::min(shown, last.sites.size()))) {
-    table.add({site.call, file_name(site.place),
-               stops_scaling(scaling, last, site) ? "stops scaling" : "",
-               &first == &last ? "" : format_seconds(time_at(first, site)),
-               format_seconds(time_of(site)),
-               fmt::format("{:.1f}%", 100 * time_of(site) / last.seconds),
-               fmt::format("{:.0f}%", 100 * site.times.waiting / time_of(site))});
+    table.add(
+        {site.call, file_name(site.place), stops_scaling(fewest, last, site) ? "stops scaling" : "",
+         &first == &last ? "" : format_seconds(fewest.at(site)), format_seconds(time_of(site)),
+         fmt::format("{:.1f}%", 100 * time_of(site) / last.seconds),
+         fmt::format("{:.0f}%", 100 * site.times.waiting / time_of(site))});
   }
   return table.empty() ? "" : "\nTime in MPI, for a rank on average\n" + table.text(2);
 }
@@ -122,12 +133,13 @@ Json document(const Scaling& scaling, const Prediction& one, bool with_ranks) {
             {"not_modelled", limits_of(scaling, {&one, 1})},
             {"sites", Json::array()},
             {"loops", Json::array()}};
+  const SiteTimes fewest(scaling.predictions.front());
   for (const mpi::SiteResult& site : one.sites) {
     json["sites"].push_back({{"call", site.call},
                              {"place", site.place},
                              {"transfer_seconds", site.times.transfer},
                              {"waiting_seconds", site.times.waiting},
-                             {"stops_scaling", stops_scaling(scaling, one, site)}});
+                             {"stops_scaling", stops_scaling(fewest, one, site)}});
   }
   for (const mpi::LoopResult& loop : one.loops)
     json["loops"].push_back({{"function", loop.function},

@@ -8,6 +8,7 @@
 #include "cli/cc.h"
 #include "cli/compiler.h"
 #include "cli/output.h"
+#include "instrument/mpi/ir_section.h"
 #include "rewriter/mpi_rewrite.h"
 
 namespace perfcast::cli {
@@ -31,6 +32,8 @@ Words with_prefix(const std::string& prefix, const char* list) {
   for (std::string& word : words) word.insert(0, prefix);
   return words;
 }
+
+bool is_compiled(const rewriter::Argument& argument) { return !argument.language.empty(); }
 
 // Debian's `mpi` module is in gfortran's format, so flang gets one that includes the header.
 Words mpi_module(const rewriter::CommandLine& command, const Words& includes,
@@ -91,11 +94,16 @@ base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool
       if (!text) argument = original;
     }
   }
+  // Counting needs the IR as it will run, which with LTO only the linker has.
+  if (tools.llvm && std::ranges::any_of(command.arguments, is_compiled))
+    late.emplace_back("-fno-lto");
   if (command.links) {
-    // Even a program that calls none of it must load it, to be told so.
-    late = late + Words{"-Wl,--push-state,--no-as-needed"} + link_flags(command, "perfcast-mpi") +
-           Words{"-Wl,--pop-state"} + with_prefix("-L", PERFCAST_MPI_LIBRARIES) +
-           Words{"-lmpi_mpifh", "-lmpi"};
+    // Before MPI's own, even where the command names that, and even if it calls none of it.
+    changed.arguments.insert(
+        changed.arguments.begin(),
+        {Kind::other, Words{"-Wl,--push-state,--no-as-needed"} +
+                          link_flags(command, "perfcast-mpi") + Words{"-Wl,--pop-state"}});
+    late = late + with_prefix("-L", PERFCAST_MPI_LIBRARIES) + Words{"-lmpi_mpifh", "-lmpi"};
     if (tools.fortran)
       late.push_back(tools.llvm ? "-L" PERFCAST_LLVM_LIBRARIES : "-lmpi_usempi_ignore_tkr");
   }
@@ -104,62 +112,98 @@ base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool
   return base::run_in_foreground(compiler);
 }
 
-void refuse_static(const rewriter::CommandLine& command) {
-  base::require<base::UsageError>(!command.links || !command.links_statically,
-                                  "the MPI modes cannot link with -static");
+bool is_assembly(const rewriter::Argument& argument) {
+  return argument.language.starts_with("assembler") &&
+         base::read_source(argument.words[0]).find(instrument::ir_section) == std::string::npos;
+}
+
+// Whether the prediction's own code takes the place of what this argument links.
+bool is_replaced(const rewriter::Argument& argument, const mpi::LinkInputs& inputs) {
+  const std::string& word = argument.words[0];
+  std::error_code absent;
+  if (argument.kind == Kind::input)
+    return mpi::is_mpi_library(base::Path(word).filename()) ||
+           inputs.only_ir.contains(std::filesystem::canonical(word, absent));
+  if (!word.starts_with("-l")) return false;
+  const std::string name = word == "-l" ? argument.words.back() : word.substr(2);
+  const std::string file = name.starts_with(':') ? name.substr(1) : "lib" + name + ".a";
+  return mpi::is_mpi_library(file) ||
+         std::ranges::any_of(inputs.only_ir, [&](auto& path) { return path.filename() == file; });
+}
+
+// The user's arguments for the second link.
+Words other_arguments(const rewriter::CommandLine& command, const mpi::LinkInputs& inputs) {
+  // A library with IR is in the prediction, and what it needed may still be needed.
+  const bool has_libraries = !inputs.libraries_with_ir.empty();
+  Words words = has_libraries ? Words{"-Wl,--as-needed"} : Words{};
+  for (const rewriter::Argument& argument : command.arguments) {
+    if (is_assembly(argument)) {
+      words = words + Words{"-x", argument.language, argument.words[0], "-x", "none"};
+    } else if (!is_compiled(argument) && !is_replaced(argument, inputs) &&
+               argument.kind != Kind::dependencies && !argument.words[0].starts_with("-x") &&
+               !argument.words[0].starts_with("--language")) {
+      words.insert(words.end(), argument.words.begin(), argument.words.end());
+    }
+  }
+  if (has_libraries)
+    words.insert(words.end(), inputs.foreign_libraries.begin(), inputs.foreign_libraries.end());
+  return words;
 }
 
 }  // namespace
 
 base::ExitStatus compile_for_mpi_time(const rewriter::CommandLine& command,
                                       const CompileOptions& /*options*/) {
-  refuse_static(command);
+  base::require<base::UsageError>(
+      !command.links || !command.links_statically,
+      "--for mpi-time cannot link with -static, since Open MPI is a shared library");
   const base::TemporaryDirectory scratch;
   return compile(command, tools_of(command), false, scratch.path());
 }
 
-base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& command,
+base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& given,
                                          const CompileOptions& options) {
-  refuse_static(command);
-  const Tools tools = tools_of(command);
-  require_our_ir(tools.llvm, command, "mpi-predict");
+  const Tools tools = tools_of(given);
+  require_our_ir(tools.llvm, given, "mpi-predict");
+  // A prediction is run only here, and stands in for some of libc's functions.
+  rewriter::CommandLine command = given;
+  command.links_statically = false;
+  std::erase_if(command.arguments, [](const rewriter::Argument& one) {
+    return one.words[0] == "-static" || one.words[0] == "--static" || one.words[0] == "-static-pie";
+  });
   const base::TemporaryDirectory scratch;
-  if (!command.links) return compile(command, tools, true, scratch.path());
+  const auto makes_library = [](const rewriter::Argument& one) {
+    return one.words[0] == "-shared" || one.words[0] == "--shared";
+  };
+  if (!command.links || std::ranges::any_of(command.arguments, makes_library))
+    return compile(command, tools, true, scratch.path());
 
   rewriter::CommandLine real = command;
   const base::Path program = scratch.path() / "real";
+  const base::Path dependencies = scratch.path() / "inputs";
   std::erase_if(real.arguments,
                 [](const rewriter::Argument& one) { return one.kind == Kind::output; });
   real.arguments.push_back({Kind::output, {"-o", program}});
-  Words rest;
-  bool foreign = false;
-  for (const rewriter::Argument& argument : command.arguments) {
-    const std::string& word = argument.words[0];
-    base::require<base::UsageError>(
-        word != "-shared",
-        "a prediction needs the whole program; link this code into it, or into an archive");
-    const std::string extension = base::Path(word).extension();
-    const bool is_file = argument.kind == Kind::source ||
-                         (argument.kind == Kind::input && std::filesystem::is_regular_file(word));
-    const bool is_plain_object = is_file && extension == ".o" && !mpi::carries_ir(word);
-    if (is_plain_object)
-      say(
-          fmt::format("{} was not compiled for mpi-predict: it is not counted, and all ranks share "
-                      "its variables",
-                      word));
-    foreign |= is_plain_object;
-    const bool stays =
-        is_file ? is_plain_object || extension == ".a" || word.find(".so") != std::string::npos
-                : argument.kind != Kind::dependencies && !word.starts_with("-lmpi") &&
-                      !word.starts_with("-x");
-    if (stays) rest = rest + argument.words;
-  }
+  real.arguments.push_back({Kind::other, {"-Wl,--dependency-file=" + dependencies.string()}});
   if (const base::ExitStatus linked = compile(real, tools, true, scratch.path()); !linked.ok())
     return linked;
 
+  mpi::LinkInputs inputs = mpi::read_link_inputs(program, dependencies);
+  inputs.has_assembly = std::ranges::any_of(command.arguments, is_assembly);
   const base::Path bitcode = scratch.path() / "prediction.bc";
   const base::Path object = scratch.path() / "prediction.o";
-  std::ranges::for_each(mpi::build_prediction(program, options.hints, foreign, bitcode), say);
+  const auto warnings = mpi::build_prediction(inputs, options.hints, bitcode);
+  // A build's own tools, and the programs with which it tests the compiler, have to run as they
+  // are.
+  if (!warnings) {
+    const base::Path output = command.output().empty() ? "a.out" : command.output();
+    std::error_code error;
+    if (std::filesystem::is_regular_file(output, error)) std::filesystem::remove(output, error);
+    if (!std::filesystem::exists(output, error)) std::filesystem::copy_file(program, output, error);
+    base::require(!error, "cannot write {}: {}", output.string(), error.message());
+    return {};
+  }
+  std::ranges::for_each(*warnings, say);
   const base::ExitStatus compiled =
       base::run_in_foreground({{PERFCAST_CLANG, "-c", "-w", "-O2", "-fPIC", "-Xclang",
                                 "-disable-llvm-passes", bitcode, "-o", object}});
@@ -168,7 +212,7 @@ base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& command,
       {command.compiler +
        Words{"-w", object, "-Wl,--whole-archive", library_path("libperfcast-ranks.a"),
              "-Wl,--no-whole-archive"} +
-       rest +
+       other_arguments(command, inputs) +
        Words{tools.fortran ? "-L" PERFCAST_LLVM_LIBRARIES : "-Qunused-arguments", "-lstdc++",
              "-lm"}});
 }

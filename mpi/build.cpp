@@ -1,14 +1,9 @@
 #include "mpi/build.h"
 
-#include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Verifier.h>
-#include <llvm/Linker/Linker.h>
-#include <llvm/Object/ObjectFile.h>
 
 #include "base/error.h"
 #include "instrument/mpi/count.h"
@@ -25,52 +20,33 @@ using namespace llvm;
 
 namespace {
 
-// Empty if there is none.
-std::string ir_of(const base::Path& file) {
-  auto object = expectedToOptional(object::ObjectFile::createObjectFile(file.string()));
-  if (!object) return "";
-  for (const object::SectionRef& section : object->getBinary()->sections()) {
-    if (expectedToOptional(section.getName()) == StringRef(instrument::ir_section))
-      return expectedToOptional(section.getContents()).value_or("").str();
+// A program may wrap MPI's calls, and reach them by their other names (MPI 3.1, 14.2).
+void resolve_profiling_names(Module& module, const LinkInputs& inputs) {
+  for (Function& function : module) {
+    const std::string name = function.getName().str();
+    if (!function.isDeclaration() && is_among(name, "MPI_* mpi_*") &&
+        !inputs.foreign_uses.contains(name))
+      function.setName("own." + name);
   }
-  return "";
-}
-
-std::unique_ptr<Module> link(StringRef ir, LLVMContext& context) {
-  std::string messages;
-  context.setDiagnosticHandlerCallBack(
-      [](const DiagnosticInfo* diagnostic, void* text) {
-        raw_string_ostream stream(*static_cast<std::string*>(text));
-        DiagnosticPrinterRawOStream printer(stream);
-        diagnostic->print(printer);
-      },
-      &messages);
-  auto whole = std::make_unique<Module>("prediction", context);
-  Linker linker(*whole);
-  while (ir.size() > 8) {
-    const uint64_t size = support::endian::read64le(ir.data());
-    auto part = parseBitcodeFile({ir.substr(8, size), "an object's IR"}, context);
-    if (!part)
-      base::fail("an object's IR is damaged; build it again: {}", toString(part.takeError()));
-    if (linker.linkInModule(std::move(*part)))
-      base::fail("the objects' IR cannot be linked: {}", messages);
-    ir = ir.substr(alignTo(8 + size, 8));
+  for (Function& function : make_early_inc_range(module)) {
+    if (!function.isDeclaration() || !is_among(function.getName(), "PMPI_* pmpi_*")) continue;
+    function.replaceAllUsesWith(
+        module.getOrInsertFunction(function.getName().substr(1), function.getFunctionType())
+            .getCallee());
+    function.eraseFromParent();
   }
-  context.setDiagnosticHandlerCallBack(nullptr);
-  for (GlobalAlias& alias : make_early_inc_range(whole->aliases())) {
-    alias.replaceAllUsesWith(alias.getAliasee());
-    alias.eraseFromParent();
-  }
-  return whole;
 }
 
 class Builder {
  public:
-  explicit Builder(Module& module) : module_(module) {}
+  Builder(Module& module, const LinkInputs& inputs)
+      : module_(module),
+        inputs_(inputs),
+        starts_threads_(uses_any(module, "pthread_create thrd_create _ZNSt6thread15_M_start*")) {}
 
   // In this order: what is counted is the user's IR, and what is sliced has its counters and hints.
-  std::vector<std::string> build(Hints hints, bool foreign) {
-    const Functions entries = entries_of(foreign);
+  std::vector<std::string> build(Hints hints) {
+    const Functions entries = find_entries();
     for (Function& function : module_) count(function);
     read_pragmas(hints);
     std::vector<std::string> warnings;
@@ -86,13 +62,16 @@ class Builder {
       }
     }
     const Slice kept = slice(module_, entries);
-    explain(kept, foreign);
+    explain(kept);
+    const std::set<std::string> shared = find_shared_variables();
     StripDebugInfo(module_);
     const std::vector<Function*> whole = add_pruned_twins(module_, kept, entries);
-    redirect_process(module_);
+    redirect_process(module_, shared);
     LLVMContext& context = module_.getContext();
     export_constant(module_, "perfcast_needed_channels",
                     ConstantInt::get(Type::getInt64Ty(context), kept.channels));
+    export_constant(module_, "perfcast_starts_threads",
+                    ConstantInt::get(Type::getInt64Ty(context), starts_threads_ ? 1 : 0));
     export_constant(module_, "perfcast_description",
                     ConstantDataArray::getString(context, description_));
     std::string faults;
@@ -108,18 +87,48 @@ class Builder {
     description_ += std::string(kind) + '\0' + first + '\0' + second + '\0';
   }
 
-  Functions entries_of(bool foreign) const {
+  Functions find_entries() const {
+    // Code that we cannot read may call any function. A library may have some beside its IR.
+    const bool any_is_named =
+        inputs_.has_assembly || uses_any(module_, "dlopen dlmopen dlsym dlvsym") ||
+        any_of(module_, [&](const Function& one) {
+          return one.isDeclaration() && inputs_.library_symbols.contains(one.getName().str()) &&
+                 is_in_other_library(one);
+        });
     Functions entries;
     for (const Function& function : module_) {
-      const bool only_called = all_of(function.uses(), [](const Use& use) {
-        const auto* call = dyn_cast<CallBase>(use.getUser());
-        return call != nullptr && call->isCallee(&use);
-      });
-      if (!function.isDeclaration() && (!only_called || function.getName() == "main" ||
-                                        (foreign && !function.hasLocalLinkage())))
+      const bool is_named = any_is_named || inputs_.foreign_uses.contains(function.getName().str());
+      if (!function.isDeclaration() && (!is_only_called(function) || function.getName() == "main" ||
+                                        (is_named && !function.hasLocalLinkage())))
         entries.insert(&function);
     }
     return entries;
+  }
+
+  // Code without IR has one copy of each variable, so ranks would change each other's.
+  std::set<std::string> find_shared_variables() {
+    const auto refuse = [&](const std::string& file, const std::string& why) {
+      describe("one rank", "",
+               fmt::format("{} {}, which all ranks would share; compile it with `perfcast cc --for "
+                           "mpi-predict` too",
+                           file, why));
+    };
+    std::set<std::string> shared;
+    for (const GlobalObject& object : module_.global_objects()) {
+      const std::string name = object.getName().str();
+      const auto* variable = dyn_cast<GlobalVariable>(&object);
+      if (const auto owner = inputs_.foreign_state.find(name);
+          owner != inputs_.foreign_state.end() && !object.use_empty() &&
+          is_in_other_library(object))
+        refuse(owner->second, "has variables of its own");
+      const auto user = inputs_.foreign_uses.find(name);
+      if (user == inputs_.foreign_uses.end() || variable == nullptr || variable->isDeclaration() ||
+          variable->hasLocalLinkage() || variable->isConstant() || name.starts_with("mpi_fortran_"))
+        continue;
+      shared.insert(name);
+      refuse(user->second, "uses the variable " + demangle(name));
+    }
+    return shared;
   }
 
   void count(Function& function) {
@@ -146,9 +155,12 @@ class Builder {
                                   number(region) / instrument::regions_per_mark));
     };
     const auto add = [&](IRBuilder<>& builder, const Loop* region, Value* count) {
-      instrument::add_to(builder,
-                         element(builder, "perfcast_counts", builder.getInt64Ty(), number(region)),
-                         count);
+      Value* counter = element(builder, "perfcast_counts", builder.getInt64Ty(), number(region));
+      if (starts_threads_) {
+        builder.CreateAtomicRMW(AtomicRMWInst::Add, counter, count, {}, AtomicOrdering::Monotonic);
+      } else {
+        instrument::add_to(builder, counter, count);
+      }
       if (region != nullptr) mark(builder, region);
     };
     const auto enter = [&](IRBuilder<>& builder, const Loop* region) {
@@ -172,7 +184,7 @@ class Builder {
     }
   }
 
-  void explain(const Slice& kept, bool foreign) {
+  void explain(const Slice& kept) {
     for (const std::string& place : kept.tests) describe("kept", place, "");
     for (const std::string& place : kept.clocks)
       describe("assumption", place,
@@ -186,35 +198,41 @@ class Builder {
                    " has no IR: all ranks share its variables, and are given the time that it took "
                    "in the measured ones");
     }
-    if (foreign)
+    if (starts_threads_)
       describe("not modelled", "",
-               "Objects without IR are not counted, and all ranks share their variables.");
-    if (module_.getFunction("__kmpc_fork_call") != nullptr ||
-        module_.getFunction("pthread_create") != nullptr)
+               "A rank's threads are counted, and run on this machine's cores.");
+    if (uses_any(module_, "__kmpc_fork_call"))
       describe("not modelled", "",
-               "The program uses threads, but each rank is predicted with one.");
-    if (module_.getFunction("_FortranARandomNumber") != nullptr)
-      describe("assumption", "", "all ranks draw from one stream of RANDOM_NUMBER");
+               "The program uses OpenMP, but each rank is predicted with one thread.");
+    if (uses_any(module_, "dlopen dlmopen"))
+      describe("assumption", "",
+               "what dlopen loads is not counted, and all ranks share its variables");
+    if (uses_any(module_, "setenv putenv unsetenv initstate setstate"))
+      describe("assumption", "", "no rank reads what another gives to setenv or setstate");
   }
 
   Module& module_;
+  const LinkInputs& inputs_;
+  bool starts_threads_;
   std::string description_;
   uint32_t regions_ = 0;
 };
 
 }  // namespace
 
-bool carries_ir(const base::Path& object) { return !ir_of(object).empty(); }
-
-std::vector<std::string> build_prediction(const base::Path& program, Hints hints, bool foreign,
-                                          const base::Path& bitcode) {
+std::optional<std::vector<std::string>> build_prediction(const LinkInputs& inputs, Hints hints,
+                                                         const base::Path& bitcode) {
   LLVMContext context;
-  const std::unique_ptr<Module> module = link(ir_of(program), context);
+  const std::unique_ptr<Module> module = link_ir(inputs, context);
+  resolve_profiling_names(*module, inputs);
+  if (!module->empty() &&
+      none_of(*module, [](const Function& one) { return !instrument::mpi_call_of(&one).empty(); }))
+    return std::nullopt;
   const Function* main = module->getFunction("main");
   base::require(main != nullptr && !main->isDeclaration(),
                 "the main program was not compiled by `perfcast cc --for mpi-predict`; build all "
                 "its files again");
-  std::vector<std::string> warnings = Builder(*module).build(std::move(hints), foreign);
+  std::vector<std::string> warnings = Builder(*module, inputs).build(std::move(hints));
   std::string text;
   raw_string_ostream stream(text);
   WriteBitcodeToFile(*module, stream);

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/Constants.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/Module.h>
 
 #include "instrument/mpi/count.h"
 
@@ -12,40 +14,82 @@ using namespace llvm;
 
 namespace {
 
-// A word that ends in * matches the start of a name.
+// Each of a chain of << gives its stream back.
+bool is_standard_stream(const Value* stream, StringRef names) {
+  if (const auto* load = dyn_cast<LoadInst>(stream)) stream = load->getPointerOperand();
+  while (const auto* call = dyn_cast<CallBase>(stream)) {
+    const Function* callee = callee_of(*call);
+    if (callee == nullptr || call->arg_empty() ||
+        !is_among(callee->getName(), "_ZNSo* _ZSt16__ostream_insert* _ZStls*"))
+      return false;
+    stream = call->getArgOperand(0);
+  }
+  return isa<GlobalVariable>(stream) && is_among(stream->getName(), names);
+}
+
+bool has_argument(const CallBase& call, StringRef streams) {
+  return any_of(call.args(), [&](const Value* one) { return is_standard_stream(one, streams); });
+}
+
+// Of an item of a Fortran READ or WRITE.
+Effect effect_of_item(const CallBase& item, bool writes) {
+  const auto* begin = dyn_cast<CallBase>(item.getArgOperand(0));
+  StringRef name = begin != nullptr && callee_of(*begin) ? callee_of(*begin)->getName() : "";
+  if (!name.consume_front("_FortranAioBegin")) return Effect::unknown;
+  if (!is_among(name, "External* Unformatted*"))
+    return writes ? Effect::in_memory : Effect::manages;
+  const auto* unit =
+      dyn_cast<ConstantInt>(begin->getArgOperand(name.starts_with("ExternalFormatted") ? 3 : 0));
+  const bool standard =
+      unit != nullptr && (writes ? unit->isZero() || unit->equalsInt(6) : unit->equalsInt(5));
+  if (standard) return writes ? Effect::prints : Effect::manages;
+  return writes ? Effect::writes_file : Effect::reads_file;
+}
+
+std::optional<Effect> effect_of_stream(const CallBase& call, StringRef name) {
+  if (is_among(name, "printf __printf_chk puts putchar")) return Effect::prints;
+  if (is_among(name, "fprintf __fprintf_chk fwrite fputs fputc putc"))
+    return has_argument(call, "stdout stderr") ? Effect::prints : Effect::writes_file;
+  if (is_among(name, "scanf __isoc99_scanf __isoc23_scanf getchar")) return Effect::manages;
+  if (is_among(name, "fread fgets fgetc getc fscanf __isoc99_fscanf __isoc23_fscanf"))
+    return has_argument(call, "stdin") ? Effect::manages : Effect::reads_file;
+  if (is_among(name, "_FortranAioOutput* _FortranAioInput*"))
+    return effect_of_item(call, name.starts_with("_FortranAioOutput"));
+  if (is_among(name, "_ZNSo* _ZSt16__ostream_insert*") &&
+      is_standard_stream(call.getArgOperand(0), "_ZSt4cout _ZSt4cerr _ZSt4clog"))
+    return Effect::prints;
+  return std::nullopt;
+}
+
+}  // namespace
+
 bool is_among(StringRef name, StringRef words) {
   return any_of(split(words, ' '), [&](StringRef word) {
     return word.consume_back("*") ? name.starts_with(word) : name == word;
   });
 }
 
-// Each of a chain of << gives its stream back.
-bool goes_to_console(const Value* stream) {
-  while (const auto* call = dyn_cast<CallBase>(stream)) {
-    if (call->arg_empty()) return false;
-    stream = call->getArgOperand(0);
-  }
-  return is_among(stream->getName(), "_ZSt4cout _ZSt4cerr _ZSt4clog");
-}
-
-bool goes_to_unit(const Value* statement) {
-  const auto* begin = dyn_cast<CallBase>(statement);
-  return begin != nullptr && callee_of(*begin) != nullptr &&
-         is_among(callee_of(*begin)->getName(),
-                  "_FortranAioBeginExternal* _FortranAioBeginUnformatted*");
-}
-
-}  // namespace
-
 Function* callee_of(const CallBase& call) { return dyn_cast<Function>(call.getCalledOperand()); }
 
+bool is_only_called(const Function& function) {
+  return all_of(function.uses(), [](const Use& use) {
+    const auto* call = dyn_cast<CallBase>(use.getUser());
+    return call != nullptr && call->isCallee(&use);
+  });
+}
+
 // This process has libc, libm and libstdc++ too.
-bool is_in_other_library(const Function& function) {
-  const StringRef name = function.getName();
-  return function.isDeclaration() && !function.isIntrinsic() &&
-         instrument::mpi_call_of(&function).empty() &&
-         !is_among(name, "_Fortran* __* omp_* atexit perfcast*") &&
+bool is_in_other_library(const GlobalObject& object) {
+  const StringRef name = object.getName();
+  return object.isDeclaration() && instrument::mpi_call_of(dyn_cast<Function>(&object)).empty() &&
+         !is_among(name, "llvm.* _Fortran* __* omp_* ompi_* atexit at_quick_exit perfcast*") &&
          ::dlsym(RTLD_DEFAULT, name.str().c_str()) == nullptr;
+}
+
+bool uses_any(const Module& module, StringRef words) {
+  return any_of(module, [&](const Function& function) {
+    return !function.use_empty() && is_among(function.getName(), words);
+  });
 }
 
 Effect effect_of(const CallBase& call) {
@@ -54,51 +98,46 @@ Effect effect_of(const CallBase& call) {
   const StringRef name = callee->getName();
   if (is_among(name,
                "MPI_Wtime mpi_wtime_ time clock clock_gettime gettimeofday getrusage times "
-               "omp_get_wtime _FortranACpuTime _FortranASystemClock* _ZNSt6chrono*"))
+               "timespec_get omp_get_wtime _FortranACpuTime _FortranASystemClock* "
+               "_FortranADateAndTime _ZNSt6chrono*"))
     return Effect::clock;
   if (!instrument::mpi_call_of(callee).empty()) return Effect::mpi;
-  if ((instrument::looks_like_maths(callee) && !is_in_other_library(*callee)) ||
+  if (is_in_other_library(*callee)) return Effect::unknown;
+  if (instrument::looks_like_maths(callee) ||
       is_among(
           name,
           "_FortranASumReal* _FortranAMaxvalReal* _FortranAMinvalReal* _FortranADotProductReal* "
           "__muldc3 __divdc3 __mulsc3 __divsc3"))
     return Effect::pure;
-  if (is_among(name, "printf fprintf __printf_chk __fprintf_chk fwrite") ||
-      (name.starts_with("_FortranAioOutput") && goes_to_unit(call.getArgOperand(0))) ||
-      (name.starts_with("_ZNSo") && goes_to_console(call.getArgOperand(0))))
-    return Effect::output;
+  if (const std::optional<Effect> effect = effect_of_stream(call, name)) return *effect;
   if (is_among(name, "posix_memalign _FortranAAllocatableAllocate _FortranAPointerAllocate"))
     return Effect::allocates;
+  if (name.starts_with("_FortranAAssign")) return Effect::assigns;
+  if (is_among(name,
+               "strlen strnlen strcmp strncmp strcasecmp strncasecmp strchr strrchr strstr strcpy "
+               "strncpy strcat strncat strdup strndup strspn strcspn atoi atol atoll atof strtol "
+               "strtoll strtoul strtoull strtod strtof __isoc23_strto* sscanf __isoc99_sscanf "
+               "__isoc23_sscanf memcmp bcmp"))
+    return Effect::reads_text;
   if (is_among(
           name,
-          "malloc calloc aligned_alloc free _Znw* _Zna* _Zdl* _Zda* str* ato* getenv getopt* puts "
-          "putc* fput* fget* fread fopen* fclose fflush scanf fscanf sscanf __isoc* exit abort "
-          "__assert_fail __cxa_atexit __cxa_guard* _ZSt16__ostream_insert* "
+          "malloc calloc aligned_alloc free _Znw* _Zna* _Zdl* _Zda* getenv getopt* fopen fopen64 "
+          "fclose fflush exit abort perror strerror __assert_fail __cxa_atexit __cxa_guard* "
           "_ZNSt8ios_base* _ZNKSt5ctype* _FortranAAllocatableSetBounds "
           "_FortranAAllocatableDeallocate _FortranAPointerSetBounds _FortranAPointerDeallocate "
-          "_FortranAioBegin* _FortranAioEnd* _FortranAioInput* _FortranAioSet* _FortranAioEnable* "
+          "_FortranAioBegin* _FortranAioEnd* _FortranAioSet* _FortranAioEnable* "
           "_FortranAStop* _FortranAProgram* _FortranAGetCommand* _FortranAGetEnv* "
           "_FortranAReportFatal*") ||
       (name.starts_with("_ZSt") && name.contains("__throw_")))
-    return Effect::no_floats;
-  return Effect::unknown;
-}
-
-std::optional<Payload> payload_of(const CallBase& call) {
-  using instrument::Channel;
-  const std::string name = instrument::mpi_call_of(callee_of(call));
-  if (is_among(name, "send ssend rsend bsend isend issend irsend send_init"))
-    return Payload{Channel::point_to_point, 0};
-  if (is_among(name, "recv irecv recv_init")) return Payload{Channel::point_to_point, {}, 0};
-  if (name == "sendrecv") return Payload{Channel::point_to_point, 0, 5};
-  if (name == "sendrecv_replace") return Payload{Channel::point_to_point, 0, 0};
-  if (name == "bcast") return Payload{Channel::broadcast, 0, 0};
-  if (is_among(name, "reduce allreduce scan exscan reduce_scatter*"))
-    return Payload{Channel::reduction, 0, 1};
-  if (is_among(name, "gather gatherv scatter allgather allgatherv alltoall"))
-    return Payload{Channel::exchange, 0, 3};
-  if (is_among(name, "scatterv alltoallv")) return Payload{Channel::exchange, 0, 4};
-  return std::nullopt;
+    return Effect::manages;
+  const bool in_memory =
+      is_among(name,
+               "sprintf snprintf __sprintf_chk __snprintf_chk memchr realloc qsort strtok rand "
+               "random srand srandom srand48 drand48 lrand48 modf* frexp* sincos* __errno_location "
+               "__ctype_* __cxa_* _ZNSt7__cxx1112basic_string* _ZNKSt7__cxx1112basic_string* "
+               "_ZSt9terminatev") ||
+      (name.starts_with("_Fortran") && !name.starts_with("_FortranAio"));
+  return in_memory ? Effect::in_memory : Effect::unknown;
 }
 
 }  // namespace perfcast::mpi

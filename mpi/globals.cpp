@@ -23,11 +23,12 @@ bool mentions(const Constant* constant, const Globals& globals) {
 }
 
 // Also constants that point to them. mpif.h's markers are known by their addresses, and stay.
-Globals private_globals(Module& module) {
+Globals private_globals(Module& module, const std::set<std::string>& shared) {
   Globals globals;
   for (size_t before = SIZE_MAX; std::exchange(before, globals.size()) != globals.size();) {
     for (GlobalVariable& global : module.globals()) {
       if (global.hasInitializer() && !global.getName().starts_with("mpi_fortran_") &&
+          !shared.contains(global.getName().str()) &&
           (!global.isConstant() || mentions(global.getInitializer(), globals)))
         globals.insert(&global);
     }
@@ -76,10 +77,10 @@ void export_constant(Module& module, const char* name, Constant* value) {
   variable->setConstant(true);
 }
 
-void make_globals_private(Module& module) {
+void make_globals_private(Module& module, const std::set<std::string>& shared) {
   LLVMContext& context = module.getContext();
   const DataLayout& layout = module.getDataLayout();
-  const Globals globals = private_globals(module);
+  const Globals globals = private_globals(module, shared);
   DenseMap<Value*, uint64_t> offsets;
   std::vector<Constant*> image;
   std::vector<uint64_t> relocations;

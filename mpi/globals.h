@@ -4,9 +4,11 @@
 
 #include <llvm/IR/Module.h>
 
+#include <set>
+
 namespace perfcast::mpi {
 
-void make_globals_private(llvm::Module& module);
+void make_globals_private(llvm::Module& module, const std::set<std::string>& shared);
 
 // A constant that the run-time reads.
 void export_constant(llvm::Module& module, const char* name, llvm::Constant* value);

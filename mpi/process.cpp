@@ -16,7 +16,7 @@ using namespace llvm;
 namespace {
 
 // Ours, and the functions that it stands for. Those may have further arguments, which it ignores.
-constexpr std::array<std::pair<const char*, const char*>, 19> replacements{{
+constexpr std::array<std::pair<const char*, const char*>, 27> replacements{{
     {"exit", "exit _exit _Exit _FortranAExit"},
     {"atexit", "atexit"},
     {"cxa_atexit", "__cxa_atexit __cxa_thread_atexit"},
@@ -36,6 +36,14 @@ constexpr std::array<std::pair<const char*, const char*>, 19> replacements{{
     {"srand48", "srand48"},
     {"drand48", "drand48"},
     {"lrand48", "lrand48"},
+    {"mrand48", "mrand48"},
+    {"seed48", "seed48"},
+    {"strtok", "strtok"},
+    {"chdir", "chdir"},
+    {"gethostname", "gethostname"},
+    {"sleep", "sleep"},
+    {"usleep", "usleep"},
+    {"nanosleep", "nanosleep"},
 }};
 
 void adapt_fortran_call(CallBase& call) {
@@ -74,15 +82,22 @@ IRBuilder<> begin(Function* function) {
   return IRBuilder<>(BasicBlock::Create(function->getContext(), "", function));
 }
 
-void define_constructors(Module& module) {
+// By priority.
+std::multimap<uint64_t, Function*> functions_in(Module& module, const char* name) {
   std::multimap<uint64_t, Function*> ordered;
-  if (GlobalVariable* list = module.getNamedGlobal("llvm.global_ctors")) {
+  if (GlobalVariable* list = module.getNamedGlobal(name)) {
     for (const Value* entry : list->getInitializer()->operands()) {
       const auto* fields = cast<Constant>(entry);
       ordered.emplace(cast<ConstantInt>(fields->getOperand(0))->getZExtValue(),
                       cast<Function>(fields->getOperand(1)));
     }
   }
+  return ordered;
+}
+
+void define_constructors(Module& module) {
+  const auto constructors = functions_in(module, "llvm.global_ctors");
+  const auto destructors = functions_in(module, "llvm.global_dtors");
   for (const char* name :
        {"llvm.global_ctors", "llvm.global_dtors", "llvm.used", "llvm.compiler.used"}) {
     if (GlobalVariable* list = module.getNamedGlobal(name)) list->eraseFromParent();
@@ -90,14 +105,20 @@ void define_constructors(Module& module) {
   IRBuilder<> builder = begin(cast<Function>(
       module.getOrInsertFunction("perfcast_construct", Type::getVoidTy(module.getContext()))
           .getCallee()));
-  for (const auto& [priority, function] : ordered) builder.CreateCall(function);
+  for (const auto& [priority, function] : destructors) {
+    builder.CreateCall(
+        module.getOrInsertFunction("perfcast_atexit", builder.getInt32Ty(), builder.getPtrTy()),
+        function);
+  }
+  for (const auto& [priority, function] : constructors) builder.CreateCall(function);
   builder.CreateRetVoid();
 }
 
 // They are weak, so the run-time's own take their place.
 void define_stand_ins(Module& module) {
   for (Function& function : module) {
-    if (instrument::mpi_call_of(&function).empty()) continue;
+    if (instrument::mpi_call_of(&function).empty() && !function.getName().starts_with("OMPI_C_"))
+      continue;
     function.setLinkage(GlobalValue::WeakAnyLinkage);
     IRBuilder<> builder = begin(&function);
     builder.CreateCall(
@@ -117,7 +138,7 @@ void define_stand_ins(Module& module) {
 
 }  // namespace
 
-void redirect_process(Module& module) {
+void redirect_process(Module& module, const std::set<std::string>& shared) {
   std::vector<CallBase*> calls;
   for (Function& function : module) {
     for (Instruction& instruction : instructions(function)) {
@@ -137,7 +158,7 @@ void redirect_process(Module& module) {
   }
   module.getFunction("main")->setName("perfcast_main");
   define_constructors(module);
-  make_globals_private(module);
+  make_globals_private(module, shared);
   define_stand_ins(module);
 }
 

@@ -5,8 +5,11 @@
 
 #include <llvm/IR/Module.h>
 
+#include <set>
+
 namespace perfcast::mpi {
 
-void redirect_process(llvm::Module& module);
+// The globals that are named in `shared` stay as they are.
+void redirect_process(llvm::Module& module, const std::set<std::string>& shared);
 
 }  // namespace perfcast::mpi

@@ -4,6 +4,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "instrument/mpi/count.h"
 #include "mpi/externals.h"
 
 namespace perfcast::mpi {
@@ -49,13 +50,7 @@ Value* flag(IRBuilder<>& builder, const char* name) {
 
 void divert(Function& function, Function* twin) {
   BasicBlock& entry = function.getEntryBlock();
-  BasicBlock* whole = entry.splitBasicBlock(entry.begin());
-  // Only in the first block do allocas of a fixed size cost nothing.
-  for (Instruction& instruction : make_early_inc_range(*whole)) {
-    const auto* slot = dyn_cast<AllocaInst>(&instruction);
-    if (slot != nullptr && isa<Constant>(slot->getArraySize()))
-      instruction.moveBefore(entry.getTerminator());
-  }
+  BasicBlock* whole = entry.splitBasicBlock(instrument::gather_allocas(function));
   entry.getTerminator()->eraseFromParent();
   BasicBlock* pruned = BasicBlock::Create(function.getContext(), "", &function);
   IRBuilder<> builder(&entry);

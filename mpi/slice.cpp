@@ -5,7 +5,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "instrument/mpi/count.h"
-#include "mpi/externals.h"
+#include "mpi/needed_memory.h"
 
 namespace perfcast::mpi {
 
@@ -13,58 +13,66 @@ using namespace llvm;
 
 namespace {
 
-enum Kinds : uint8_t { none = 0, floats = 1, others = 2, both = 3 };
-
-Kinds kinds_of(const Type* type) {
-  return type->isFPOrFPVectorTy() ? floats : type->isAggregateType() ? both : others;
-}
-
 bool is_ours(const Value* address) {
-  return getUnderlyingObject(address)->getName().starts_with("perfcast_");
+  const auto* global = dyn_cast<GlobalVariable>(getUnderlyingObject(address));
+  return global != nullptr && global->isDeclaration() && global->getName().starts_with("perfcast_");
 }
 
-// Whether it runs whatever is needed of it.
+bool is_masked_store(const Instruction& instruction) {
+  const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction);
+  return intrinsic != nullptr && is_contained({Intrinsic::masked_store, Intrinsic::masked_scatter,
+                                               Intrinsic::masked_compressstore},
+                                              intrinsic->getIntrinsicID());
+}
+
+bool has_unknown_effect(const IntrinsicInst& intrinsic) {
+  return intrinsic.doesNotReturn() ||
+         (intrinsic.mayWriteToMemory() && !intrinsic.onlyAccessesInaccessibleMemory() &&
+          !isa<MemIntrinsic>(intrinsic) && !is_masked_store(intrinsic) &&
+          !intrinsic.isAssumeLikeIntrinsic() &&
+          intrinsic.getIntrinsicID() != Intrinsic::prefetch) ||
+         intrinsic.getIntrinsicID() == Intrinsic::set_rounding;
+}
+
+// Whether it runs whatever is needed of it. Calls of functions without IR are the slicer's.
 bool always_runs(const Instruction& instruction) {
   if (const auto* store = dyn_cast<StoreInst>(&instruction);
       store && is_ours(store->getPointerOperand()))
     return store->getPointerOperand()->getName() != "perfcast_region";
-  if (const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction)) {
-    return is_contained({Intrinsic::stackrestore, Intrinsic::trap, Intrinsic::vastart,
-                         Intrinsic::vacopy, Intrinsic::vaend},
-                        intrinsic->getIntrinsicID());
-  }
-  if (const auto* call = dyn_cast<CallInst>(&instruction)) {
-    const Function* callee = callee_of(*call);
-    return callee == nullptr || !callee->isDeclaration() ||
-           (callee->getName() != hint_function && effect_of(*call) != Effect::pure);
-  }
+  if (const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction))
+    return has_unknown_effect(*intrinsic);
+  if (const auto* call = dyn_cast<CallInst>(&instruction))
+    return callee_of(*call) == nullptr || !callee_of(*call)->isDeclaration();
   // An integer from a number may be an index, which an unpruned rank beside the pruned ones uses.
   return instruction.isTerminator() || instruction.isVolatile() || instruction.isAtomic() ||
          isa<LandingPadInst, VAArgInst, FPToSIInst, FPToUIInst>(instruction);
 }
 
-// With MPI_MAXLOC, or the program's own operation, a number decides which integer a rank gets.
-bool may_choose_by_floats(const CallBase& reduction) {
-  const StringRef operation = reduction.getArgOperand(4)->getName();
-  if (operation.starts_with("ompi_mpi_op_")) return operation.ends_with("loc");
-  return any_of(
-      std::array{"ompi_mpi_op_maxloc", "ompi_mpi_op_minloc", "MPI_Op_create", "mpi_op_create_"},
-      [&](const char* name) { return reduction.getModule()->getNamedValue(name) != nullptr; });
+bool calls_external(const CallBase& call) {
+  const Function* callee = callee_of(call);
+  return callee == nullptr ||
+         (callee->isDeclaration() && !callee->isIntrinsic() && callee->getName() != hint_function);
 }
 
+// Memory is needed in two ways. What control depends on must be exact, so every write to it stays.
+// Besides, an unpruned rank may take the integers that it is sent as subscripts, and a library must
+// find valid strings and descriptors. For those, writes of all but floating-point numbers stay.
 class Slicer {
  public:
-  Slicer(const Module& module, const Functions& entries) : points_to_(module, entries) {
+  Slicer(const Module& module, const Functions& entries)
+      : layout_(module.getDataLayout()), points_to_(module, entries) {
     for (const Function* function : entries) need_result(function);
-    // Each pass goes backwards, as needs do.
-    while (std::exchange(changed_, false)) {
-      for (const Function& function : module) {
-        for (const BasicBlock& block : reverse(function)) {
+    find_hidden_paths(module);
+    // Needs go backwards, and both from callers to callees and the other way.
+    for (std::vector order = points_to_.functions(); std::exchange(changed_, false);
+         std::ranges::reverse(order)) {
+      for (const Function* function : order) {
+        for (const BasicBlock& block : reverse(*function)) {
           for (const Instruction& instruction : reverse(block)) visit(instruction);
         }
       }
     }
-    for (const Function& function : module) {
+    for (const Function* function : points_to_.functions()) {
       for (const Instruction& instruction : instructions(function)) explain(instruction);
     }
   }
@@ -72,143 +80,205 @@ class Slicer {
   Slice result;
 
  private:
+  // The ways in which a value can come back other than through the program's own memory.
+  void find_hidden_paths(const Module& module) {
+    reads_errno_ = uses_any(module, "__errno_location");
+    reads_flags_ = uses_any(module,
+                            "fetestexcept fegetexceptflag feenableexcept fegetenv feholdexcept "
+                            "llvm.x86.sse.stmxcsr llvm.get.fpenv*");
+    reads_console_ = uses_any(module, "freopen* dup2 dup3");
+    for (const Function& function : module) {
+      reads_console_ |= function.getName().contains("5rdbufEP");  // as in cout.rdbuf(text)
+      // Through a pointer, MPI may move anything anywhere.
+      if (!instrument::mpi_call_of(&function).empty() && !is_only_called(function)) {
+        need(anywhere_in(all()));
+        result.channels = UINT_MAX;
+      }
+    }
+    for (const GlobalVariable& global : module.globals()) {
+      if (global.isDeclaration() && !is_ours(&global) && !global.getName().starts_with("ompi_"))
+        need(anywhere_in(points_to_.reachable(points_to_.of(&global).objects)));
+    }
+    for (const Function* function : points_to_.functions()) {
+      for (const Instruction& instruction : instructions(function)) {
+        const auto* call = dyn_cast<CallBase>(&instruction);
+        if (call == nullptr || !calls_external(*call)) continue;
+        reads_files_ |=
+            is_contained({Effect::reads_file, Effect::unknown}, points_to_.effect(*call));
+        reads_console_ |= opens_standard_unit(*call);
+      }
+    }
+    reads_files_ |= reads_console_;
+  }
+
+  static bool opens_standard_unit(const CallBase& call) {
+    if (callee_of(call) == nullptr || callee_of(call)->getName() != "_FortranAioBeginOpenUnit")
+      return false;
+    return is_contained<std::optional<int64_t>>({0, 5, 6}, constant_argument(call, 0));
+  }
+
+  static Objects all() {
+    Objects objects;
+    objects.set(any_object);
+    return objects;
+  }
+
   void need(const Value* value) {
     if (isa<Instruction, Argument>(value)) changed_ |= result.needed.insert(value).second;
   }
   void need_result(const Function* function) { changed_ |= result.results.insert(function).second; }
-  void need(const Objects& objects, Kinds kinds) {
-    if ((kinds & floats) != 0) changed_ |= floats_ |= objects;
-    if ((kinds & others) != 0) changed_ |= others_ |= objects;
-  }
-  void need_memory(const Value* address, Kinds kinds) { need(points_to_.of(address), kinds); }
+  void need(const Memory& memory) { changed_ |= exact_.add(memory); }
+  void need(const Pointer& pointer) { need(Memory{pointer}); }
+  void need_integers(const Memory& memory) { changed_ |= integers_.add(memory); }
 
-  Kinds wanted(const Value* address) {
-    const Objects& objects = points_to_.of(address);
-    const auto meets = [&](const Objects& needed) {
-      return needed.test(any_object) || needed.intersects(objects) ||
-             (objects.test(any_object) && !needed.empty());
-    };
-    return static_cast<Kinds>((meets(floats_) ? floats : none) | (meets(others_) ? others : none));
+  Memory at(const Value* address, Type* type) {
+    return {points_to_.of(address), layout_.getTypeStoreSize(type).getKnownMinValue()};
+  }
+  Memory around(const Value* address) { return {anywhere_in(points_to_.of(address).objects)}; }
+
+  bool writes_what_is_needed(const Memory& memory, const Type* type) const {
+    return exact_.overlaps(memory) || (!type->isFPOrFPVectorTy() && integers_.overlaps(memory));
   }
 
-  // The optimiser moves floating-point data as integers too.
-  bool visit_write(const Value* address, const Value* value) {
-    const Kinds kinds = wanted(address);
-    if (value->getType()->isFPOrFPVectorTy()) return (kinds & floats) != 0;
-    if (const auto* copied = dyn_cast<LoadInst>(value))
-      need_memory(copied->getPointerOperand(), kinds);
-    return kinds != none;
+  // True if any of it is needed.
+  bool follow_copy(const Memory& to, const Memory& from) {
+    if (exact_.overlaps(to)) {
+      need(from);
+    } else if (integers_.overlaps(to)) {
+      need_integers(from);
+    } else {
+      return false;
+    }
+    return true;
   }
 
   bool writes_what_is_needed(const Instruction& instruction) {
-    if (const auto* store = dyn_cast<StoreInst>(&instruction))
+    if (const auto* store = dyn_cast<StoreInst>(&instruction)) {
+      Type* type = store->getValueOperand()->getType();
       return !is_ours(store->getPointerOperand()) &&
-             visit_write(store->getPointerOperand(), store->getValueOperand());
-    if (const auto* block = dyn_cast<MemIntrinsic>(&instruction)) {
-      const Kinds kinds = wanted(block->getRawDest());
-      if (const auto* copy = dyn_cast<MemTransferInst>(block))
-        need_memory(copy->getRawSource(), kinds);
-      return kinds != none;
+             writes_what_is_needed(at(store->getPointerOperand(), type), type);
     }
-    const auto* masked = dyn_cast<IntrinsicInst>(&instruction);
-    return masked != nullptr &&
-           is_contained({Intrinsic::masked_store, Intrinsic::masked_scatter,
-                         Intrinsic::masked_compressstore},
-                        masked->getIntrinsicID()) &&
-           visit_write(masked->getArgOperand(1), masked->getArgOperand(0));
+    if (const auto* block = dyn_cast<MemIntrinsic>(&instruction)) {
+      const auto* length = dyn_cast<ConstantInt>(block->getLength());
+      const uint64_t bytes = length != nullptr ? length->getZExtValue() : Memory::to_the_end;
+      const auto* copy = dyn_cast<MemTransferInst>(block);
+      return follow_copy(
+          {points_to_.of(block->getRawDest()), bytes},
+          {copy != nullptr ? points_to_.of(copy->getRawSource()) : Pointer(), bytes});
+    }
+    return is_masked_store(instruction) &&
+           writes_what_is_needed(around(instruction.getOperand(1)),
+                                 instruction.getOperand(0)->getType());
   }
 
-  // Integers always travel, because an unpruned rank may take them as subscripts.
+  // A receive that is needed makes every send needed that it could match.
+  void visit_payload(const CallBase& call, const Payload& payload) {
+    std::optional<MessageBuffer> sent;
+    std::optional<MessageBuffer> received;
+    if (payload.sent) sent = points_to_.buffer(call, *payload.sent);
+    if (payload.received) received = points_to_.buffer(call, *payload.received);
+    if (!payload.channel) {
+      follow_copy(received->memory, sent->memory);
+      return;
+    }
+    const unsigned shift = instrument::content_shift(*payload.channel);
+    if (received && exact_.overlaps(received->memory)) {
+      const unsigned channels = result.channels | received->content << shift;
+      changed_ |= std::exchange(result.channels, channels) != channels;
+    }
+    // With MPI_IN_PLACE, a collective sends from where it receives.
+    if (payload.channel == instrument::Channel::point_to_point) received.reset();
+    for (const std::optional<MessageBuffer>& buffer : {sent, received}) {
+      if (!buffer) continue;
+      if (buffer->content != instrument::floats) need_integers(buffer->memory);
+      if ((result.channels >> shift & buffer->content) != 0) need(buffer->memory);
+    }
+  }
+
   void visit_mpi(const CallBase& call) {
     const std::optional<Payload> payload = payload_of(call);
+    if (payload) visit_payload(call, *payload);
+    const bool only_names_memory =
+        is_among(instrument::mpi_call_of(callee_of(call)), "get_address buffer_attach");
     for (unsigned i = 0; i < call.arg_size(); ++i) {
-      const bool only_written = payload &&
-                                payload->channel == instrument::Channel::point_to_point &&
-                                payload->received == i && payload->sent != i;
-      if (!only_written) need_memory(call.getArgOperand(i), others);
+      const auto is_here = [&](const auto& buffer) { return buffer && buffer->address == i; };
+      const Value* argument = call.getArgOperand(i);
+      if (!argument->getType()->isPointerTy() || (i == 0 && only_names_memory) ||
+          (payload && (is_here(payload->sent) || is_here(payload->received))))
+        continue;
+      // An integer, or the first of an array of them.
+      need({points_to_.of(argument), sizeof(int)});
+      need_integers({points_to_.of(argument)});
     }
-    if (instrument::mpi_call_of(callee_of(call)) == "pack")
-      need_memory(call.getArgOperand(0), floats);
-    if (!payload) return;
-    if (payload->channel == instrument::Channel::reduction && may_choose_by_floats(call)) {
-      for (const unsigned index : {0, 1}) need_memory(call.getArgOperand(index), floats);
-    }
-    const unsigned bit = 1U << static_cast<unsigned>(payload->channel);
-    if (payload->received && (wanted(call.getArgOperand(*payload->received)) & floats) != 0)
-      changed_ |= std::exchange(result.channels, result.channels | bit) != (result.channels | bit);
-    // With MPI_IN_PLACE, a collective sends from where it receives.
-    for (const auto index : {payload->sent, payload->sent ? payload->received : std::nullopt}) {
-      if (index && (result.channels & bit) != 0) need_memory(call.getArgOperand(*index), floats);
-    }
+  }
+
+  // A format's length depends on the numbers in it.
+  bool is_output_needed(const CallBase& call, Effect effect) const {
+    return (effect == Effect::prints ? reads_console_ : reads_files_) ||
+           (!call.use_empty() && callee_of(call)->getName().contains("printf"));
   }
 
   void visit_external(const CallBase& call) {
-    const Effect effect = effect_of(call);
-    Objects given;
-    for (const Value* argument : call.args()) {
-      if (effect != Effect::output || !argument->getType()->isFPOrFPVectorTy()) need(argument);
-      if (argument->getType()->isPointerTy()) given |= points_to_.of(argument);
+    Effect effect = points_to_.effect(call);
+    const bool is_output = effect == Effect::prints || effect == Effect::writes_file;
+    if (is_output && is_output_needed(call, effect)) effect = Effect::in_memory;
+    for (const Value* operand : call.operands()) {
+      if (!is_output || effect == Effect::in_memory || !operand->getType()->isFPOrFPVectorTy())
+        need(operand);
     }
     if (effect == Effect::mpi) return visit_mpi(call);
-    if (effect == Effect::clock) return;
-    const StringRef name = callee_of(call)->getName();
-    if (name == "free" || name.starts_with("_Zd")) return;
-    if (name.starts_with("_FortranAAssign")) {
+    if (effect == Effect::clock ||
+        (effect == Effect::manages && is_among(callee_of(call)->getName(), "free _Zd*")))
+      return;
+    const Objects given = points_to_.given(call);
+    // What it returns may be memory that it reads later, or that it was given earlier.
+    if (effect == Effect::pure || effect >= Effect::in_memory)
+      return need(anywhere_in(points_to_.reachable(given | points_to_.of(&call).objects)));
+    need_integers({anywhere_in(points_to_.reachable(given))});
+    if (effect == Effect::reads_text) need(points_to_.of(call.getArgOperand(0)));
+    if (effect == Effect::reads_text && call.arg_size() > 1)
+      need(points_to_.of(call.getArgOperand(1)));
+    if (effect == Effect::assigns) {
       const auto data = [&](unsigned i) {
-        return points_to_.reachable(points_to_.of(call.getArgOperand(i)));
+        const Objects& descriptor = points_to_.of(call.getArgOperand(i)).objects;
+        return Memory{anywhere_in(points_to_.reachable(points_to_.load(descriptor).objects))};
       };
-      if (floats_.test(any_object) || data(0).test(any_object) || floats_.intersects(data(0)))
-        need(data(1), floats);
-      return need(points_to_.reachable(given), others);
+      follow_copy(data(0), data(1));
     }
-    need(points_to_.reachable(given),
-         effect == Effect::unknown || effect == Effect::pure ? both : others);
   }
 
   void visit_call(const CallBase& call) {
+    if (calls_external(call)) return visit_external(call);
     const Function* callee = callee_of(call);
-    if (callee != nullptr && callee->getName() == hint_function) return need(call.getArgOperand(1));
-    if (callee != nullptr && callee->isDeclaration() && !callee->isIntrinsic())
-      return visit_external(call);
-    const bool known = callee != nullptr && !callee->isDeclaration();
-    need(call.getCalledOperand());
+    if (callee->getName() == hint_function) return need(call.getArgOperand(1));
+    const bool known = !callee->isDeclaration();
     if (known && result.needed.contains(&call)) need_result(callee);
     for (unsigned i = 0; i < call.arg_size(); ++i) {
       const Value* argument = call.getArgOperand(i);
       if (!known || i >= callee->arg_size() || argument->getType()->isPointerTy() ||
           result.needed.contains(callee->getArg(i)))
         need(argument);
-      // Masked loads and inline assembly read; an indirect call may be of a library's function.
+      // Masked loads read, for one.
       if (!known && !isa<MemIntrinsic>(call) && call.mayReadFromMemory() &&
           argument->getType()->isPtrOrPtrVectorTy())
-        need_memory(argument, callee != nullptr ? kinds_of(call.getType()) : both);
+        need(around(argument));
     }
   }
 
-  // A small struct travels in integer registers, with its floating-point members.
-  void follow_float_bits(const Instruction& instruction) {
-    const auto mark = [&](const Value* value) { changed_ |= float_bits_.insert(value).second; };
-    if (const auto* call = dyn_cast<CallBase>(&instruction)) {
-      const Function* callee = callee_of(*call);
-      if (callee == nullptr || callee->isDeclaration()) return;
-      if (float_bits_.contains(call)) mark(callee);
-      for (const auto [formal, actual] : zip(callee->args(), call->args())) {
-        if (float_bits_.contains(&formal)) mark(actual);
-      }
-    } else if ((isa<BitCastInst>(instruction) && instruction.getType()->isFPOrFPVectorTy()) ||
-               float_bits_.contains(isa<ReturnInst>(instruction)
-                                        ? static_cast<const Value*>(instruction.getFunction())
-                                        : &instruction)) {
-      for (const Value* operand : instruction.operands()) {
-        if (!operand->getType()->isPointerTy()) mark(operand);
-      }
-    }
+  bool has_needed_effect(const Instruction& instruction) {
+    if (reads_flags_ && (instruction.getType()->isFPOrFPVectorTy() || isa<FCmpInst>(instruction)))
+      return true;
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    if (call == nullptr || callee_of(*call) == nullptr || !calls_external(*call))
+      return writes_what_is_needed(instruction);
+    return points_to_.effect(*call) != Effect::pure ||
+           (reads_errno_ && instrument::looks_like_maths(callee_of(*call)) &&
+            call->mayWriteToMemory());
   }
 
   void visit(const Instruction& instruction) {
-    if (writes_what_is_needed(instruction)) need(&instruction);
+    if (has_needed_effect(instruction)) result.effects.insert(&instruction);
     if (!result.keeps(instruction)) return;
-    follow_float_bits(instruction);
     if (const auto* call = dyn_cast<CallBase>(&instruction)) return visit_call(*call);
     const auto* leaves = dyn_cast<ReturnInst>(&instruction);
     if (leaves && !result.results.contains(leaves->getFunction()) &&
@@ -216,10 +286,8 @@ class Slicer {
       return;
     for (const Value* operand : instruction.operands()) need(operand);
     if (isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction) &&
-        !is_ours(instruction.getOperand(0))) {
-      const bool as_floats = float_bits_.contains(&instruction);
-      need_memory(instruction.getOperand(0), as_floats ? both : kinds_of(instruction.getType()));
-    }
+        !is_ours(instruction.getOperand(0)))
+      need(at(instruction.getOperand(0), instruction.getType()));
   }
 
   void explain(const Instruction& instruction) {
@@ -228,26 +296,30 @@ class Slicer {
         !place.empty())
       result.tests.insert(place);
     const auto* call = dyn_cast<CallBase>(&instruction);
-    if (call == nullptr || callee_of(*call) == nullptr || !callee_of(*call)->isDeclaration() ||
-        effect_of(*call) != Effect::clock)
+    if (call == nullptr || !calls_external(*call) || points_to_.effect(*call) != Effect::clock)
       return;
-    if (result.needed.contains(call) || any_of(call->args(), [&](const Value* argument) {
-          return argument->getType()->isPointerTy() && wanted(argument) != none;
-        }))
-      result.clocks.insert(place);
+    const auto is_read = [&](const Value* argument) {
+      return argument->getType()->isPointerTy() && exact_.overlaps({points_to_.of(argument), 16});
+    };
+    if (result.needed.contains(call) || any_of(call->args(), is_read)) result.clocks.insert(place);
   }
 
+  const DataLayout& layout_;
   PointsTo points_to_;
-  DenseSet<const Value*> float_bits_;  // a function stands for its result
-  Objects floats_;
-  Objects others_;
+  NeededMemory exact_;
+  NeededMemory integers_;
+  bool reads_errno_ = false;
+  bool reads_flags_ = false;  // of floating-point exceptions
+  bool reads_files_ = false;
+  bool reads_console_ = false;
   bool changed_ = true;
 };
 
 }  // namespace
 
 bool Slice::keeps(const Instruction& instruction) const {
-  return needed.contains(&instruction) || always_runs(instruction);
+  return needed.contains(&instruction) || effects.contains(&instruction) ||
+         always_runs(instruction);
 }
 
 Slice slice(const Module& module, const Functions& entries) {

@@ -1,8 +1,5 @@
-// The part of a whole program on which its branches, its addresses' bounds and its MPI arguments
-// depend, through memory and through messages.
-//
-// Each object's floating-point content is followed apart from the rest. That assumes that memory
-// which is written as floating point is not read as an integer to compute with.
+// The part of a whole program on which its branches and its MPI arguments depend, through memory,
+// messages and files. Memory is followed by its bytes, whatever types write and read them.
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
@@ -15,11 +12,12 @@ namespace perfcast::mpi {
 inline constexpr const char* hint_function = "perfcast.hint";
 
 struct Slice {
-  llvm::DenseSet<const llvm::Value*> needed;  // instructions and arguments
-  Functions results;                          // whose value is needed
-  unsigned channels = 0;                      // a bit for each whose floating-point data is
-  std::set<std::string> clocks;               // places where control may depend on the time
-  std::set<std::string> tests;                // and on floating-point results
+  llvm::DenseSet<const llvm::Value*> needed;   // the values of instructions and arguments
+  llvm::DenseSet<const llvm::Value*> effects;  // instructions that stay for what else they do
+  Functions results;                           // whose value is needed
+  unsigned channels = 0;                       // the Content that is needed of each
+  std::set<std::string> clocks;                // places where control may depend on the time
+  std::set<std::string> tests;                 // and on floating-point results
 
   bool keeps(const llvm::Instruction& instruction) const;
 };

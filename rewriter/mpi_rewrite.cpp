@@ -41,7 +41,7 @@ class Tagger {
     }
     if (tagged_.empty() && hints.empty()) return std::nullopt;
     return fmt::format(
-        "extern {}const char* perfcast_mpi_site "
+        "extern {}__thread const char* perfcast_mpi_tag "
         "__attribute__((__visibility__(\"default\")));\n{}{}",
         is_c ? "" : "\"C\" ", hints, editor_.render());
   }
@@ -63,10 +63,11 @@ class Tagger {
         callee->getReturnType()->isIntegerType() && !callee->getName().ends_with("_c2f") &&
         editor_.obstacle(call->getSourceRange()).empty() &&
         tagged_.insert(call->getBeginLoc()).second) {
-      editor_.wrap(
-          call->getSourceRange(),
-          fmt::format("(perfcast_mpi_site = {}, ", string_literal(place_of(call->getBeginLoc()))),
-          ")", depth);
+      editor_.wrap(call->getSourceRange(),
+                   fmt::format("(perfcast_mpi_tag = {}, ",
+                               string_literal(callee->getName().substr(4).lower() + " " +
+                                              place_of(call->getBeginLoc()))),
+                   ")", depth);
     }
     if (const auto* captured = dyn_cast<CapturedStmt>(statement))
       walk(captured->getCapturedStmt(), depth + 1);

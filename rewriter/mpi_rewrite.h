@@ -1,7 +1,7 @@
 // Tags each call of MPI with its line, and turns `#pragma perfcast iterations N` into a string that
 // the link step finds.
 //
-//   MPI_Send(...)   ->   (perfcast_mpi_site = "halo.c:40", MPI_Send(...))
+//   MPI_Send(...)   ->   (perfcast_mpi_tag = "send halo.c:40", MPI_Send(...))
 #pragma once
 
 #include <optional>

@@ -8,12 +8,13 @@ endforeach()
 set_target_properties(perfcast_mpi_pass PROPERTIES OUTPUT_NAME perfcast-mpi-pass)
 
 add_library(perfcast_mpi_fortran OBJECT fortran.cpp)
-add_library(perfcast_mpi_time SHARED timing.cpp $<TARGET_OBJECTS:perfcast_mpi_fortran>)
+add_library(perfcast_mpi_time SHARED recorder.cpp timing.cpp $<TARGET_OBJECTS:perfcast_mpi_fortran>)
 target_link_libraries(perfcast_mpi_time PRIVATE perfcast_trace ${OPEN_MPI_LINK_LIBRARIES})
 target_link_options(perfcast_mpi_time PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs)
 set_target_properties(perfcast_mpi_time PROPERTIES OUTPUT_NAME perfcast-mpi)
 
 add_library(perfcast_ranks STATIC
+  ranks/buffers.cpp ranks/clock.cpp ranks/completion.cpp ranks/mailbox.cpp ranks/threads.cpp
   ranks/collectives.cpp ranks/communicators.cpp ranks/datatypes.cpp ranks/environment.cpp
   ranks/events.cpp ranks/fibers.cpp ranks/files.cpp ranks/fortran.cpp ranks/main.cpp
   ranks/messages.cpp ranks/process.cpp ranks/reductions.cpp $<TARGET_OBJECTS:perfcast_mpi_fortran>)

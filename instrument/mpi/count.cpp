@@ -2,6 +2,7 @@
 
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/GlobalIFunc.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -70,8 +71,23 @@ void add_to(IRBuilder<>& builder, Value* counter, Value* count) {
                       counter);
 }
 
-void count_instructions(Function& function, const Counting& counting) {
-  if (function.isDeclaration() || function.hasFnAttribute(Attribute::Naked)) return;
+BasicBlock::iterator gather_allocas(Function& function) {
+  const auto is_fixed = [](const Instruction& one) {
+    return isa<AllocaInst>(one) && cast<AllocaInst>(one).isStaticAlloca();
+  };
+  BasicBlock& entry = function.getEntryBlock();
+  const BasicBlock::iterator after = find_if_not(entry, is_fixed);
+  for (Instruction& instruction : make_early_inc_range(make_range(after, entry.end()))) {
+    if (is_fixed(instruction)) instruction.moveBefore(&*after);
+  }
+  return after;
+}
+
+bool count_instructions(Function& function, const Counting& counting) {
+  if (function.isDeclaration() || function.hasFnAttribute(Attribute::Naked)) return false;
+  // The loader calls a resolver before threads have their variables.
+  if (any_of(function.users(), [](const User* user) { return isa<GlobalIFunc>(user); }))
+    return false;
   function.removeFnAttr(Attribute::Memory);
   function.removeFnAttr(Attribute::Speculatable);
   DenseMap<BasicBlock*, uint64_t> weights;
@@ -141,6 +157,7 @@ void count_instructions(Function& function, const Counting& counting) {
     enter(nullptr);
   }
   PromoteMemToReg(sums, dominators);
+  return true;
 }
 
 }  // namespace perfcast::instrument

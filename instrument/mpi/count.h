@@ -8,12 +8,12 @@
 #include <functional>
 #include <string>
 
+#include "instrument/mpi/ir_section.h"
+
 namespace perfcast::instrument {
 
-// A `const char*`: "file:line" of the MPI call that comes next.
-inline constexpr const char* site_variable = "perfcast_mpi_site";
-// Of an object file: its IR, as a 64-bit size and bitcode, padded to 8 bytes.
-inline constexpr const char* ir_section = "perfcast_ir";
+// Of site.h: it names the MPI call that comes next on this thread.
+inline constexpr const char* site_variable = "perfcast_mpi_tag";
 
 // "send" for MPI_Send, PMPI_Send and mpi_send_; empty for a function that is not MPI's.
 std::string mpi_call_of(const llvm::Function* function);
@@ -29,8 +29,13 @@ struct Counting {
   std::function<void(llvm::IRBuilder<>&, const llvm::Loop*, llvm::Value*)> add;
   std::function<void(llvm::IRBuilder<>&, const llvm::Loop*)> enter;
 };
-// Debug and lifetime markers, and our own tags, do not count.
-void count_instructions(llvm::Function& function, const Counting& counting);
+// Debug and lifetime markers, and our own tags, do not count. False for a function that can have no
+// counters.
+bool count_instructions(llvm::Function& function, const Counting& counting);
+
+// Only in the first block do allocas of a fixed size cost nothing. This moves them to its start,
+// and gives the place after them, where it can be split.
+llvm::BasicBlock::iterator gather_allocas(llvm::Function& function);
 
 void add_to(llvm::IRBuilder<>& builder, llvm::Value* counter, llvm::Value* count);
 

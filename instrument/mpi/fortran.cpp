@@ -26,11 +26,15 @@ PERFCAST_BIND(bsend, MPI_Bsend)
 PERFCAST_BIND(isend, MPI_Isend)
 PERFCAST_BIND(issend, MPI_Issend)
 PERFCAST_BIND(irsend, MPI_Irsend)
+PERFCAST_BIND(ibsend, MPI_Ibsend)
 PERFCAST_BIND(recv, MPI_Recv)
 PERFCAST_BIND(irecv, MPI_Irecv)
 PERFCAST_BIND(sendrecv, MPI_Sendrecv)
 PERFCAST_BIND(sendrecv_replace, MPI_Sendrecv_replace)
 PERFCAST_BIND(send_init, MPI_Send_init)
+PERFCAST_BIND(ssend_init, MPI_Ssend_init)
+PERFCAST_BIND(rsend_init, MPI_Rsend_init)
+PERFCAST_BIND(bsend_init, MPI_Bsend_init)
 PERFCAST_BIND(recv_init, MPI_Recv_init)
 PERFCAST_BIND(start, MPI_Start)
 PERFCAST_BIND(request_free, MPI_Request_free)
@@ -79,6 +83,12 @@ PERFCAST_FORTRAN(waitany) {
 
 PERFCAST_FORTRAN(waitsome) {
   integer(a[5]) = MPI_Waitsome(integer(a[0]), requests(a).value, &integer(a[2]), &integer(a[3]),
+                               Statuses(a[4], integer(a[0])).value);
+  renumber(a[3], integer(a[2]));
+}
+
+PERFCAST_FORTRAN(testsome) {
+  integer(a[5]) = MPI_Testsome(integer(a[0]), requests(a).value, &integer(a[2]), &integer(a[3]),
                                Statuses(a[4], integer(a[0])).value);
   renumber(a[3], integer(a[2]));
 }

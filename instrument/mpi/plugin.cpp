@@ -3,10 +3,15 @@
 
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/PassPlugin.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
+
+#include <set>
 
 #include "instrument/mpi/count.h"
 
@@ -17,18 +22,45 @@ using namespace llvm;
 
 constexpr const char* done_mark = "perfcast.mpi";
 
+GlobalVariable* thread_variable(Module& module, const char* name, Type* type) {
+  auto* variable = cast<GlobalVariable>(module.getOrInsertGlobal(name, type));
+  variable->setThreadLocalMode(GlobalValue::InitialExecTLSModel);
+  return variable;
+}
+
+// The lines that the rewriter has tagged. Its tags become plain stores, which are not counted.
+std::set<std::string> tagged_places(Module& module) {
+  std::set<std::string> places;
+  GlobalVariable* tag = module.getNamedGlobal(site_variable);
+  if (tag == nullptr) return places;
+  for (User* user : make_early_inc_range(tag->users())) {
+    auto* address = dyn_cast<IntrinsicInst>(user);
+    if (address == nullptr) continue;
+    for (const User* store : address->users())
+      places.insert(place_of(cast<Instruction>(store)->getDebugLoc()));
+    address->replaceAllUsesWith(tag);
+    address->eraseFromParent();
+  }
+  return places;
+}
+
 void tag_calls(Module& module) {
-  if (module.getNamedGlobal(site_variable) != nullptr) return;
+  const std::set<std::string> tagged = tagged_places(module);
   IRBuilder<> builder(module.getContext());
   for (Function& function : module) {
     for (Instruction& instruction : instructions(function)) {
       const auto* call = dyn_cast<CallBase>(&instruction);
-      const Function* callee = call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr;
+      const std::string name =
+          mpi_call_of(call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr);
+      // Conversions and clocks may stand among another call's arguments.
+      if (name.empty() || name.ends_with("_f2c") || name.ends_with("_c2f") ||
+          call->getType()->isDoubleTy())
+        continue;
       const std::string place = place_of(instruction.getDebugLoc());
-      if (mpi_call_of(callee).empty() || place.empty()) continue;
+      if (place.empty() || tagged.contains(place)) continue;
       builder.SetInsertPoint(&instruction);
-      builder.CreateStore(builder.CreateGlobalString(place),
-                          module.getOrInsertGlobal(site_variable, builder.getPtrTy()));
+      builder.CreateStore(builder.CreateGlobalString((Twine(name) + " " + place).str()),
+                          thread_variable(module, site_variable, builder.getPtrTy()));
     }
   }
 }
@@ -48,13 +80,28 @@ void embed(Module& module) {
   appendToUsed(module, variable);
 }
 
+// Each thread has a count of its own, and tells the run-time of it when it first comes here.
+void announce_thread(Function& function) {
+  Module& module = *function.getParent();
+  IRBuilder<> builder(&function.getEntryBlock(), gather_allocas(function));
+  Value* added =
+      builder.CreateLoad(builder.getInt8Ty(),
+                         thread_variable(module, "perfcast_mpi_thread_added", builder.getInt8Ty()));
+  builder.SetInsertPoint(
+      SplitBlockAndInsertIfThen(builder.CreateIsNull(added), builder.GetInsertPoint(), false,
+                                MDBuilder(module.getContext()).createUnlikelyBranchWeights()));
+  builder.CreateCall(module.getOrInsertFunction("perfcast_mpi_add_thread", builder.getVoidTy()));
+}
+
 void count(Module& module) {
   Constant* total =
-      module.getOrInsertGlobal("perfcast_mpi_instructions", Type::getInt64Ty(module.getContext()));
+      thread_variable(module, "perfcast_mpi_count", Type::getInt64Ty(module.getContext()));
   for (Function& function : module) {
-    count_instructions(function, {[&](IRBuilder<>& builder, const Loop*, Value* count) {
-                         add_to(builder, total, count);
-                       }});
+    if (!count_instructions(function, {[&](IRBuilder<>& builder, const Loop*, Value* count) {
+                              add_to(builder, total, count);
+                            }}))
+      continue;
+    if (!function.hasLocalLinkage() || function.hasAddressTaken()) announce_thread(function);
   }
 }
 

@@ -1,6 +1,7 @@
 // All ranks share one address space, so the last to reach a collective moves everyone's data.
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "instrument/mpi/ranks/objects.h"
@@ -40,9 +41,13 @@ void meet(MPI_Comm comm, int root, void* part,
     return wait_until([&, round = meeting.round] { return meeting.round != round; });
 
   const Exchange exchange = finish(meeting.parts);
+  double end = 0;
+  for (const uint32_t member : comm->members()) end = std::max(end, world().ranks[member].clock);
+  end += std::bit_width(size - 1U) * flight(exchange.bytes);
   for (int i = 0; i < size; ++i) {
     const uint32_t member = comm->members()[i];
     trace.ranks[member].events[meeting.events[i]].id = trace.collectives.size();
+    advance(world().ranks[member], end);
     wake(world().ranks[member]);
   }
   trace.collectives.push_back({exchange.pattern, comm->id, static_cast<uint32_t>(root),
@@ -81,9 +86,28 @@ struct Both {
   Parts to;
 };
 
-void copy(const Buffer& from, const Buffer& to, Channel channel = Channel::exchange) {
-  if (from.is_needed(channel)) to.unpack(from.packed());
-}
+// A buffer's data as it travels, or nothing where no control depends on it.
+class Payload {
+ public:
+  explicit Payload(const Buffer& from, Channel channel = Channel::exchange)
+      : data_(from.is_needed(channel) ? from.packed() : ""),
+        bytes_(from.bytes()),
+        content_(from.content()),
+        channel_(channel) {}
+
+  void deliver(const Buffer& to) const {
+    if (bytes_ > to.bytes())
+      fail(std::to_string(bytes_) + " bytes arrive in a buffer of " + std::to_string(to.bytes()));
+    to.require_match(content_, channel_);
+    to.unpack(data_);
+  }
+
+ private:
+  std::string data_;
+  uint64_t bytes_;
+  unsigned content_;
+  Channel channel_;
+};
 
 void list(Exchange& exchange, size_t from, size_t to, uint64_t bytes) {
   exchange.bytes = std::max(exchange.bytes, bytes);
@@ -97,7 +121,7 @@ int gather(const char* name, Pattern pattern, Both own, int root, MPI_Comm comm)
     Exchange exchange{pattern};
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].from.in_place()) continue;
-      copy(all[i].from[0], all[root].to[i]);
+      Payload(all[i].from[0]).deliver(all[root].to[i]);
       list(exchange, i, root, all[i].from[0].bytes());
     }
     return exchange;
@@ -110,7 +134,7 @@ int scatter(const char* name, Pattern pattern, Both own, int root, MPI_Comm comm
     Exchange exchange{pattern};
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].to.in_place()) continue;
-      copy(all[root].from[i], all[i].to[0]);
+      Payload(all[root].from[i]).deliver(all[i].to[0]);
       list(exchange, root, i, all[root].from[i].bytes());
     }
     return exchange;
@@ -124,9 +148,10 @@ int gather_all(const char* name, Both own, MPI_Comm comm) {
     for (size_t i = 0; i < all.size(); ++i) {
       const Buffer part = all[i].from.in_place() ? all[i].to[i] : all[i].from[0];
       total += part.bytes();
-      if (!part.is_needed(Channel::exchange)) continue;
-      const std::string data = part.packed();
-      for (const Both& other : all) other.to[i].unpack(data);
+      const Payload payload(part);
+      // Where nothing is delivered, one receiver stands for all.
+      for (size_t to = 0; to < (part.is_needed(Channel::exchange) ? all.size() : 1); ++to)
+        payload.deliver(all[to].to[i]);
     }
     return Exchange{Pattern::all_gather, (total + all.size() - 1) / all.size()};
   });
@@ -139,14 +164,14 @@ int transpose(const char* name, Pattern pattern, Both own, MPI_Comm comm) {
     const auto part = [&](size_t from, size_t to) {
       const Buffer buffer = all[from].from.in_place() ? all[from].to[to] : all[from].from[to];
       list(exchange, from, to, buffer.bytes());
-      return buffer.is_needed(Channel::exchange) ? buffer.packed() : "";
+      return Payload(buffer);
     };
     // Pair by pair, so that it also works in place.
     for (size_t i = 0; i < all.size(); ++i) {
       for (size_t j = 0; j <= i; ++j) {
-        const std::string up = part(j, i);
-        all[j].to[i].unpack(part(i, j));
-        all[i].to[j].unpack(up);
+        const Payload up = part(j, i);
+        part(i, j).deliver(all[j].to[i]);
+        up.deliver(all[i].to[j]);
       }
     }
     return exchange;
@@ -162,7 +187,9 @@ int reduce(const char* name, Reduction kind, const void* data, void* result, int
   const Both own{{data == MPI_IN_PLACE ? result : data, count, type}, {result, count, type}};
   comm = checked(comm);
   return collective(comm, root, own, [&](const std::vector<Both>& all) {
-    const bool needed = own.from[0].is_needed(Channel::reduction);
+    // The program's own function has instructions to count.
+    const bool needed =
+        own.from[0].is_needed(Channel::reduction) || (count > 0 && is_user_defined(op));
     std::string sum;
     for (size_t i = 0; i < all.size() && needed; ++i) {
       std::string next = all[i].from[0].packed();
@@ -173,7 +200,8 @@ int reduce(const char* name, Reduction kind, const void* data, void* result, int
     }
     for (size_t i = 0, at = 0; i < all.size(); ++i) {
       if (kind == Reduction::scattered && needed) {
-        const Buffer part = all[i].to[0].part(0, counts[i]);
+        const Buffer part =
+            all[i].to[0].part(0, counts != nullptr ? counts[i] : count / comm->size());
         part.unpack(std::string_view(sum).substr(at, part.bytes()));
         at += part.bytes();
       } else if (kind == Reduction::to_all ||
@@ -201,10 +229,9 @@ int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm)
   const Call call("MPI_Bcast");
   return collective(checked(comm), root, Buffer(data, count, type),
                     [&](const std::vector<Buffer>& all) {
-                      const std::string payload =
-                          all[root].is_needed(Channel::broadcast) ? all[root].packed() : "";
+                      const Payload payload(all[root], Channel::broadcast);
                       for (const Buffer& one : all) {
-                        if (&one != &all[root]) one.unpack(payload);
+                        if (&one != &all[root]) payload.deliver(one);
                       }
                       return Exchange{Pattern::broadcast, all[root].bytes()};
                     });
@@ -239,9 +266,8 @@ int MPI_Reduce_scatter(const void* data, void* result, const int* counts, MPI_Da
 
 int MPI_Reduce_scatter_block(const void* data, void* result, int count, MPI_Datatype type,
                              MPI_Op op, MPI_Comm comm) {
-  const std::vector counts(checked(comm)->size(), count);
   return reduce("MPI_Reduce_scatter_block", Reduction::scattered, data, result,
-                count * checked(comm)->size(), type, op, 0, comm, counts.data());
+                count * checked(comm)->size(), type, op, 0, comm);
 }
 
 int MPI_Gather(const void* data, int count, MPI_Datatype type, void* to, int to_count,

@@ -35,7 +35,7 @@ MPI_Comm create(const std::vector<uint32_t>& members) {
 
 // Every way of making a communicator is a split.
 int split(const char* name, MPI_Comm comm, int colour, int key, MPI_Comm* made,
-          const std::vector<int>& sizes = {}, const std::vector<int>& periodic = {}) {
+          const ompi_communicator_t& topology = {}) {
   struct Wish {
     int colour;
     int key;
@@ -49,8 +49,9 @@ int split(const char* name, MPI_Comm comm, int colour, int key, MPI_Comm* made,
       std::vector<uint32_t> members;
       for (const auto& [order, i] : group) members.push_back(comm->members()[i]);
       MPI_Comm child = own_colour == MPI_UNDEFINED ? MPI_COMM_NULL : create(members);
-      child->sizes = sizes;
-      child->periodic = periodic;
+      child->is_grid = topology.is_grid;
+      child->sizes = topology.sizes;
+      child->periodic = topology.periodic;
       for (const auto& [order, i] : group) *all[i].made = child;
     }
     return Exchange{Trace::Pattern::all_gather, 2 * sizeof(int)};
@@ -58,9 +59,25 @@ int split(const char* name, MPI_Comm comm, int colour, int key, MPI_Comm* made,
 }
 
 int position_in(MPI_Group group) {
-  const auto found = std::ranges::find(group->members, self().id);
-  return found == group->members.end() ? MPI_UNDEFINED
-                                       : static_cast<int>(found - group->members.begin());
+  if (group->of != nullptr) return group->of->rank();
+  const std::vector<uint32_t>& members = group->members();
+  const auto found = std::ranges::find(members, self().id);
+  return found == members.end() ? MPI_UNDEFINED : static_cast<int>(found - members.begin());
+}
+
+size_t checked_rank(MPI_Group group, int rank) {
+  if (rank < 0 || rank >= std::ssize(group->members()))
+    fail("after that, a group has no rank " + std::to_string(rank));
+  return rank;
+}
+
+MPI_Group group_of(std::vector<uint32_t> members) {
+  return members.empty() ? MPI_GROUP_EMPTY : new ompi_group_t{std::move(members)};
+}
+
+MPI_Comm grid(MPI_Comm comm) {
+  if (!checked(comm)->is_grid) fail("after that, a communicator has no Cartesian topology");
+  return comm;
 }
 
 std::vector<int> coordinates_of(MPI_Comm comm, int rank) {
@@ -88,6 +105,10 @@ int give(T* place, T value) {
 }
 
 }  // namespace
+
+const std::vector<uint32_t>& ompi_group_t::members() const {
+  return of != nullptr ? of->members() : own_members;
+}
 
 void perfcast::instrument::create_world_communicator() {
   std::vector<uint32_t>& members = world().trace.communicators.emplace_back(world().options.ranks);
@@ -118,44 +139,48 @@ int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
 }
 
 int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info /*hints*/, MPI_Comm* made) {
+  if (type != MPI_COMM_TYPE_SHARED && type != MPI_UNDEFINED)
+    fail("after that, MPI_Comm_split_type has a type other than MPI_COMM_TYPE_SHARED");
   const int node = static_cast<int>(self().id / world().options.ranks_per_node);
   return split("MPI_Comm_split_type", checked(comm), type == MPI_UNDEFINED ? type : node, key,
                made);
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* made) {
-  return split("MPI_Comm_dup", checked(comm), 0, 0, made, comm->sizes, comm->periodic);
+  return split("MPI_Comm_dup", checked(comm), 0, 0, made, *comm);
 }
 
 int MPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* made) {
   const int position = position_in(group);
   return split("MPI_Comm_create", checked(comm),
-               position == MPI_UNDEFINED ? position : static_cast<int>(group->members[0]), position,
-               made);
+               position == MPI_UNDEFINED ? position : static_cast<int>(group->members()[0]),
+               position, made);
 }
 
 int MPI_Comm_group(MPI_Comm comm, MPI_Group* group) {
-  return give(group, new ompi_group_t{checked(comm)->members()});
+  return give(group, new ompi_group_t{.of = checked(comm)});
 }
 int MPI_Group_size(MPI_Group group, int* size) {
-  return give(size, static_cast<int>(group->members.size()));
+  return give(size, static_cast<int>(group->members().size()));
 }
 int MPI_Group_rank(MPI_Group group, int* rank) { return give(rank, position_in(group)); }
 
 int MPI_Group_incl(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
   std::vector<uint32_t> members;
-  for (int i = 0; i < count; ++i) members.push_back(group->members.at(ranks[i]));
-  return give(made, new ompi_group_t{members});
+  for (int i = 0; i < count; ++i)
+    members.push_back(group->members()[checked_rank(group, ranks[i])]);
+  return give(made, group_of(std::move(members)));
 }
 
 int MPI_Group_excl(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
-  std::vector<uint32_t> members = group->members;
-  for (int i = 0; i < count; ++i) members.at(ranks[i]) = Trace::none;
+  std::vector<uint32_t> members = group->members();
+  for (int i = 0; i < count; ++i) members[checked_rank(group, ranks[i])] = Trace::none;
   std::erase(members, Trace::none);
-  return give(made, new ompi_group_t{members});
+  return give(made, group_of(std::move(members)));
 }
 
 int MPI_Group_free(MPI_Group* group) {
+  if (*group == MPI_GROUP_NULL) fail("after that it freed a null group");
   if (*group != MPI_GROUP_EMPTY) Numbers<ompi_group_t>::all().destroy(*group);
   return give(group, MPI_GROUP_NULL);
 }
@@ -172,6 +197,7 @@ int MPI_Dims_create(int ranks, int count, int* sizes) {
   }
   std::vector<int> primes;
   for (int prime = 2; ranks > 1; ++prime) {
+    if (prime > ranks / prime) prime = ranks;
     for (; ranks % prime == 0; ranks /= prime) primes.insert(primes.begin(), prime);
   }
   if (free.empty() && !primes.empty()) fail("after that, MPI_Dims_create cannot divide the ranks");
@@ -189,12 +215,13 @@ int MPI_Cart_create(MPI_Comm comm, int count, const int* sizes, const int* perio
   const int ranks = std::accumulate(sizes, sizes + count, 1, std::multiplies());
   if (ranks > comm->size())
     fail("after that, MPI_Cart_create has a grid larger than its communicator");
-  return split("MPI_Cart_create", comm, comm->rank() < ranks ? 0 : MPI_UNDEFINED, 0, made,
-               {sizes, sizes + count}, {periodic, periodic + count});
+  return split(
+      "MPI_Cart_create", comm, comm->rank() < ranks ? 0 : MPI_UNDEFINED, 0, made,
+      {.is_grid = true, .sizes = {sizes, sizes + count}, .periodic = {periodic, periodic + count}});
 }
 
 int MPI_Cart_sub(MPI_Comm comm, const int* kept, MPI_Comm* made) {
-  std::vector<int> corner = coordinates_of(comm, checked(comm)->rank());
+  std::vector<int> corner = coordinates_of(comm, grid(comm)->rank());
   std::vector<int> sizes;
   std::vector<int> periodic;
   for (size_t k = 0; k < corner.size(); ++k) {
@@ -203,18 +230,21 @@ int MPI_Cart_sub(MPI_Comm comm, const int* kept, MPI_Comm* made) {
     sizes.push_back(comm->sizes[k]);
     periodic.push_back(comm->periodic[k]);
   }
-  return split("MPI_Cart_sub", comm, rank_at(comm, corner.data()), 0, made, sizes, periodic);
+  return split("MPI_Cart_sub", comm, rank_at(comm, corner.data()), 0, made,
+               {.is_grid = true, .sizes = sizes, .periodic = periodic});
 }
 
 int MPI_Cartdim_get(MPI_Comm comm, int* count) {
-  return give(count, static_cast<int>(comm->sizes.size()));
+  return give(count, static_cast<int>(grid(comm)->sizes.size()));
 }
 int MPI_Cart_rank(MPI_Comm comm, const int* coordinates, int* rank) {
-  return give(rank, rank_at(comm, coordinates));
+  *rank = rank_at(grid(comm), coordinates);
+  if (*rank == MPI_PROC_NULL) fail("after that, MPI_Cart_rank is given a place outside the grid");
+  return MPI_SUCCESS;
 }
 
 int MPI_Cart_coords(MPI_Comm comm, int rank, int most, int* coordinates) {
-  const std::vector<int> all = coordinates_of(comm, rank);
+  const std::vector<int> all = coordinates_of(grid(comm), rank);
   std::copy_n(all.begin(), std::min<size_t>(most, all.size()), coordinates);
   return MPI_SUCCESS;
 }
@@ -227,8 +257,10 @@ int MPI_Cart_get(MPI_Comm comm, int most, int* sizes, int* periodic, int* coordi
 }
 
 int MPI_Cart_shift(MPI_Comm comm, int direction, int distance, int* source, int* target) {
-  std::vector<int> coordinates = coordinates_of(comm, checked(comm)->rank());
-  coordinates.at(direction) -= distance;
+  std::vector<int> coordinates = coordinates_of(comm, grid(comm)->rank());
+  if (direction < 0 || direction >= std::ssize(coordinates))
+    fail("after that, MPI_Cart_shift is given a direction that the grid lacks");
+  coordinates[direction] -= distance;
   *source = rank_at(comm, coordinates.data());
   coordinates[direction] += 2 * distance;
   return give(target, rank_at(comm, coordinates.data()));

@@ -13,12 +13,12 @@ int MPI_Init(int* /*argc*/, char*** /*argv*/) {
 }
 
 int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
-  *provided = std::min<int>(required, MPI_THREAD_FUNNELED);
+  *provided = self().thread_level = required;
   return MPI_Init(argc, argv);
 }
 
 int MPI_Query_thread(int* provided) {
-  *provided = MPI_THREAD_FUNNELED;
+  *provided = self().thread_level;
   return MPI_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 // Turns the running rank's counts and calls into its trace, and times the measured ranks.
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <set>
@@ -12,7 +13,7 @@
 using perfcast::instrument::most_regions;
 
 extern "C" {
-const char* perfcast_mpi_site = nullptr;
+__thread const char* perfcast_mpi_tag = nullptr;
 uint64_t perfcast_counts[most_regions];
 uint8_t perfcast_marks[most_regions / perfcast::instrument::regions_per_mark];
 volatile uint32_t perfcast_region = most_regions;
@@ -32,37 +33,42 @@ std::atomic<bool> is_sampling;
 std::thread* sampler = nullptr;
 
 uint16_t site_of(const char* tag, const char* call) {
-  static std::map<std::pair<const char*, const char*>, uint16_t> known;
-  std::vector<Trace::Site>& sites = world().trace.sites;
-  const auto [entry, added] = known.try_emplace({tag, call});
+  static std::map<std::pair<const char*, const char*>, uint16_t> by_address;
+  static std::map<std::pair<std::string, std::string>, uint16_t> by_text;
+  const auto [entry, added] = by_address.try_emplace({tag, call});
   if (!added) return entry->second;
-  const Trace::Site site{tag != nullptr ? tag : "", call};
-  size_t index = 0;
-  while (index < sites.size() && (sites[index].place != site.place || sites[index].call != call))
-    ++index;
-  if (index > UINT16_MAX) stop("the program has over 65,535 MPI call sites");
-  if (index == sites.size()) sites.push_back(site);
-  return entry->second = index;
+  std::vector<Trace::Site>& sites = world().trace.sites;
+  const char* place = place_in(tag, call);
+  const Trace::Site site{place != nullptr ? place : "", call};
+  const auto [same, is_new] = by_text.try_emplace({site.place, site.call}, sites.size());
+  if (is_new) sites.push_back(site);
+  if (sites.size() > UINT16_MAX) stop("the program has over 65,535 MPI call sites");
+  return entry->second = same->second;
+}
+
+// `work` stays in the order of its regions.
+void add_work(std::vector<Trace::Work>& work, uint64_t region, uint64_t count) {
+  auto same = std::ranges::lower_bound(work, region, {}, &Trace::Work::region);
+  if (same == work.end() || same->region != region) same = work.insert(same, {region, 0});
+  same->instructions += count;
 }
 
 void collect() {
   Trace& trace = world().trace;
-  const Rank& rank = self();
+  Rank& rank = self();
   pending.resize(world().ranks.size());
-  std::vector<Trace::Work>& work = pending[rank.id];
   const bool counts = rank.initialised && !rank.finalised;
-  for (size_t mark = 0; mark * regions_per_mark < trace.regions.size(); ++mark) {
-    if (perfcast_marks[mark] == 0) continue;
-    perfcast_marks[mark] = 0;
-    for (size_t region = mark * regions_per_mark; region < (mark + 1) * regions_per_mark;
-         ++region) {
+  uint8_t* const end = perfcast_marks + trace.regions.size() / regions_per_mark + 1;
+  for (uint8_t* mark = perfcast_marks;
+       (mark = static_cast<uint8_t*>(std::memchr(mark, 1, end - mark))) != nullptr;) {
+    *mark = 0;
+    const size_t first = (mark - perfcast_marks) * regions_per_mark;
+    for (size_t region = first; region < first + regions_per_mark; ++region) {
       const uint64_t count = std::exchange(perfcast_counts[region], 0);
       if (count == 0 || !counts) continue;
-      auto same = work.begin();
-      while (same != work.end() && same->region != region) ++same;
-      if (same == work.end()) same = work.insert(same, {region, 0});
-      same->instructions += count;
+      add_work(pending[rank.id], region, count);
       trace.ranks[rank.id].instructions += count;
+      rank.clock += seconds_per_instruction * static_cast<double>(count);
       if (rank.measured) trace.regions[region].measured_instructions += count;
     }
   }
@@ -80,7 +86,8 @@ Call::Call(const char* name) : region_(perfcast_region) {
     world().trace.measured_seconds += std::chrono::duration<double>(Clock::now() - resumed).count();
     is_timed.store(false, std::memory_order_relaxed);
   }
-  self().site = site_of(std::exchange(perfcast_mpi_site, nullptr), name);
+  self().site = site_of(std::exchange(perfcast_mpi_tag, nullptr), name);
+  require_no_threads();
   collect();
 }
 

@@ -22,15 +22,14 @@ namespace {
 
 constexpr size_t page = 4096;
 constexpr uint32_t most_guarded = 20'000;  // a process has 65,530 mappings, and a guard costs two
-constexpr uint64_t most_idle_polls = 2'000'000;
 
 Rank* running = nullptr;
 std::jmp_buf scheduler;
 // A measured rank runs only when no other can, and so in long bursts with its data in the caches.
 std::deque<Rank*> first;
 std::deque<Rank*> last;
-uint64_t idle_polls = 0;
-uint64_t progress_at_last_poll = 0;
+// These run only when no other can, by their alarms and then in the order in which they came.
+std::map<std::pair<double, uint64_t>, Rank*> sleepers;
 
 char* reserve(size_t bytes) {
   void* memory = ::mmap(nullptr, std::max(bytes, page), PROT_READ | PROT_WRITE,
@@ -80,21 +79,6 @@ std::string list_of(const std::vector<uint32_t>& ids) {
   return text;
 }
 
-[[noreturn]] void report_deadlock() {
-  std::map<std::string, std::vector<uint32_t>> places;
-  for (const Rank& rank : world().ranks) {
-    places[rank.state == Rank::State::ended   ? "ended"
-           : rank.state == Rank::State::ready ? "polling in " + site_text(rank)
-                                              : "waiting in " + site_text(rank)]
-        .push_back(rank.id);
-  }
-  std::string text = "deadlock among " + std::to_string(world().ranks.size()) +
-                     " ranks, where a send of " + std::to_string(world().options.eager_bytes) +
-                     " bytes or more waits for its receive:";
-  for (const auto& [place, ids] : places) text += "\n  " + list_of(ids) + ": " + place;
-  stop(text);
-}
-
 // The process is lost anyway, so this dares to allocate.
 void report_crash(int signal) {
   if (running != nullptr) {
@@ -138,8 +122,27 @@ void fail(const std::string& message) {
        site_text(self()) + ": " + message);
 }
 
+void report_deadlock() {
+  std::map<std::string, std::vector<uint32_t>> places;
+  for (const Rank& rank : world().ranks) {
+    places[rank.state == Rank::State::ended     ? "ended"
+           : rank.state == Rank::State::waiting ? "waiting in " + site_text(rank)
+                                                : "polling in " + site_text(rank)]
+        .push_back(rank.id);
+  }
+  std::string text = "deadlock among " + std::to_string(world().ranks.size()) +
+                     " ranks, where a send of " + std::to_string(world().options.eager_bytes) +
+                     " bytes or more waits for its receive:";
+  for (const auto& [place, ids] : places) text += "\n  " + list_of(ids) + ": " + place;
+  stop(text);
+}
+
 void wake(Rank& rank) {
-  if (rank.state != Rank::State::waiting) return;
+  if (rank.state == Rank::State::sleeping) {
+    sleepers.erase(rank.alarm);
+  } else if (rank.state != Rank::State::waiting) {
+    return;
+  }
   rank.state = Rank::State::ready;
   (rank.measured ? last : first).push_back(&rank);
 }
@@ -149,12 +152,19 @@ void block() {
   leave();
 }
 
-void poll() {
-  const uint64_t progress = world().trace.messages.size() + world().trace.collectives.size();
-  idle_polls = std::exchange(progress_at_last_poll, progress) == progress ? idle_polls + 1 : 0;
-  if (idle_polls > most_idle_polls + 100 * world().ranks.size()) report_deadlock();
-  last.push_back(running);
+bool sleep_until(double time) {
+  static uint64_t arrivals = 0;
+  if (first.empty() && last.empty() && (sleepers.empty() || time < sleepers.begin()->first.first))
+    return true;
+  running->state = Rank::State::sleeping;
+  sleepers.emplace(running->alarm = {time, arrivals++}, running);
   leave();
+  return std::exchange(running->state, Rank::State::ready) == Rank::State::sleeping;
+}
+
+void catch_up() {
+  while (!sleep_until(running->clock)) {
+  }
 }
 
 void end_rank() {
@@ -184,13 +194,18 @@ void run_ranks(void (*body)()) {
     rank.stack = {stacks + id * stack, stack};
     first.push_back(&rank);
   }
-  while (!first.empty() || !last.empty()) {
-    std::deque<Rank*>& queue = first.empty() ? last : first;
-    running = queue.front();
-    queue.pop_front();
+  while (!first.empty() || !last.empty() || !sleepers.empty()) {
+    if (std::deque<Rank*>& queue = first.empty() ? last : first; queue.empty()) {
+      running = sleepers.extract(sleepers.begin()).mapped();
+    } else {
+      running = queue.front();
+      queue.pop_front();
+    }
     perfcast_globals = running->globals;
     perfcast_pruned = running->pruned ? 1 : 0;
+    enter_process(*running);
     resume(*running, body);
+    leave_process(*running);
   }
   running = nullptr;
   if (std::ranges::any_of(world().ranks,

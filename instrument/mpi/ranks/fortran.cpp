@@ -11,6 +11,8 @@ PERFCAST_BIND(finalized, MPI_Finalized)
 PERFCAST_BIND(query_thread, MPI_Query_thread)
 PERFCAST_BIND(abort, MPI_Abort)
 PERFCAST_BIND(get_count, MPI_Get_count)
+PERFCAST_BIND(get_elements, MPI_Get_elements)
+PERFCAST_BIND(buffer_attach, MPI_Buffer_attach)
 PERFCAST_BIND(pack, MPI_Pack)
 PERFCAST_BIND(unpack, MPI_Unpack)
 PERFCAST_BIND(pack_size, MPI_Pack_size)
@@ -41,6 +43,9 @@ PERFCAST_BIND(type_create_hvector, MPI_Type_create_hvector)
 PERFCAST_BIND(type_indexed, MPI_Type_indexed)
 PERFCAST_BIND(type_create_hindexed, MPI_Type_create_hindexed)
 PERFCAST_BIND(type_create_indexed_block, MPI_Type_create_indexed_block)
+PERFCAST_BIND(type_create_hindexed_block, MPI_Type_create_hindexed_block)
+PERFCAST_BIND(type_create_darray, MPI_Type_create_darray)
+PERFCAST_BIND(type_get_true_extent, MPI_Type_get_true_extent)
 PERFCAST_BIND(type_create_subarray, MPI_Type_create_subarray)
 PERFCAST_BIND(type_create_resized, MPI_Type_create_resized)
 PERFCAST_BIND(type_dup, MPI_Type_dup)
@@ -57,6 +62,12 @@ PERFCAST_FORTRAN(type_create_struct) {
       MPI_Type_create_struct(integer(a[0]), &integer(a[1]), static_cast<MPI_Aint*>(a[2]),
                              Handles<MPI_Datatype>(a[3], integer(a[0]), true).value,
                              Handles<MPI_Datatype>(a[4], 1, false).value);
+}
+
+// Fortran has no use for the address.
+PERFCAST_FORTRAN(buffer_detach) {
+  void* address = nullptr;
+  integer(a[2]) = MPI_Buffer_detach(static_cast<void*>(&address), &integer(a[1]));
 }
 
 // The length of a Fortran string follows the other arguments.

@@ -76,6 +76,8 @@ void read_description(bool prune) {
                                "the loop's convergence test passes in iteration " +
                                    std::to_string(count) + ", as hinted"});
       }
+    } else if (record[0] == "one rank") {
+      if (world().options.ranks > 1) stop(record[2]);
     } else if (record[0] != "kept" || prune) {
       trace.notes.push_back({record[0] == "kept"         ? Kind::kept
                              : record[0] == "assumption" ? Kind::assumption
@@ -133,6 +135,9 @@ int main(int argc, char** argv) {
   options.prune = number("PERFCAST_PRUNE", 0, 1, 1) != 0;
   options.eager_bytes = number("PERFCAST_EAGER_BYTES", 0, UINT64_MAX, options.eager_bytes);
   options.ranks_per_node = number("PERFCAST_RANKS_PER_NODE", 1, most_ranks, 1);
+  options.latency = 1e-9 * number("PERFCAST_LATENCY_NS", 0, UINT64_MAX, 1e9 * options.latency);
+  options.bytes_per_second =
+      number("PERFCAST_BYTES_PER_SECOND", 1, UINT64_MAX, options.bytes_per_second);
   perfcast_hinted = options.prune ? 1 : 0;
   trace.ranks.resize(options.ranks);
   trace.sites = {{"", "its start"}};

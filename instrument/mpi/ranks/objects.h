@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "instrument/mpi/ranks/predefined.h"
 #include "instrument/mpi/ranks/world.h"
 
 namespace perfcast::instrument {
@@ -44,53 +45,41 @@ class Numbers {
   std::vector<int> free_;
 };
 
-enum class Element : uint8_t {
-  mixed,
-  i8,
-  u8,
-  i16,
-  u16,
-  i32,
-  u32,
-  i64,
-  u64,
-  f32,
-  f64,
-  f80,
-  complex32,
-  complex64,
-  f32_int,
-  f64_int,
-  i64_int,
-  two_i32,
-  two_f32,
-  two_f64
-};
-
 struct Layout {
   struct Block {
     int64_t offset;
     int64_t bytes;
+    int64_t unit;  // the size of its basic elements
   };
   std::vector<Block> blocks;
   int64_t size = 0;
   int64_t lower = 0;
-  int64_t extent = 0;
+  int64_t upper = 0;
+  int64_t true_lower = 0;  // of its data
+  int64_t true_upper = 0;
   int64_t alignment = 1;
+  bool resized = false;  // so its bounds pass to the types that are made from it
   Element element = Element::mixed;
+  unsigned content = 0;
 
-  bool is_dense() const { return blocks.size() == 1 && blocks[0].offset == 0 && size == extent; }
-  bool is_floating() const { return element >= Element::f32 && element <= Element::complex64; }
+  int64_t extent() const { return upper - lower; }
+  bool is_dense() const { return blocks.size() == 1 && size == extent(); }
 };
+// Fails for MPI_DATATYPE_NULL.
+const Layout& layout_of(MPI_Datatype type);
 
 // So many of a type, somewhere.
 struct Buffer {
   Buffer() = default;
   Buffer(const void* address, int64_t count, MPI_Datatype type);
   uint64_t bytes() const { return count == 0 ? 0 : count * layout->size; }
+  unsigned content() const { return count == 0 ? 0 : layout->content; }
+  char* at(int64_t offset) const;
   Buffer part(int64_t first, int64_t length) const;
   // Whether some rank's control may depend on it.
   bool is_needed(Channel channel) const;
+  // The slice trusts datatypes to match. This fails where they do not, and that matters.
+  void require_match(unsigned sent, Channel channel) const;
   std::string packed() const;
   void unpack(std::string_view bytes) const;
 
@@ -102,6 +91,9 @@ struct Buffer {
 // right = left op right, for packed data.
 void combine(MPI_Op op, const std::string& left, std::string& right, int count, MPI_Datatype type);
 
+// Whether it is a function of the program.
+bool is_user_defined(MPI_Op op);
+
 struct Meeting;
 
 }  // namespace perfcast::instrument
@@ -109,18 +101,23 @@ struct Meeting;
 struct ompi_datatype_t {
   std::shared_ptr<const perfcast::instrument::Layout> layout;  // null in one that we lack
   int number = -1;
+  bool predefined = false;
 };
 
 struct ompi_group_t {
-  std::vector<uint32_t> members;
+  std::vector<uint32_t> own_members;
+  MPI_Comm of = nullptr;  // else it has that one's, of which each rank would hold a copy
   int number = -1;
+
+  const std::vector<uint32_t>& members() const;
 };
 
 // One object serves all its members.
 struct ompi_communicator_t {
   uint32_t id = 0;                          // among the trace's, which lists its members
   std::unordered_map<uint32_t, int> ranks;  // by rank in the world; empty for the world itself
-  std::vector<int> sizes;                   // of a Cartesian grid
+  bool is_grid = false;
+  std::vector<int> sizes;  // of a Cartesian grid
   std::vector<int> periodic;
   std::shared_ptr<perfcast::instrument::Meeting> meeting;
   int number = -1;

@@ -1,17 +1,25 @@
 // What each rank has of its own, though libc has one for the process. mpi/build.cpp sends the
 // program's calls of NAME to perfcast_NAME.
 
+#include <cxxabi.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cfenv>
 #include <cstring>
 #include <new>
 
 #include "instrument/mpi/ranks/world.h"
 
 using namespace perfcast::instrument;
+
+// The state of flang's RANDOM_NUMBER, if the program uses that.
+[[gnu::weak]] extern uint64_t fortran_generator asm("_ZN7Fortran7runtime6random9generatorE");
+[[gnu::weak]] extern std::array<uint64_t, 2> fortran_next_random asm(
+    "_ZN7Fortran7runtime6random9nextValueE");
 
 namespace {
 
@@ -39,7 +47,54 @@ random_data* generator() {
   return &process.random;
 }
 
+// Setting these is slow, and ranks seldom differ in them.
+void swap_floating_point(Process& process) {
+  if (const int rounding = std::fegetround(); rounding != process.rounding)
+    std::fesetround(std::exchange(process.rounding, rounding));
+  constexpr int faults = FE_ALL_EXCEPT & ~FE_INEXACT;
+  if (const int raised = std::fetestexcept(faults); raised != process.raised) {
+    std::feclearexcept(faults);
+    ::fesetexcept(std::exchange(process.raised, raised));
+  }
+}
+
+void swap_libraries(Process& process) {
+  swap_floating_point(process);
+  std::swap(process.exceptions,
+            *reinterpret_cast<std::array<uint64_t, 2>*>(abi::__cxa_get_globals()));
+  if (&fortran_generator == nullptr) return;
+  if (process.fortran_generator == 0) process.fortran_generator = fortran_generator;
+  std::swap(process.fortran_generator, fortran_generator);
+  std::swap(process.fortran_next_random, fortran_next_random);
+}
+
+int first_directory = -1;  // once a rank has left it
+
+void return_to(int directory) {
+  if (::fchdir(directory) != 0) stop("a rank's working directory can no longer be entered");
+}
+
+// Only a measured rank takes the time, which then counts as computation.
+bool sleeps(double seconds) {
+  self().clock += seconds;
+  return self().measured;
+}
+
 }  // namespace
+
+// As under mpirun, only rank 0 has the standard input.
+void perfcast::instrument::enter_process(Rank& rank) {
+  static std::FILE* const input = stdin;
+  static std::FILE* const no_input = std::fopen("/dev/null", "r");
+  stdin = rank.id == 0 ? input : no_input;
+  swap_libraries(rank.process);
+  if (rank.process.directory >= 0) return_to(rank.process.directory);
+}
+
+void perfcast::instrument::leave_process(Rank& rank) {
+  swap_libraries(rank.process);
+  if (rank.process.directory >= 0) return_to(first_directory);
+}
 
 extern "C" {
 
@@ -149,6 +204,40 @@ long perfcast_lrand48() {
   long value = 0;
   ::lrand48_r(&self().process.drand, &value);
   return value;
+}
+
+long perfcast_mrand48() {
+  long value = 0;
+  ::mrand48_r(&self().process.drand, &value);
+  return value;
+}
+unsigned short* perfcast_seed48(unsigned short* seed) {
+  ::seed48_r(seed, &self().process.drand);
+  return self().process.drand.__old_x;
+}
+
+char* perfcast_strtok(char* text, const char* separators) {
+  return ::strtok_r(text, separators, &self().process.token);
+}
+
+int perfcast_chdir(const char* path) {
+  const auto here = [] { return ::open(".", O_PATH | O_CLOEXEC); };
+  if (first_directory < 0) first_directory = here();
+  if (::chdir(path) != 0) return -1;
+  if (const int old = std::exchange(self().process.directory, here()); old >= 0) ::close(old);
+  if (self().process.directory < 0) fail("after that, there is no descriptor left for its chdir");
+  return 0;
+}
+
+int perfcast_gethostname(char* name, size_t room) {
+  std::snprintf(name, room, "node%u", self().id / world().options.ranks_per_node);
+  return 0;
+}
+
+unsigned perfcast_sleep(unsigned seconds) { return sleeps(seconds) ? ::sleep(seconds) : 0; }
+int perfcast_usleep(useconds_t time) { return sleeps(1e-6 * time) ? ::usleep(time) : 0; }
+int perfcast_nanosleep(const timespec* time, timespec* left) {
+  return sleeps(time->tv_sec + 1e-9 * time->tv_nsec) ? ::nanosleep(time, left) : 0;
 }
 
 void perfcast_lacks(const char* name) {

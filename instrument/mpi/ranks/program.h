@@ -9,9 +9,10 @@ inline constexpr uint32_t most_regions = 1 << 18;
 inline constexpr uint32_t regions_per_mark = 8;
 inline constexpr uint32_t most_hints = 256;
 
-// Where floating-point payloads travel. Integers are always delivered.
+// Where payloads travel. Each has two bits, for the Content on which control depends there.
+// Integers are delivered even if none does.
 enum class Channel : uint8_t { point_to_point, broadcast, reduction, exchange };
-inline constexpr unsigned channels = 4;
+constexpr unsigned content_shift(Channel channel) { return 2 * static_cast<unsigned>(channel); }
 
 }  // namespace perfcast::instrument
 
@@ -25,11 +26,12 @@ void perfcast_construct();
 extern const char perfcast_image[];
 extern const uint64_t perfcast_image_bytes;
 extern const uint64_t perfcast_global_bytes;
-extern const uint64_t perfcast_relocations[];    // up to UINT64_MAX
-extern const uint64_t perfcast_needed_channels;  // a bit for each
+extern const uint64_t perfcast_relocations[];  // up to UINT64_MAX
+extern const uint64_t perfcast_needed_channels;
+extern const uint64_t perfcast_starts_threads;
 // Records of three strings, each ended by a zero, up to an empty one:
-//   "region" FUNCTION PLACE;  "hint" PLACE COUNT;  "assumption", "kept" or "not modelled" PLACE
-//   TEXT
+//   "region" FUNCTION PLACE;  "hint" PLACE COUNT;  "assumption", "kept", "not modelled" or
+//   "one rank" (why it cannot be several) PLACE TEXT
 extern const char perfcast_description[];
 
 // The run-time defines these, for the rank that is running.

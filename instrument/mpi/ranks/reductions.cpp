@@ -109,14 +109,21 @@ void apply_all(Operation operation, const std::string& left, std::string& right)
 void call_function(const ompi_op_t& op, const std::string& left, std::string& right, int count,
                    MPI_Datatype type) {
   const Layout& layout = *type->layout;
-  std::array<std::vector<char>, 2> memory;
+  const int64_t reach = (count - 1) * layout.extent();
+  // It may copy whole elements, with their padding.
+  const int64_t first = std::min(layout.lower, layout.true_lower) + std::min<int64_t>(reach, 0);
+  const int64_t end = std::max(layout.upper, layout.true_upper) + std::max<int64_t>(reach, 0);
+  // Pages that it does not touch cost nothing, however far apart a type's addresses are.
+  const auto release = [](void* address) { std::free(address); };
+  std::array<std::unique_ptr<void, decltype(release)>, 2> memory;
   std::array<Buffer, 2> buffers;
   for (size_t i = 0; i < 2; ++i) {
-    memory.at(i).resize(count * layout.extent);
-    buffers.at(i) = Buffer(memory.at(i).data() - layout.lower, count, type);
+    memory.at(i).reset(std::malloc(end - first));
+    if (!memory.at(i)) fail("there is no memory for the operation's datatype");
+    buffers.at(i) = Buffer(static_cast<char*>(memory.at(i).get()) - first, count, type);
     buffers.at(i).unpack(i == 0 ? left : right);
   }
-  MPI_Fint number = MPI_Type_c2f(type);
+  MPI_Fint number = op.fortran ? MPI_Type_c2f(type) : 0;
   op.function(buffers[0].address, buffers[1].address, &count,
               op.fortran ? reinterpret_cast<MPI_Datatype*>(&number) : &type);
   right = buffers[1].packed();
@@ -133,7 +140,8 @@ void perfcast::instrument::combine(MPI_Op op, const std::string& left, std::stri
     return call_function(*op, left, right, count, type);
   }
   // In the order of Element.
-  static constexpr std::array appliers{apply_all<int8_t>,
+  static constexpr std::array appliers{apply_all<uint8_t>,
+                                       apply_all<int8_t>,
                                        apply_all<uint8_t>,
                                        apply_all<int16_t>,
                                        apply_all<uint16_t>,
@@ -141,20 +149,26 @@ void perfcast::instrument::combine(MPI_Op op, const std::string& left, std::stri
                                        apply_all<uint32_t>,
                                        apply_all<int64_t>,
                                        apply_all<uint64_t>,
+                                       apply_all<Located<int16_t, int>>,
+                                       apply_all<Located<int64_t, int>>,
+                                       apply_all<Located<int, int>>,
                                        apply_all<float>,
                                        apply_all<double>,
                                        apply_all<long double>,
                                        apply_all<std::complex<float>>,
                                        apply_all<std::complex<double>>,
+                                       apply_all<std::complex<long double>>,
+                                       apply_all<Located<float, float>>,
+                                       apply_all<Located<double, double>>,
                                        apply_all<Located<float, int>>,
                                        apply_all<Located<double, int>>,
-                                       apply_all<Located<int64_t, int>>,
-                                       apply_all<Located<int, int>>,
-                                       apply_all<Located<float, float>>,
-                                       apply_all<Located<double, double>>};
+                                       apply_all<Located<long double, int>>};
+  static_assert(appliers.size() == static_cast<size_t>(Element::f80_int));
   if (type->layout->element == Element::mixed) mismatch();
   appliers.at(static_cast<size_t>(type->layout->element) - 1)(op->operation, left, right);
 }
+
+bool perfcast::instrument::is_user_defined(MPI_Op op) { return op->function != nullptr; }
 
 MPI_Op MPI_Op_f2c(MPI_Fint number) { return Numbers<ompi_op_t>::all().object_of(number); }
 MPI_Fint MPI_Op_c2f(MPI_Op op) { return Numbers<ompi_op_t>::all().number_of(op); }
@@ -165,6 +179,7 @@ int MPI_Op_create(MPI_User_function* function, int /*commutes*/, MPI_Op* op) {
 }
 
 int MPI_Op_free(MPI_Op* op) {
+  if (!is_user_defined(*op)) fail("after that it freed a predefined operation");
   Numbers<ompi_op_t>::all().destroy(*op);
   *op = MPI_OP_NULL;
   return MPI_SUCCESS;

@@ -4,15 +4,18 @@
 #include <mpi.h>
 
 #include <array>
+#include <cfenv>
 #include <chrono>
 #include <csetjmp>
 #include <cstdlib>
 #include <deque>
 #include <functional>
+#include <limits>
 #include <map>
 #include <memory>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "instrument/mpi/ranks/program.h"
 #include "trace/mpi_trace.h"
@@ -20,7 +23,9 @@
 namespace perfcast::instrument {
 
 using Trace = trace::MpiTrace;
-struct Mailbox;
+class Mailbox;
+
+inline constexpr double never = std::numeric_limits<double>::infinity();
 
 // What libc would keep for the rank's process.
 struct Process {
@@ -28,12 +33,26 @@ struct Process {
   random_data random{};
   std::array<int32_t, 32> random_state{};
   drand48_data drand{};
+  char* token = nullptr;                 // strtok's
+  int directory = -1;                    // once it has changed it
+  std::array<uint64_t, 2> exceptions{};  // that it is handling
+  int rounding = FE_TONEAREST;
+  int raised = 0;  // floating-point exceptions
+  uint64_t fortran_generator = 0;
+  std::array<uint64_t, 2> fortran_next_random{};
   int64_t heap_bytes = 0;
   int64_t peak_heap_bytes = 0;
 };
 
+// A run of failed polls with next to nothing between them.
+struct Spin {
+  uint64_t polls = 0;
+  uint64_t instructions = 0;  // the rank's, at the last
+  double due = never;         // when the first of them would succeed
+};
+
 struct Rank {
-  enum class State : uint8_t { ready, waiting, ended };
+  enum class State : uint8_t { ready, waiting, sleeping, ended };
   uint32_t id = 0;
   State state = State::ready;
   bool pruned = true;
@@ -42,6 +61,13 @@ struct Rank {
   bool finalised = false;
   uint16_t site = 0;  // of its last MPI call
   uint64_t clock_readings = 0;
+  // Times come only afterwards, from the simulation. This estimate decides when a poll succeeds.
+  double clock = 0;
+  std::pair<double, uint64_t> alarm;  // its place among those that sleep
+  Spin spin;
+  uint64_t active_requests = 0;
+  int thread_level = MPI_THREAD_SINGLE;
+  std::pair<void*, int> attached{};  // for MPI_Bsend
   char* globals = nullptr;
   MPI_Comm self = nullptr;
   std::shared_ptr<Mailbox> mailbox;
@@ -57,6 +83,8 @@ struct Options {
   bool prune = true;
   uint64_t eager_bytes = 65536;  // a message of this size or more waits for its receiver
   uint32_t ranks_per_node = 1;
+  double latency = 1.2e-6;  // for the estimated clocks
+  double bytes_per_second = 12e9;
 };
 
 struct World {
@@ -77,8 +105,25 @@ template <class Condition>
 void wait_until(Condition condition) {
   while (!condition()) block();
 }
-// After a test that failed: lets all others run first.
-void poll();
+// Lets every rank run first whose clock is before that time. False if it was woken earlier.
+bool sleep_until(double time);
+// After this no rank can still send anything at a time before the rank's clock.
+void catch_up();
+[[noreturn]] void report_deadlock();
+
+// Estimated seconds.
+inline constexpr double seconds_per_instruction = 0.25e-9;
+double flight(uint64_t bytes);
+// The rank has communicated, and that ended at this time or earlier.
+void advance(Rank& rank, double time);
+// The poll would succeed at that time, as far as is known.
+void poll_failed(double due);
+
+// Puts the rank's state into the libraries, and takes it back.
+void enter_process(Rank& rank);
+void leave_process(Rank& rank);
+// Fails on a thread that the program started, or while one runs: all ranks would share it.
+void require_no_threads();
 
 // Ends the whole prediction, naming the rank and its call.
 [[noreturn]] void fail(const std::string& message);

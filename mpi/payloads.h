@@ -1,0 +1,40 @@
+// Which arguments of MPI's calls hold the program's data, in C and in Fortran.
+#pragma once
+
+#include <llvm/IR/InstrTypes.h>
+
+#include <optional>
+
+#include "instrument/mpi/ranks/predefined.h"
+#include "instrument/mpi/ranks/program.h"
+
+namespace perfcast::mpi {
+
+// Positions among the arguments.
+struct BufferArguments {
+  unsigned address;
+  std::optional<unsigned> type;   // none for packed data
+  std::optional<unsigned> count;  // where one gives its whole length
+};
+
+struct Payload {
+  std::optional<instrument::Channel> channel;  // none for MPI_Pack and MPI_Unpack, which only copy
+  std::optional<BufferArguments> sent;
+  std::optional<BufferArguments> received;
+};
+std::optional<Payload> payload_of(const llvm::CallBase& call);
+
+bool makes_datatype(const llvm::CallBase& call);
+bool is_fortran(const llvm::CallBase& call);
+// Also one that Fortran passes by address.
+std::optional<int64_t> constant_argument(const llvm::CallBase& call, unsigned position);
+
+struct PredefinedType {
+  instrument::Content content;
+  uint64_t extent;  // or a little more
+};
+// By the name of mpi.h's object, or mpif.h's number.
+std::optional<PredefinedType> predefined_type(llvm::StringRef object);
+std::optional<PredefinedType> predefined_type(int64_t number);
+
+}  // namespace perfcast::mpi

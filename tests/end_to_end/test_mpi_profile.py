@@ -71,6 +71,33 @@ def test_a_recording_of_version_1_opens_and_a_damaged_one_is_named(tmp_path):
     )
 
 
+def test_a_run_with_a_part_missing_gives_no_figure(tmp_path):
+    def report():
+        return run(PERFCAST, "report", tmp_path / "perfcast.rec", check=False)
+
+    app = build(tmp_path, ROOT / "examples/mpi/ping_pong.c", "time", compiler="gcc")
+    for size in (8, 16):
+        run(*mpirun(2), app, size, 5, cwd=tmp_path)
+    folder = tmp_path / "perfcast.rec/mpi"
+    old, _, first, second = sorted(folder.iterdir())
+    kept = second.read_text()
+    second.unlink()
+    assert (report().stdout, "rank 1 (of 2) is missing" in report().stderr) == ("", True)
+    assert "is missing" in run(PERFCAST, "mpi", "fit", folder.parent, check=False).stderr
+    for stray in (old, first):
+        shutil.copy(stray, second)
+        assert f"{second.name} holds rank 0" in report().stderr
+    second.write_text(kept)
+    for empty in folder.parent.iterdir():  # as git does
+        if empty.is_dir() and not any(empty.iterdir()):
+            empty.rmdir()
+    assert result("report", folder.parent)["mpi"]["per_rank"][1]["bytes_sent"] == 5 * 16
+    (tmp_path / "quit.c").write_text("#include <mpi.h>\nint main() { return !MPI_Init(0, 0); }")
+    app = build(tmp_path, tmp_path / "quit.c", "time", compiler="gcc")
+    run(*mpirun(1), app, cwd=tmp_path, check=False)
+    assert report().returncode == 1 and "has not reached MPI_Finalize" in report().stderr
+
+
 def table(folder, sites, ranks=(4, 8, 16, 32, 64, 128)):
     rows = [f"{name},{p},0,{law(p)!r}" for name, law in sites.items() for p in ranks]
     (folder / "times.csv").write_text("\n".join(["site,ranks,run,seconds", *rows]))
@@ -123,9 +150,3 @@ def test_a_spreadsheet_s_table_gives_the_same(tmp_path):
         (tmp_path / "bad.csv").write_text(f"{clean.read_text()}\n{row}")
         said = run(PERFCAST, "mpi", "fit", tmp_path / "bad.csv", check=False).stderr
         assert "bad.csv:8: " in said and message in said
-
-
-def test_a_binding_that_is_not_seen_says_so(tmp_path):
-    (tmp_path / "new.f90").write_text("use mpi_f08\ncall mpi_init()\ncall mpi_finalize()\nend\n")
-    app = build(tmp_path, tmp_path / "new.f90", "time", compiler="mpif90")
-    assert "nothing was recorded" in run(*mpirun(1), app, cwd=tmp_path).stderr

@@ -15,6 +15,19 @@ namespace {
 constexpr double least_uses = 3.5;
 constexpr uint64_t least_sectors_per_group = 8;
 
+// Also through another argument, or on a path that this launch did not take. A copy would go stale.
+bool may_be_written(uint32_t region, const trace::ReplayedLaunch& launch) {
+  const trace::Placement& read = launch.layout.regions[region];
+  for (size_t other = 0; other < launch.kernel.regions.size(); ++other) {
+    const trace::Region& about = launch.kernel.regions[other];
+    const trace::Placement& place = launch.layout.regions[other];
+    if (about.space == trace::Space::global && about.stored != trace::Number::none &&
+        place.address < read.address + read.size && read.address < place.address + place.size)
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Findings local_reuse(const Evidence& evidence) {
@@ -22,8 +35,9 @@ Findings local_reuse(const Evidence& evidence) {
   for (const Buffer& buffer : buffers_in(trace::Space::global, evidence)) {
     if (std::ranges::any_of(buffer, [](const Access& a) { return a.site.op != trace::Op::load; }))
       continue;
-    const sched::RegionStudy& study =
-        evidence.study.regions[evidence.launch.kernel.ports[buffer[0].port].region];
+    const uint32_t region = evidence.launch.kernel.ports[buffer[0].port].region;
+    if (may_be_written(region, evidence.launch)) continue;
+    const sched::RegionStudy& study = evidence.study.regions[region];
     if (study.tile_sectors < least_sectors_per_group * evidence.study.groups) continue;
     const sched::Traffic traffic = traffic_of(buffer);
     const double tiled = static_cast<double>(traffic.accesses) * study.tile_sectors / study.loads;
@@ -38,8 +52,8 @@ Findings local_reuse(const Evidence& evidence) {
     const uint64_t per_group =
         std::llround(tiled / evidence.simulation.groups) * evidence.machine.sector;
     finding.change = fmt::format(
-        "Let the group copy {} into a local array together, then pass a barrier, and read it from "
-        "there.",
+        "Let the group copy {} into a local array together, then pass a barrier that every "
+        "work-item reaches, and read it from there.",
         per_group <= sched::tile_bytes
             ? fmt::format("its {} of {}", base::format_bytes(per_group), ticked(finding.buffer))
             : fmt::format("{}, a tile of up to {} at a time,", ticked(finding.buffer),

@@ -36,10 +36,9 @@ std::set<uint64_t> odd_pitches(const Buffer& buffer, const Evidence& evidence) {
 std::string change_text(const Relayout& change, const std::string& name, uint32_t element) {
   const std::string front = fmt::format("{} of padding in front of the data in {}",
                                         elements(change.shift, element), name);
-  if (change.row == 0)
-    return fmt::format("Put {}, or start the work-items at an element that is aligned.", front);
-  return fmt::format("Pad each row of {} from {} to {}{}.", name, elements(change.row, element),
-                     elements(change.row + change.padding, element),
+  if (change.row == 0) return fmt::format("Put {}, in all the code that uses it.", front);
+  return fmt::format("Pad each row of {} from {} to {}{}, in all the code that uses it.", name,
+                     elements(change.row, element), elements(change.row + change.padding, element),
                      change.shift == 0 ? "" : ", and put " + front);
 }
 

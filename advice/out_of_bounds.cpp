@@ -16,6 +16,15 @@ Findings out_of_bounds(const Evidence& evidence) {
     const trace::Site& site = kernel.sites[port.site];
     const std::string& name = kernel.regions[port.region].name;
     const trace::Placement& placement = layout.regions[port.region];
+    if (kernel.regions[port.region].space == trace::Space::image) {
+      findings.push_back({"out-of-bounds", site.file, site.line, name,
+                          fmt::format("Work-item {} {} a pixel outside the image {} ({} such in "
+                                      "all), which OpenCL leaves undefined.",
+                                      work_item(layout, fault.group, fault.lane), verb(site.op),
+                                      name, base::with_commas(fault.count)),
+                          "Guard the coordinates, or read through a sampler that clamps them."});
+      continue;
+    }
     const std::string where =
         port.region == 0         ? "through a pointer into none of the kernel's buffers"
         : placement.pointer == 0 ? fmt::format("through {}, which is null", name)

@@ -28,7 +28,7 @@ Findings private_array(const Evidence& evidence) {
             ? "Make every index a constant: give its loops fixed bounds and #pragma unroll, and "
               "replace a[i] by a loop over all k with `if (k == i)`."
             : "It is too large for registers: work on a small piece at a time in fully unrolled "
-              "loops, or move it to local memory.";
+              "loops, or move it to local memory, with a part for each work-item.";
     findings.push_back(finding);
   }
   return if_they_matter(findings, 0.05, all_traffic(evidence));

@@ -30,9 +30,9 @@ std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Eviden
         "same size would avoid {:.0f}% of its misses there.",
         base::with_commas(stride), ticked(finding.buffer), cure->sets_used, level.name,
         level.sets(), 100.0 * counts.conflict / (counts.read_misses + counts.write_misses));
-    finding.change =
-        fmt::format("Pad each row of {} from {} to {}.", ticked(finding.buffer),
-                    elements(stride, worst.bytes), elements(stride + cure->padding, worst.bytes));
+    finding.change = fmt::format("Pad each row of {} from {} to {}, in all the code that uses it.",
+                                 ticked(finding.buffer), elements(stride, worst.bytes),
+                                 elements(stride + cure->padding, worst.bytes));
     finding.saving = {counts.conflict, level.name + " misses", counts.conflict * level.sector};
     return finding;
   }

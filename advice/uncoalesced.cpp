@@ -44,15 +44,14 @@ std::string change_for(const Access& access, const Buffer& buffer,
     }
     return format(
         "get_global_id(0) should vary fastest in its index, where get_global_id({0}) does now: "
-        "swap the roles of dimensions 0 and {0}.",
+        "swap the roles of dimensions 0 and {0}, in the kernel and in its launch sizes.",
         d);
   }
   const int64_t loop_step = std::abs(access.study.loop_step.value_or(0));
   if (loop_step != 0 && static_cast<uint64_t>(loop_step) < stride) {
     return format(
         "get_global_id(0) should vary fastest in its index, where the loop counter does now. Store "
-        "{} transposed, or let a group share the loop: start at get_local_id(0) and step by "
-        "get_local_size(0).",
+        "{} transposed, in all the code that uses it.",
         name);
   }
   if (access.region.declared == trace::Number::none) {
@@ -71,6 +70,19 @@ std::string change_for(const Access& access, const Buffer& buffer,
       name);
 }
 
+std::string widen_group(const Evidence& evidence) {
+  const uint32_t width = evidence.machine.warp_width;
+  if (evidence.launch.kernel.depends_on_local_size ||
+      evidence.launch.layout.range.global[0] % width != 0) {
+    return format(
+        "Rewrite the kernel for work-groups that are {} wide in dimension 0, which is the one that "
+        "varies fastest. Changing only the launch could change its results.",
+        width);
+  }
+  return format("Make the local size {} in dimension 0, which is the one that varies fastest.",
+                width);
+}
+
 // The cause, and the change.
 std::pair<std::string, std::string> diagnose(const Access& access, const Buffer& buffer,
                                              const std::vector<Buffer>& buffers,
@@ -87,8 +99,7 @@ std::pair<std::string, std::string> diagnose(const Access& access, const Buffer&
   if (narrow && step && std::abs(*step) <= access.bytes) {
     return {format("The work-group is only {} wide, so a warp {} pieces of several rows of {}.",
                    local[0], verb(access.site.op), name),
-            format("Make the local size {} in dimension 0, which is the one that varies fastest.",
-                   evidence.machine.warp_width)};
+            widen_group(evidence)};
   }
   if (!step || std::abs(*step) <= access.bytes) {
     return {format("Neighbouring work-items touch {} with no fixed stride.", name),

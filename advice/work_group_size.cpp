@@ -81,11 +81,25 @@ Findings work_group_size(const Evidence& evidence) {
         "hides less latency.",
         wastes_lanes ? " " : "", lanes, warps, machine.max_warps, occupancy.limited_by);
   }
-  finding.change = format(
-      "Use a local size of {}{}{}{}.", best.size[0],
-      launch.layout.range.global[1] > 1 ? format("x{}", best.size[1]) : "",
-      wastes_warps ? format(", which gives {} warps", best.warps) : "",
-      best.divides ? "" : "; round the global size up to a multiple of it, and guard the index");
+  const std::string size = format(
+      "{}{}{}", best.size[0], launch.layout.range.global[1] > 1 ? format("x{}", best.size[1]) : "",
+      wastes_warps ? format(", which gives {} warps", best.warps) : "");
+  if (launch.kernel.depends_on_local_size) {
+    finding.change = format(
+        "This kernel's work depends on its work-groups, so changing only the launch could change "
+        "its "
+        "results. Rewrite it, and the code that uses its output, for work-groups of {}.",
+        size);
+  } else if (best.divides) {
+    finding.change = format("Use a local size of {}.", size);
+  } else {
+    finding.change = format(
+        "{} a local size of {}; round the global size up to a multiple of it, and guard the index.",
+        launch.kernel.depends_on_global_size
+            ? "Pass the true global size as an argument, in place of get_global_size. Then use"
+            : "Use",
+        size);
+  }
   return {finding};
 }
 

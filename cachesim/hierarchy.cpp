@@ -104,6 +104,24 @@ void SharedLevels::access(std::span<const Transfer> transfers) {
   }
 }
 
+uint64_t SharedLevels::write_back(uint64_t footprint) {
+  const auto written = [this] {
+    uint64_t bytes = 0;
+    for (const DramCounts& port : dram_) bytes += port.write_bytes;
+    return bytes;
+  };
+  const uint64_t before = written();
+  for (size_t depth = 0; depth < levels_.size(); ++depth) {
+    Shared& shared = levels_[depth];
+    if (footprint <= shared.description.size / shared.description.copies) continue;
+    shared.level.flush(shared.counts, [&](const WriteBack& dirty) {
+      pass(depth + 1, {dirty.line << shared.line_shift, dirty.sectors, shared.sector_shift}, true,
+           dirty.writer);
+    });
+  }
+  return written() - before;
+}
+
 void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t port) {
   if (depth == levels_.size()) {
     (writes ? dram_[port].write_bytes : dram_[port].read_bytes) +=

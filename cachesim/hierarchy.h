@@ -137,6 +137,9 @@ class SharedLevels {
   // Fills the caches with what the uses before the launch would have left in them.
   void warm(std::span<const trace::Touch> history);
   void access(std::span<const Transfer> transfers);
+  // For the end of a launch: writes back what is dirty in each level that cannot hold all the bytes
+  // that the app goes on to use. Gives the bytes that reach DRAM.
+  uint64_t write_back(uint64_t footprint);
 
   size_t size() const { return levels_.size(); }
   const std::vector<LevelCounts>& counts(size_t level) const { return levels_[level].counts; }

@@ -3,7 +3,7 @@ find_package(CLI11 2.1 REQUIRED)
 perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_advice)
 
 add_executable(perfcast
-  analyse.cpp analyse_kernels.cpp app.cpp batches.cpp blocks.cpp blocks_suite.cpp cc.cpp
+  analyse.cpp analyse_kernels.cpp coverage.cpp app.cpp batches.cpp blocks.cpp blocks_suite.cpp cc.cpp
   cc_cache.cpp cc_mpi.cpp cc_roofline.cpp choose_machines.cpp compiler.cpp diff.cpp flags.cpp
   gate.cpp machines.cpp main.cpp mpi_fit.cpp mpi_predict.cpp mpi_report.cpp options.cpp output.cpp
   record.cpp replay.cpp report.cpp rewrite.cpp roofline.cpp run.cpp shared_flags.cpp sources.cpp

@@ -11,7 +11,9 @@
 #include "base/thread_team.h"
 #include "cli/analyse.h"
 #include "cli/batches.h"
+#include "cli/coverage.h"
 #include "cli/sources.h"
+#include "trace/recording/history.h"
 #include "trace/recording/launch_filter.h"
 
 namespace perfcast::cli {
@@ -62,6 +64,8 @@ class Analysis {
     if (!options.edits.source.empty()) edited_ = base::read_source(options.edits.source);
     recording ? take_recording(std::move(*recording)) : open_trace();
     answers_.resize(tasks_.size());
+    if (!common_.stored && !tasks_.empty() && !base::cache_directory("pocl"))
+      common_.driver_cache = scratch();
     if (!options.files.html.empty()) common_.options.reuse = true;
     for (size_t i = 0; i < tasks_.size(); ++i) {
       const uint64_t share = points_in_all / (tasks_.size() * common_.machines.size());
@@ -76,6 +80,7 @@ class Analysis {
         .for_each(batches_.size(), [&](size_t i, unsigned /*thread*/) { prepare(batches_[i]); });
     devices_ = run_batches(batches_, tasks_, options_, progress_, answers_);
     if (!options_.trace.empty()) join_trace();
+    if (!common_.stored) coverage_ = apply_coverage(recording_, options_, answers_);
     std::vector<report::Report> reports;
     for (size_t machine = 0; machine < (options_.count_only ? 1 : common_.machines.size());
          ++machine)
@@ -125,10 +130,18 @@ class Analysis {
                              : " To trace host code, build the app with `perfcast cc --for cache`.";
       }
     }
+    if (std::ranges::any_of(recording_.events, [](const trace::Event& event) {
+          return event.number == 0 && event.kind == trace::Event::Kind::write && event.size >= 4096;
+        })) {
+      notes_.emplace_back(
+          "The recording is too old to tell which transfers are needless; record again for that "
+          "advice.");
+    }
     std::vector<std::string> kernels;
     for (const trace::Launch& launch : recording_.launches) kernels.push_back(launch.kernel);
     std::map<uint32_t, Batch> by_program;
     std::set<std::string> left_out;
+    const std::vector<uint64_t> footprints = trace::footprints_of(recording_);
     for (const size_t index : choose_launches(kernels, options_.selection)) {
       const trace::Launch& launch = recording_.launches[index];
       if (edited_ && options_.selection.kernel.empty() && !mentions(*edited_, launch.kernel)) {
@@ -137,6 +150,7 @@ class Analysis {
       }
       by_program[launch.program].tasks.push_back(tasks_.size());
       tasks_.push_back(task_for(launch, index + 1));
+      tasks_.back().launch.layout.footprint = footprints[index];
     }
     base::require(left_out.empty() || !tasks_.empty(),
                   "{} has none of the recorded kernels ({}); it must be plain text, saved as UTF-8",
@@ -148,6 +162,7 @@ class Analysis {
       notes_.emplace_back(
           "The kernels were changed for this run, and checked against the outputs of the recorded "
           "ones.");
+    if (!options_.trace.empty()) prepare_for_trace(recording_, options_, tasks_);
     for (auto& [program, batch] : by_program) batches_.push_back(std::move(batch));
   }
 
@@ -226,6 +241,8 @@ class Analysis {
   }
 
   void join_trace() const {
+    base::require(!tasks_.empty(), "{} has no launch whose accesses could be stored",
+                  options_.input);
     std::vector<base::Path> parts;
     for (size_t i = 0; i < tasks_.size(); ++i) {
       parts.emplace_back(tasks_[i].trace_output);
@@ -245,8 +262,11 @@ class Analysis {
                           .event_totals = recording_.event_totals,
                           .events = recording_.events,
                           .unlogged_events = recording_.unlogged_events,
+                          .unrepresented = coverage_.unrepresented,
                           .problems = problems_,
                           .notes = notes_};
+    std::ranges::copy(coverage_.problems, std::back_inserter(report.problems));
+    std::ranges::copy(coverage_.notes, std::back_inserter(report.notes));
     for (const Answer& answer : answers_) {
       report::LaunchReport& launch = report.launches.emplace_back(
           answer.launch, std::nullopt, std::vector<advice::Finding>(), answer.replay_seconds);
@@ -274,6 +294,7 @@ class Analysis {
   std::vector<Task> tasks_;
   std::vector<Batch> batches_;
   std::vector<Answer> answers_;
+  CoverageReport coverage_;
 
   base::Progress progress_;
   std::mutex mutex_;

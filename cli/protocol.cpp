@@ -8,7 +8,7 @@
 
 namespace perfcast::trace {
 PERFCAST_FIELDS(Image, type, channel_order, channel_type, pixel_bytes, extent)
-PERFCAST_FIELDS(Memory, address, size, before, after, image)
+PERFCAST_FIELDS(Memory, address, size, before, after, image, svm_address)
 PERFCAST_FIELDS(Argument, kind, bytes, memory, offset, size, interior)
 PERFCAST_FIELDS(Launch, kernel, range, arguments, memories, history, not_checkable)
 }  // namespace perfcast::trace
@@ -43,8 +43,8 @@ PERFCAST_FIELDS(Request, port, group, first_lane, offsets)
 PERFCAST_FIELDS(PlottedRequest, request, position, in_overview)
 PERFCAST_FIELDS(PlottedGroup, group, kept, complete)
 PERFCAST_FIELDS(AccessSample, requests, accesses, kept, groups)
-PERFCAST_FIELDS(Simulation, ports, occupancy, groups, simulated_groups, faults, races, reuse,
-                bounds, stages, examples, sample)
+PERFCAST_FIELDS(Simulation, ports, occupancy, groups, simulated_groups, late_write_bytes, faults,
+                races, reuse, bounds, stages, examples, sample)
 }  // namespace perfcast::sched
 
 namespace perfcast::advice {
@@ -57,7 +57,7 @@ namespace perfcast::cli {
 PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points)
 PERFCAST_FIELDS(OriginalText, text, options)
 PERFCAST_FIELDS(Assignment, input, stored, source, has_prototypes, build_options, originals,
-                header_root, device, count_only, tolerance, machines, options, tasks)
+                header_root, driver_cache, device, count_only, tolerance, machines, options, tasks)
 PERFCAST_FIELDS(Answer, kind, text, progress, launch, simulations, advice, replay_seconds)
 
 unsigned default_threads() { return std::min(base::available_processors(), 16U); }

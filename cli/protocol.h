@@ -35,6 +35,7 @@ struct Assignment {
   std::string build_options;
   std::vector<OriginalText> originals;  // to time, if any
   std::string header_root;              // where their driver is to run
+  std::string driver_cache;             // a temporary folder, if the user has no cache folder
   std::string device;
   bool count_only = false;
   double tolerance = 0;

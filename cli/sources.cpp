@@ -44,8 +44,8 @@ std::vector<SourceUnit> load_units(const trace::Recording& recording, uint32_t p
     SourceUnit unit{.name = fmt::format("source-{}.cl", units.size() + 1),
                     .text = trace::read_text_blob(recording.directory, stored.source),
                     .options = stored.options,
-
-                    .directory = stored.directory};
+                    .directory = stored.directory,
+                    .directory_first = recorded.device.platform == "Portable Computing Language"};
     for (const trace::Header& header : stored.headers)
       unit.headers[header.path] = trace::read_text_blob(recording.directory, header.content);
     units.push_back(std::move(unit));
@@ -96,6 +96,10 @@ void attach_sources(trace::ReplayedLaunch& launch, const std::vector<SourceUnit>
           name = edited.empty() ? file_name_for(launch.kernel.name) + ".cl" : edited;
         launch.sources[name] = unit.text;
       }
+      if (const auto given = unit.headers.find(*file); given != unit.headers.end()) {
+        launch.sources[name = given->first] = given->second;
+        continue;
+      }
       for (const auto& [path, text] : unit.headers) {
         // Clang leaves out the leading slash, which the path shares with its working folder.
         if (full_path(unit, path) == full_path(unit, *file) ||
@@ -111,7 +115,8 @@ void attach_sources(trace::ReplayedLaunch& launch, const std::vector<SourceUnit>
 void write_headers(const std::vector<SourceUnit>& units, const base::Path& root) {
   for (const SourceUnit& unit : units) {
     for (const auto& [path, text] : unit.headers) {
-      const base::Path file = root / full_path(unit, path).relative_path();
+      const base::Path file =
+          root / base::Path(kernelpass::header_path(unit, path)).relative_path();
       std::error_code ignored;
       std::filesystem::create_directories(file.parent_path(), ignored);
       base::write_file(file, text);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -52,6 +53,24 @@ base::Descriptor scratch_file() {
   return base::open_file(folder.path() / "trace", O_RDWR | O_CREAT);
 }
 
+// PoCL cannot start without a folder for what it compiles, and that holds the user's kernels. Gives
+// the folder if it is the worker's to remove.
+std::unique_ptr<base::TemporaryDirectory> choose_driver_cache(const Assignment& assignment) {
+  constexpr const char* variable = "POCL_CACHE_DIR";
+  const auto use = [](const base::Path& folder) {
+    return ::access(folder.c_str(), W_OK) == 0 &&
+           ::setenv(variable, std::filesystem::absolute(folder).c_str(), 1) == 0;
+  };
+  const char* chosen = std::getenv(variable);
+  if (chosen != nullptr) ::mkdir(chosen, S_IRWXU);
+  if (use(chosen != nullptr ? chosen : "") || use(assignment.driver_cache) ||
+      use(base::cache_directory("pocl").value_or("")))
+    return nullptr;
+  auto own = std::make_unique<base::TemporaryDirectory>();
+  use(own->path());
+  return own;
+}
+
 class Worker {
  public:
   Worker(const Assignment& assignment, Channel& channel)
@@ -91,6 +110,8 @@ class Worker {
       } else {
         run_recorded(task, answer);
       }
+    } catch (const trace::WriteError&) {
+      throw;
     } catch (const base::Error& error) {
       answer.launch.verdict = {trace::Status::skipped, error.what()};
       answer.simulations.clear();
@@ -129,6 +150,7 @@ class Worker {
     trace::ReplayedLaunch& launch = answer.launch;
     replay::Replay replay(*device_, program_, input_, task.recorded, task.launch.kernel);
     launch.layout = replay.plan().layout;
+    launch.layout.footprint = task.launch.layout.footprint;
     launch.local_size_assumed = replay.plan().local_size_assumed;
     launch.groups_interact = !replay.plan().independent_groups;
     const auto finish = [&] {
@@ -201,6 +223,7 @@ class Worker {
 int main() try {
   using perfcast::cli::Answer;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a write reports the limit
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
   perfcast::cli::Channel channel;
@@ -213,9 +236,12 @@ int main() try {
     auto assignment = perfcast::cli::decode_assignment(input.str());
     if (assignment.options.threads == 0)
       assignment.options.threads = perfcast::cli::default_threads();
+    auto driver_cache =
+        assignment.stored ? nullptr : perfcast::cli::choose_driver_cache(assignment);
     perfcast::cli::Worker worker(assignment, channel);
     channel.send({.kind = Answer::Kind::ready, .text = worker.device_name()});
     for (const perfcast::cli::Task& task : assignment.tasks) channel.send(worker.run(task));
+    driver_cache.reset();
     ::_exit(0);  // the driver's own clean-up takes a while, and frees nothing that matters
   } catch (const perfcast::base::Error& error) {
     channel.send({.kind = Answer::Kind::fatal, .text = error.what()});

@@ -1,5 +1,7 @@
 #include "interpose/capture.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -13,6 +15,11 @@ namespace {
 
 using namespace std::chrono_literals;
 using Kind = trace::Argument::Kind;
+
+// What the launches of out-of-order queues may hold in copies at a time. The writer thread's own.
+constexpr uint64_t most_bytes_held = 64 << 20;
+uint64_t bytes_held = 0;
+Writer::Clock::time_point last_turn;
 
 bool have_ended(const std::vector<OwnedEvent>& events) {
   return std::ranges::all_of(events, [](auto& it) { return status_of(it.get()) <= CL_COMPLETE; });
@@ -76,12 +83,16 @@ Capture::Capture(trace::Launch launch, const Kernel& kernel, SharedSources sourc
     obstacle = "an image shares its memory with another argument, which cannot be replayed";
   }
   for (size_t i = 0; i < regions_.size() && obstacle.empty(); ++i) {
-    // Not cleared, so that launches waiting in a long queue take no memory before their turn.
-    regions_[i].copy.reset(new (std::nothrow) char[line_.launch.memories[i].size]);
+    const size_t size = line_.launch.memories[i].size;
+    void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages != MAP_FAILED) regions_[i].copy = {static_cast<char*>(pages), Unmap{size}};
     if (!regions_[i].copy) obstacle = "there was not enough memory to copy the launch's buffers";
   }
   if (!obstacle.empty()) regions_.clear();
 }
+
+void Capture::Unmap::operator()(char* pages) const { ::munmap(pages, size); }
 
 // One Memory for each allocation, from the first to the last byte that an argument reaches.
 void Capture::add_arguments(const Kernel& kernel) {
@@ -102,6 +113,8 @@ void Capture::add_arguments(const Kernel& kernel) {
     memory.address = std::min(memory.address, view.address());
     memory.size = end - memory.address;
     regions_[argument.memory].origin = memory.address - view.allocation->address;
+    if (const char* svm = view.allocation->svm)
+      memory.svm_address = reinterpret_cast<uintptr_t>(svm) + regions_[argument.memory].origin;
   }
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     trace::Argument& argument = launch.arguments[i];
@@ -119,10 +132,12 @@ bool Capture::prepare(const Request& request) {
   context_ = query<cl_context>(driver.clGetCommandQueueInfo, request.handle, CL_QUEUE_CONTEXT);
   if (context_ == nullptr) return false;
   if (request.queue.runs_inline) return true;
-  if (waits > 0) start_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
+  takes_turns_ = !request.queue.in_order;
+  const bool starts_later = waits > 0 || takes_turns_;
+  if (starts_later) start_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
   input_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
   output_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
-  return (waits == 0 || start_gate_) && input_gate_ && output_gate_;
+  return (!starts_later || start_gate_) && input_gate_ && output_gate_;
 }
 
 cl_int Capture::enqueue_read(cl_command_queue queue, size_t index, cl_event after,
@@ -262,10 +277,15 @@ cl_int Capture::run(std::unique_ptr<Capture> capture, Writer& writer, const Requ
       stop_recording("the driver gives no user events, which recording needs");
     return result;
   }
+  capture->writer_ = &writer;
+  writer.add_pending(1);
   const bool runs_inline = request.queue.runs_inline;
   const cl_int result =
       runs_inline ? capture->run_inline(writer, request) : capture->run_gated(request);
-  if (result != CL_SUCCESS) capture->after_refusal(request.handle);
+  if (result != CL_SUCCESS) {
+    writer.add_pending(-1);
+    capture->after_refusal(request.handle);
+  }
   capture->outputs_enqueued_ = true;
   if (runs_inline && writer.advance_now(*capture) == Step::done) return result;
 
@@ -291,6 +311,7 @@ void Capture::store_inputs(Log& log) {
   line_.id = log.new_launch_id();
   log.add(line_);
   log.flush();
+  log.add_pending(-1);
 }
 
 void Capture::store_outputs(Log& log) {
@@ -305,16 +326,38 @@ void Capture::store_outputs(Log& log) {
   for (size_t i = 0; i < memories.size() && outcome_.not_checkable.empty(); ++i) {
     outcome_.after.push_back(log.store({regions_[i].copy.get(), memories[i].size}));
   }
-  log.add(outcome_);
   measurement_.seconds = outcome_.seconds;
-  log.add(std::move(measurement_));
+  const uint64_t workload = log.add(std::move(measurement_));
+  if (workload != line_.launch.workload) outcome_.workload = workload;
+  log.add(outcome_);
   log.flush();
+}
+
+// Those that hold the memory may be waiting for this launch, through a barrier or an event of the
+// app's, so the limit gives way when nothing has moved for a while.
+bool Capture::take_turn() {
+  if (!takes_turns_) return true;
+  uint64_t bytes = 0;
+  for (const trace::Memory& memory : line_.launch.memories) bytes += memory.size;
+  const Writer::Clock::time_point now = Writer::Clock::now();
+  if (bytes_held > 0 && bytes_held + bytes > most_bytes_held && now - last_turn < 1s) return false;
+  last_turn = now;
+  bytes_held += held_bytes_ = bytes;
+  return true;
+}
+
+bool Capture::awaits_the_app() const {
+  return std::ranges::any_of(dependencies_, [](const OwnedEvent& event) {
+    return status_of(event.get()) > CL_COMPLETE &&
+           query<cl_command_type>(driver.clGetEventInfo, event.get(), CL_EVENT_COMMAND_TYPE) ==
+               CL_COMMAND_USER;
+  });
 }
 
 Task::Step Capture::advance(Log& log) {
   const Stage before = stage_;
   const auto should_store = [this] { return kernel_ && !has_stopped(); };
-  if (stage_ == Stage::dependencies && have_ended(dependencies_)) {
+  if (stage_ == Stage::dependencies && have_ended(dependencies_) && take_turn()) {
     open_gate(start_gate_);
     stage_ = Stage::inputs;
   }
@@ -326,6 +369,7 @@ Task::Step Capture::advance(Log& log) {
   if (stage_ == Stage::outputs && outputs_enqueued_ &&
       (!kernel_ || status_of(kernel_.get()) <= CL_COMPLETE) && have_ended(output_reads_)) {
     if (should_store()) guarded([&] { store_outputs(log); });
+    if (takes_turns_) bytes_held -= held_bytes_;
     open_gate(output_gate_);
     return Step::done;
   }
@@ -333,6 +377,8 @@ Task::Step Capture::advance(Log& log) {
 }
 
 void Capture::abandon() {
+  // Then the app never ran it either, and nothing is lost.
+  if (stage_ == Stage::dependencies && awaits_the_app()) writer_->add_pending(-1);
   // The driver may yet write to the copies.
   for (Region& region : regions_) std::ignore = region.copy.release();
   for (OwnedEvent* gate : {&start_gate_, &input_gate_, &output_gate_}) open_gate(*gate);

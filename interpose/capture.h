@@ -42,11 +42,18 @@ class Capture final : public Task {
  private:
   enum class Stage : uint8_t { dependencies, inputs, outputs };
 
+  // Pages of our own take no memory before the launch's turn, and none after it. The heap would
+  // keep what is freed in the middle of a long queue.
+  struct Unmap {
+    size_t size;
+    void operator()(char* pages) const;
+  };
+
   // How to read one of the launch's Memories.
   struct Region {
     Allocation allocation;
     uint64_t origin = 0;
-    std::unique_ptr<char[]> copy;
+    std::unique_ptr<char, Unmap> copy;
   };
 
   void add_arguments(const Kernel& kernel);
@@ -57,6 +64,8 @@ class Capture final : public Task {
   cl_int enqueue_read(cl_command_queue queue, size_t index, cl_event after, cl_event* event);
   std::string enqueue_reads(cl_command_queue queue, cl_event after, std::vector<OwnedEvent>& reads);
   cl_event enqueue_marker(cl_command_queue queue);
+  bool take_turn();
+  bool awaits_the_app() const;
   void store_inputs(Log& log);
   void store_outputs(Log& log);
 
@@ -69,6 +78,9 @@ class Capture final : public Task {
 
   Stage stage_ = Stage::dependencies;
   bool outputs_enqueued_ = false;
+  Writer* writer_ = nullptr;
+  bool takes_turns_ = false;  // nothing else orders its reads after those of earlier launches
+  uint64_t held_bytes_ = 0;
   cl_context context_ = nullptr;
   std::vector<OwnedEvent> dependencies_;
   std::vector<OwnedEvent> input_reads_;

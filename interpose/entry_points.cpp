@@ -22,7 +22,7 @@
 #define PERFCAST_HELPERS(X)                                                                        \
   X(clGetPlatformIDs, 3) X(clGetPlatformInfo, 5) X(clGetMemObjectInfo, 5) X(clGetImageInfo, 5)     \
   X(clGetSamplerInfo, 5) X(clGetKernelInfo, 5) X(clSetMemObjectDestructorCallback, 3)              \
-  X(clReleaseMemObject, 1) X(clCreateUserEvent, 2) X(clSetUserEventStatus, 2)                      \
+  X(clReleaseMemObject, 1) X(clSetUserEventStatus, 2)                                              \
   X(clEnqueueMarkerWithWaitList, 4) X(clFlush, 1)
 // clang-format on
 

@@ -12,17 +12,17 @@ namespace perfcast::interpose {
 namespace {
 
 std::atomic<bool> stopped = false;
-std::atomic<uint64_t*> stored_flag = nullptr;
+std::atomic<uint32_t*> stored_flag = nullptr;
 
 }  // namespace
 
 bool has_stopped() { return stopped.load(std::memory_order_relaxed); }
 
-void report_stop_in(uint64_t* flag) { stored_flag = flag; }
+void report_stop_in(uint32_t* flag) { stored_flag = flag; }
 
 void stop_recording(const char* cause) noexcept {
   if (stopped.exchange(true)) return;
-  if (uint64_t* flag = stored_flag) *flag = 1;
+  if (uint32_t* flag = stored_flag) *flag = 1;
   const WriteShield shield;
   // Not through `stderr`, whose buffer and orientation are the app's.
   ::dprintf(STDERR_FILENO, "perfcast: %s; the app runs on, but is not recorded from here\n", cause);

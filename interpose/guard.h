@@ -11,7 +11,7 @@ namespace perfcast::interpose {
 bool has_stopped();
 void stop_recording(const char* cause) noexcept;
 // The flag in the recording that `stop_recording` sets, or null.
-void report_stop_in(uint64_t* flag);
+void report_stop_in(uint32_t* flag);
 
 // Whether `work` ran to its end.
 template <class Work>

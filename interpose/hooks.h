@@ -14,7 +14,7 @@
   /* queues.cpp */                                                                                 \
   X(clCreateCommandQueue, 4) X(clCreateCommandQueueWithProperties, 4) X(clGetCommandQueueInfo, 5)  \
   X(clGetEventInfo, 5) X(clGetEventProfilingInfo, 5) X(clRetainEvent, 1) X(clReleaseEvent, 1)      \
-  X(clSetEventCallback, 4)                                                                         \
+  X(clSetEventCallback, 4) X(clCreateUserEvent, 2)                                                 \
   /* memory_objects.cpp */                                                                         \
   X(clCreateBuffer, 5) X(clCreateBufferWithProperties, 6) X(clCreateSubBuffer, 5)                  \
   X(clCreateImage, 6) X(clCreateImageWithProperties, 7) X(clCreateImage2D, 8)                      \
@@ -35,7 +35,9 @@
   /* kernels.cpp */                                                                                \
   X(clCreateKernel, 3) X(clCreateKernelsInProgram, 4) X(clCloneKernel, 2) X(clReleaseKernel, 1)    \
   X(clSetKernelArg, 4) X(clSetKernelArgSVMPointer, 3) X(clSetKernelExecInfo, 4)                    \
-  X(clEnqueueNDRangeKernel, 9) X(clEnqueueTask, 5)
+  X(clEnqueueNDRangeKernel, 9) X(clEnqueueTask, 5)                                                 \
+  /* unseen.cpp */                                                                                 \
+  X(clGetExtensionFunctionAddressForPlatform, 2) X(clEnqueueNativeKernel, 10)
 // clang-format on
 
 namespace perfcast::interpose {

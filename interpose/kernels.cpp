@@ -90,6 +90,52 @@ trace::Range range_of(cl_uint dimensions, const size_t* offset, const size_t* gl
   return range;
 }
 
+// What decides a launch's work, but for the contents of all but tiny buffers.
+void take_fingerprint(const Kernel& kernel, const trace::Range& range, Fingerprint& print) {
+  print.clear();
+  print.add_shape(range.dimensions);
+  for (uint32_t axis = 0; axis < range.dimensions; ++axis) {
+    print.add_size(range.global[axis]);
+    print.add_size(range.local[axis]);
+    print.add_offset(range.offset[axis]);
+  }
+  print.add_shape(kernel.follows_pointers ? 1 : 0);
+  for (const KernelArgument& argument : kernel.arguments) {
+    const trace::Argument& stored = argument.stored;
+    const Allocation* allocation = argument.view.allocation.get();
+    print.add_shape(static_cast<uint64_t>(stored.kind));
+    if (stored.kind == Kind::sampler) {
+      print.add_shape(stored.bytes[0]);
+    } else if (allocation == nullptr) {
+      print.add_size(stored.size);
+      print.add_value(stored.bytes);
+    } else {
+      const auto shares_it = [&](auto& other) { return other.view.allocation.get() == allocation; };
+      print.add_shape(std::ranges::find_if(kernel.arguments, shares_it) - kernel.arguments.begin());
+      print.add_size(argument.view.size);
+      print.add_detail((argument.view.address() + stored.interior) % allocation_alignment);
+      print.add_value(allocation->parameters);
+      if (!allocation->image) continue;
+      print.add_shape(allocation->image->pixel_bytes);
+      for (const uint64_t extent : allocation->image->extent) print.add_size(extent);
+    }
+  }
+}
+
+// As trace::Event::arguments. Shared virtual memory may hold pointers to any other block.
+std::vector<uint64_t> memory_of(const Kernel& kernel) {
+  if (kernel.follows_pointers) return {};
+  std::vector<uint64_t> spans;
+  spans.reserve(2 * kernel.arguments.size());
+  for (const KernelArgument& argument : kernel.arguments) {
+    const View& view = argument.view;
+    if (argument.foreign_pointer || (view.allocation && view.allocation->svm != nullptr)) return {};
+    spans.push_back(view.allocation ? view.address() : 0);
+    spans.push_back(view.size);
+  }
+  return spans;
+}
+
 // One launch, from before the driver sees it until the driver has answered.
 struct Attempt {
   Session* session = nullptr;  // null if the launch is not counted
@@ -104,28 +150,38 @@ struct Attempt {
       kernel = found->second.get();
     }
     Session* current = kernel ? state->session() : nullptr;
-    if (current == nullptr) return;
+    // An empty range runs nothing.
+    if (current == nullptr || std::ranges::count(range.global, 0) > 0) return;
     auto& latest = kernel->latest;
     if (latest.session != current || latest.device != queue.device || latest.range != range) {
       SharedSources sources = kernel->program->sources_for(queue.device);
-      Session::Site& site = current->site(kernel->name, range);
-      unsigned& recorded = site.recorded[sources->identity];
-      latest = {current, queue.device, range, std::move(sources), &site, &recorded};
+      Site& site = current->site(kernel->name, range);
+      Families& families = current->families(site, sources->identity);
+      latest = {current, queue.device, range, std::move(sources), &site, &families};
     }
-    decision = current->begin_launch(*latest.site, *latest.recorded);
+    take_fingerprint(*kernel, range, state->fingerprint);
+    const double start = current->now();
+    decision = current->begin_launch(*latest.site,
+                                     latest.families->of(*latest.site, state->fingerprint), start);
     session = current;
-    measurement.counters = decision.site->counters;
-    if (!decision.logged && !decision.in_full) return;
-
-    const double start = session->now();
-    if (decision.logged) {
-      measurement.entry = {
-          .kind = trace::Event::Kind::launch, .start = start, .kernel = kernel->name};
+    measurement.launch = decision.member;
+    const uint64_t workload = decision.member.level->workload.packed();
+    if (decision.number != 0) {
+      measurement.entry = {.kind = trace::Event::Kind::launch,
+                           .start = start,
+                           .kernel = kernel->name,
+                           .number = decision.number,
+                           .unordered = may_run_late(),
+                           .workload = workload,
+                           .arguments = memory_of(*kernel)};
     }
-    // An empty range runs nothing.
-    if (!decision.in_full || std::ranges::count(range.global, 0) > 0) return;
-    trace::Launch launch{
-        .kernel = kernel->name, .range = range, .history = session->history(), .start = start};
+    if (!decision.member.recorded) return;
+    trace::Launch launch{.kernel = kernel->name,
+                         .range = range,
+                         .history = session->history(),
+                         .start = start,
+                         .workload = workload,
+                         .probe = decision.probe};
     capture = std::make_unique<Capture>(std::move(launch), *kernel, latest.sources, queue.device,
                                         measurement);
   }
@@ -165,7 +221,7 @@ cl_int launch(cl_command_queue handle, cl_kernel kernel, const trace::Range& ran
     const bool timed = attempt.decision.timed;
     cl_event own = nullptr;
     result = enqueue(waits, wait_list, event == nullptr && timed ? &own : event);
-    if (result == CL_SUCCESS && (timed || attempt.decision.logged)) {
+    if (result == CL_SUCCESS && (timed || attempt.measurement.entry)) {
       OwnedEvent measured = timed && event != nullptr ? retain(*event) : OwnedEvent(own);
       guarded([&] { writer.submit(std::move(attempt.measurement), std::move(measured), handle); });
     }

@@ -9,7 +9,7 @@
 namespace perfcast::interpose {
 namespace {
 
-constexpr uint64_t allocation_alignment = 256;
+constexpr uint64_t largest_parameter_block = 128;
 
 template <class T>
 T memory_info(cl_mem object, cl_mem_info name) {
@@ -39,6 +39,11 @@ uint64_t take_address(State& state, uint64_t size) {
   return std::exchange(state.next_address, state.next_address + blocks * allocation_alignment);
 }
 
+uint64_t number_of(cl_context context) {
+  const LockedState state;
+  return state->contexts.try_emplace(context, state->contexts.size()).first->second;
+}
+
 // Runs before the driver frees the object, so no later value is mistaken for its handle.
 void CL_CALLBACK forget_object(cl_mem object, void* /*data*/) {
   const LockedState state;
@@ -53,7 +58,7 @@ void add_view(cl_mem object, const View& view) {
   LockedState()->views[object] = view;
 }
 
-void record_initial_write(const Allocation& allocation, const void* bytes) {
+void record_initial_write(Allocation& allocation, const void* bytes) {
   trace::Event event{
       .kind = trace::Event::Kind::write, .address = allocation.address, .size = allocation.size};
   bool logged = false;
@@ -62,6 +67,7 @@ void record_initial_write(const Allocation& allocation, const void* bytes) {
     Session* session = state->session();
     if (session == nullptr) return;
     session->touch({trace::Touch::Kind::host_write, event.address, event.size});
+    if (!allocation.image) allocation.note_host_write(0, bytes, event.size);
     logged = session->log_has_room();
   }
   // An image's rows may be padded.
@@ -95,7 +101,11 @@ void add_object(cl_mem object, cl_mem_flags flags, const void* host_pointer, cl_
   }
   add_view(object, view);
   if (storage) return;
-  record_event({.kind = trace::Event::Kind::create, .address = view.address(), .size = view.size});
+  record_event({.kind = trace::Event::Kind::create,
+                .address = view.address(),
+                .size = view.size,
+                .context = number_of(memory_info<cl_context>(object, CL_MEM_CONTEXT)),
+                .shared = (flags & CL_MEM_USE_HOST_PTR) != 0});
   if ((flags & (CL_MEM_COPY_HOST_PTR | CL_MEM_USE_HOST_PTR)) != 0 && host_pointer != nullptr) {
     record_initial_write(*allocation, host_pointer);
   }
@@ -128,6 +138,12 @@ void forget_svm(const void* pointer) {
 }
 
 }  // namespace
+
+void Allocation::note_host_write(uint64_t origin, const void* bytes, uint64_t count) {
+  if (size > largest_parameter_block || origin + count > size) return;
+  parameters.resize(size);
+  std::memcpy(parameters.data() + origin, bytes, count);
+}
 
 std::optional<View> State::find_svm(const void* pointer) const {
   const auto* byte = static_cast<const char*>(pointer);
@@ -226,7 +242,11 @@ void* hooks::clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size,
       block->address = take_address(*state, size);
       state->svm_blocks[block->svm] = block;
     }
-    record_event({.kind = trace::Event::Kind::create, .address = block->address, .size = size});
+    record_event({.kind = trace::Event::Kind::create,
+                  .address = block->address,
+                  .size = size,
+                  .context = number_of(context),
+                  .shared = (flags & CL_MEM_SVM_FINE_GRAIN_BUFFER) != 0});
   });
   return pointer;
 }

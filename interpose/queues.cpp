@@ -24,7 +24,9 @@ std::shared_ptr<Queue> add_queue(cl_command_queue handle, bool hides_profiling,
   queue->hides_profiling = hides_profiling;
   queue->asked_properties = std::move(asked);
   queue->runs_inline = runs_inline(queue->device);
-  LockedState()->queues[handle] = queue;
+  const LockedState state;
+  state->queues[handle] = queue;
+  state->commands_overtake |= !queue->in_order || state->queues.size() > 1;
   return queue;
 }
 
@@ -134,6 +136,11 @@ cl_int hooks::clGetCommandQueueInfo(cl_command_queue handle, cl_command_queue_in
     *static_cast<cl_command_queue_properties*>(value) &= ~CL_QUEUE_PROFILING_ENABLE;
   }
   return error;
+}
+
+cl_event hooks::clCreateUserEvent(cl_context context, cl_int* error) {
+  LockedState()->has_user_events = true;
+  return driver.clCreateUserEvent(context, error);
 }
 
 cl_int hooks::clGetEventInfo(cl_event event, cl_event_info name, size_t size, void* value,

@@ -15,7 +15,6 @@
 namespace perfcast::interpose {
 namespace {
 
-constexpr unsigned launches_in_full = 2;
 constexpr size_t history_length = 32;
 
 std::mutex state_mutex;
@@ -68,6 +67,8 @@ Session* State::session() {
   return has_stopped() ? nullptr : current_session;
 }
 
+bool may_run_late() { return the_state().has_user_events && the_state().commands_overtake; }
+
 void watch_process() {
   ::pthread_atfork([] { state_mutex.lock(); }, [] { state_mutex.unlock(); },
                    [] {
@@ -96,41 +97,54 @@ double Session::now() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
 }
 
-Session::Site& Session::site(const std::string& kernel, const trace::Range& range) {
-  Site& site = sites_[kernel][range];
-  if (site.counters == nullptr) {
-    const WriteShield shield;
-    site.counters = &totals_.add(kernel, range);
-    site.matches = filter_.matches(kernel);
-  }
-  return site;
+bool Session::user_chooses() const { return skip_ || count_ || settings().all; }
+
+Site& Session::site(const std::string& kernel, const trace::Range& range) {
+  const auto [place, fresh] = sites_[kernel].try_emplace(range);
+  if (fresh) place->second = {kernel, range, filter_.matches(kernel)};
+  return place->second;
 }
 
-Session::Decision Session::begin_launch(Site& site, unsigned& recorded) {
-  Decision decision{.site = &site, .logged = log_has_room()};
+Families& Session::families(const Site& site, const std::string& program) {
+  const std::string identity = site.kernel + " " + program;
+  const bool optional = !site.matches || skip_ || count_;
+  return families_.try_emplace(identity, totals_, identity, optional, optional || !settings().all)
+      .first->second;
+}
+
+Session::Decision Session::begin_launch(Site& site, Family& family, double now) {
+  Family::Level& level = family.current();
+  ++family.counters(site, level).count;
+  Decision decision{.member = {&family, &level, &site}};
+  Family::Member& member = decision.member;
   if (site.matches) {
     const uint64_t index = matching_launches_++;
-    if (skip_ || count_ || settings().all) {
+    if (user_chooses()) {
       const uint64_t first = skip_.value_or(0);
-      decision.in_full = index >= first && index - first < count_.value_or(UINT64_MAX);
-    } else if (recorded < launches_in_full) {
-      ++recorded;
-      decision.quota = &recorded;
-      decision.in_full = true;
+      member.recorded = index >= first && index - first < count_.value_or(UINT64_MAX);
+    } else if (level.quota > 0) {
+      --level.quota;
+      member.recorded = decision.uses_quota = true;
+      decision.probe = level.workload.level > 0;
+      level.probes += decision.probe ? 1 : 0;
     }
   }
-  const uint64_t earlier = site.counters->count;
-  decision.timed = earlier < launches_all_timed || earlier % sampling_period == 0;
-  logged_ += decision.logged ? 1 : 0;
-  ++site.counters->count;
+  const uint64_t earlier = site.launches++;
+  member.sampled = earlier < launches_all_timed || earlier % sampling_period == 0 ||
+                   (member.recorded && !decision.probe);
+  decision.timed = family.should_watch(now) || member.sampled;
+  if (log_has_room()) decision.number = ++logged_;
   return decision;
 }
 
 void Session::cancel_launch(const Decision& decision) {
-  --decision.site->counters->count;
-  if (decision.site->matches) --matching_launches_;
-  if (decision.quota != nullptr) --*decision.quota;
-  if (decision.logged) --logged_;
+  const Family::Member& member = decision.member;
+  --member.family->counters(*member.site, *member.level).count;
+  --member.site->launches;
+  if (member.site->matches) --matching_launches_;
+  if (decision.uses_quota) ++member.level->quota;
+  // If another thread has taken the next number, the gap stays.
+  if (decision.number != 0 && decision.number == logged_) --logged_;
 }
 
 Measurement Session::count(const trace::Event& event) {
@@ -138,10 +152,21 @@ Measurement Session::count(const trace::Event& event) {
   ++measurement.counters->count;
   measurement.counters->bytes += event.size;
   if (log_has_room()) {
-    ++logged_;
     measurement.entry = event;
+    measurement.entry->number = ++logged_;
+    measurement.entry->unordered = may_run_late();
   }
   return measurement;
+}
+
+std::optional<trace::Event> Session::count_unseen(const std::string& name, bool optional) {
+  Site& unseen = site(name, {});
+  unseen.matches = !optional;
+  Family& family = families(unseen, "").of(unseen, {});
+  ++family.counters(unseen, family.current()).count;
+  if (!log_has_room()) return std::nullopt;
+  return trace::Event{
+      .kind = trace::Event::Kind::launch, .start = now(), .kernel = name, .number = ++logged_};
 }
 
 void Session::touch(const trace::Touch& touch) {

@@ -25,20 +25,13 @@ class Session {
   // Of the rest, one in this many is timed. A prime keeps out of step with most loops.
   static constexpr uint64_t sampling_period = 61;
 
-  // One kernel name over one range.
-  struct Site {
-    trace::Counters* counters = nullptr;
-    bool matches = false;
-    std::map<std::string, unsigned> recorded;  // in full, by Sources::identity
-  };
-
   // What to do about one launch.
   struct Decision {
-    Site* site = nullptr;
-    unsigned* quota = nullptr;
-    bool in_full = false;
-    bool logged = false;
+    Family::Member member;
+    bool uses_quota = false;
+    bool probe = false;
     bool timed = false;
+    uint64_t number = 0;  // in the log, if it has a place there
   };
 
   // Throws base::Error.
@@ -48,9 +41,10 @@ class Session {
   double now() const;  // seconds since the session began
 
   Site& site(const std::string& kernel, const trace::Range& range);
-  // Counts the launch, as its kernel may end the process before the enqueue returns. `recorded`
-  // is the site's entry for the kernel's program.
-  Decision begin_launch(Site& site, unsigned& recorded);
+  // `program` is a Sources::identity.
+  Families& families(const Site& site, const std::string& program);
+  // Counts the launch, as its kernel may end the process before the enqueue returns.
+  Decision begin_launch(Site& site, Family& family, double now);
   // The driver refused it.
   void cancel_launch(const Decision& decision);
 
@@ -58,11 +52,15 @@ class Session {
   bool should_time_transfer() { return log_has_room() || ++transfers_ % sampling_period == 0; }
   // Counts any event but a launch, and gives it a place in the log if there is one left.
   Measurement count(const trace::Event& event);
+  // Counts a command that we cannot record as a launch, and gives its entry likewise.
+  std::optional<trace::Event> count_unseen(const std::string& name, bool optional);
 
   void touch(const trace::Touch& touch);
   const std::vector<trace::Touch>& history() const { return history_; }
 
  private:
+  bool user_chooses() const;
+
   std::chrono::steady_clock::time_point began_;
   trace::LaunchFilter filter_;
   std::optional<uint64_t> skip_;
@@ -71,11 +69,15 @@ class Session {
   Writer writer_;
 
   std::unordered_map<std::string, std::map<trace::Range, Site>> sites_;
+  std::map<std::string, Families> families_;
   std::vector<trace::Touch> history_;
   uint64_t matching_launches_ = 0;
   uint64_t transfers_ = 0;
   uint64_t logged_ = 0;
 };
+
+// Whether a command enqueued now may run out of turn. Call with the State's lock held.
+bool may_run_late();
 
 // Counts and logs an event that took no queue. Takes the State's lock.
 void record_event(trace::Event event);

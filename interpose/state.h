@@ -21,6 +21,8 @@
 
 namespace perfcast::interpose {
 
+inline constexpr uint64_t allocation_alignment = 256;
+
 // A buffer, an image or a block of shared virtual memory.
 struct Allocation {
   uint64_t address = 0;  // simulated
@@ -30,6 +32,10 @@ struct Allocation {
   bool host_may_read = true;
   std::optional<trace::Image> image;
   bool released = false;
+  // What the host wrote to a tiny buffer. Apps pass sizes and counts in those, as in arguments.
+  std::vector<uint8_t> parameters;
+
+  void note_host_write(uint64_t origin, const void* bytes, uint64_t count);
 };
 
 // The part of an allocation that a handle stands for.
@@ -69,8 +75,8 @@ struct Kernel {
     cl_device_id device = nullptr;
     trace::Range range;
     SharedSources sources;
-    Session::Site* site = nullptr;
-    unsigned* recorded = nullptr;
+    Site* site = nullptr;
+    Families* families = nullptr;
   } latest;
 };
 
@@ -93,6 +99,7 @@ struct State {
   std::unordered_map<cl_program, std::shared_ptr<Program>> programs;
   std::unordered_map<cl_kernel, std::shared_ptr<Kernel>> kernels;
   std::unordered_map<cl_command_queue, std::shared_ptr<Queue>> queues;
+  std::unordered_map<cl_context, uint64_t> contexts;       // numbered
   std::map<std::string, SharedSources> sources_by_binary;  // by the binary's hash
   // By object (null for SVM) and host pointer: what unmapping writes. Its size is 0 if read-only.
   std::multimap<std::pair<cl_mem, const void*>, trace::Touch> mappings;
@@ -104,6 +111,11 @@ struct State {
   };
   std::unordered_map<cl_event, StandIn> stand_ins;
 
+  // Together these let commands run in another order than that of their enqueues.
+  bool has_user_events = false;
+  bool commands_overtake = false;
+
+  Fingerprint fingerprint;  // of the latest launch, kept for its memory
   uint64_t views_ended = 0;
   uint64_t next_address = 1 << 20;
   Session* current_session = nullptr;

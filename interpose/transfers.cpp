@@ -55,12 +55,12 @@ struct Transfer {
   Kind kind = Kind::copy;
   Place target;
   Place source;
-  const void* content = nullptr;  // of a write, if it cannot change any more
+  const void* content = nullptr;  // of a write or a read, if the host's bytes are final
   std::optional<Use> use;         // of the target
 };
 
-Transfer read_of(Place place) {
-  return {.kind = Kind::read, .target = place, .use = Use::host_read};
+Transfer read_of(Place place, const void* content = nullptr) {
+  return {.kind = Kind::read, .target = place, .content = content, .use = Use::host_read};
 }
 Transfer write_of(Place place, const void* content = nullptr) {
   return {.kind = Kind::write, .target = place, .content = content, .use = Use::host_write};
@@ -105,7 +105,8 @@ void note(Session& session, cl_command_queue queue, double start, OwnedEvent eve
                                  .start = start,
                                  .address = target.address,
                                  .size = target.bytes,
-                                 .source = source.address});
+                                 .source = source.address,
+                                 .span = target.span != target.bytes ? target.span : 0});
   }
   if (measurement.entry && transfer.content != nullptr) {
     measurement.entry->content =
@@ -165,7 +166,9 @@ cl_int hooks::clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool
   return transfer(
       queue, event,
       command(driver.clEnqueueReadBuffer, queue, buffer, blocking, offset, size, host, waits, list),
-      [&](State& state) { return read_of(in_buffer(state, buffer, offset, size)); });
+      [&](State& state) {
+        return read_of(in_buffer(state, buffer, offset, size), blocking ? host : nullptr);
+      });
 }
 
 cl_int hooks::clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking,
@@ -175,6 +178,8 @@ cl_int hooks::clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_boo
                   command(driver.clEnqueueWriteBuffer, queue, buffer, blocking, offset, size, host,
                           waits, list),
                   [&](State& state) {
+                    if (const View view = lookup(state.views, buffer); view.allocation)
+                      view.allocation->note_host_write(view.origin + offset, host, size);
                     return write_of(in_buffer(state, buffer, offset, size),
                                     blocking ? host : nullptr);
                   });
@@ -354,7 +359,8 @@ cl_int hooks::clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void*
                     const Place source = in_svm(state, from, size);
                     const Place target = in_svm(state, to, size);
                     if (source.address == 0) return write_of(target, blocking ? from : nullptr);
-                    return target.address == 0 ? read_of(source) : copy_of(source, target);
+                    return target.address == 0 ? read_of(source, blocking ? to : nullptr)
+                                               : copy_of(source, target);
                   });
 }
 

@@ -11,6 +11,7 @@
 #include "interpose/hooks.h"
 #include "interpose/pose.h"
 #include "interpose/queries.h"
+#include "interpose/state.h"
 #include "trace/recording/blobs.h"
 #include "trace/recording/folder.h"
 
@@ -97,9 +98,14 @@ Log::Log(base::Path recording, trace::TotalsWriter& totals)
   base::open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
 }
 
-trace::BlobId Log::store(std::string_view bytes) const {
+trace::BlobId Log::store(std::string_view bytes) {
+  storing_ = true;
+  const auto clear = [](std::atomic<bool>* flag) { *flag = false; };
+  const std::unique_ptr<std::atomic<bool>, decltype(clear)> until_done(&storing_);
   return trace::store_blob(recording_, bytes);
 }
+
+void Log::add_pending(int launches) const { std::atomic_ref(header_.pending) += launches; }
 
 uint32_t Log::program_id(const Sources& sources, cl_device_id device) {
   const auto [place, fresh] = programs_.try_emplace({sources.identity, device}, programs_.size());
@@ -115,14 +121,19 @@ uint32_t Log::program_id(const Sources& sources, cl_device_id device) {
   return place->second;
 }
 
-void Log::add(Measurement measurement) {
-  if (measurement.seconds) {
+uint64_t Log::add(Measurement measurement) {
+  uint64_t workload = 0;
+  if (Family* family = measurement.launch.family; family != nullptr && measurement.seconds) {
+    const LockedState state;
+    workload = family->observe(measurement.launch, *measurement.seconds);
+  } else if (measurement.seconds) {
     ++measurement.counters->timed;
     measurement.counters->nanoseconds += std::llround(*measurement.seconds * 1e9);
   }
-  if (!measurement.entry) return;
+  if (!measurement.entry) return workload;
   measurement.entry->seconds = measurement.seconds;
   add(trace::LogLine(std::move(*measurement.entry)));
+  return workload;
 }
 
 void Log::flush() {
@@ -202,7 +213,10 @@ bool Writer::advance_lanes(bool thorough) {
   for (auto& [key, items] : lanes_) {
     for (auto item = items.begin(); item != items.end();) {
       const Task::Step step = item->task->advance(log_);
-      moved = moved || (item->urgent && step != Task::Step::waiting);
+      if (item->urgent && step != Task::Step::waiting) {
+        moved = true;
+        ++moves_;
+      }
       if (step == Task::Step::done || last_time) {
         if (step != Task::Step::done) item->task->abandon();
         const bool urgent = item->urgent;
@@ -246,9 +260,11 @@ void Writer::run() {
 }
 
 void Writer::await_launches() {
-  Clock::time_point unset;
-  exit_deadline_.compare_exchange_strong(unset, Clock::now() + exit_patience);
-  await_zero(urgent_, exit_deadline_);
+  while (urgent_ > 0 && !gave_up_) {
+    const uint64_t before = moves_;
+    await_zero(urgent_, Clock::now() + exit_patience);
+    gave_up_ = urgent_ > 0 && !log_.is_storing() && moves_ == before;
+  }
 }
 
 // Takes no lock, since exit may be called by a signal handler that interrupted its holder.

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "interpose/sources.h"
+#include "interpose/workloads.h"
 #include "trace/recording/log_lines.h"
 #include "trace/recording/totals.h"
 
@@ -36,7 +37,8 @@ std::optional<double> seconds_of(cl_event event);
 
 // Where a command's time goes once it is known.
 struct Measurement {
-  trace::Counters* counters = nullptr;
+  trace::Counters* counters = nullptr;  // or else, for a launch
+  Family::Member launch;
   std::optional<trace::Event> entry;  // if the log has room
   std::optional<double> seconds;
 };
@@ -46,12 +48,16 @@ class Log {
  public:
   Log(base::Path recording, trace::TotalsWriter& totals);
 
-  trace::BlobId store(std::string_view bytes) const;
+  trace::BlobId store(std::string_view bytes);
+  bool is_storing() const { return storing_; }
   // Stores and logs the program when it first comes.
   uint32_t program_id(const Sources& sources, cl_device_id device);
   uint64_t new_launch_id() { return launches_++; }
   void add(const trace::LogLine& line) { trace::append_line(unwritten_, line); }
-  void add(Measurement measurement);
+  // Gives the packed workload of a launch whose time is known, and otherwise zero.
+  uint64_t add(Measurement measurement);
+  // Counts launches that are to be in the log, and are not yet. Any thread may call it.
+  void add_pending(int launches) const;
   void flush();
 
  private:
@@ -61,6 +67,7 @@ class Log {
   std::string unwritten_;
   std::map<std::pair<std::string, cl_device_id>, uint32_t> programs_;
   uint64_t launches_ = 0;
+  std::atomic<bool> storing_ = false;
 };
 
 class Task {
@@ -88,7 +95,9 @@ class Writer {
   // Advances a task on the calling thread.
   Task::Step advance_now(Task& task);
 
-  // For exit. Both return within a few seconds, whatever the device does.
+  void add_pending(int launches) const { log_.add_pending(launches); }
+
+  // For exit. Both give up a few seconds after the device last got on.
   void await_launches();
   void close();
 
@@ -112,7 +121,8 @@ class Writer {
   std::atomic<bool> closed_ = false;
   std::atomic<size_t> unfinished_ = 0;
   std::atomic<size_t> urgent_ = 0;
-  std::atomic<Clock::time_point> exit_deadline_ = Clock::time_point();
+  std::atomic<uint64_t> moves_ = 0;  // of urgent tasks
+  std::atomic<bool> gave_up_ = false;
 
   std::recursive_mutex log_mutex_;  // a task may lead the driver to call the app, and so us
   Log log_;

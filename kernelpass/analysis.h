@@ -38,7 +38,8 @@ void find_regions(llvm::Function& function, Analysis& analysis);
 // Fills the accesses, sites, ports and pauses. trace::Site explains the numbering.
 void find_sites(llvm::Function& function, Analysis& analysis);
 
-// Works out what each region is written with and whether it steers, and which sites must wait.
+// Works out what each region is written with and whether it steers, which sites must wait, and
+// which of the launch's sizes the kernel depends on.
 void find_dependences(llvm::Function& function, Analysis& analysis);
 
 }  // namespace perfcast::kernelpass

@@ -16,6 +16,7 @@ struct SourceUnit {
   std::string options;
   std::vector<std::string> defines;  // NAME or NAME=VALUE, after the options
   std::string directory;
+  bool directory_first = false;                // it is searched before the -I folders
   std::map<std::string, std::string> headers;  // by path; no other file can be included
 };
 
@@ -32,8 +33,11 @@ struct CompiledProgram {
 CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Device& device,
                         const std::vector<std::string>& kernels, Mode mode);
 
-// The unit's options for a driver that runs in a folder holding its headers, each at its absolute
-// path taken as a relative one.
+// Where the compiler finds a header of the unit: an absolute path without "..".
+std::string header_path(const SourceUnit& unit, const std::string& name);
+
+// The unit's options for a driver that runs in a folder holding its headers, each at its
+// `header_path` taken as a relative one.
 std::string driver_options(const SourceUnit& unit);
 
 }  // namespace perfcast::kernelpass

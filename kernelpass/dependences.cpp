@@ -117,12 +117,29 @@ void find_waits(llvm::Function& function, Analysis& analysis) {
   }
 }
 
+void find_uses_of_sizes(llvm::Function& function, trace::Kernel& kernel) {
+  const auto calls_any = [&](std::initializer_list<llvm::StringRef> names) {
+    return llvm::any_of(llvm::instructions(function), [&](const Instruction& instruction) {
+      return llvm::any_of(names,
+                          [&](llvm::StringRef name) { return calls_runtime(instruction, name); });
+    });
+  };
+  kernel.depends_on_local_size =
+      !kernel.required_local_size.empty() ||
+      llvm::is_contained(llvm::map_range(kernel.regions, [](auto& region) { return region.space; }),
+                         Space::local) ||
+      calls_any({"barrier", "get_local_id", "get_local_linear_id", "get_local_size", "lane_count",
+                 "get_enqueued_local_size", "get_group_id", "get_num_groups"});
+  kernel.depends_on_global_size = calls_any({"get_global_size", "get_global_linear_id"});
+}
+
 }  // namespace
 
 void find_dependences(llvm::Function& function, Analysis& analysis) {
   find_stored_types(analysis);
   find_steering_regions(function, analysis);
   find_waits(function, analysis);
+  find_uses_of_sizes(function, analysis.kernel);
 }
 
 }  // namespace perfcast::kernelpass

@@ -18,6 +18,10 @@ namespace {
 
 using llvm::StringRef;
 
+// A driver keeps a source and clCompileProgram's headers apart from the app's files, and looks
+// there first.
+std::string own_folder(const SourceUnit& unit) { return "/perfcast/" + unit.name; }
+
 // The options that decide what a kernel means. Vendors' own, and warnings, are dropped; so is
 // anything else with which a recording could make Clang load or write a file.
 std::vector<std::string> meaningful_options(const SourceUnit& unit) {
@@ -29,7 +33,8 @@ std::vector<std::string> meaningful_options(const SourceUnit& unit) {
                                          "-cl-fast-relaxed-math",
                                          "-cl-opt-disable"};
   const std::vector<std::string> words = base::split_words(unit.options);
-  std::vector<std::string> kept;
+  std::vector<std::string> kept{"-I" + own_folder(unit)};
+  if (unit.directory_first) kept.emplace_back("-I.");
   for (size_t i = 0; i < words.size(); ++i) {
     const StringRef word = words[i];
     const StringRef flag = word.take_front(2);
@@ -64,15 +69,18 @@ std::vector<std::string> clang_arguments(const SourceUnit& unit, const trace::De
       "-triple=spir64-unknown-unknown", "-xcl", newest ? "-cl-std=CL3.0" : "-cl-std=CL1.2",
       extensions, fmt::format("-D__OPENCL_VERSION__={}", version_number(device.version)),
       // C99's `inline` would leave a function without a body.
-      "-Dinline=", "-Wno-everything", "-ferror-limit", "3", "-fno-caret-diagnostics",
-      "-fno-builtin", "-fgnu-keywords", "-nostdsysteminc", "-nobuiltininc",
-      "-fdeclare-opencl-builtins", "-include", "/perfcast/device.h", "-ffp-contract=on",
-      "-cl-kernel-arg-info", "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=/",
-      "-disable-llvm-passes", wants_no_optimisation(unit) ? "-O0" : "-O2"};
+      "-Dinline=", "-Wno-everything", "-ferror-limit", "3", "-fno-caret-diagnostics", "-iquote",
+      own_folder(unit), "-iquote", ".", "-fno-builtin", "-fgnu-keywords", "-nostdsysteminc",
+      "-nobuiltininc", "-fdeclare-opencl-builtins", "-include", "/perfcast/device.h",
+      "-ffp-contract=on", "-cl-kernel-arg-info", "-debug-info-kind=line-tables-only",
+      "-fdebug-compilation-dir=/", "-disable-llvm-passes",
+      wants_no_optimisation(unit) ? "-O0" : "-O2"};
   for (std::string& option : meaningful_options(unit)) {
     arguments.push_back(std::move(option));
   }
-  arguments.push_back("./" + unit.name);
+  for (const char* kind : {"debug", "macro"})
+    arguments.push_back(fmt::format("-f{}-prefix-map={}=.", kind, own_folder(unit)));
+  arguments.push_back(header_path(unit, unit.name));
   return arguments;
 }
 
@@ -104,8 +112,8 @@ auto recorded_files(const SourceUnit& unit, const trace::Device& device) {
   };
   add("/perfcast/opencl-c-base.h", embedded_file("opencl-c-base.h"));
   add("/perfcast/device.h", device_header(device));
-  add(unit.name, unit.text);
-  for (const auto& [path, text] : unit.headers) add(path, text);
+  add(header_path(unit, unit.name), unit.text);
+  for (const auto& [path, text] : unit.headers) add(header_path(unit, path), text);
   return files;
 }
 
@@ -113,6 +121,10 @@ auto recorded_files(const SourceUnit& unit, const trace::Device& device) {
 
 bool wants_no_optimisation(const SourceUnit& unit) {
   return llvm::is_contained(base::split_words(unit.options), "-cl-opt-disable");
+}
+
+std::string header_path(const SourceUnit& unit, const std::string& name) {
+  return (base::Path(own_folder(unit)) / name).lexically_normal();
 }
 
 std::string driver_options(const SourceUnit& unit) {
@@ -150,6 +162,9 @@ std::unique_ptr<llvm::Module> parse(const SourceUnit& unit, const trace::Device&
     compiler.createFileManager(recorded_files(unit, device));
     if (compiler.ExecuteAction(action)) return action.takeModule();
   }
+  const std::string folder = own_folder(unit);
+  for (size_t at = 0; (at = messages.find(folder, at)) != std::string::npos;)
+    messages.replace(at, folder.size(), ".");
   base::fail("Clang cannot compile it: {}", StringRef(messages).trim().str());
 }
 

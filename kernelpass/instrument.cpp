@@ -2,6 +2,7 @@
 
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "base/error.h"
 #include "kernelpass/builtins.h"
 #include "kernelpass/ir.h"
 #include "trace/kernel/abi.h"
@@ -27,27 +28,29 @@ Value* pixel_pointer(IRBuilder<>& builder, const Access& access, const trace::Ke
     if (const auto* argument = llvm::dyn_cast<llvm::Argument>(call->getArgOperand(1))) {
       sampler_bits =
           call_runtime(builder, "word", builder.getInt64Ty(), {slot(argument->getArgNo())});
-    } else if (const auto* literal = llvm::dyn_cast<llvm::CallInst>(call->getArgOperand(1))) {
+    } else {
+      const auto* literal = llvm::dyn_cast<llvm::CallInst>(call->getArgOperand(1));
+      base::require(literal != nullptr, "it chooses between samplers at run time");
       sampler_bits = builder.CreateZExt(literal->getArgOperand(0), builder.getInt64Ty());
     }
   }
-  // An array's layer is never normalised.
   const std::string& image = builtin.parameters[0].scalar;
-  const unsigned scaled_axes = image[std::string_view("ocl_image").size()] - '0';
+  const unsigned axes = image[std::string_view("ocl_image").size()] - '0';
   llvm::SmallVector<Value*> arguments{slot(kernel.regions[access.site.region].argument),
-                                      sampler_bits, builder.getInt32(scaled_axes)};
+                                      sampler_bits, builder.getInt32(axes)};
   Value* position = call->getArgOperand(sampled ? 2 : 1);
+  const bool whole = position->getType()->isIntOrIntVectorTy();
   for (unsigned axis = 0; axis < 3; ++axis) {
-    Value* part = llvm::ConstantFP::getZero(builder.getFloatTy());
+    Value* part = llvm::Constant::getNullValue(position->getType()->getScalarType());
     if (axis < components(position->getType())) {
       part = position->getType()->isVectorTy() ? builder.CreateExtractElement(position, axis)
                                                : position;
     }
-    arguments.push_back(
-        part->getType()->isIntegerTy() ? builder.CreateSIToFP(part, builder.getFloatTy()) : part);
+    arguments.push_back(whole ? builder.CreateSExt(part, builder.getInt64Ty()) : part);
   }
-  return builder.CreateAdd(builder.getInt64(trace::pointer_to(access.site.region)),
-                           call_runtime(builder, "pixel_offset", builder.getInt64Ty(), arguments));
+  return builder.CreateAdd(
+      builder.getInt64(trace::pointer_to(access.site.region)),
+      call_runtime(builder, whole ? "pixel_at" : "pixel_near", builder.getInt64Ty(), arguments));
 }
 
 bool is_fused_away(const Instruction& instruction) {

@@ -48,10 +48,11 @@ string abi_constants() {
       {"DOUBLE_OPS", abi::double_ops},
       {"PORT_COUNTS", abi::port_counts},
       {"REGION_SHIFT", trace::region_shift},
+      {"TAP_SHIFT", trace::tap_shift},
       {"FINISHED", trace::Chunk::finished}};
   string text;
   for (const auto& [name, value] : constants) text += format("#define PC_{} {}u\n", name, value);
-  return text;
+  return text + format("#define PC_BORDER_OFFSET ({}L)\n", trace::border_offset);
 }
 
 // Builtins of half are computed in float, and rounded to nearest. Those for which that is not the

@@ -42,7 +42,7 @@ std::set<std::string_view> called_in(std::string_view code) {
 
 // The as_ conversions are macros of the small header that has the types.
 bool needs_no_builtin(std::string_view name) {
-  if (name.ends_with("_half") || name == "pc_pixel_offset") return false;
+  if (name.ends_with("_half") || name.starts_with("pc_pixel_")) return false;
   return name.starts_with("pc_") || name.starts_with("PC_") || name.starts_with("as_");
 }
 

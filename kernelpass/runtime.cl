@@ -120,18 +120,58 @@ PC_INLINE ulong pc_address_of(pc_lane* l, ulong pointer, uint bytes, uint region
   PC_SIGNS(PC_TAKES_##n, int, name) PC_SIGNS(PC_TAKES_##n, long, name)
 #else
 
-// The nearest pixel. Coordinates outside the image are moved to its edge.
-PC_INLINE ulong pc_pixel_offset(pc_lane* l, uint slot, ulong sampler, uint scaled_axes, float x,
-                                float y, float z) {
-  const float position[3] = {x, y, z};
-  ulong pixel = 0;
+// These follow "Image Addressing and Filtering" in the OpenCL specification. An image has `axes`
+// coordinates, and after those an array has its layer. A result is an offset as
+// trace/kernel/stream.h has them, or the image's size for a pixel that the kernel may not name.
+#define PC_ADDRESSING(sampler) ((sampler) & 0xe)
+
+PC_INLINE ulong pc_pixel_at(pc_lane* l, uint slot, ulong sampler, uint axes, long x, long y,
+                            long z) {
+  const long position[3] = {x, y, z};
+  ulong pixel = 0, pixels = 1;
+  bool outside = false;
   for (uint d = 3; d-- > 0;) {
-    const ulong extent = l->words[slot + d];
-    const bool scaled = (sampler & CLK_NORMALIZED_COORDS_TRUE) != 0 && d < scaled_axes;
-    const float at = position[d] * (scaled ? (float)extent : 1.0f);
-    pixel = pixel * extent + (!(at > 0) ? 0 : at < (float)extent ? (ulong)at : extent - 1);
+    const long extent = l->words[slot + d];
+    const long inside = clamp(position[d], 0L, extent - 1);
+    outside |= d < axes && inside != position[d];
+    pixel = pixel * extent + inside;
+    pixels *= extent;
   }
-  return pixel * l->words[slot + 3];
+  if (outside && PC_ADDRESSING(sampler) == CLK_ADDRESS_CLAMP) return PC_BORDER_OFFSET;
+  return (outside && PC_ADDRESSING(sampler) == CLK_ADDRESS_NONE ? pixels : pixel) *
+         l->words[slot + 3];
+}
+
+PC_INLINE ulong pc_pixel_near(pc_lane* l, uint slot, ulong sampler, uint axes, float x, float y,
+                              float z) {
+  const float position[3] = {x, y, z};
+  const uint mode = PC_ADDRESSING(sampler);
+  long first[3];
+  ulong taps = 0;
+  for (uint d = 0; d < 3; ++d) {
+    const long extent = l->words[slot + d];
+    float at = position[d];
+    if (d >= axes) {
+      first[d] = convert_long_sat(rint(at));
+      continue;
+    }
+    if (mode == CLK_ADDRESS_REPEAT) at -= floor(at);
+    if (mode == CLK_ADDRESS_MIRRORED_REPEAT) at = fabs(at - 2 * rint(0.5f * at));
+    if (sampler & CLK_NORMALIZED_COORDS_TRUE) at *= extent;
+    if (!(sampler & CLK_FILTER_LINEAR)) {
+      first[d] = convert_long_sat(floor(at));
+      if (mode == CLK_ADDRESS_REPEAT && first[d] == extent) first[d] = 0;
+      continue;
+    }
+    const long low = convert_long_sat(floor(at - 0.5f));
+    const bool straddles = low == -1 || low == extent - 1;
+    ulong tap = low >= 0 && low < extent - 1;
+    first[d] = low == -1 ? 0 : low;
+    if (straddles && mode == CLK_ADDRESS_REPEAT) first[d] = extent - 1, tap = 2;
+    taps |= tap << 2 * d;
+  }
+  const ulong offset = pc_pixel_at(l, slot, sampler, axes, first[0], first[1], first[2]);
+  return offset < 1UL << PC_TAP_SHIFT && l->words[slot + 4] ? offset | taps << PC_TAP_SHIFT : offset;
 }
 
 // Half values travel as their bits, since not every driver computes with them.

@@ -30,6 +30,19 @@ void load_inputs(const base::Path& recording, const trace::Launch& launch, const
   for (const auto& [place, bytes] : plan.constants) std::ranges::copy(bytes, memory.data() + place);
 }
 
+uint64_t translate_pointers(const trace::Launch& launch, const Plan& plan, Pages& memory) {
+  uint64_t count = 0;
+  for (size_t i = 0; i < launch.memories.size(); ++i) {
+    if (!launch.memories[i].image)
+      count += plan.svm_pointers.translate(
+          {memory.data() + plan.memory_places[i], launch.memories[i].size});
+  }
+  // A struct that is passed by value is among these.
+  for (const auto& [place, bytes] : plan.constants)
+    count += plan.svm_pointers.translate({memory.data() + place, bytes.size()});
+  return count;
+}
+
 MemoryHandle create_image(cl_context context, const trace::Image& image, uint8_t* pixels) {
   const cl_image_format format{image.channel_order, image.channel_type};
   cl_image_desc shape{.image_type = image.type, .image_width = image.extent[0]};

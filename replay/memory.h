@@ -28,6 +28,9 @@ class Pages {
 void load_inputs(const base::Path& recording, const trace::Launch& launch, const Plan& plan,
                  Pages& memory);
 
+// Makes the pointers in those inputs replay's own, and gives how many there were.
+uint64_t translate_pointers(const trace::Launch& launch, const Plan& plan, Pages& memory);
+
 // A copy of the pixels on the device.
 MemoryHandle create_image(cl_context context, const trace::Image& image, uint8_t* pixels);
 void read_image(cl_command_queue queue, cl_mem handle, const trace::Image& image, uint8_t* pixels);

@@ -88,6 +88,12 @@ class Planner {
       if (kernel_.regions[r].argument < 0) plan_variable(r);
     }
     for (size_t i = 0; i < kernel_.parameters.size(); ++i) plan_argument(i);
+    for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
+      if (kernel_.parameters[i].kind != Parameter::Kind::value || kernel_.parameters[i].region != 0)
+        continue;
+      uint64_t* slot = &plan_.words[abi::slot(kernel_.regions.size(), i)];
+      plan_.svm_pointers.translate({reinterpret_cast<uint8_t*>(slot), kernel_.parameters[i].size});
+    }
     plan_.words[abi::local_bytes] = round_up(local_end_, 8);
     plan_.words[abi::frame_bytes] = kernel_.frame_bytes;
     plan_.independent_groups = groups_are_independent();
@@ -188,11 +194,17 @@ class Planner {
       case Parameter::Kind::image: {
         expect(argument.kind == Argument::Kind::image);
         const trace::Memory& memory = launch_.memories[argument.memory];
-        place(parameter.region,
-              {trace::pointer_to(parameter.region), memory.size, addresses_(memory.address),
-               memory.image->pixel_bytes},
-              abi::per_launch, plan_.memory_places[argument.memory]);
-        *std::ranges::copy(memory.image->extent, slot).out = memory.image->pixel_bytes;
+        const trace::Image& image = *memory.image;
+        trace::Placement placement{trace::pointer_to(parameter.region), memory.size,
+                                   addresses_(memory.address), image.pixel_bytes};
+        if (memory.size < uint64_t{1} << trace::tap_shift) {
+          placement.row_bytes = image.extent[0] * image.pixel_bytes;
+          placement.slice_bytes = image.extent[1] * placement.row_bytes;
+        }
+        place(parameter.region, placement, abi::per_launch, plan_.memory_places[argument.memory]);
+        slot = std::ranges::copy(image.extent, slot).out;
+        slot[0] = image.pixel_bytes;
+        slot[1] = placement.row_bytes != 0 ? 1 : 0;
         return;
       }
       case Parameter::Kind::pointer: break;
@@ -211,6 +223,8 @@ class Planner {
              addresses_(launch_.memories[argument.memory].address) + argument.offset},
             abi::per_launch, plan_.memory_places[argument.memory] + argument.offset);
       *slot = pointer + argument.interior;
+      if (const uint64_t svm = launch_.memories[argument.memory].svm_address)
+        plan_.svm_pointers.add(svm + argument.offset, argument.size, pointer);
     } else {
       // The recorder cannot tell a null buffer from 8 bytes of local memory, or from a zero.
       expect(argument.kind == Argument::Kind::null ||

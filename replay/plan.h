@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "replay/pointers.h"
 #include "trace/kernel/stream.h"
 
 namespace perfcast::replay {
@@ -18,6 +19,7 @@ struct Plan {
   std::vector<uint64_t> memory_places;  // for each of the launch's Memories
   std::vector<std::pair<uint64_t, std::vector<uint8_t>>> constants;  // place and content
   uint64_t bytes = 0;                                                // of all those
+  PointerMap svm_pointers;
 };
 
 // Throws base::Error if the recorded arguments or range do not suit the kernel.

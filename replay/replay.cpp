@@ -184,6 +184,7 @@ void Replay::start(uint64_t open_groups, uint32_t room) {
                 base::format_bytes(bytes), base::format_bytes(device_.largest_buffer()));
   memory_.emplace(bytes);
   load_inputs(recording_, launch_, plan_, *memory_);
+  translate_pointers(launch_, plan_, *memory_);
   free_states_.clear();
   for (uint64_t i = open_groups; i-- > 0;) free_states_.push_back(plan_.bytes + i * state_bytes);
 }

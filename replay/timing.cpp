@@ -75,8 +75,9 @@ ProgramHandle build_original(const Device& device, const std::vector<OriginalSou
                               "", handles.size(), handles.data(), nullptr, nullptr));
 }
 
-double time_launch(const Device& device, cl_program program, const base::Path& recording,
-                   const trace::Launch& launch, const trace::Kernel& kernel) {
+std::optional<double> time_launch(const Device& device, cl_program program,
+                                  const base::Path& recording, const trace::Launch& launch,
+                                  const trace::Kernel& kernel) {
   cl_context context = device.queues()[0].context.get();
   const QueueHandle queue(create("make a queue", clCreateCommandQueue, context,
                                  device.queues()[0].id, CL_QUEUE_PROFILING_ENABLE));
@@ -85,6 +86,7 @@ double time_launch(const Device& device, cl_program program, const base::Path& r
   const Plan plan = plan_launch(launch, kernel);
   Pages inputs(plan.bytes);
   load_inputs(recording, launch, plan, inputs);
+  if (translate_pointers(launch, plan, inputs) > 0) return std::nullopt;
   const trace::Range& range = launch.range;
   std::vector<double> seconds;
   for (int run = 0; run < 6; ++run) {

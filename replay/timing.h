@@ -14,8 +14,10 @@ struct OriginalSource {
 // Compiles and links them on the device's first queue.
 ProgramHandle build_original(const Device& device, const std::vector<OriginalSource>& sources);
 
-// The median of five runs, each on the recorded inputs, after one to warm up. In seconds.
-double time_launch(const Device& device, cl_program program, const base::Path& recording,
-                   const trace::Launch& launch, const trace::Kernel& kernel);
+// The median of five runs, each on the recorded inputs, after one to warm up. In seconds. None if
+// the inputs hold pointers, which meant something only in the app.
+std::optional<double> time_launch(const Device& device, cl_program program,
+                                  const base::Path& recording, const trace::Launch& launch,
+                                  const trace::Kernel& kernel);
 
 }  // namespace perfcast::replay

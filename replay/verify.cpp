@@ -173,7 +173,16 @@ trace::Verdict verify(const base::Path& recording, const trace::Launch& launch,
     try {
       trace::stream_blob(recording, launch.memories[i].after, launch.memories[i].size,
                          [&](std::string_view piece) {
-                           comparison.compare(views, memory + plan.memory_places[i], start, piece);
+                           const uint8_t* ours = memory + plan.memory_places[i];
+                           std::string translated;
+                           if (!plan.svm_pointers.empty()) {
+                             translated = piece;
+                             plan.svm_pointers.translate(
+                                 {reinterpret_cast<uint8_t*>(translated.data()), translated.size()},
+                                 ours + start);
+                             piece = translated;
+                           }
+                           comparison.compare(views, ours, start, piece);
                            start += piece.size();
                          });
     } catch (const base::Error& error) {

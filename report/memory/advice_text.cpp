@@ -13,26 +13,20 @@ namespace {
 
 using fmt::format;
 
-// Of its kernel and range in the app, recorded in full or not.
-uint64_t launches_like(const trace::ReplayedLaunch& launch, const Report& report) {
-  uint64_t count = 0;
-  for (const trace::LaunchTotal& total : report.launch_totals) {
-    if (total.kernel == launch.kernel.name && total.range.global == launch.layout.range.global &&
-        (total.range.local == launch.layout.range.local || total.range.local[0] == 0))
-      count += total.launches;
-  }
-  return std::max<uint64_t>(count, 1);
-}
-
 std::string saving_text(const PlacedFinding& placed) {
   const advice::Saving& saving = placed.finding.saving;
   if (saving.amount == 0) return "";
   const std::string bytes = base::format_bytes(saving.bytes);
-  return format(
-      "Saves about {}{}.",
-      saving.unit == "bytes" ? bytes
-                             : format("{} {} ({})", count_text(saving.amount), saving.unit, bytes),
-      placed.repeats > 1 ? format(" in each of {} launches", count_text(placed.repeats)) : "");
+  return format("Saves about {}{}.",
+                saving.unit == "bytes"
+                    ? bytes
+                    : format("{} {} ({})", count_text(saving.amount), saving.unit, bytes),
+                placed.repeats == 1
+                    ? ""
+                    : format(fmt::runtime(placed.approximate
+                                              ? " in this launch, one of {} whose work may differ"
+                                              : " in each of {} launches"),
+                             count_text(placed.repeats)));
 }
 
 }  // namespace
@@ -43,8 +37,11 @@ std::vector<PlacedFinding> findings_of(const Report& report) {
   for (const LaunchReport& launch : report.launches) {
     const std::string& kernel = launch.launch.kernel.name;
     for (const advice::Finding& finding : launch.advice) {
-      const PlacedFinding placed{finding, format("in {} (launch {})", kernel, launch.launch.number),
-                                 finding.covers_app() ? 1 : launches_like(launch.launch, report)};
+      const PlacedFinding placed{finding,
+                                 format("in {} (launch {})", kernel, launch.launch.number),
+                                 finding.covers_app() ? 1 : launch.launch.stands_for,
+                                 {},
+                                 trace::Workload::unpack(launch.launch.workload).approximate};
       const Key key{kernel, finding.rule + finding.change, finding.file, finding.line,
                     finding.buffer};
       PlacedFinding& kept = distinct.try_emplace(key, placed).first->second;

@@ -15,6 +15,7 @@ struct PlacedFinding {
   std::string where;                 // "in transpose_naive"
   uint64_t repeats = 1;              // the launches that would each save this much
   std::vector<std::string> command;  // of ours, that would make the change
+  bool approximate = false;          // the other launches may save more or less
 };
 
 // Each once, however many launches of its kernel have it.

@@ -27,10 +27,9 @@ struct KernelRow {
   double seconds = 0;
   std::vector<size_t> recorded;  // indices into Report::launches
   uint64_t simulated = 0;
-  double wasted = 0;  // by those
+  double wasted = 0;  // by all the launches that those stand for
 
   uint64_t count() const { return std::max<uint64_t>(launches, recorded.size()); }
-  double all_wasted() const { return simulated == 0 ? 0 : wasted / simulated * count(); }
   double all_seconds() const { return timed == 0 ? 0 : seconds / timed * launches; }
 };
 
@@ -48,6 +47,9 @@ KernelRows kernel_rows(const Report& report) {
     row.timed += total.timed;
     row.seconds += total.seconds;
   }
+  std::map<uint64_t, uint64_t> simulated;  // by workload
+  for (const LaunchReport& launch : report.launches)
+    simulated[launch.launch.workload] += launch.simulation ? 1 : 0;
   for (size_t i = 0; i < report.launches.size(); ++i) {
     const LaunchReport& launch = report.launches[i];
     KernelKey key{launch.launch.kernel.name, launch.launch.layout.range};
@@ -60,12 +62,14 @@ KernelRows kernel_rows(const Report& report) {
     row.recorded.push_back(i);
     if (!launch.simulation) continue;
     ++row.simulated;
-    row.wasted += wasted_bytes(Breakdown(launch).total, report.machine);
+    const double share = static_cast<double>(launch.launch.stands_for) /
+                         static_cast<double>(simulated[launch.launch.workload]);
+    row.wasted += std::max(1.0, share) * wasted_bytes(Breakdown(launch).total, report.machine);
   }
   KernelRows ranked(rows.begin(), rows.end());
   std::ranges::sort(ranked, std::greater(), [](const auto& entry) {
     const KernelRow& row = entry.second;
-    return std::tuple(row.all_wasted(), row.simulated > 0, row.all_seconds(), entry.first);
+    return std::tuple(row.wasted, row.simulated > 0, row.all_seconds(), entry.first);
   });
   return ranked;
 }
@@ -77,7 +81,7 @@ Json overview_json(const KernelRows& rows, const Report& report, Json event_tota
     all.launches += row.count();
     all.timed += row.timed;
     all.seconds += row.all_seconds();
-    all.wasted += row.all_wasted();
+    all.wasted += row.wasted;
     all.simulated += row.simulated;
     if (kernels.size() == most_kernel_rows) continue;
     const trace::Range& range = key.second;
@@ -89,7 +93,7 @@ Json overview_json(const KernelRows& rows, const Report& report, Json event_tota
          {"timed", row.timed},
          {"seconds", row.all_seconds()},
          {"simulated", row.simulated},
-         {"wasted", row.all_wasted()},
+         {"wasted", row.wasted},
          {"first", row.recorded.empty() ? 0 : report.launches[row.recorded[0]].launch.number}});
   }
   return {{"count", all.launches},         {"timed", all.timed},
@@ -148,10 +152,6 @@ Json kernel_results(std::span<const Report> reports, size_t taken, SourcePool& s
                     Json& texts) {
   const KernelRows rows = kernel_rows(reports[0]);
   const size_t launches = reports[0].launches.size();
-  std::vector<uint64_t> times_run(launches);
-  for (const auto& [key, row] : rows) {
-    for (const size_t index : row.recorded) times_run[index] = row.count();
-  }
 
   Json results = Json::array();
   std::vector<Json> documented;
@@ -169,7 +169,7 @@ Json kernel_results(std::span<const Report> reports, size_t taken, SourcePool& s
     for (size_t i = 0; i < reports.size(); ++i) {
       forms.push_back(launch_for_page(std::move(documented[i][index]), reports[i].launches[index],
                                       reports[i].machine, sources));
-      forms.back()["times_run"] = times_run[index];
+      forms.back()["times_run"] = reports[i].launches[index].launch.stands_for;
     }
     bytes += bytes_in_page(forms);
     if (bytes + sources.bytes() > page_data_limit) break;

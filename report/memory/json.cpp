@@ -88,6 +88,9 @@ Json launch_json(const LaunchReport& launch, const Report& report) {
             {"largest_error", replayed.verdict.largest_error},
             {"device", replayed.device.name}};
   add_range(json, replayed.layout.range);
+  json["stands_for"] = replayed.stands_for;
+  json["stands_for_approximately"] =
+      replayed.stands_for > 1 && trace::Workload::unpack(replayed.workload).approximate;
   json["local_size_assumed"] = replayed.local_size_assumed;
   if (replayed.seconds) json["measured_seconds"] = *replayed.seconds;
   if (launch.replay_seconds) json["replay_seconds"] = *launch.replay_seconds;
@@ -151,6 +154,13 @@ Json document(const Report& report) {
                {"seconds", total.seconds}};
     add_range(entry, total.range);
     json["launch_totals"].push_back(std::move(entry));
+  }
+  json["unrepresented"] = Json::array();
+  for (const trace::Unrepresented& left : report.unrepresented) {
+    constexpr std::array reasons{"not chosen", "not recorded", "slower", "faster"};
+    json["unrepresented"].push_back({{"kernel", left.kernel},
+                                     {"launches", left.launches},
+                                     {"reason", reasons.at(static_cast<size_t>(left.reason))}});
   }
   json["event_totals"] = Json::object();
   for (const trace::EventTotal& total : report.event_totals) {

@@ -23,6 +23,12 @@ std::vector<std::string> replay_notes_on(const LaunchReport& launch) {
 std::vector<std::string> notes_on(const LaunchReport& launch, const Report& report) {
   std::vector<std::string> notes = replay_notes_on(launch);
   if (!launch.simulation || report.counts_only) return notes;
+  if (launch.launch.stands_for > 1 && trace::Workload::unpack(launch.launch.workload).approximate) {
+    notes.push_back(fmt::format(
+        "It stands for {} launches only roughly, since their arguments or data may differ from its "
+        "own. `record --all` records each one.",
+        base::with_commas(launch.launch.stands_for)));
+  }
   const sched::Simulation& simulation = *launch.simulation;
   if (simulation.simulated_groups < simulation.groups) {
     notes.push_back(fmt::format(
@@ -58,9 +64,8 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
     notes.emplace_back(
         "Private accesses with a run-time index are counted, but not sent to the caches.");
   if (uses(Space::image)) {
-    notes.push_back(
-        fmt::format("An image access is modelled as the nearest pixel of an array of rows, {} L1.",
-                    report.machine.images_use_l1 ? "through" : "past"));
+    notes.push_back(fmt::format("An image is modelled as an array of rows, reached {} L1.",
+                                report.machine.images_use_l1 ? "through" : "past"));
   }
   return notes;
 }

@@ -12,6 +12,7 @@
 #include "report/style.h"
 #include "sched/warp/simulate.h"
 #include "trace/kernel/replayed.h"
+#include "trace/recording/coverage.h"
 
 namespace perfcast::report {
 
@@ -36,7 +37,8 @@ struct Report {
   std::vector<trace::EventTotal> event_totals;
   std::vector<trace::Event> events;  // the first ones only, if there are `unlogged_events`
   uint64_t unlogged_events = 0;
-  std::vector<std::string> problems;  // how the input is damaged
+  std::vector<trace::Unrepresented> unrepresented;
+  std::vector<std::string> problems;  // how the input is damaged, or the result partial
   std::vector<std::string> notes;
   bool has_kernels = true;                 // else the input is host code alone, and there is no GPU
   std::shared_ptr<const HostReport> host;  // none if the input has no host code

@@ -32,7 +32,9 @@ std::vector<Bound> time_bounds(const Simulation& simulation, const trace::Kernel
     add(level.name, (cached.levels[i].reads() + cached.levels[i].writes()) * level.sector,
         level.bytes_per_cycle);
   }
-  add("DRAM", cached.dram.read_bytes + cached.dram.write_bytes, machine.dram_bytes_per_cycle());
+  const uint64_t written = cached.dram.write_bytes;
+  add("DRAM", cached.dram.read_bytes + written - std::min(written, simulation.late_write_bytes),
+      machine.dram_bytes_per_cycle());
   std::ranges::sort(bounds, std::greater(),
                     [](const Bound& bound) { return std::tie(bound.seconds, bound.resource); });
   return bounds;

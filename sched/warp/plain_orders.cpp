@@ -30,6 +30,7 @@ void run_lanes(Run& run) {
   run.start_source(1);
   const cachesim::Geometry geometry(run.machine);
   base::Random random(run.options.seed);
+  std::vector<uint64_t> addresses;
   std::vector<cachesim::Segment> segments;
   for (uint64_t index = 0; index < run.groups; ++index) {
     run.progress(0.5 + static_cast<double>(index) / run.groups / 2);
@@ -43,8 +44,9 @@ void run_lanes(Run& run) {
       }
       const Target target = target_of(record, run.kernel, run.layout);
       if (!target.in_bounds) return;
-      const uint64_t address = run.layout.regions[target.region].address + target.offset;
-      cachesim::coalesce({&address, 1}, target.size, geometry, segments);
+      addresses.clear();
+      add_addresses(target, run.layout.regions[target.region], addresses);
+      cachesim::coalesce(addresses, target.size, geometry, segments);
       const uint32_t port = run.kernel.sites[trace::site_of(record)].port(target.region);
       for (const cachesim::Segment& segment : segments) send_through(run, index, {segment, port});
     };

@@ -1,6 +1,7 @@
 #include "sched/warp/requests.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -57,9 +58,30 @@ Target target_of(Record record, const trace::Kernel& kernel, const trace::Launch
     region = trace::pointer_of(record) >> trace::region_shift;
   if (region >= layout.regions.size()) region = 0;
   const trace::Placement& placement = layout.regions[region];
-  const int64_t offset = offset_in(placement, record);
+  int64_t offset = offset_in(placement, record);
+  const uint32_t taps = placement.row_bytes != 0 && offset > 0 ? offset >> trace::tap_shift : 0;
+  offset -= int64_t{taps} << trace::tap_shift;
   const uint32_t size = size_at(site, placement);
-  return {static_cast<uint32_t>(region), offset, size, fits(offset, size, placement)};
+  return {static_cast<uint32_t>(region), offset, size, fits(offset, size, placement), taps};
+}
+
+void add_addresses(const Target& target, const trace::Placement& placement,
+                   std::vector<uint64_t>& addresses) {
+  const size_t first = addresses.size();
+  addresses.push_back(placement.address + target.offset);
+  if (target.taps == 0) return;
+  const std::array<uint64_t, 4> steps{placement.pixel_bytes, placement.row_bytes,
+                                      placement.slice_bytes, placement.size};
+  for (size_t axis = 0; axis < 3; ++axis) {
+    const auto tap = static_cast<trace::Tap>(target.taps >> 2 * axis & 3);
+    if (tap == trace::Tap::none) continue;
+    const uint64_t step = steps[axis] - (tap == trace::Tap::wrapped ? steps[axis + 1] : 0);
+    for (size_t i = first, end = addresses.size(); i < end; ++i) {
+      const uint64_t address = addresses[i] + step;
+      if (fits(static_cast<int64_t>(address - placement.address), target.size, placement))
+        addresses.push_back(address);
+    }
+  }
 }
 
 RequestBuilder::RequestBuilder(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
@@ -177,9 +199,11 @@ void RequestBuilder::take_slowly(const Row& row) {
         continue;
       }
       ++counts_[site.port(target.region)].accesses;
-      if (target.in_bounds) {
+      if (target.in_bounds && target.taps != 0) {
+        add_addresses(target, layout_.regions[target.region], addresses_);
+      } else if (target.in_bounds) {
         addresses_[lane] = layout_.regions[target.region].address + target.offset;
-      } else {
+      } else if (space != Space::image || target.offset != trace::border_offset) {
         note_fault(site.port(target.region), lane, target.offset);
       }
     }

@@ -30,9 +30,13 @@ struct Target {
   int64_t offset;
   uint32_t size;
   bool in_bounds;
+  uint32_t taps = 0;  // of a filtered image read
 };
 Target target_of(trace::Record record, const trace::Kernel& kernel,
                  const trace::LaunchLayout& layout);
+// Appends the simulated address of a target in bounds, or those of the pixels that it filters.
+void add_addresses(const Target& target, const trace::Placement& placement,
+                   std::vector<uint64_t>& addresses);
 
 class RequestBuilder final : public RowSink {
  public:

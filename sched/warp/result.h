@@ -112,6 +112,7 @@ struct Simulation {
   Occupancy occupancy;
   uint64_t groups = 0;            // in the launch
   uint64_t simulated_groups = 0;  // if fewer, the counts are scaled up from them
+  uint64_t late_write_bytes = 0;  // of the ports' writes to DRAM, those that may come after its end
   std::vector<Fault> faults;
   std::vector<Race> races;
   std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for

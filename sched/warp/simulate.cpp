@@ -57,16 +57,19 @@ void scale_up(Simulation& simulation) {
             level.write_backs, level.cold, level.capacity, level.conflict, level.in_flight);
     }
   }
+  scale(simulation.late_write_bytes);
   for (cachesim::ReuseHistogram& histogram : simulation.reuse) {
     scale(histogram.beyond);
     for (uint64_t& reads : histogram.reads) scale(reads);
   }
 }
 
-Simulation gather(Run& run) {
+Simulation gather(Run& run, uint64_t late_write_bytes) {
   const size_t levels = run.machine.levels.size();
-  Simulation simulation{
-      .occupancy = run.occupancy, .groups = run.layout.groups(), .simulated_groups = run.groups};
+  Simulation simulation{.occupancy = run.occupancy,
+                        .groups = run.layout.groups(),
+                        .simulated_groups = run.groups,
+                        .late_write_bytes = late_write_bytes};
   simulation.ports.resize(run.kernel.ports.size(),
                           {.levels = std::vector<cachesim::LevelCounts>(levels)});
   Races races;
@@ -166,7 +169,7 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
     cache.flush(run.tallies[0].first_level);
     run.shared.access(cache.transfers());
   }
-  return gather(run);
+  return gather(run, run.shared.write_back(layout.footprint));
 }
 
 }  // namespace perfcast::sched

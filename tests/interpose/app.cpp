@@ -356,6 +356,30 @@ void file_limit() {
   device.print(data);
 }
 
+// One launch, then three through a command buffer. Each result is read once.
+void command_buffer() {
+  const Device device;
+  constexpr size_t count = 64 * items;
+  cl_mem data = device.buffer(0, count);
+  device.run_add(data, data, 1);
+  cl_platform_id platform = info<cl_platform_id>(clGetDeviceInfo, device.id, CL_DEVICE_PLATFORM);
+#define FIND(name) \
+  reinterpret_cast<name##_fn>(clGetExtensionFunctionAddressForPlatform(platform, #name))
+  cl_command_buffer_khr commands = make(FIND(clCreateCommandBufferKHR), 1, &device.queue, nullptr);
+  ok(FIND(clCommandNDRangeKernelKHR)(commands, nullptr, nullptr, device.add, 1, nullptr, &items,
+                                     &items, 0, nullptr, nullptr, nullptr));
+  ok(FIND(clFinalizeCommandBufferKHR)(commands));
+  std::vector<int> host(count);
+  for (int i = 0; i < 3; ++i) {
+    ok(FIND(clEnqueueCommandBufferKHR)(0, nullptr, commands, 0, nullptr, nullptr));
+    ok(clFinish(device.queue));
+    ok(clEnqueueReadBuffer(device.queue, data, CL_FALSE, 0, count * sizeof(int), host.data(), 0,
+                           nullptr, nullptr));
+    ok(clFinish(device.queue));
+  }
+#undef FIND
+}
+
 void as_gpu() {
   Device device(0, CL_DEVICE_TYPE_GPU);
   using Text = std::array<char, 4096>;
@@ -416,6 +440,7 @@ int main(int argc, char** argv) {
                                                     {"cached", cached},
                                                     {"ending", ending},
                                                     {"file-limit", file_limit},
+                                                    {"command-buffer", command_buffer},
                                                     {"as-gpu", as_gpu}};
   if (argc < 2 || !scenarios.contains(argv[1])) return 2;
   scenarios.find(argv[1])->second();

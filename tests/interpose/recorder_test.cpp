@@ -33,6 +33,8 @@ class Recorder : public Test {
                         {"PERFCAST_CACHE", folder.path() / "cache"}});
     base::Output result = base::run_and_capture({arguments, environment});
     if (is_recording(output)) recording = open_recording(output);
+    // A busy machine can slow launches down enough for these.
+    std::erase_if(recording.launches, [](const Launch& launch) { return launch.probe; });
     return result;
   }
 

@@ -39,7 +39,7 @@ inline constexpr uint32_t region_words = 4;
 enum Scope : uint8_t { per_launch, per_group, per_lane };
 
 // After the regions, each parameter has a slot: a value's bytes, a pointer, a sampler's bits, or
-// an image's three extents and pixel size.
+// an image's three extents, its pixel size, and 1 if its offsets have room for Taps.
 inline constexpr uint32_t slot_words = 16;
 constexpr uint32_t slot(uint64_t region_count, uint64_t parameter) {
   return regions + region_count * region_words + parameter * slot_words;

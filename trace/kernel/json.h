@@ -21,13 +21,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Port, site, region)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Parameter, kind, name, size, region)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, entry, unsupported, parameters,
                                                 regions, sites, ports, required_local_size,
-                                                frame_bytes, overshoot, global_atomics, file, line)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Placement, pointer, size, address, pixel_bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchLayout, range, regions, local_bytes, history)
+                                                frame_bytes, overshoot, global_atomics, file, line,
+                                                depends_on_local_size, depends_on_global_size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Placement, pointer, size, address, pixel_bytes,
+                                                row_bytes, slice_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchLayout, range, regions, local_bytes, history,
+                                                footprint)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Verdict, status, reason, largest_error)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Arithmetic, single_ops, double_ops)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ReplayedLaunch, number, device, seconds,
                                                 local_size_assumed, groups_interact, kernel, layout,
-                                                sources, verdict, arithmetic)
+                                                sources, verdict, arithmetic, workload, stands_for,
+                                                launches_in_file, problems)
 
 }  // namespace perfcast::trace

@@ -89,6 +89,9 @@ struct Kernel {
   uint64_t frame_bytes = 0;                   // one work-item's state
   uint32_t overshoot = 0;  // how many records a work-item may write beyond its room
   bool global_atomics = false;
+  // Whether its results may change with the local size, and with a global size that is rounded up.
+  bool depends_on_local_size = true;
+  bool depends_on_global_size = true;
 };
 
 }  // namespace perfcast::trace

@@ -30,6 +30,12 @@ struct ReplayedLaunch {
   std::map<std::string, std::string> sources;  // by Site::file
   Verdict verdict;
   Arithmetic arithmetic;
+  uint64_t workload = 0;    // packed
+  uint64_t stands_for = 1;  // the app's launches of that workload, this one included
+
+  // For a trace file: how many launches it has, and in the first, what its recording lacked.
+  uint64_t launches_in_file = 0;
+  std::vector<std::string> problems;
 };
 
 }  // namespace perfcast::trace

@@ -29,12 +29,21 @@ constexpr Record make_record(uint32_t site, uint64_t pointer) {
 constexpr uint32_t site_of(Record record) { return record & max_sites; }
 constexpr uint64_t pointer_of(Record record) { return record >> site_bits; }
 
+// An image's offsets say more. A read that gives the border colour touches no memory, and has this.
+inline constexpr int64_t border_offset = -(int64_t{1} << 36);
+// A filtered read names its first pixel, and above that has a Tap for each axis, in two bits.
+inline constexpr int tap_shift = 31;
+enum class Tap : uint8_t { none, next, wrapped };
+
 // A region in one launch.
 struct Placement {
   uint64_t pointer = 0;  // arguments that are the same buffer have the same
   uint64_t size = 0;
   uint64_t address = 0;  // simulated; for local memory, the offset in the group's
   uint32_t pixel_bytes = 0;
+  // Of an image small enough to leave room for Taps; otherwise zero.
+  uint32_t row_bytes = 0;
+  uint32_t slice_bytes = 0;
 };
 
 // Limits of a launch.
@@ -51,6 +60,7 @@ struct LaunchLayout {
   std::vector<Placement> regions;
   uint64_t local_bytes = 0;  // per group
   std::vector<Touch> history;
+  uint64_t footprint = UINT64_MAX;  // as footprints_of gives it
 
   // Groups and lanes are numbered with x fastest.
   Index3 group_counts() const;

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "trace/kernel/trace_header.h"
 
 namespace perfcast::trace {
@@ -26,16 +27,23 @@ std::string_view bytes_of(std::span<const T> values) {
   return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
 }
 
+// One launch's file, which is only ever a temporary one.
 class Output {
  public:
-  explicit Output(const base::Path& path)
+  explicit Output(const base::Path& path) try
       : path_(path), file_(base::open_file(path, O_WRONLY | O_CREAT | O_TRUNC)) {
     write(first_line);
+  } catch (const base::Error& error) {
+    throw WriteError(error.what());
   }
 
   uint64_t size() const { return size_; }
   void write(std::string_view bytes) {
-    base::write_all(file_, bytes, path_);
+    try {
+      base::write_all(file_, bytes, path_);
+    } catch (const base::Error& error) {
+      throw WriteError(error.what());
+    }
     size_ += bytes.size();
   }
   void write(uint64_t number) { write(bytes_of<uint64_t>({&number, 1})); }
@@ -279,6 +287,19 @@ TraceFile open_trace(const base::Path& path) {
       if (!framed) break;
     }
   }
+  if (file.launches.empty()) {
+    if (file.problems.empty())
+      file.problems.push_back(fmt::format("{} holds no launch, or is cut short", path.string()));
+    return file;
+  }
+  const ReplayedLaunch& first = file.launches[0].launch;
+  if (file.problems.empty() && file.launches.size() < first.launches_in_file) {
+    file.problems.push_back(fmt::format("{} is cut short: it has {} of its {} launches",
+                                        path.string(), file.launches.size(),
+                                        first.launches_in_file));
+  }
+  for (const std::string& problem : first.problems)
+    file.problems.push_back(base::printable(problem));
   return file;
 }
 

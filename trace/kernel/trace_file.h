@@ -6,18 +6,26 @@
 #include <memory>
 #include <span>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "trace/kernel/replayed.h"
 
 namespace perfcast::trace {
 
-// Writes a file of one launch. `finish` is called once all groups have run, and gives the header.
+// The disk is at fault, and not the launch.
+class WriteError : public base::Error {
+ public:
+  using base::Error::Error;
+};
+
+// Writes a temporary file of one launch. `finish` is called once all groups have run, and gives the
+// header.
 void write_trace(const base::Path& path, AccessSource& source, const LaunchLayout& layout,
                  const std::function<ReplayedLaunch()>& finish,
                  const std::function<void(double)>& progress);
 // The same for a launch that could not be run.
 void write_trace(const base::Path& path, const ReplayedLaunch& skipped);
-// Makes one file of several.
+// Makes one file of several. It appears whole or not at all.
 void join_traces(std::span<const base::Path> parts, const base::Path& path);
 
 struct StoredLaunch {
@@ -28,7 +36,7 @@ struct StoredLaunch {
 
 struct TraceFile {
   std::vector<StoredLaunch> launches;
-  std::vector<std::string> problems;  // launches that were damaged or cut short
+  std::vector<std::string> problems;  // what is damaged or cut short, here or in its recording
 };
 
 // Whether it starts as one does, of any version.

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -22,6 +23,7 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t format_version = 1;
 constexpr std::string_view format_prefix = "perfcast recording ";
+constexpr std::string_view process_prefix = "process ";
 constexpr const char* format_name = "format";
 constexpr const char* processes_folder = "processes";
 
@@ -62,7 +64,9 @@ std::vector<uint32_t> list_numbers(const base::Path& recording, const base::Path
       if (number && name == name_of(*number)) numbers.insert(*number);
     }
   }
-  base::require(!error, "cannot read {}: {}", folder.string(), error.message());
+  // Git and some archivers drop empty folders.
+  base::require(!error || error == std::errc::no_such_file_or_directory, "cannot read {}: {}",
+                folder.string(), error.message());
   return {numbers.begin(), numbers.end()};
 }
 
@@ -129,18 +133,42 @@ void create_recording(const base::Path& directory) {
 }
 
 std::vector<uint32_t> list_processes(const base::Path& recording) {
-  // An MPI profile leaves that folder empty, and git and some archivers drop empty folders.
-  std::error_code absent;
-  if (!fs::exists(recording / processes_folder, absent) &&
-      fs::exists(recording / mpi_folder, absent))
-    return {};
   return list_numbers(recording, processes_folder, {log_name, totals_name});
+}
+
+void note_process(const base::Path& recording, uint32_t process) {
+  const base::Path marker = recording / format_name;
+  base::write_all(base::open_file(marker, O_WRONLY | O_APPEND | O_NOFOLLOW),
+                  fmt::format("{}{}\n", process_prefix, process), marker);
+}
+
+uint64_t noted_processes(const base::Path& recording) {
+  StoredFile file(recording, format_name);
+  std::vector<char> buffer(std::min<uint64_t>(file.size(), 64 << 20));
+  uint64_t count = 0;
+  for (const std::string& line : base::split(file.read(buffer), '\n')) {
+    std::string_view text = std::string_view(line).substr(0, line.find('\r'));
+    if (!text.starts_with(process_prefix)) continue;
+    const std::optional<uint64_t> number = base::parse_count(text.substr(process_prefix.size()));
+    if (number && *number <= UINT32_MAX) count = std::max(count, *number + 1);
+  }
+  return count;
+}
+
+std::vector<std::string> list_blobs(const base::Path& recording) {
+  std::vector<std::string> hashes;
+  std::error_code error;
+  for (fs::directory_iterator entry(recording / blobs_folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const base::Path& path = entry->path();
+    if (path.extension() == ".zst" && path.stem().string().size() == 32)
+      hashes.push_back(path.stem());
+  }
+  return hashes;
 }
 
 std::vector<base::Path> list_host_traces(const base::Path& recording) {
   std::vector<base::Path> names;
-  std::error_code absent;
-  if (!fs::exists(recording / host_format::folder, absent)) return names;
   for (const uint32_t number : list_numbers(recording, host_format::folder, {host_trace_name})) {
     names.push_back(host_trace_name(number));
   }

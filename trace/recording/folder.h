@@ -21,6 +21,15 @@ void check_format(const base::Path& recording);
 // The numbers of the processes that have a log or totals, ascending.
 std::vector<uint32_t> list_processes(const base::Path& recording);
 
+// Notes in the file `format` that the process exists, so that a copy without it is known as
+// partial.
+void note_process(const base::Path& recording, uint32_t process);
+// One more than the highest number noted. Zero if there is none, as in the earliest recordings.
+uint64_t noted_processes(const base::Path& recording);
+
+// The hashes of the stored contents.
+std::vector<std::string> list_blobs(const base::Path& recording);
+
 // The names of the host traces, by their numbers.
 std::vector<base::Path> list_host_traces(const base::Path& recording);
 

@@ -56,6 +56,7 @@ void for_each_field(T& it, Visit field) {
   } else if constexpr (std::same_as<Plain, Memory>) {
     field("address", it.address), field("size", it.size);
     field("before", it.before), field("image", it.image);
+    field("svm_address", it.svm_address);
   } else if constexpr (std::same_as<Plain, Argument>) {
     field("kind", it.kind), field("bytes", it.bytes), field("memory", it.memory);
     field("offset", it.offset), field("size", it.size), field("interior", it.interior);
@@ -69,14 +70,19 @@ void for_each_field(T& it, Visit field) {
     field("range", it.launch.range), field("arguments", it.launch.arguments);
     field("memories", it.launch.memories), field("history", it.launch.history);
     field("start", it.launch.start), field("not_replayable", it.launch.not_replayable);
+    field("workload", it.launch.workload), field("probe", it.launch.probe);
   } else if constexpr (std::same_as<Plain, OutcomeLine>) {
     field("launch", it.launch), field("after", it.after);
     field("seconds", it.seconds), field("not_checkable", it.not_checkable);
+    field("workload", it.workload);
   } else {
     static_assert(std::same_as<Plain, Event>);
     field("kind", it.kind), field("start", it.start), field("seconds", it.seconds);
     field("address", it.address), field("size", it.size), field("source", it.source);
     field("kernel", it.kernel), field("content", it.content);
+    field("number", it.number), field("span", it.span), field("context", it.context);
+    field("shared", it.shared), field("unordered", it.unordered);
+    field("workload", it.workload), field("arguments", it.arguments);
   }
 }
 
@@ -182,7 +188,13 @@ bool needs_no_escape(std::string_view text) {
   return std::ranges::all_of(text, [](char c) { return c >= '0' && c <= 'z' && c != '\\'; });
 }
 
-// An event has only scalars, and is printed directly. Building a JSON object for each took a
+template <class Number>
+void append_number(std::string& out, Number number) {
+  std::array<char, 32> digits;
+  out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+}
+
+// An event holds no objects, and is printed directly. Building a JSON object for each took a
 // noticeable share of the time of an app with small kernels.
 void append_fields(std::string& out, const Event& event) {
   for_each_field(event, [&]<class T>(std::string_view key, const T& value) {
@@ -192,10 +204,13 @@ void append_fields(std::string& out, const Event& event) {
       out.append("\"").append(names_of(value).at(static_cast<size_t>(value))).append("\"");
     } else if constexpr (std::same_as<T, std::string>) {
       out += needs_no_escape(value) ? '"' + value + '"' : base::to_text(Json(value));
+    } else if constexpr (std::same_as<T, bool>) {
+      out += "true";
+    } else if constexpr (Sequence<T>) {
+      for (size_t i = 0; i < value.size(); ++i) append_number(out += i == 0 ? '[' : ',', value[i]);
+      out += ']';
     } else {
-      std::array<char, 32> digits;
-      const auto number = *std::optional(value);
-      out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+      append_number(out, *std::optional(value));
     }
   });
 }

@@ -1,9 +1,12 @@
 #include "trace/recording/recording.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "trace/recording/blobs.h"
 #include "trace/recording/folder.h"
@@ -31,12 +34,21 @@ void normalise_paths(Unit& unit) {
 
 uint64_t saturating_sum(uint64_t a, uint64_t b) { return a + std::min(b, UINT64_MAX - a); }
 
+// The earliest recordings told launches apart by kernel and range alone.
+uint64_t workload_or_default(uint64_t workload, const std::string& kernel, const Range& range) {
+  if (workload != 0) return workload;
+  const std::string hash =
+      base::hash_of(fmt::format("{} {} {} {}", kernel, fmt::join(range.global, "x"),
+                                fmt::join(range.local, "x"), fmt::join(range.offset, "x")));
+  return Workload{std::stoull(hash.substr(0, 14), nullptr, 16), 0, true, true}.packed();
+}
+
 class Reader {
  public:
   explicit Reader(const base::Path& directory) : recording_{.directory = directory} {}
 
   Recording read() && {
-    for (const uint32_t process : list_processes(recording_.directory)) read_process(process);
+    read_processes();
     put_on_one_clock(recording_.launches);
     put_on_one_clock(recording_.events);
     for (const EventTotal& total : event_totals_) {
@@ -57,6 +69,33 @@ class Reader {
     }
   }
 
+  void read_processes() {
+    const base::Path& directory = recording_.directory;
+    const uint64_t noted = noted_processes(directory);
+    uint64_t expected = 0;
+    const auto note_gap = [&](uint64_t next) {
+      if (next <= expected) return;
+      note(fmt::format(
+          "{} lacks the files of process {}{}, whose launches are missing; copy it again",
+          directory.string(), expected,
+          next - 1 > expected ? fmt::format(" to process {}", next - 1) : ""));
+    };
+    for (const uint32_t process : list_processes(directory)) {
+      note_gap(process);
+      expected = process + uint64_t{1};
+      read_process(process);
+    }
+    note_gap(noted);
+    // Without a list of the processes, only their contents tell of the last ones.
+    if (noted > 0 || !recording_.problems.empty()) return;
+    if (!std::ranges::all_of(list_blobs(directory),
+                             [&](const BlobId& id) { return blob_sizes_.contains(id); })) {
+      note(fmt::format(
+          "{} holds buffers or sources of a process whose log is missing; copy it again",
+          directory.string()));
+    }
+  }
+
   void read_process(uint32_t process) {
     process_ = process;
     programs_by_id_.clear();
@@ -72,6 +111,11 @@ class Reader {
           "recording stopped before process {} ended, for the reason that it printed then; its "
           "launches and totals are incomplete",
           process));
+    } else if (totals.header.pending != 0) {
+      note(fmt::format(
+          "process {} ended before {} of its launches could be recorded; let the app wait for its "
+          "kernels with clFinish before it exits or calls exec",
+          process, totals.header.pending));
     }
     const uint64_t counted = add_totals(totals);
     const size_t events_before = recording_.events.size();
@@ -87,8 +131,13 @@ class Reader {
   // Returns how many events the process counted.
   uint64_t add_totals(const Totals& totals) {
     uint64_t events = 0;
-    for (const LaunchTotal& part : totals.launches) {
+    for (size_t i = 0; i < totals.launches.size(); ++i) {
+      const LaunchTotal& part = totals.launches[i];
       if (part.launches == 0) continue;
+      const uint64_t workload = workload_or_default(totals.workloads[i], part.kernel, part.range);
+      const auto [index, first] = workloads_.try_emplace(workload, recording_.workloads.size());
+      if (first) recording_.workloads.push_back({part.kernel, workload});
+      recording_.workloads[index->second].launches += part.launches;
       std::vector<LaunchTotal>& all = recording_.launch_totals;
       const auto [place, fresh] = launch_totals_.try_emplace({part.kernel, part.range}, all.size());
       if (fresh) all.push_back({.kernel = part.kernel, .range = part.range});
@@ -116,10 +165,12 @@ class Reader {
     std::vector<char> buffer(64 << 10);
     std::string line;
     uint64_t number = 0;
+    uint64_t bytes = 0;  // as written, before a copy changed the line ends
     for (std::string_view block; !(block = file.read(buffer)).empty();) {
       for (size_t end = 0; (end = block.find('\n')) != std::string_view::npos;) {
         line += block.substr(0, end);
         block.remove_prefix(end + 1);
+        bytes += line.size() + (line.ends_with('\r') ? 0 : 1);
         read_line(line, file.path(), ++number);
         line.clear();
       }
@@ -127,8 +178,8 @@ class Reader {
       base::require(line.size() <= longest_line, "{}:{} is too long for a line of a log",
                     file.path().string(), number + 1);
     }
-    base::require(line.empty() && file.size() >= written_bytes, "{} is cut short after line {}",
-                  file.path().string(), number);
+    base::require(line.empty() && number > 0 && bytes >= written_bytes,
+                  "{} is cut short after line {}", file.path().string(), number);
   }
 
   void read_line(std::string_view text, const base::Path& path, uint64_t number) {
@@ -193,6 +244,7 @@ class Reader {
     base::require(!open_launches_.contains(line.id), "the launch's id is taken");
     launch.program = program->second;
     launch.process = process_;
+    launch.workload = workload_or_default(launch.workload, launch.kernel, launch.range);
     launch.not_checkable = "the app ended before this launch did, so its outputs were not recorded";
     for (const Memory& memory : launch.memories) {
       if (launch.not_replayable.empty())
@@ -211,6 +263,7 @@ class Reader {
     base::require(!open.empty(), "it is the outcome of a launch that is missing");
     Launch& launch = recording_.launches[open.mapped()];
     launch.seconds = line.seconds;
+    if (line.workload != 0) launch.workload = line.workload;
     launch.not_checkable = std::move(line.not_checkable);
     if (!launch.not_replayable.empty() || !launch.not_checkable.empty()) return;
     if (line.after.size() != launch.memories.size()) {
@@ -225,8 +278,11 @@ class Reader {
   }
 
   void add(Event event) {
-    base::require(is_sound_span(event.address, event.size) && event.source <= largest_extent,
-                  "the event's address or size is impossible");
+    base::require(
+        is_sound_span(event.address, event.size) && event.source <= largest_extent &&
+            is_sound_span(event.address, event.span) && event.arguments.size() % 2 == 0 &&
+            std::ranges::all_of(event.arguments, [](uint64_t n) { return n <= largest_extent; }),
+        "the event's address or size is impossible");
     event.process = process_;
     recording_.events.push_back(std::move(event));
   }
@@ -253,6 +309,7 @@ class Reader {
   std::map<BlobId, uint64_t> blob_sizes_;
   std::map<std::string, uint32_t> programs_by_text_;
   std::map<std::pair<std::string, Range>, size_t> launch_totals_;
+  std::map<uint64_t, size_t> workloads_;
   std::array<EventTotal, TotalsHeader().events.size()> event_totals_;
 
   // Of the process being read.

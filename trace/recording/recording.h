@@ -65,6 +65,8 @@ struct Memory {
   BlobId before;
   BlobId after;  // empty if the launch was never seen to complete
   std::optional<Image> image;
+  uint64_t svm_address =
+      0;  // where shared virtual memory lay in the app, whose data may point there
 };
 
 struct Argument {
@@ -95,6 +97,24 @@ struct Touch {
   uint64_t size = 0;
 };
 
+// Names the launches that do the same work, so that one of them can stand for the others.
+struct Workload {
+  // A hash of the program, the kernel, the range and the arguments, in 56 bits.
+  uint64_t family = 0;
+  // 0 for the launches that took about as long as the family's first. For others, the number of
+  // bits of their microseconds.
+  uint8_t level = 0;
+  bool approximate = false;  // the family's ranges and arguments are only of similar size
+  bool optional = false;     // the user chose which launches to record, or they are no kernels
+
+  uint64_t packed() const {
+    return family << 8 | (level & 63U) << 2 | (approximate ? 2U : 0U) | (optional ? 1U : 0U);
+  }
+  static Workload unpack(uint64_t bits) {
+    return {bits >> 8, static_cast<uint8_t>(bits >> 2 & 63), (bits & 2) != 0, (bits & 1) != 0};
+  }
+};
+
 // A launch recorded in full.
 struct Launch {
   uint32_t process = 0;
@@ -108,6 +128,14 @@ struct Launch {
   std::optional<double> seconds;  // measured on the app's device
   std::string not_replayable;     // why, if its inputs could not be recorded or are damaged
   std::string not_checkable;      // why, if there are no outputs to compare with
+  uint64_t workload = 0;          // packed
+  bool probe = false;  // recorded only because those before it took an unusually long or short time
+};
+
+struct WorkloadTotal {
+  std::string kernel;
+  uint64_t workload = 0;  // packed
+  uint64_t launches = 0;
 };
 
 // Every launch of one kernel over one range, whether recorded in full or only counted.
@@ -130,7 +158,18 @@ struct Event {
   uint64_t size = 0;
   uint64_t source = 0;  // a copy's source address
   std::string kernel;   // launch
-  BlobId content;       // write: a hash of the bytes if known (they are not stored)
+  BlobId content;       // write, read: a hash of the bytes if known (they are not stored)
+  // From 1 in each process, so that a gap shows a lost entry. 0 if the recorder was too old to
+  // give this and the fields below.
+  uint64_t number = 0;
+  uint64_t span = 0;       // of a rectangle with gaps: from `address` to the end of its last row
+  uint64_t context = 0;    // create: equal for objects of one context
+  bool shared = false;     // create: the host can change it without a command
+  bool unordered = false;  // a user event may make it run after commands that were enqueued later
+  uint64_t workload = 0;   // launch: packed
+  // launch: the address and the size of each argument's memory, or two zeros. Empty if the kernel
+  // may use other memory too.
+  std::vector<uint64_t> arguments;
 };
 
 struct EventTotal {
@@ -146,6 +185,7 @@ struct Recording {
   std::vector<Program> programs;
   std::vector<Launch> launches;  // in enqueue order, over all processes
   std::vector<LaunchTotal> launch_totals;
+  std::vector<WorkloadTotal> workloads;  // the same launches, by the work that they do
   std::vector<Event> events;             // in order of `start`
   std::vector<EventTotal> event_totals;  // one for each kind that occurred, launches aside
   uint64_t unlogged_events = 0;          // beyond the cap

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <bit>
@@ -40,10 +41,16 @@ bool plausible(const Counters& counters) {
 }  // namespace
 
 TotalsWriter::TotalsWriter(const base::Path& recording) {
+  // Strides over the numbers that are taken, of which a large job has thousands.
+  for (uint32_t stride = 1 << 20; stride > 0; stride /= 4) {
+    while (::access((recording / totals_name(process_ + stride - 1)).c_str(), F_OK) == 0)
+      process_ += stride;
+  }
   for (;; ++process_) {
     path_ = recording / totals_name(process_);
     const base::Descriptor file(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
     if (file.get() >= 0) {
+      note_process(recording, process_);
       grow(file);
       break;
     }
@@ -69,10 +76,11 @@ void TotalsWriter::grow(const base::Descriptor& file) {
   used_ = 0;
 }
 
-Counters& TotalsWriter::add(std::string_view kernel, const Range& range) {
+Counters& TotalsWriter::add(std::string_view kernel, const Range& range, uint64_t workload) {
   kernel = kernel.substr(0, longest_name);
-  const Entry entry{range.dimensions, static_cast<uint32_t>(kernel.size()), range.global,
-                    range.local, range.offset};
+  const Entry entry{range.dimensions, static_cast<uint32_t>(kernel.size()),
+                    range.global,     range.local,
+                    range.offset,     {.bytes = workload}};
   if (used_ + entry.stride() > chunk_bytes) grow(base::open_file(path_, O_RDWR | O_NOFOLLOW));
   char* place = chunks_.back() + used_;
   auto* stored = new (place) Entry(entry);
@@ -113,6 +121,7 @@ Totals read_totals(const base::Path& recording, uint32_t process) {
                                .launches = entry.counters.count,
                                .timed = entry.counters.timed,
                                .seconds = entry.counters.nanoseconds * 1e-9});
+    totals.workloads.push_back(entry.counters.bytes);
     rest.remove_prefix(entry.stride());
   }
   return totals;

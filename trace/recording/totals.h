@@ -14,7 +14,7 @@ namespace perfcast::trace {
 
 struct Counters {
   uint64_t count = 0;
-  uint64_t bytes = 0;
+  uint64_t bytes = 0;  // for launches, their packed Workload
   uint64_t timed = 0;
   uint64_t nanoseconds = 0;
 };
@@ -22,16 +22,17 @@ struct Counters {
 // The start of the file.
 struct TotalsHeader {
   std::array<char, 8> magic{};
-  uint64_t entries = 0;    // kernels and ranges
+  uint64_t entries = 0;    // kernels, ranges and workloads
   uint64_t log_bytes = 0;  // the log is at least this long
-  uint64_t stopped = 0;    // 1 if the recorder gave up while the app ran on
+  uint32_t stopped = 0;    // 1 if the recorder gave up while the app ran on
+  uint32_t pending = 0;    // launches to be recorded in full that are not in the log yet
   std::array<Counters, static_cast<size_t>(Event::Kind::launch)> events{};  // by Event::Kind
 };
 
 // Not thread-safe, though different threads may write different fields. Throws base::Error.
 class TotalsWriter {
  public:
-  // Claims the lowest process number that is free in the recording.
+  // Claims the next process number in the recording.
   explicit TotalsWriter(const base::Path& recording);
   TotalsWriter(const TotalsWriter&) = delete;
   TotalsWriter& operator=(const TotalsWriter&) = delete;
@@ -40,7 +41,7 @@ class TotalsWriter {
   uint32_t process() const { return process_; }
   TotalsHeader& header() const { return *header_; }
   // A new entry. The reference lasts as long as the writer.
-  Counters& add(std::string_view kernel, const Range& range);
+  Counters& add(std::string_view kernel, const Range& range, uint64_t workload = 0);
 
  private:
   void grow(const base::Descriptor& file);
@@ -55,6 +56,7 @@ class TotalsWriter {
 struct Totals {
   TotalsHeader header;
   std::vector<LaunchTotal> launches;
+  std::vector<uint64_t> workloads;  // one for each of those
 };
 
 // Throws base::Error if the file is missing or damaged.

@@ -108,7 +108,7 @@ export const overview = {
           all.timed > 0 &&
             `Times were measured in the app${devices.length > 0 ? `, on ${devices.join(" and ")}` : ""}. `,
           "Wasted traffic is the sectors and wavefronts beyond those that packed, aligned requests would take: ",
-          "the mean of a kernel's simulated launches, times the number of all its launches. ",
+          "that of the simulated launches, times the number of launches that each stands for. ",
           report.launches.some((launch) => launch.estimated) &&
             "It is an estimate, from a sample of the work-groups. ",
           all.more_kernels > 0 &&

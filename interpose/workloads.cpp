@@ -1,0 +1,194 @@
+#include "interpose/workloads.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "base/hash.h"
+#include "interpose/guard.h"
+
+namespace perfcast::interpose {
+namespace {
+
+constexpr unsigned launches_in_full = 2;
+// For each kernel.
+constexpr size_t most_exact_ranges = 32;
+constexpr unsigned most_exact_per_range = 4;
+constexpr unsigned most_rough_families = 128;
+
+// A busy machine delays single launches by milliseconds, the recorded ones too. So a change counts
+// only if it lasts, or if it is far larger than that.
+constexpr double level_ratio = 8;
+constexpr double least_rise = 200e-6;  // seconds
+constexpr double least_fall = 5e-3;
+constexpr double sure_rise = 0.1;
+constexpr size_t lasting_launches = 3;
+constexpr unsigned most_probes = 3;
+// After such a pause an event costs nothing to speak of, and the app may have changed its data.
+constexpr double pause_seconds = 200e-6;
+
+uint64_t mix(uint64_t hash, uint64_t number) { return base::Random(hash ^ number).next() + hash; }
+
+bool is_alike(double seconds, const Family::Level& level) {
+  if (!level.seconds) return true;
+  return seconds <= std::max(*level.seconds * level_ratio, *level.seconds + least_rise) &&
+         seconds >= std::min(*level.seconds / level_ratio, *level.seconds - least_fall);
+}
+
+void add_time(trace::Counters& counters, double seconds, int sign) {
+  counters.timed += sign;
+  counters.nanoseconds += sign * std::llround(seconds * 1e9);
+}
+
+}  // namespace
+
+void Fingerprint::clear() {
+  exact_ = rough_ = 0;
+  magnitudes_.clear();
+}
+
+void Fingerprint::add(uint64_t number, unsigned magnitude) {
+  exact_ = mix(exact_, number);
+  rough_ = mix(rough_, magnitude);
+  magnitudes_.push_back(magnitude);
+}
+
+// Sizes go by powers of two, and other numbers by powers of four, since most of those are counters.
+void Fingerprint::add_size(uint64_t size) { add(size, std::bit_width(size)); }
+
+void Fingerprint::add_offset(uint64_t offset) { add(offset, (std::bit_width(offset) + 1) / 2); }
+
+void Fingerprint::add_value(const std::vector<uint8_t>& bytes) {
+  for (size_t at = 0; at < bytes.size(); at += sizeof(int32_t)) {
+    int32_t word = 0;
+    std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
+    const auto size = static_cast<uint64_t>(std::abs(int64_t{word}));
+    add(word, (std::bit_width(size) + 1) / 2);
+  }
+}
+
+void Fingerprint::add_shape(uint64_t shape) {
+  exact_ = mix(exact_, shape);
+  rough_ = mix(rough_, shape);
+}
+
+void Fingerprint::add_detail(uint64_t detail) { exact_ = mix(exact_, detail); }
+
+Family::Family(trace::TotalsWriter& totals, trace::Workload workload, unsigned quota)
+    : totals_(totals),
+      levels_{{.workload = workload, .quota = quota}},
+      current_(&levels_.front()) {}
+
+trace::Counters& Family::counters(Site& site, const Level& level) {
+  const uint64_t workload = level.workload.packed();
+  trace::Counters*& counters = site.counters[workload];
+  if (counters == nullptr) {
+    const WriteShield shield;
+    counters = &totals_.add(site.kernel, site.range, workload);
+  }
+  return *counters;
+}
+
+bool Family::should_watch(double now) {
+  if (now - std::exchange(last_launch_, now) > pause_seconds) watched_ = lasting_launches;
+  if (watched_ == 0) return false;
+  --watched_;
+  return true;
+}
+
+Family::Level& Family::level_for(double seconds) {
+  const auto known =
+      std::ranges::find_if(levels_, [&](const Level& level) { return is_alike(seconds, level); });
+  if (known != levels_.end()) return *known;
+  trace::Workload workload = levels_.front().workload;
+  workload.level = std::max<int>(1, std::bit_width(static_cast<uint64_t>(seconds * 1e6)));
+  return levels_.emplace_back(Level{workload, seconds});
+}
+
+// In an order that leaves plausible totals if the process is killed meanwhile.
+void Family::move(const Outlier& outlier, Level& to) {
+  const auto& [member, seconds] = outlier;
+  trace::Counters& source = counters(*member.site, *member.level);
+  trace::Counters& target = counters(*member.site, to);
+  if (member.sampled) add_time(source, seconds, -1);
+  --source.count;
+  ++target.count;
+  if (member.sampled) add_time(target, seconds, 1);
+}
+
+uint64_t Family::observe(Member member, double seconds) {
+  Level* level = member.level;
+  if (member.sampled) add_time(counters(*member.site, *level), seconds, 1);
+  if (is_alike(seconds, *level)) {
+    outliers_.clear();
+  } else if (member.recorded || is_alike(seconds, *current_) ||
+             seconds > *level->seconds + sure_rise) {
+    current_ = level = &level_for(seconds);
+    move({member, seconds}, *level);
+  } else {
+    const auto is_slow = [](const Outlier& it) { return it.seconds > it.member.level->seconds; };
+    const Outlier outlier{member, seconds};
+    if (!outliers_.empty() && is_slow(outliers_[0]) != is_slow(outlier)) outliers_.clear();
+    outliers_.push_back(outlier);
+    watched_ = lasting_launches;
+    if (outliers_.size() < lasting_launches) return level->workload.packed();
+    current_ = level = &level_for(std::ranges::min(outliers_, {}, &Outlier::seconds).seconds);
+    for (const Outlier& each : std::exchange(outliers_, {})) move(each, *level);
+  }
+  if (member.recorded || !level->seconds)
+    level->seconds = std::min(seconds, level->seconds.value_or(seconds));
+  level->recorded |= member.recorded;
+  if (level != member.level && !level->recorded && level->workload.level > 0) {
+    level->quota = level->probes < most_probes ? 1 : 0;
+  } else if (level->recorded && level->workload.level > 0) {
+    level->quota = 0;
+  }
+  return level->workload.packed();
+}
+
+Families::Families(trace::TotalsWriter& totals, const std::string& identity, bool optional,
+                   bool bounded)
+    : totals_(totals),
+      seed_(std::stoull(base::hash_of(identity).substr(0, 16), nullptr, 16)),
+      optional_(optional),
+      bounded_(bounded) {}
+
+Family& Families::add(uint64_t key, bool approximate, unsigned quota) {
+  const trace::Workload workload{mix(seed_, key) >> 8, 0, approximate, optional_};
+  return families_.try_emplace(key, totals_, workload, quota).first->second;
+}
+
+// Whether some number is of a higher order than it ever was, which can happen only so often.
+bool Families::sets_a_record(const Fingerprint& fingerprint) {
+  const std::vector<uint8_t>& magnitudes = fingerprint.magnitudes();
+  if (largest_.size() < magnitudes.size()) largest_.resize(magnitudes.size());
+  bool higher = false;
+  for (size_t i = 0; i < magnitudes.size(); ++i) {
+    higher |= magnitudes[i] > largest_[i];
+    largest_[i] = std::max(largest_[i], magnitudes[i]);
+  }
+  return higher;
+}
+
+Family& Families::of(const Site& site, const Fingerprint& fingerprint) {
+  if (const auto known = families_.find(fingerprint.exact()); known != families_.end())
+    return known->second;
+  if (!bounded_) return add(fingerprint.exact(), false, launches_in_full);
+  const bool highest = sets_a_record(fingerprint);
+  if (exact_families_.size() < most_exact_ranges) exact_families_.try_emplace(&site);
+  const auto exact = exact_families_.find(&site);
+  if (exact != exact_families_.end() && exact->second < most_exact_per_range) {
+    ++exact->second;
+    return add(fingerprint.exact(), false, launches_in_full);
+  }
+  // Small numbers are their own magnitudes, so the two hashes could be equal.
+  const uint64_t rough = ~fingerprint.rough();
+  if (families_.contains(rough)) return add(rough, true, 0);
+  if (rough_families_ >= most_rough_families && !highest) return add(0, true, 0);
+  ++rough_families_;
+  return add(rough, true, 1);
+}
+
+}  // namespace perfcast::interpose

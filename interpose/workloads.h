@@ -1,0 +1,127 @@
+// Sorts a process's launches into workloads, and says which to record in full by default.
+//
+// Launches of one kernel with equal ranges and arguments are a family, of which the first two are
+// recorded. That would take every launch of an app that passes a step counter. So once a kernel has
+// had its share of such families, further launches are grouped by the orders of magnitude of their
+// ranges and arguments, and the first of each group is recorded.
+//
+// Equal arguments can still mean other work, through a buffer's content. So launches that take far
+// more or less time than their family's first are moved to a workload of their own, and the next
+// launch is recorded as a probe.
+//
+// Everything here is used with the State's lock held.
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/recording/totals.h"
+
+namespace perfcast::interpose {
+
+// A launch's range and arguments, as numbers.
+class Fingerprint {
+ public:
+  void clear();
+  void add_size(uint64_t size);
+  // Of any type: drivers do not tell which.
+  void add_value(const std::vector<uint8_t>& bytes);
+  void add_offset(uint64_t offset);
+  // Launches that differ in this are never alike.
+  void add_shape(uint64_t shape);
+  // Launches that differ only in this are alike, but not equal.
+  void add_detail(uint64_t detail);
+
+  uint64_t exact() const { return exact_; }
+  uint64_t rough() const { return rough_; }
+  const std::vector<uint8_t>& magnitudes() const { return magnitudes_; }
+
+ private:
+  void add(uint64_t number, unsigned magnitude);
+
+  uint64_t exact_ = 0;
+  uint64_t rough_ = 0;
+  std::vector<uint8_t> magnitudes_;
+};
+
+// One kernel name over one range.
+struct Site {
+  std::string kernel;
+  trace::Range range;
+  bool matches = false;  // the user's pattern
+  uint64_t launches = 0;
+  std::map<uint64_t, trace::Counters*> counters;  // by packed workload
+};
+
+class Family {
+ public:
+  struct Level {
+    trace::Workload workload;
+    std::optional<double> seconds;  // the least that a launch has taken
+    unsigned quota = 0;             // launches still to be recorded
+    unsigned probes = 0;
+    bool recorded = false;
+  };
+
+  // One launch, as it was counted.
+  struct Member {
+    Family* family = nullptr;
+    Level* level = nullptr;
+    Site* site = nullptr;
+    bool sampled = false;  // its time belongs in the totals
+    bool recorded = false;
+  };
+
+  Family(trace::TotalsWriter& totals, trace::Workload workload, unsigned quota);
+
+  Level& current() const { return *current_; }
+  trace::Counters& counters(Site& site, const Level& level);
+  // Whether to time a launch at this moment, so that a change of its work is noticed.
+  bool should_watch(double now);
+  // Takes a launch's time, and gives the packed workload that it belongs to.
+  uint64_t observe(Member member, double seconds);
+
+ private:
+  struct Outlier {
+    Member member;
+    double seconds;
+  };
+
+  Level& level_for(double seconds);
+  void move(const Outlier& outlier, Level& to);
+
+  trace::TotalsWriter& totals_;
+  std::list<Level> levels_;
+  Level* current_;
+  std::vector<Outlier> outliers_;  // the latest launches, all too slow or all too fast
+  double last_launch_ = 0;
+  unsigned watched_ = 0;  // launches still to be timed
+};
+
+// The families of one kernel of one program.
+class Families {
+ public:
+  // `optional` is as in trace::Workload. Unless `bounded`, every family is an exact one.
+  Families(trace::TotalsWriter& totals, const std::string& identity, bool optional, bool bounded);
+
+  Family& of(const Site& site, const Fingerprint& fingerprint);
+
+ private:
+  Family& add(uint64_t key, bool approximate, unsigned quota);
+  bool sets_a_record(const Fingerprint& fingerprint);
+
+  trace::TotalsWriter& totals_;
+  uint64_t seed_;
+  bool optional_;
+  bool bounded_;
+  std::unordered_map<uint64_t, Family> families_;
+  std::map<const Site*, unsigned> exact_families_;
+  unsigned rough_families_ = 0;
+  std::vector<uint8_t> largest_;  // magnitudes so far
+};
+
+}  // namespace perfcast::interpose

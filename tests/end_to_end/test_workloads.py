@@ -1,0 +1,102 @@
+"""A recorded launch stands only for launches with the same work, and the recording is bounded."""
+
+from harness import PERFCAST, peak_bytes, record, result, run
+from opencl_apps import command, report
+
+SOURCE = """
+kernel void touch(global int* data, int n, int step) {
+  for (int i = get_global_id(0); i < n; i += get_global_size(0)) data[i] = step;
+}
+kernel void spin(global int* data) {
+  int x = 1;
+  for (int i = 0; i < data[0]; ++i) x = x * 3 + data[1 + (x & 31)];
+  data[40] = x;
+}
+"""
+
+
+def test_arguments_tell_launches_apart(tmp_path):
+    script = """
+        data = zeros(4096)
+        for n, times in [(n, 1) for n in range(1, 7)] + [(4096, 20)]:
+            for _ in range(times): touch(queue, (64,), (64,), data, np.int32(n), np.int32(0))
+        for n, times in (3, 2), (50, 4):
+            counts = buffer(np.full(32, n, np.int32))
+            for _ in range(times): touch(queue, (32,), (32,), counts, np.int32(9), np.int32(0))
+    """
+    launches = report(tmp_path, SOURCE, script)["launches"]
+    assert [
+        (x["global"]["stores"], x["stands_for"], x["stands_for_approximately"]) for x in launches
+    ] == [
+        *[(n, 1, False) for n in (1, 2, 3, 4)],
+        (5, 2, True),
+        (4096, 20, True),
+        *[(9, 2, False)] * 2,
+        *[(9, 4, False)] * 2,
+    ]
+
+
+def test_a_step_counter_and_a_moving_range_leave_the_recording_small(tmp_path):
+    script = """
+        data = zeros(64)
+        for step in range(20000): touch(queue, (8,), (8,), data, np.int32(8), np.int32(step))
+        for step in range(2000):
+            touch(queue, (64,), (8,), data, np.int32(8), np.int32(0), global_offset=(step,))
+    """
+    document = report(tmp_path, SOURCE, script)
+    # Four exact steps, and the powers of four up to 20,000; 31 exact offsets, and likewise.
+    assert len(document["launches"]) == (4 + 7) + (31 + 4)
+    counted = [x["stands_for"] for x in document["launches"]]
+    assert sum(counted) + sum(x["launches"] for x in document["unrepresented"]) == 22000
+    assert document["problems"] == []
+
+
+def heavier(waits):
+    return f"""
+        host = np.zeros(64, np.int32)
+        data = buffer(host)
+        for host[0], times in (1, 2), (3_000_000, 12):
+            cl.enqueue_copy(queue, data, host)
+            gate = cl.UserEvent(context)
+            if not {waits}: cl.enqueue_barrier(queue, wait_for=[gate])
+            for _ in range(times):
+                spin(queue, (1,), (1,), data)
+                if {waits}: queue.finish()
+            gate.set_status(0)
+    """
+
+
+def test_times_tell_launches_apart(tmp_path):
+    launches = report(tmp_path, SOURCE, heavier(waits=True))["launches"]
+    assert [(x["global"]["loads"] > 3_000_000, x["stands_for"]) for x in launches] == [
+        (False, 2),
+        (False, 2),
+        (True, 12),
+    ]
+
+
+def test_heavier_launches_that_could_not_be_recorded_fail_the_gate(tmp_path):
+    recording = record(tmp_path, command(SOURCE, heavier(waits=False)))
+    document = result("report", recording)
+    assert [x["stands_for"] for x in document["launches"]] == [2, 2]
+    assert document["unrepresented"] == [{"kernel": "spin", "launches": 12, "reason": "slower"}]
+    assert "12 launches of spin that took far longer" in document["problems"][0]
+
+
+def test_queued_launches_hold_no_copies(tmp_path):
+    def peak(launches, flags):
+        script = f"""
+            queue = cl.CommandQueue(context, properties={flags})
+            data = zeros(1 << 20)
+            for _ in range({launches}): touch(queue, (8,), (8,), data, np.int32(8), np.int32(0))
+        """
+        folder = tmp_path / "rec"
+        return peak_bytes(PERFCAST, "record", "--all", "-o", folder, "--", *command(SOURCE, script))
+
+    run(*command(SOURCE, "touch(queue, (8,), (8,), zeros(8), np.int32(8), np.int32(0))"))
+    few = peak(10, 0)
+    # A copy for each launch would take 400 MiB. Out of order, 64 MiB of them may be under way.
+    assert peak(100, 0) < few + (50 << 20)
+    assert peak(100, "cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE") < few + (
+        150 << 20
+    )

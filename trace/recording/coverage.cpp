@@ -1,0 +1,107 @@
+#include "trace/recording/coverage.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace perfcast::trace {
+namespace {
+
+using Reason = Unrepresented::Reason;
+
+constexpr double same_work_ratio = 1.25;
+// Launches that are slower by these margins did more work, however busy the machine was.
+constexpr double clear_ratio = 16;
+constexpr double long_seconds = 0.1;
+constexpr uint64_t many_launches = 8;
+
+struct Family {
+  uint64_t launches = 0;
+  std::map<uint64_t, size_t> first_recorded;  // by workload
+  double slowest_recorded = 0;
+};
+
+bool is_same_work(double a, double b) {
+  return std::min(a, b) >= 0 && std::max(a, b) <= same_work_ratio * std::min(a, b);
+}
+
+Unrepresented explain(const WorkloadTotal& total, const Family& family) {
+  const Workload workload = Workload::unpack(total.workload);
+  if (workload.optional) return {total.kernel, Reason::not_chosen, total.launches};
+  if (family.first_recorded.empty())
+    return {total.kernel, Reason::not_recorded, total.launches, true};
+  const double seconds = std::ldexp(1e-6, workload.level);
+  const bool weighs = seconds >= long_seconds ||
+                      (total.launches >= many_launches && 2 * total.launches >= family.launches);
+  return {total.kernel, seconds > family.slowest_recorded ? Reason::slower : Reason::faster,
+          total.launches, weighs && seconds >= clear_ratio * family.slowest_recorded};
+}
+
+// Recorded launches that differ in their work show that the others of their workload may too.
+void size_entries(std::vector<Coverage::Entry>& entries, std::map<uint64_t, uint64_t>& sizes,
+                  const std::vector<double>& work) {
+  struct Recorded {
+    uint64_t launches = 0;
+    double least = INFINITY;
+    double most = 0;
+  };
+  std::map<uint64_t, Recorded> recorded;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    Recorded& some = recorded[entries[i].workload];
+    ++some.launches;
+    if (work[i] < 0) continue;
+    some.least = std::min(some.least, work[i]);
+    some.most = std::max(some.most, work[i]);
+  }
+  for (Coverage::Entry& entry : entries) {
+    const Recorded& some = recorded[entry.workload];
+    entry.launches = std::max<uint64_t>(1, sizes[entry.workload]);
+    if (some.most <= same_work_ratio * some.least) continue;
+    if (some.launches >= entry.launches) entry.launches = 1;
+    Workload workload = Workload::unpack(entry.workload);
+    workload.approximate = true;
+    entry.workload = workload.packed();
+  }
+}
+
+}  // namespace
+
+Coverage coverage_of(const Recording& recording, const std::vector<double>& work) {
+  Coverage coverage;
+  std::map<uint64_t, Family> families;
+  std::map<uint64_t, uint64_t> joined;  // each recorded workload, and the one that it is part of
+  for (size_t i = 0; i < recording.launches.size(); ++i) {
+    const Launch& launch = recording.launches[i];
+    Family& family = families[Workload::unpack(launch.workload).family];
+    family.slowest_recorded = std::max(family.slowest_recorded, launch.seconds.value_or(0));
+    const auto equal = std::ranges::find_if(family.first_recorded, [&](const auto& earlier) {
+      return is_same_work(work[earlier.second], work[i]);
+    });
+    const bool repeats = equal != family.first_recorded.end();
+    const auto [part, fresh] =
+        joined.try_emplace(launch.workload, repeats ? equal->first : launch.workload);
+    if (fresh && !repeats) family.first_recorded[launch.workload] = i;
+    coverage.launches.push_back({.workload = part->second, .redundant = launch.probe && repeats});
+  }
+
+  for (const WorkloadTotal& total : recording.workloads)
+    families[Workload::unpack(total.workload).family].launches += total.launches;
+  std::map<uint64_t, uint64_t> sizes;
+  std::map<std::pair<std::string, Reason>, Unrepresented> left;
+  for (const WorkloadTotal& total : recording.workloads) {
+    if (const auto part = joined.find(total.workload); part != joined.end()) {
+      sizes[part->second] += total.launches;
+      continue;
+    }
+    const Unrepresented one = explain(total, families[Workload::unpack(total.workload).family]);
+    const auto [sum, fresh] = left.try_emplace({one.kernel, one.reason}, one);
+    if (fresh) continue;
+    sum->second.launches += one.launches;
+    sum->second.leaves_result_partial |= one.leaves_result_partial;
+  }
+  size_entries(coverage.launches, sizes, work);
+  for (auto& [key, sum] : left) coverage.unrepresented.push_back(std::move(sum));
+  return coverage;
+}
+
+}  // namespace perfcast::trace

@@ -42,7 +42,8 @@ class Builder {
   Builder(Module& module, const LinkInputs& inputs)
       : module_(module),
         inputs_(inputs),
-        starts_threads_(uses_any(module, "pthread_create thrd_create _ZNSt6thread15_M_start*")) {}
+        starts_threads_(uses_any(
+            module, "pthread_create thrd_create _ZNSt6thread15_M_start* __kmpc_fork_call")) {}
 
   // In this order: what is counted is the user's IR, and what is sliced has its counters and hints.
   std::vector<std::string> build(Hints hints) {
@@ -198,7 +199,7 @@ class Builder {
                    " has no IR: all ranks share its variables, and are given the time that it took "
                    "in the measured ones");
     }
-    if (starts_threads_)
+    if (starts_threads_ && !uses_any(module_, "__kmpc_fork_call"))
       describe("not modelled", "",
                "A rank's threads are counted, and run on this machine's cores.");
     if (uses_any(module_, "__kmpc_fork_call"))

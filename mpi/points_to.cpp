@@ -212,9 +212,9 @@ void PointsTo::visit(const Instruction& instruction) {
   const auto operand = [&](unsigned i) -> const Pointer& { return of(instruction.getOperand(i)); };
   if (const auto* call = dyn_cast<CallBase>(&instruction)) return visit(*call);
   if (isa<StoreInst>(instruction)) {
-    // A loop may copy a pointer byte by byte.
+    // A loop may copy a pointer in pieces of any type.
     const auto* copied = dyn_cast<LoadInst>(instruction.getOperand(0));
-    const bool is_piece = copied != nullptr && copied->getType()->isIntOrIntVectorTy(8);
+    const bool is_piece = copied != nullptr && !may_hold_pointer(copied->getType());
     return store(operand(1).objects,
                  is_piece ? load(of(copied->getPointerOperand()).objects) : operand(0));
   }

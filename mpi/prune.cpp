@@ -20,6 +20,7 @@ AttributeList without_promises(AttributeList list, LLVMContext& context) {
       list = list.removeAttributeAtIndex(context, index, kind);
   }
   return list.removeFnAttribute(context, Attribute::NoInline)
+      .removeFnAttribute(context, Attribute::AlwaysInline)
       .removeFnAttribute(context, Attribute::OptimizeNone);
 }
 
@@ -39,6 +40,12 @@ Function* twin_of(Function& function, const Slice& slice) {
       instruction->replaceAllUsesWith(Constant::getNullValue(instruction->getType()));
     instruction->eraseFromParent();
   }
+  // Inlining serves to close loops. A call of MPI rules that out, and would only make one huge
+  // function.
+  const auto calls_mpi = [](const Instruction& one) {
+    return isa<CallBase>(one) && !instrument::mpi_call_of(callee_of(cast<CallBase>(one))).empty();
+  };
+  if (any_of(instructions(twin), calls_mpi)) twin->addFnAttr(Attribute::NoInline);
   return twin;
 }
 

@@ -199,7 +199,7 @@ class Slicer {
     const std::optional<Payload> payload = payload_of(call);
     if (payload) visit_payload(call, *payload);
     const bool only_names_memory =
-        is_among(instrument::mpi_call_of(callee_of(call)), "get_address buffer_attach");
+        is_among(instrument::mpi_call_of(callee_of(call)), "get_address buffer_attach f_sync_reg");
     for (unsigned i = 0; i < call.arg_size(); ++i) {
       const auto is_here = [&](const auto& buffer) { return buffer && buffer->address == i; };
       const Value* argument = call.getArgOperand(i);

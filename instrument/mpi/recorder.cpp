@@ -40,7 +40,9 @@ struct Recorder {
   std::set<const uint64_t*> thread_counts;
   // By the place or else the return address, and the call's name.
   std::map<std::tuple<const char*, const void*, const char*>, trace::MpiSite> sites;
-  std::unordered_map<MPI_Request, Transfer> persistent;
+  std::unordered_map<MPI_Request, std::optional<Send>> persistent;
+  // An entry stays until its handle is used again, which another thread may do at once.
+  std::unordered_map<MPI_Request, trace::MpiSite*> receives;
   int world_ranks_key = MPI_KEYVAL_INVALID;
 
   uint64_t instructions() const {
@@ -89,6 +91,12 @@ int rank_in_world(int peer, MPI_Comm comm) {
   PMPI_Group_free(&own);
   PMPI_Group_free(&world);
   return entry->second;
+}
+
+uint64_t bytes_in(const MPI_Status& status) {
+  MPI_Count bytes = 0;
+  PMPI_Get_elements_x(&status, MPI_BYTE, &bytes);
+  return bytes;
 }
 
 int delete_world_ranks(MPI_Comm /*comm*/, int /*key*/, void* known, void* /*state*/) {
@@ -176,39 +184,74 @@ std::unique_lock<std::mutex> Call::count() {
   return lock;
 }
 
-Transfer Call::send(int peer, MPI_Comm comm, int count, MPI_Datatype type) {
+Send Call::send(int peer, MPI_Comm comm, int count, MPI_Datatype type) {
   if (peer == MPI_PROC_NULL) return {};
   return {comm == MPI_COMM_WORLD ? peer : rank_in_world(peer, comm), bytes_of(count, type)};
 }
 
-Transfer Call::receive(int peer, int count, MPI_Datatype type) {
-  return {.bytes = peer == MPI_PROC_NULL ? 0 : bytes_of(count, type)};
+void Call::prepares(MPI_Request request, std::optional<Send> send) {
+  recorder().persistent[request] = send;
 }
 
-void Call::prepares(MPI_Request persistent, const Transfer& transfer) {
-  recorder().persistent[persistent] = transfer;
-}
-
-void Call::moves(const Transfer& transfer) {
-  moves(transfer.bytes);
-  if (transfer.peer == MPI_PROC_NULL) return;
+void Call::moves(const Send& send) {
+  if (send.peer == MPI_PROC_NULL) return;
+  moves(send.bytes);
   trace::MpiTraffic& traffic =
-      transfer.peer == MPI_UNDEFINED ? recorder().profile.sent_outside : site_->sent[transfer.peer];
+      send.peer == MPI_UNDEFINED ? recorder().profile.sent_outside : site_->sent[send.peer];
   ++traffic.messages;
-  traffic.bytes += transfer.bytes;
+  traffic.bytes += send.bytes;
 }
+
+void Call::moves(const Send& send, MPI_Request request) {
+  moves(send);
+  recorder().receives.erase(request);
+}
+
+void Call::received(const MPI_Status& status) { moves(bytes_in(status)); }
+
+void Call::receives(MPI_Request request) { recorder().receives[request] = site_; }
 
 void Call::starts(int count, const MPI_Request* requests) {
   for (int i = 0; i < count; ++i) {
-    if (const auto found = recorder().persistent.find(requests[i]);
-        found != recorder().persistent.end())
-      moves(found->second);
+    const auto found = recorder().persistent.find(requests[i]);
+    if (found == recorder().persistent.end()) continue;
+    if (found->second) moves(*found->second, requests[i]);
+    if (!found->second) receives(requests[i]);
+  }
+}
+
+Completion::Completion(int count, const MPI_Request* requests, MPI_Status*& statuses) {
+  const std::scoped_lock lock(recorder().mutex);
+  for (int i = 0; i < count && requests != nullptr; ++i) {
+    const auto found = recorder().receives.find(requests[i]);
+    if (found == recorder().receives.end()) continue;
+    sites_.resize(count);
+    sites_[i] = found->second;
+  }
+  if (statuses == MPI_STATUSES_IGNORE && !sites_.empty()) {
+    own_statuses_.resize(count);
+    statuses = own_statuses_.data();
+  }
+  statuses_ = statuses;
+}
+
+void Completion::all() const {
+  for (size_t i = 0; i < sites_.size(); ++i) {
+    if (sites_[i] != nullptr) sites_[i]->bytes += bytes_in(statuses_[i]);
+  }
+}
+
+void Completion::some(int count, const int* indices) const {
+  for (int i = 0; i < count && !sites_.empty(); ++i) {
+    if (indices[i] != MPI_UNDEFINED && sites_[indices[i]] != nullptr)
+      sites_[indices[i]]->bytes += bytes_in(statuses_[i]);
   }
 }
 
 void forget(MPI_Request request) {
   const std::scoped_lock lock(recorder().mutex);
   recorder().persistent.erase(request);
+  recorder().receives.erase(request);
 }
 
 void start_recording() {

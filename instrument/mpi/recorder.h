@@ -10,9 +10,9 @@
 
 namespace perfcast::instrument {
 
-// The data of one point-to-point message.
-struct Transfer {
-  int peer = MPI_PROC_NULL;  // a send's receiver in the world; MPI_UNDEFINED if it is outside
+// One point-to-point message.
+struct Send {
+  int peer = MPI_PROC_NULL;  // in the world; MPI_UNDEFINED if it is outside
   uint64_t bytes = 0;
 };
 
@@ -35,11 +35,14 @@ class Call {
   }
 
   // These are for `note`.
-  static Transfer send(int peer, MPI_Comm comm, int count, MPI_Datatype type);
-  static Transfer receive(int peer, int count, MPI_Datatype type);
-  static void prepares(MPI_Request persistent, const Transfer& transfer);
+  static Send send(int peer, MPI_Comm comm, int count, MPI_Datatype type);
+  // A persistent request, which receives if it has no `send`.
+  static void prepares(MPI_Request request, std::optional<Send> send);
   void moves(uint64_t bytes) { site_->bytes += bytes; }
-  void moves(const Transfer& transfer);
+  void moves(const Send& send);
+  void moves(const Send& send, MPI_Request request);
+  void received(const MPI_Status& status);
+  void receives(MPI_Request request);
   void starts(int count, const MPI_Request* requests);
 
  private:
@@ -52,6 +55,22 @@ class Call {
   bool nested_;
   trace::MpiSite* site_ = nullptr;
   std::chrono::steady_clock::time_point began_;
+};
+
+// A receive's bytes are known when a wait or a test completes it, and count where it was posted.
+class Completion {
+ public:
+  // Before the call. It takes the place of statuses that would be ignored.
+  Completion(int count, const MPI_Request* requests, MPI_Status*& statuses);
+
+  // These are for `note`.
+  void all() const;
+  void some(int count, const int* indices) const;
+
+ private:
+  std::vector<trace::MpiSite*> sites_;  // empty if none is a receive
+  std::vector<MPI_Status> own_statuses_;
+  const MPI_Status* statuses_;
 };
 
 // After MPI_Init. The profile is written when MPI_Finalize has run the program's callbacks.

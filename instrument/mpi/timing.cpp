@@ -43,10 +43,12 @@ int begin(int result) {
     __VA_ARGS__;                                                                    \
   }                                                                                 \
   extern "C" [[gnu::alias("MPI_" #name)]] int PMPI_##name parameters;
-#define TIMED(name, parameters, arguments, note)                                \
-  WRAP(name, parameters, Call timed("MPI_" #name, __builtin_return_address(0)); \
-       return timed.end(real arguments, [&]([[maybe_unused]] Call& call) { note; }))
+#define TIME(name, arguments, note)                      \
+  Call timed("MPI_" #name, __builtin_return_address(0)); \
+  return timed.end(real arguments, [&]([[maybe_unused]] Call& call) { note; })
+#define TIMED(name, parameters, arguments, note) WRAP(name, parameters, TIME(name, arguments, note))
 #define DATA int count, MPI_Datatype type
+#define REQUESTS int count, MPI_Request *requests
 #define ENVELOPE int peer, int tag, MPI_Comm comm
 #define SEND(name)                                                                      \
   TIMED(name, (const void* data, DATA, ENVELOPE), (data, count, type, peer, tag, comm), \
@@ -54,12 +56,19 @@ int begin(int result) {
 #define SEND_REQUEST(name, note)                                        \
   TIMED(name, (const void* data, DATA, ENVELOPE, MPI_Request* request), \
         (data, count, type, peer, tag, comm, request), note)
-#define START_SEND(name) SEND_REQUEST(name, call.moves(Call::send(peer, comm, count, type)))
+#define START_SEND(name) \
+  SEND_REQUEST(name, call.moves(Call::send(peer, comm, count, type), *request))
 #define PREPARE_SEND(name) \
   SEND_REQUEST(name, Call::prepares(*request, Call::send(peer, comm, count, type)))
-#define RECEIVE(name, Last, note)                       \
-  TIMED(name, (void* data, DATA, ENVELOPE, Last* last), \
-        (data, count, type, peer, tag, comm, last), note)
+#define RECEIVE_REQUEST(name, note)                               \
+  TIMED(name, (void* data, DATA, ENVELOPE, MPI_Request* request), \
+        (data, count, type, peer, tag, comm, request), note)
+#define RECEIVE(name, parameters, arguments)                                             \
+  WRAP(name, parameters, MPI_Status own; if (status == MPI_STATUS_IGNORE) status = &own; \
+       TIME(name, arguments, call.received(*status)))
+#define COMPLETE(name, count, parameters, arguments, note)                    \
+  WRAP(name, parameters, const Completion completed(count, requests, status); \
+       TIME(name, arguments, note))
 #define REDUCE(name)                                                            \
   TIMED(name, (const void* data, void* result, DATA, MPI_Op op, MPI_Comm comm), \
         (data, result, count, type, op, comm), call.moves(bytes_of(count, type)))
@@ -88,13 +97,14 @@ PREPARE_SEND(Send_init)
 PREPARE_SEND(Ssend_init)
 PREPARE_SEND(Rsend_init)
 PREPARE_SEND(Bsend_init)
-RECEIVE(Recv, MPI_Status, call.moves(Call::receive(peer, count, type)))
-RECEIVE(Irecv, MPI_Request, call.moves(Call::receive(peer, count, type)))
-RECEIVE(Recv_init, MPI_Request, Call::prepares(*last, Call::receive(peer, count, type)))
-TIMED(Mrecv, (void* data, DATA, MPI_Message* message, MPI_Status* status),
-      (data, count, type, message, status), call.moves(bytes_of(count, type)))
+RECEIVE(Recv, (void* data, DATA, ENVELOPE, MPI_Status* status),
+        (data, count, type, peer, tag, comm, status))
+RECEIVE(Mrecv, (void* data, DATA, MPI_Message* message, MPI_Status* status),
+        (data, count, type, message, status))
+RECEIVE_REQUEST(Irecv, call.receives(*request))
+RECEIVE_REQUEST(Recv_init, Call::prepares(*request, std::nullopt))
 TIMED(Imrecv, (void* data, DATA, MPI_Message* message, MPI_Request* request),
-      (data, count, type, message, request), call.moves(bytes_of(count, type)))
+      (data, count, type, message, request), call.receives(*request))
 TIMED(Mprobe, (ENVELOPE, MPI_Message* message, MPI_Status* status),
       (peer, tag, comm, message, status), )
 TIMED(Improbe, (ENVELOPE, int* flag, MPI_Message* message, MPI_Status* status),
@@ -113,19 +123,20 @@ TIMED(Start, (MPI_Request * request), (request), call.starts(1, request))
 TIMED(Startall, (int count, MPI_Request* requests), (count, requests), call.starts(count, requests))
 TIMED(Probe, (ENVELOPE, MPI_Status* status), (peer, tag, comm, status), )
 TIMED(Iprobe, (ENVELOPE, int* flag, MPI_Status* status), (peer, tag, comm, flag, status), )
-TIMED(Wait, (MPI_Request * request, MPI_Status* status), (request, status), )
-TIMED(Waitall, (int count, MPI_Request* requests, MPI_Status* status), (count, requests, status), )
-TIMED(Waitany, (int count, MPI_Request* requests, int* index, MPI_Status* status),
-      (count, requests, index, status), )
-TIMED(Waitsome, (int count, MPI_Request* requests, int* done, int* indices, MPI_Status* status),
-      (count, requests, done, indices, status), )
-TIMED(Testsome, (int count, MPI_Request* requests, int* done, int* indices, MPI_Status* status),
-      (count, requests, done, indices, status), )
-TIMED(Test, (MPI_Request * request, int* flag, MPI_Status* status), (request, flag, status), )
-TIMED(Testall, (int count, MPI_Request* requests, int* flag, MPI_Status* status),
-      (count, requests, flag, status), )
-TIMED(Testany, (int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status),
-      (count, requests, index, flag, status), )
+COMPLETE(Wait, 1, (MPI_Request * requests, MPI_Status* status), (requests, status), completed.all())
+COMPLETE(Waitall, count, (REQUESTS, MPI_Status* status), (count, requests, status), completed.all())
+COMPLETE(Waitany, count, (REQUESTS, int* index, MPI_Status* status),
+         (count, requests, index, status), completed.some(1, index))
+COMPLETE(Waitsome, count, (REQUESTS, int* done, int* indices, MPI_Status* status),
+         (count, requests, done, indices, status), completed.some(*done, indices))
+COMPLETE(Test, 1, (MPI_Request * requests, int* flag, MPI_Status* status), (requests, flag, status),
+         if (*flag != 0) completed.all())
+COMPLETE(Testall, count, (REQUESTS, int* flag, MPI_Status* status), (count, requests, flag, status),
+         if (*flag != 0) completed.all())
+COMPLETE(Testany, count, (REQUESTS, int* index, int* flag, MPI_Status* status),
+         (count, requests, index, flag, status), completed.some(*flag != 0 ? 1 : 0, index))
+COMPLETE(Testsome, count, (REQUESTS, int* done, int* indices, MPI_Status* status),
+         (count, requests, done, indices, status), completed.some(*done, indices))
 
 TIMED(Barrier, (MPI_Comm comm), (comm), )
 TIMED(Bcast, (void* data, DATA, int root, MPI_Comm comm), (data, count, type, root, comm),

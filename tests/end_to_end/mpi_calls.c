@@ -142,6 +142,31 @@ static void datatypes(MPI_Comm world) {
   for (int i = 0; i < pairs[1].weight; ++i) mix(pairs[1].id + i * i);
 }
 
+// Composes the maps x -> a x + b, which does not commute. Each lies at an odd place, with a gap.
+static void compose(void* left, void* right, int* count, MPI_Datatype* type) {
+  (void)type;
+  for (int i = 0; i < *count; ++i) {
+    const int* first = (int*)left + 3 * i + 1;
+    int* second = (int*)right + 3 * i + 1;
+    second[1] = (second[0] * first[1] + second[1]) % 1009;
+    second[0] = second[0] * first[0] % 1009;
+  }
+}
+
+static void own_operation(MPI_Comm world) {
+  MPI_Datatype pair;
+  MPI_Datatype spaced;
+  MPI_Op op;
+  MPI_Type_create_indexed_block(1, 2, (int[]){1}, MPI_INT, &pair);
+  MPI_Type_create_resized(pair, 0, 3 * sizeof(int), &spaced);
+  MPI_Type_commit(&spaced);
+  MPI_Op_create(compose, 0, &op);
+  MPI_Allreduce(out, in, 4, spaced, op, world), take();
+  MPI_Reduce(rank == 4 ? MPI_IN_PLACE : out, in, 4, spaced, op, 4, world), take();
+  MPI_Scan(MPI_IN_PLACE, in, 3, spaced, op, world), take();
+  MPI_Reduce_scatter_block(out, in, 2, spaced, op, world), take();
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -155,6 +180,7 @@ int main(int argc, char** argv) {
   collectives(MPI_COMM_WORLD);
   communicators(MPI_COMM_WORLD);
   datatypes(MPI_COMM_WORLD);
+  if (optind < argc) own_operation(MPI_COMM_WORLD);
   MPI_Gather(&hash, 1, MPI_INT, in, 1, MPI_INT, 0, MPI_COMM_WORLD);
   for (int i = 0; i < size && rank == 0; ++i) printf("%d\n", in[i]);
   MPI_Finalize();

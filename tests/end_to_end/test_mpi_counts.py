@@ -33,3 +33,9 @@ def test_every_family_of_calls_gives_what_open_mpi_does(tmp_path, level):
     assert whole["output"].split()[:6] == expected["output"].split()
     assert counts(predict(6, model, "-b", "-a")) == counts(whole) == counts(expected)
     assert whole["seconds"] == pytest.approx(replay(tmp_path, 6), rel=0.1)
+    # Which rank runs the program's own operation is MPI's choice, so only the results are compared.
+    whole = predict(6, model, "operation", flags=["--no-prune"])
+    assert whole["output"] == measure(6, real, "operation")["output"]
+    assert sum(row[2] for row in counts(predict(6, model, "operation"))) == sum(
+        row[2] for row in counts(whole)
+    )

@@ -66,6 +66,10 @@ PATHS = {
         "APART double* join(uint32_t a, uint32_t b) { return (double*)((uint64_t)a << 32 | b); }",
         "n = *join((uintptr_t)x >> 32, (uintptr_t)x);",
     ),
+    "pointer copied in pieces": (
+        "APART void copy(int* to, int* from, int k) { while (k--) to[k] = from[k]; }",
+        "double* same; copy((int*)&same, (int*)&x, size / 4); n = *same;",
+    ),
     "MPI through a pointer": (
         "__typeof__(MPI_Bcast)* volatile spread = MPI_Bcast;",
         "if (rank == 1) y[0] = x[0]; spread(y, 1, MPI_DOUBLE, 1, world); n = y[0];",

@@ -51,6 +51,9 @@ def test_random_datatypes_and_patterns_give_the_bytes_that_open_mpi_does(tmp_pat
     assert len(expected["output"].splitlines()) == 3 * SEEDS
     assert whole["output"].splitlines() == expected["output"].splitlines()
     assert traffic(whole) == traffic(expected)
+    # Each byte is counted where it is sent and where it is received, whatever the buffer's size.
+    moved = [x["bytes"] for x in expected["sites"] if x["call"] != "MPI_Allgather"]
+    assert sum(moved) == 2 * sum(row[1] for row in traffic(expected))
     assert counts(predict(3, model, 0, SEEDS)) == counts(whole)
 
 

@@ -1,6 +1,7 @@
 // The ranks' estimated clocks, which decide when a poll succeeds.
 
 #include <algorithm>
+#include <bit>
 
 #include "instrument/mpi/ranks/world.h"
 
@@ -29,7 +30,7 @@ void advance(Rank& rank, double time) {
   idle_polls = 0;
 }
 
-void poll_failed(double due) {
+void poll_failed(double due, size_t question) {
   Rank& rank = self();
   Spin& spin = rank.spin;
   const uint64_t instructions = world().trace.ranks[rank.id].instructions;
@@ -42,8 +43,10 @@ void poll_failed(double due) {
   if (instructions - std::exchange(spin.instructions, instructions) > most_spin_instructions)
     spin = {.instructions = instructions};
   spin.due = std::min(spin.due, due);
-  // It may be going round all its requests.
-  if (++spin.polls < least_spin_polls + 2 * rank.active_requests) return;
+  // It may be going round many sources or requests. Brent's method finds that cycle.
+  const bool repeats = spin.question == question;
+  if (std::has_single_bit(++spin.polls)) spin.question = question;
+  if (!repeats || spin.polls < least_spin_polls) return;
   // Only news can change what it sees, so its time until then is waiting.
   if (const double until = spin.due; sleep_until(until) && until != never)
     rank.clock = std::max(rank.clock, until);

@@ -23,14 +23,26 @@ MPI_Status* nth(MPI_Status* statuses, size_t i) {
   return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + i;
 }
 
-// Of the active ones, the one that is done first; MPI_UNDEFINED if none is active.
+// Of the active ones, the one that is done first; MPI_UNDEFINED if none is active. One search of a
+// long list serves many calls, or taking its requests one by one would take quadratic time.
 int earliest(Requests requests) {
+  constexpr size_t long_list = 256;
+  auto& known = self().found_done;
+  for (; requests.size() >= long_list && !known.empty(); known.pop_back()) {
+    const auto [request, index] = known.back();
+    if (index < std::ssize(requests) && requests[index] == request && request->active &&
+        request->done != never)
+      return index;
+  }
   int found = MPI_UNDEFINED;
   for (int i = 0; i < std::ssize(requests); ++i) {
-    if (requests[i]->active &&
-        (found == MPI_UNDEFINED || requests[i]->done < requests[found]->done))
-      found = i;
+    if (!requests[i]->active) continue;
+    if (found == MPI_UNDEFINED || requests[i]->done < requests[found]->done) found = i;
+    if (requests.size() >= long_list && requests[i]->done != never)
+      known.emplace_back(requests[i], i);
   }
+  if (requests.size() >= long_list)
+    std::ranges::sort(known, std::greater(), [](const auto& one) { return one.first->done; });
   return found;
 }
 
@@ -41,19 +53,24 @@ double first_done(Requests requests) {
 
 double all_done(Requests requests) {
   double time = 0;
-  for (const Request* request : requests)
-    time = std::max(time, request->active ? request->done : 0);
+  for (const Request* request : requests) {
+    if (request->active && (time = std::max(time, request->done)) == never) break;
+  }
   return time;
+}
+
+size_t question_of(Requests requests) {
+  return requests.empty() ? 0 : reinterpret_cast<size_t>(requests[0]) + requests.size();
 }
 
 // Whether the time that `due` gives has come, once no other rank can make it earlier.
 template <class Due>
-int test(Due due) {
+int test(size_t question, Due due) {
   assume("is polled, and succeeds at an estimated time, so a real run may poll more or less often");
   if (due() > self().clock) catch_up();
   const double time = due();
   if (time <= self().clock) return 1;
-  poll_failed(time);
+  poll_failed(time, question);
   return 0;
 }
 
@@ -91,7 +108,10 @@ int probe(const char* name, Request wanted, int* flag, MPI_Status* status) {
     if (letter == nullptr) return never;
     return letter->sent + flight(letter->sender != nullptr ? 0 : status_of(*letter)._ucount);
   };
-  if (flag != nullptr) *flag = test(arrival);
+  if (flag != nullptr)
+    *flag = test((size_t{wanted.comm->id} << 52) ^ (static_cast<size_t>(wanted.peer) << 31) ^
+                     static_cast<uint32_t>(wanted.tag),
+                 arrival);
   if (flag != nullptr && *flag == 0) return MPI_SUCCESS;
   wait_until([&] { return arrival() != never; });
   advance(self(), arrival());
@@ -110,7 +130,6 @@ void perfcast::instrument::finish(Request& request, MPI_Status* status, bool jus
   if (request.active) wait_until([&] { return request.done != never; });
   if (status != MPI_STATUS_IGNORE) *status = request.active ? request.status : empty_status;
   if (!std::exchange(request.active, false)) return;
-  --self().active_requests;
   if (request.message == Trace::none) return;
   advance(self(), request.done);
   if (just_posted) {
@@ -156,14 +175,15 @@ int MPI_Waitsome(int count, MPI_Request* requests, int* done, int* indices, MPI_
 
 int MPI_Test(MPI_Request* request, int* flag, MPI_Status* status) {
   const Call call("MPI_Test");
-  *flag = test([&] { return all_done({request, 1}); });
+  *flag = test(question_of({request, 1}), [&] { return all_done({request, 1}); });
   if (*flag != 0) complete(*request, status);
   return MPI_SUCCESS;
 }
 
 int MPI_Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
   const Call call("MPI_Testall");
-  *flag = test([&] { return all_done(Requests(requests, count)); });
+  *flag = test(question_of(Requests(requests, count)),
+               [&] { return all_done(Requests(requests, count)); });
   if (*flag != 0) complete_all(Requests(requests, count), statuses);
   return MPI_SUCCESS;
 }
@@ -171,7 +191,8 @@ int MPI_Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuse
 int MPI_Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
   const Call call("MPI_Testany");
   *index = MPI_UNDEFINED;
-  *flag = test([&] { return first_done(Requests(requests, count)); });
+  *flag = test(question_of(Requests(requests, count)),
+               [&] { return first_done(Requests(requests, count)); });
   if (*flag != 0) complete_any(Requests(requests, count), index, status);
   return MPI_SUCCESS;
 }
@@ -179,7 +200,8 @@ int MPI_Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Sta
 int MPI_Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Status* statuses) {
   const Call call("MPI_Testsome");
   *done = 0;
-  if (test([&] { return first_done(Requests(requests, count)); }) != 0)
+  if (test(question_of(Requests(requests, count)),
+           [&] { return first_done(Requests(requests, count)); }) != 0)
     complete_some(Requests(requests, count), done, indices, statuses);
   return MPI_SUCCESS;
 }
@@ -188,7 +210,6 @@ int MPI_Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_
 int MPI_Request_free(MPI_Request* handle) {
   Request* request = std::exchange(*handle, MPI_REQUEST_NULL);
   if (request == MPI_REQUEST_NULL) fail("after that it freed a null request");
-  if (request->active) --self().active_requests;
   if (!request->active || request->done != never) {
     Numbers<Request>::all().destroy(request);
   } else {

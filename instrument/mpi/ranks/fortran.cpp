@@ -64,6 +64,9 @@ PERFCAST_FORTRAN(type_create_struct) {
                              Handles<MPI_Datatype>(a[4], 1, false).value);
 }
 
+// It only keeps the compiler from holding its argument in a register.
+extern "C" void mpi_f_sync_reg_(void* /*buffer*/) {}
+
 // Fortran has no use for the address.
 PERFCAST_FORTRAN(buffer_detach) {
   void* address = nullptr;

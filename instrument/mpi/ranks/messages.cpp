@@ -89,7 +89,6 @@ void start(Request& request) {
   check_envelope(request);
   if (std::exchange(request.active, true)) fail("the request is active already");
   Rank& rank = *(request.owner = &self());
-  ++rank.active_requests;
   request.posted = rank.clock;
   request.done = request.peer == MPI_PROC_NULL ? rank.clock : never;
   request.message = Trace::none;

@@ -47,6 +47,7 @@ struct Process {
 // A run of failed polls with next to nothing between them.
 struct Spin {
   uint64_t polls = 0;
+  size_t question = 0;        // of one of them, to see whether it is asked again
   uint64_t instructions = 0;  // the rank's, at the last
   double due = never;         // when the first of them would succeed
 };
@@ -65,7 +66,7 @@ struct Rank {
   double clock = 0;
   std::pair<double, uint64_t> alarm;  // its place among those that sleep
   Spin spin;
-  uint64_t active_requests = 0;
+  std::vector<std::pair<MPI_Request, int>> found_done;  // by a search of many, with their indices
   int thread_level = MPI_THREAD_SINGLE;
   std::pair<void*, int> attached{};  // for MPI_Bsend
   char* globals = nullptr;
@@ -116,8 +117,8 @@ inline constexpr double seconds_per_instruction = 0.25e-9;
 double flight(uint64_t bytes);
 // The rank has communicated, and that ended at this time or earlier.
 void advance(Rank& rank, double time);
-// The poll would succeed at that time, as far as is known.
-void poll_failed(double due);
+// The poll would succeed at that time, as far as is known. `question` is a hash of what it asked.
+void poll_failed(double due, size_t question);
 
 // Puts the rank's state into the libraries, and takes it back.
 void enter_process(Rank& rank);

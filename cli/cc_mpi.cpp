@@ -48,7 +48,7 @@ Words mpi_module(const rewriter::CommandLine& command, const Words& includes,
 
 // Runs the user's command on tagged copies, with MPI's headers and libraries and our own.
 base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool embeds,
-                         const base::Path& scratch) {
+                         const base::Path& scratch, Words late = {}) {
   const auto add = [&](const Words& words) { command.arguments.push_back({Kind::parsing, words}); };
   const Words includes = with_prefix(tools.fortran ? "-I" : "-isystem", PERFCAST_MPI_INCLUDES);
   add(includes);
@@ -66,7 +66,6 @@ base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool
   const auto is_source = [](const rewriter::Argument& argument) {
     return argument.kind == Kind::source && std::filesystem::is_regular_file(argument.words[0]);
   };
-  Words late;
   rewriter::CommandLine changed = command;
   if (const auto source = std::ranges::find_if(command.arguments, is_source);
       source != command.arguments.end()) {
@@ -136,6 +135,9 @@ Words other_arguments(const rewriter::CommandLine& command, const mpi::LinkInput
   // A library with IR is in the prediction, and what it needed may still be needed.
   const bool has_libraries = !inputs.libraries_with_ir.empty();
   Words words = has_libraries ? Words{"-Wl,--as-needed"} : Words{};
+  // A script or -Wl may name an object with IR again. The first link has checked for real
+  // duplicates.
+  words.emplace_back("-Wl,--allow-multiple-definition");
   for (const rewriter::Argument& argument : command.arguments) {
     if (is_assembly(argument)) {
       words = words + Words{"-x", argument.language, argument.words[0], "-x", "none"};
@@ -171,6 +173,9 @@ base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& given,
   std::erase_if(command.arguments, [](const rewriter::Argument& one) {
     return one.words[0] == "-static" || one.words[0] == "--static" || one.words[0] == "-static-pie";
   });
+  // These cannot follow a program from one rank's stack to another's.
+  if (!tools.fortran)
+    command.arguments.push_back({Kind::other, {"-fno-sanitize=address,thread,memory,leak"}});
   const base::TemporaryDirectory scratch;
   const auto makes_library = [](const rewriter::Argument& one) {
     return one.words[0] == "-shared" || one.words[0] == "--shared";
@@ -178,14 +183,11 @@ base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& given,
   if (!command.links || std::ranges::any_of(command.arguments, makes_library))
     return compile(command, tools, true, scratch.path());
 
-  rewriter::CommandLine real = command;
   const base::Path program = scratch.path() / "real";
   const base::Path dependencies = scratch.path() / "inputs";
-  std::erase_if(real.arguments,
-                [](const rewriter::Argument& one) { return one.kind == Kind::output; });
-  real.arguments.push_back({Kind::output, {"-o", program}});
-  real.arguments.push_back({Kind::other, {"-Wl,--dependency-file=" + dependencies.string()}});
-  if (const base::ExitStatus linked = compile(real, tools, true, scratch.path()); !linked.ok())
+  const Words elsewhere{"-o", program, "-Wl,--dependency-file=" + dependencies.string()};
+  if (const base::ExitStatus linked = compile(command, tools, true, scratch.path(), elsewhere);
+      !linked.ok())
     return linked;
 
   mpi::LinkInputs inputs = mpi::read_link_inputs(program, dependencies);

@@ -33,7 +33,7 @@ std::string sentence_for(const trace::Unrepresented& left) {
       left.reason == Reason::slower ? "took far longer than those recorded with the same arguments"
       : left.reason == Reason::faster
           ? "took far less time than those recorded with the same arguments"
-          : "had other ranges or arguments than those recorded");
+          : "no recorded launch can stand for");
 }
 
 CoverageReport report_on(const trace::Coverage& coverage, const AnalysisOptions& options) {

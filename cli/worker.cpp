@@ -53,12 +53,20 @@ base::Descriptor scratch_file() {
   return base::open_file(folder.path() / "trace", O_RDWR | O_CREAT);
 }
 
+// A home folder that is over its quota still seems writable.
+bool has_room(const base::Path& folder) {
+  std::string name = folder / "probe-XXXXXX";
+  const base::Descriptor file(folder.empty() ? -1 : ::mkstemp(name.data()));
+  return file.get() >= 0 && ::unlink(name.c_str()) == 0 &&
+         ::posix_fallocate(file.get(), 0, 4 << 20) == 0;
+}
+
 // PoCL cannot start without a folder for what it compiles, and that holds the user's kernels. Gives
 // the folder if it is the worker's to remove.
 std::unique_ptr<base::TemporaryDirectory> choose_driver_cache(const Assignment& assignment) {
   constexpr const char* variable = "POCL_CACHE_DIR";
   const auto use = [](const base::Path& folder) {
-    return ::access(folder.c_str(), W_OK) == 0 &&
+    return has_room(folder) &&
            ::setenv(variable, std::filesystem::absolute(folder).c_str(), 1) == 0;
   };
   const char* chosen = std::getenv(variable);
@@ -67,7 +75,10 @@ std::unique_ptr<base::TemporaryDirectory> choose_driver_cache(const Assignment& 
       use(base::cache_directory("pocl").value_or("")))
     return nullptr;
   auto own = std::make_unique<base::TemporaryDirectory>();
-  use(own->path());
+  base::require(use(own->path()),
+                "PoCL has no room for its cache, in the cache folder or in {}; free some space, or "
+                "set TMPDIR",
+                own->path().parent_path().string());
   return own;
 }
 
@@ -186,12 +197,24 @@ class Worker {
                   channel_.progress(0, 1 + assignment_.machines.size()));
       simulate_stored(file, trace::open_trace(file).launches.at(0), answer);
     }
+    require_no_foreign_pointers(task, answer);
     if (launch.verdict.status == trace::Status::differs && !answer.simulations[0].faults.empty()) {
       launch.verdict.reason += "; it accesses memory out of bounds";
     }
     if (original_)
       answer.replay_seconds =
           time_launch(*device_, original_.get(), input_, task.recorded, task.launch.kernel);
+  }
+
+  // In an app with shared virtual memory, a pointer into none of the arguments may be a sound one.
+  static void require_no_foreign_pointers(const Task& task, const Answer& answer) {
+    if (std::ranges::none_of(task.recorded.memories, &trace::Memory::svm_address)) return;
+    constexpr int64_t near_null = 1 << 20;
+    for (const sched::Fault& fault : answer.simulations[0].faults) {
+      base::require(answer.launch.kernel.ports[fault.port].region != 0 || fault.offset < near_null,
+                    "it follows a pointer to memory that is not among its arguments, which was not "
+                    "recorded; pass each block of shared virtual memory as an argument");
+    }
   }
 
   static void mark_sample(Answer& answer) {

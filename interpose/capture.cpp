@@ -94,6 +94,8 @@ Capture::Capture(trace::Launch launch, const Kernel& kernel, SharedSources sourc
 
 void Capture::Unmap::operator()(char* pages) const { ::munmap(pages, size); }
 
+void Capture::ReleaseMemory::operator()(cl_mem object) const { driver.clReleaseMemObject(object); }
+
 // One Memory for each allocation, from the first to the last byte that an argument reaches.
 void Capture::add_arguments(const Kernel& kernel) {
   trace::Launch& launch = line_.launch;
@@ -142,7 +144,7 @@ bool Capture::prepare(const Request& request) {
 
 cl_int Capture::enqueue_read(cl_command_queue queue, size_t index, cl_event after,
                              cl_event* event) {
-  const auto& [allocation, origin, copy] = regions_[index];
+  auto& [allocation, origin, copy, own_relay] = regions_[index];
   const size_t size = line_.launch.memories[index].size;
   const cl_uint waits = after != nullptr ? 1 : 0;
   const cl_event* list = after != nullptr ? &after : nullptr;
@@ -164,7 +166,9 @@ cl_int Capture::enqueue_read(cl_command_queue queue, size_t index, cl_event afte
   }
   // The device may still copy what the host may not read.
   cl_int error = CL_SUCCESS;
-  cl_mem relay = driver.clCreateBuffer(context_, CL_MEM_READ_WRITE, size, nullptr, &error);
+  if (!own_relay)
+    own_relay.reset(driver.clCreateBuffer(context_, CL_MEM_USE_HOST_PTR, size, copy.get(), &error));
+  cl_mem relay = own_relay.get();
   if (relay == nullptr) return error;
   cl_event copied = nullptr;
   error = allocation.image
@@ -177,7 +181,6 @@ cl_int Capture::enqueue_read(cl_command_queue queue, size_t index, cl_event afte
         driver.clEnqueueReadBuffer(queue, relay, CL_FALSE, 0, size, copy.get(), 1, &copied, event);
     driver.clReleaseEvent(copied);
   }
-  driver.clReleaseMemObject(relay);
   return error;
 }
 

@@ -49,11 +49,16 @@ class Capture final : public Task {
     void operator()(char* pages) const;
   };
 
+  struct ReleaseMemory {
+    void operator()(cl_mem object) const;
+  };
+
   // How to read one of the launch's Memories.
   struct Region {
     Allocation allocation;
     uint64_t origin = 0;
     std::unique_ptr<char, Unmap> copy;
+    std::unique_ptr<_cl_mem, ReleaseMemory> relay;  // over `copy`, if the host may not read it
   };
 
   void add_arguments(const Kernel& kernel);

@@ -37,7 +37,8 @@
   X(clSetKernelArg, 4) X(clSetKernelArgSVMPointer, 3) X(clSetKernelExecInfo, 4)                    \
   X(clEnqueueNDRangeKernel, 9) X(clEnqueueTask, 5)                                                 \
   /* unseen.cpp */                                                                                 \
-  X(clGetExtensionFunctionAddressForPlatform, 2) X(clEnqueueNativeKernel, 10)
+  X(clGetExtensionFunctionAddressForPlatform, 2) X(clEnqueueNativeKernel, 10)                      \
+  X(clEnqueueMigrateMemObjects, 7)
 // clang-format on
 
 namespace perfcast::interpose {

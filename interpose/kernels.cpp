@@ -307,6 +307,10 @@ cl_int hooks::clSetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, si
   if (error == CL_SUCCESS && name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
     const LockedState state;
     if (const auto kernel = lookup(state->kernels, handle)) kernel->follows_pointers = size > 0;
+  } else if (error == CL_SUCCESS && name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM &&
+             *static_cast<const cl_bool*>(value) != CL_FALSE) {
+    const LockedState state;
+    if (const auto kernel = lookup(state->kernels, handle)) kernel->follows_pointers = true;
   }
   return error;
 }

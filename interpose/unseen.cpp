@@ -59,6 +59,15 @@ void* hooks::clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, c
   return address;
 }
 
+cl_int hooks::clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count,
+                                         const cl_mem* objects, cl_mem_migration_flags flags,
+                                         cl_uint waits, const cl_event* list, cl_event* event) {
+  const cl_int error =
+      driver.clEnqueueMigrateMemObjects(queue, count, objects, flags, waits, list, event);
+  const bool discards = (flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED) != 0;
+  return discards ? counted(error, "(discarding migration)", true) : error;
+}
+
 cl_int hooks::clEnqueueNativeKernel(cl_command_queue queue, void(CL_CALLBACK* function)(void*),
                                     void* arguments, size_t size, cl_uint count,
                                     const cl_mem* objects, const void** places, cl_uint waits,

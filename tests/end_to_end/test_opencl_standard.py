@@ -72,9 +72,11 @@ def test_pointers_within_shared_virtual_memory(tmp_path):
         for i in range(64): blocks[0][i] = blocks[0].ctypes.data + 16 * ((i + 1) % 64), i
         hop(queue, (64,), (64,), *map(cl.SVM, blocks)).wait()
         assert list(blocks[1][:, 1]) == [(i + 2) % 64 for i in range(64)]
+        hop(queue, (64,), (64,), cl.SVM(blocks[1]), zeros(256)).wait()
     """
     document = report(tmp_path, source, script)
-    (launch,) = document["launches"]
+    launch, foreign = document["launches"]
+    assert foreign["status"] == "skipped" and "not among its arguments" in foreign["reason"]
     assert (launch["status"], launch["global"]["loads"]) == ("verified", 3 * 64)
     assert not findings(document, "out-of-bounds")
 

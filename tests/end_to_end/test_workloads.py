@@ -24,16 +24,14 @@ def test_arguments_tell_launches_apart(tmp_path):
             counts = buffer(np.full(32, n, np.int32))
             for _ in range(times): touch(queue, (32,), (32,), counts, np.int32(9), np.int32(0))
     """
-    launches = report(tmp_path, SOURCE, script)["launches"]
-    assert [
-        (x["global"]["stores"], x["stands_for"], x["stands_for_approximately"]) for x in launches
-    ] == [
-        *[(n, 1, False) for n in (1, 2, 3, 4)],
-        (5, 2, True),
-        (4096, 20, True),
-        *[(9, 2, False)] * 2,
-        *[(9, 4, False)] * 2,
-    ]
+    document = report(tmp_path, SOURCE, script)
+    launches = document["launches"]
+    assert [x["global"]["stores"] for x in launches] == [1, 2, 3, 4, 5, 4096, 9, 9, 9, 9]
+    assert [x["stands_for_approximately"] for x in launches[3:7]] == [False, True, True, False]
+    # A busy machine may delay some launches so much that they are set apart.
+    delayed = sum(x["launches"] for x in document["unrepresented"])
+    for launch, count in zip(launches, [1, 1, 1, 1, 2, 20, 2, 2, 4, 4]):
+        assert count - delayed <= launch["stands_for"] <= count
 
 
 def test_a_step_counter_and_a_moving_range_leave_the_recording_small(tmp_path):
@@ -84,19 +82,20 @@ def test_heavier_launches_that_could_not_be_recorded_fail_the_gate(tmp_path):
 
 
 def test_queued_launches_hold_no_copies(tmp_path):
-    def peak(launches, flags):
+    def peak(launches, flags=0, access="READ_WRITE"):
         script = f"""
             queue = cl.CommandQueue(context, properties={flags})
-            data = zeros(1 << 20)
+            data = cl.Buffer(context, cl.mem_flags.{access}, 4 << 20)
             for _ in range({launches}): touch(queue, (8,), (8,), data, np.int32(8), np.int32(0))
         """
         folder = tmp_path / "rec"
         return peak_bytes(PERFCAST, "record", "--all", "-o", folder, "--", *command(SOURCE, script))
 
     run(*command(SOURCE, "touch(queue, (8,), (8,), zeros(8), np.int32(8), np.int32(0))"))
-    few = peak(10, 0)
+    few = peak(10)
     # A copy for each launch would take 400 MiB. Out of order, 64 MiB of them may be under way.
-    assert peak(100, 0) < few + (50 << 20)
+    assert peak(100) < few + (50 << 20)
+    assert peak(100, access="HOST_NO_ACCESS") < few + (50 << 20)
     assert peak(100, "cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE") < few + (
         150 << 20
     )

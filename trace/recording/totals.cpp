@@ -54,7 +54,10 @@ TotalsWriter::TotalsWriter(const base::Path& recording) {
       grow(file);
       break;
     }
-    if (errno != EEXIST) base::fail("cannot write {}: {}", path_.string(), std::strerror(errno));
+    if (const int cause = errno; cause != EEXIST) {
+      note_process(recording, process_);  // so that the recording knows of the loss
+      base::fail("cannot write {}: {}", path_.string(), std::strerror(cause));
+    }
   }
   header_ = new (chunks_[0]) TotalsHeader{.magic = magic};
   used_ = sizeof(TotalsHeader);

@@ -231,8 +231,8 @@ program.by_value(queue, (32,), (32,), settings, settings, out, out, out[1024:204
 def test_images_structs_and_aliases(tmp_path):
     found = by_kernel(result("report", record(tmp_path, [PYTHON, "-c", IMAGES_AND_STRUCTS])))
     assert [(x["status"], faults(x)) for x in found.values()] == [("verified", [])] * 2
-    image = found["blur"]["image"]  # a row of 32 pixels is 16 sectors
-    assert (image["loads"], image["load_sectors"]) == (3 * 256, 3 * 8 * 16)
+    image = found["blur"]["image"]  # a row of 32 pixels is 16 sectors, and filtering reads two
+    assert (image["loads"], image["load_sectors"]) == (3 * 256, (2 + 1 + 1) * 8 * 16)
     assert (image["stores"], image["store_sectors"]) == (256, 8 * 16)
     assert found["blur"]["global"]["loads"] == 0
 

@@ -86,8 +86,9 @@ class Reader {
       read_process(process);
     }
     note_gap(noted);
-    // Without a list of the processes, only their contents tell of the last ones.
-    if (noted > 0 || !recording_.problems.empty()) return;
+    // Without a list of the processes, only their contents tell of the last ones. Host code
+    // stores its sources among those too.
+    if (noted > 0 || !recording_.problems.empty() || !list_host_traces(directory).empty()) return;
     if (!std::ranges::all_of(list_blobs(directory),
                              [&](const BlobId& id) { return blob_sizes_.contains(id); })) {
       note(fmt::format(

@@ -40,16 +40,18 @@ Findings false_sharing(const HostEvidence& evidence) {
     } else {
       finding.evidence += fmt::format(" In {}, {} threads start {} bytes apart; a line has {}.",
                                       ticked(site.text), walk.threads, walk.thread_gap, line);
-      const bool interleaved = !walk.loops.empty() && std::abs(walk.loops[0].stride) >
-                                                          static_cast<int64_t>(walk.thread_gap);
+      // Dealing the iterations out anew would change a sum of floating-point numbers, for one.
+      const bool interleaved =
+          !walk.loops.empty() &&
+          std::abs(walk.loops[0].stride) > static_cast<int64_t>(walk.thread_gap) &&
+          !site.loops.empty() &&
+          is_free(site, site.loops.size() - 1, trace::HostLoop::parallel, nullptr, evidence);
       finding.change =
           interleaved
               ? fmt::format(
                     "Give each thread one contiguous part of {}, as `schedule(static)` does.", name)
-              : fmt::format(
-                    "Keep {} in a local variable and store it once, or pad each thread's "
-                    "part of {} to {} bytes with `alignas({})`.",
-                    ticked(site.text), name, line, line);
+              : fmt::format("Use `alignas({1})` to pad each thread's part of {0} to {1} bytes.",
+                            name, line);
     }
     findings.push_back(finding);
   }

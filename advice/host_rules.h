@@ -14,8 +14,13 @@ Findings false_sharing(const HostEvidence& evidence);
 
 // In L1 misses: a few microseconds' worth.
 inline constexpr uint64_t least_saving = 1000;
-inline constexpr const char* unchecked_order =
-    "perfcast has not checked that the new order gives the same results.";
+
+// Whether that one of the site's loops has any of these bits of trace::HostLoop::freedom, and the
+// run bears out what they assume.
+bool is_free(const trace::HostSite& site, size_t loop, uint32_t freedom, const Nest* nest,
+             const HostEvidence& evidence);
+// A sentence to add to a change that moves the loop; empty for a perfect nest.
+std::string how_to_split(const trace::HostLoop& loop);
 
 uint64_t l1_misses(const sched::HostTraffic& traffic);
 const trace::HostSite& site_of(uint32_t port, const HostEvidence& evidence);

@@ -20,13 +20,13 @@ bool mentions(std::string text, const std::string& variable) {
 
 // Strides cannot tell two loops from one if the outer goes on where the inner ended, so the last
 // subscript decides where there is one.
-const trace::HostLoop& source_loop(const trace::HostSite& site, size_t depth) {
+size_t source_loop(const trace::HostSite& site, size_t depth) {
   const size_t counted = site.loops.size() - 1 - depth;
   const size_t last = site.text.rfind("][");
   for (size_t loop = counted + 1; last != std::string::npos && loop-- > 0;) {
-    if (mentions(site.text.substr(last), site.loops[loop].variable)) return site.loops[loop];
+    if (mentions(site.text.substr(last), site.loops[loop].variable)) return loop;
   }
-  return site.loops[counted];
+  return counted;
 }
 
 Nest with_innermost(size_t depth, Nest nest) {
@@ -57,13 +57,18 @@ Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
     if (2 * saved < l1_misses(nest.traffic)) continue;
 
     const trace::HostSite& site = site_of(worst.port, evidence);
+    const size_t moved = source_loop(site, depth);
+    if (!is_free(site, moved, trace::HostLoop::parallel | trace::HostLoop::moves_inside, &nest,
+                 evidence))
+      continue;
     const std::string innermost = loop_name(site.loops.back());
-    const std::string better = loop_name(source_loop(site, depth));
+    const std::string better = loop_name(site.loops[moved]);
     Finding finding = finding_at("loop-interchange", worst.port, saved, evidence);
     finding.evidence = fmt::format("{}: it moves {} bytes with each step of {}, but {} with {}.",
                                    how_it_misses(worst.port, evidence), base::with_commas(inner),
                                    innermost, outer, better);
-    finding.change = fmt::format("Move {} inside {}; {}", better, innermost, unchecked_order);
+    finding.change =
+        fmt::format("Move {} inside {}.{}", better, innermost, how_to_split(site.loops[moved]));
     return {finding};
   }
   return {};

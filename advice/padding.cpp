@@ -46,8 +46,9 @@ Finding pad_rows(const Nest& nest, int64_t padding, const HostEvidence& evidence
   Finding finding = finding_at("padding", worst.port, saved_by(padded, evidence), evidence);
   finding.evidence =
       fmt::format("Rows that are {} bytes apart fall into the same sets.", base::with_commas(row));
-  finding.change = fmt::format("Pad each row of {} from {} to {}.", ticked_list(names),
-                               elements(row, worst.size), elements(row + padding, worst.size));
+  finding.change = fmt::format(
+      "Pad each row of {} from {} to {}, and skip the padding in every use.", ticked_list(names),
+      elements(row, worst.size), elements(row + padding, worst.size));
   return finding;
 }
 

@@ -17,6 +17,15 @@ bool misses_dearly(const sched::HostTraffic& traffic) {
          2 * (traffic.levels[1].capacity + traffic.levels[1].conflict) >= l1_misses(traffic);
 }
 
+// A loop that carries no dependence can be tiled together with whatever can be tiled inside it.
+bool may_tile(const trace::HostSite& site, size_t loop, const Nest& nest,
+              const HostEvidence& evidence) {
+  return loop + 1 == site.loops.size() ||
+         is_free(site, loop, trace::HostLoop::permutable, &nest, evidence) ||
+         (is_free(site, loop, trace::HostLoop::parallel, &nest, evidence) &&
+          may_tile(site, loop + 1, nest, evidence));
+}
+
 }  // namespace
 
 Findings tiling(const Nest& nest, const HostEvidence& evidence) {
@@ -36,15 +45,17 @@ Findings tiling(const Nest& nest, const HostEvidence& evidence) {
   if (saved < 0.6 * misses) return {};
 
   const uint32_t port = nest.worst().port;
-  const auto loops = site_of(port, evidence).loops.rbegin();
+  const trace::HostSite& site = site_of(port, evidence);
+  if (!may_tile(site, site.loops.size() - nest.depth, nest, evidence)) return {};
+  const auto loops = site.loops.rbegin();
   Finding finding = finding_at("tiling", port, saved, evidence);
   finding.evidence =
       fmt::format("{}: its lines have left the cache before the loops around {} come back to them.",
                   how_it_misses(port, evidence), loop_name(loops[0]));
   finding.change = fmt::format(
-      "Split {} and {} into tiles of {} by {}, with the loops over tiles outside {}; {}",
+      "Split {} and {} into tiles of {} by {}, with the loops over tiles outside {}.{}",
       loop_name(loops[1]), loop_name(loops[0]), tile, tile,
-      nest.depth == 2 ? "both" : loop_name(loops[2]), unchecked_order);
+      nest.depth == 2 ? "both" : loop_name(loops[2]), how_to_split(loops[nest.depth - 1]));
   return {finding};
 }
 

@@ -181,6 +181,12 @@ void CpuCache::write_back(uint64_t line, uint32_t writer) {
   write_back(line, writer, shift_, tallies_.data(), out);
 }
 
+void CpuCache::flush() {
+  if (!lru_)
+    return general_->flush([&](const WriteBack& dirty) { write_back(dirty.line, dirty.writer); });
+  for (const uint64_t line : lru_->dirty_lines()) write_back(line, lru_->clean(line));
+}
+
 void CpuCache::learn(uint64_t address, uint32_t account) {
   Tally& tally = tallies_[account];
   const int64_t lines = (address >> shift_) - (tally.last_address >> shift_);

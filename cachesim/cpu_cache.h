@@ -39,6 +39,9 @@ class alignas(64) CpuCache {
   // are lost, and `bytes` are noted as another's.
   void yield(const LineRequest& request, uint64_t bytes, LineRequests& write_backs);
 
+  // Writes back every dirty line, in order of address.
+  void flush();
+
   uint16_t line_shift() const { return shift_; }
   // For the caller to hand on and clear.
   LineRequests& sent() { return sent_; }

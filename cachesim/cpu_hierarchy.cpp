@@ -21,7 +21,8 @@ CpuHierarchy::CpuHierarchy(const machines::Cpu& cpu, uint64_t seed, bool measure
       first_shift_(std::countr_zero(cpu.levels.at(0).line)),
       tallies_(cpu.levels.size()),
       cores_(1),
-      relay_([this](const LineRequests& requests) { serve_below(requests); }, second_thread) {
+      relay_([this](const LineRequests& requests) { serve_below(requests, below_); },
+             second_thread) {
   for (size_t level = 0; level < cpu.levels.size(); ++level) {
     below_.push_back(&add_cache(level < private_levels_ ? cores_[0] : shared_, level));
     page_shift_ = std::max<unsigned>(page_shift_, below_.back()->line_shift());
@@ -44,15 +45,18 @@ uint32_t CpuHierarchy::add_account() {
   return accounts_++;
 }
 
-void CpuHierarchy::switch_to(uint32_t thread) {
-  const uint32_t core = thread % max_cores;
+void CpuHierarchy::begin_sharing() {
+  if (!sharers_.empty() || private_levels_ == 0) return;
+  finish();
+  below_.erase(below_.begin(), below_.end() - shared_.size());
+  sharers_.resize(1 << 18);
+  first_->send_claims(claimed_);
+}
+
+void CpuHierarchy::switch_to(uint32_t number) {
+  const uint32_t core = number % max_cores;
   if (core == core_ || private_levels_ == 0) return;
-  if (sharers_.empty()) {
-    finish();
-    below_.erase(below_.begin(), below_.end() - shared_.size());
-    sharers_.assign(1 << 18, 1);  // core 0 has run unwatched
-    first_->send_claims(claimed_);
-  }
+  begin_sharing();
   settle();
   if (core >= cores_.size()) cores_.resize(core + 1);
   Core& own = cores_[core_ = core];
@@ -96,10 +100,10 @@ void CpuHierarchy::short_loop(std::span<const CpuStream> streams, uint64_t itera
   }
 }
 
-void CpuHierarchy::settle() {
-  LineRequests* requests = &first_->sent();
-  if (sharers_.empty()) return relay_.send(*requests);
-  for (size_t level = 1; level < private_levels_; ++level) {
+void CpuHierarchy::settle(size_t from) {
+  if (sharers_.empty()) return relay_.send(first_->sent());
+  LineRequests* requests = &cores_[core_][from].sent();
+  for (size_t level = from + 1; level < private_levels_; ++level) {
     CpuCache& cache = cores_[core_][level];
     cache.serve(*requests);
     requests->clear();
@@ -120,20 +124,22 @@ void CpuHierarchy::settle() {
 }
 
 void CpuHierarchy::keep_coherent(const LineRequest& request, uint64_t bytes) {
-  uint64_t& sharers = sharers_[(request.address >> page_shift_) & (sharers_.size() - 1)];
+  const bool claims = request.use == Use::claim;
+  Sharers& sharers = sharers_[(request.address >> page_shift_) & (sharers_.size() - 1)];
   for (size_t first = 0; first < cores_.size(); first += 64) {
-    for (uint64_t rest = sharers; rest != 0; rest &= rest - 1) {
+    for (uint64_t rest = claims ? sharers.holders : sharers.writers; rest != 0; rest &= rest - 1) {
       const size_t core = first + std::countr_zero(rest);
       if (core == core_ || core >= cores_.size()) continue;
       for (CpuCache& cache : cores_[core]) cache.yield(request, bytes, for_shared_);
     }
   }
-  sharers |= uint64_t{1} << core_ % 64;
+  sharers.holders |= uint64_t{1} << core_ % 64;
+  if (claims) sharers.writers |= uint64_t{1} << core_ % 64;
 }
 
-void CpuHierarchy::serve_below(const LineRequests& requests) {
+void CpuHierarchy::serve_below(const LineRequests& requests, std::span<CpuCache* const> levels) {
   const LineRequests* rest = &requests;
-  for (CpuCache* cache : below_) {
+  for (CpuCache* cache : levels) {
     cache->sent().clear();
     cache->serve(*rest);
     rest = &cache->sent();
@@ -149,6 +155,26 @@ void CpuHierarchy::finish() {
   relay_.send(for_shared_);
   relay_.drain();
   for (CpuCache* cache : below_) cache->sent().clear();
+}
+
+void CpuHierarchy::flush() {
+  begin_sharing();
+  finish();
+  for (uint32_t core = 0; core < cores_.size(); ++core) {
+    if (cores_[core].empty()) continue;
+    switch_to(core);
+    for (size_t level = 0; level < private_levels_; ++level) {
+      cores_[core][level].flush();
+      settle(level);
+    }
+  }
+  finish();
+  for (size_t level = 0; level < shared_.size(); ++level) {
+    CpuCache& cache = shared_[level];
+    cache.sent().clear();
+    cache.flush();
+    serve_below(cache.sent(), std::span(below_).last(shared_.size() - 1 - level));
+  }
 }
 
 ReuseHistogram CpuHierarchy::reuse(size_t level) const {

@@ -15,15 +15,15 @@ namespace perfcast::cachesim {
 
 class CpuHierarchy {
  public:
-  // Thread n runs on core n modulo this, so that short-lived threads do not add up.
+  // Cores are numbered modulo this.
   static constexpr uint32_t max_cores = 256;
 
   CpuHierarchy(const machines::Cpu& cpu, uint64_t seed, bool measure_reuse, bool second_thread);
 
   // Accounts are numbered from 0. Each must stay with one thread.
   uint32_t add_account();
-  // The accesses that follow are this thread's.
-  void switch_to(uint32_t thread);
+  // The accesses that follow are this core's.
+  void switch_to(uint32_t number);
   // `count` accesses: next() returns the stream and the address of each.
   template <class Next>
   [[gnu::always_inline]] void accesses(size_t count, const Next& next) {
@@ -54,6 +54,8 @@ class CpuHierarchy {
   }
   // Completes the counts. Lines that are dirty stay so.
   void finish();
+  // The same, after writing every dirty line back to memory: core by core, and level by level.
+  void flush();
 
   const Tally& tally(size_t level, uint32_t account) const { return tallies_[level][account]; }
   const DramCounts& dram(uint32_t account) const { return dram_[account]; }
@@ -66,9 +68,11 @@ class CpuHierarchy {
   CpuCache& add_cache(Core& to, size_t level);
   void access(const CpuStream& stream, uint64_t address);
   void short_loop(std::span<const CpuStream> streams, uint64_t iterations);
-  void settle();
+  void begin_sharing();
+  // Hands on what that level of the present core has sent.
+  void settle(size_t from = 0);
   void keep_coherent(const LineRequest& request, uint64_t bytes);
-  void serve_below(const LineRequests& requests);
+  void serve_below(const LineRequests& requests, std::span<CpuCache* const> levels);
 
   machines::Cpu cpu_;
   uint64_t seed_;
@@ -86,8 +90,12 @@ class CpuHierarchy {
   CpuCache* first_ = nullptr;
   std::vector<CpuCache*> below_;  // the levels that the relay feeds
 
-  // By a hash of the page, the cores (modulo 64) that may hold any of it. Empty with one core.
-  std::vector<uint64_t> sharers_;
+  // Cores, modulo 64: those that may hold any of a page, and those that may have written it.
+  struct Sharers {
+    uint64_t holders = 1;  // core 0 has run unwatched
+    uint64_t writers = 1;
+  };
+  std::vector<Sharers> sharers_;  // by a hash of the page; empty with one core
   std::vector<uint64_t> claimed_;
   LineRequests for_shared_;
   Relay relay_;  // last, so that its thread ends first

@@ -49,6 +49,17 @@ uint32_t LruCache::clean(uint64_t line) {
   return std::exchange(tag, tag | no_writer) & no_writer;
 }
 
+std::vector<uint64_t> LruCache::dirty_lines() const {
+  std::vector<uint64_t> lines;
+  for (size_t set = 0; set < ways_.size(); set += 2 * width_) {
+    for (const uint64_t tag : std::span(ways_).subspan(set + width_, width_)) {
+      if ((tag & no_writer) != no_writer) lines.push_back(tag >> writer_bits);
+    }
+  }
+  std::ranges::sort(lines);
+  return lines;
+}
+
 void LruCache::invalidate(uint64_t line) {
   const Stamp stamp = std::exchange(*table_.find(line), StampTable::long_ago);
   uint64_t* const way = &ways_[set_of<0>(line) + stamp % tick];

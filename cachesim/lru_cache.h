@@ -109,6 +109,8 @@ class LruCache {
   // Of a line that it has. Returns the writer that it had.
   uint32_t clean(uint64_t line);
   void invalidate(uint64_t line);
+  // In order of address.
+  std::vector<uint64_t> dirty_lines() const;
 
  private:
   // From here on, stamps are in the same order as doubles, whose least takes one instruction.

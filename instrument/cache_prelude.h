@@ -72,6 +72,11 @@ PFC_INLINE void perfcast_note(perfcast_word site, const volatile void* address,
   perfcast_next = next + 2;
 }
 
+PFC_INLINE void perfcast_close(int* open) {
+  if (*open != 0) perfcast_end(open);
+  *open = 0;
+}
+
 /* PFC_AT notes `bytes` at `offset` from a pointer, and gives the pointer; 0 bytes means all. */
 #ifdef __cplusplus
 /* Through an integer, since gcc cannot cast a pointer to a restricted pointer directly. */
@@ -141,5 +146,8 @@ PFC_CONSTEXPR perfcast_elements<T*> perfcast_each(perfcast_word site, T (&array)
 #define PFC_UPDATE(n, ...) PFC_IN(n, 0, 0, __VA_ARGS__)
 #define PFC_NOTE(n, ...) (void)PFC_AT(n, 0, 0, &(__VA_ARGS__))
 #define PFC_AS(function, ...) perfcast_##function
+#define PFC_OPEN(n) \
+  int pfc_open_##n __attribute__((__cleanup__(perfcast_close))) = perfcast_begin() + 1;
+#define PFC_CLOSE(n) perfcast_close(&pfc_open_##n);
 #define PFC_TRACE_SCOPE \
   const int pfc_scope __attribute__((__cleanup__(perfcast_end), __unused__)) = perfcast_begin();

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "rewriter/editor.h"
 #include "rewriter/parse.h"
+#include "rewriter/regions.h"
 #include "rewriter/walk.h"
 
 namespace perfcast::rewriter {
@@ -74,13 +75,6 @@ Rewritten assemble(const std::string& prelude, const std::string& code, trace::H
       std::move(unit)};
 }
 
-// Without the hints, which are for `--for mpi-predict`.
-std::vector<Pragma> region_marks(const Editor& editor) {
-  std::vector<Pragma> marks = editor.pragmas();
-  std::erase_if(marks, [](const Pragma& one) { return one.words.starts_with("iterations"); });
-  return marks;
-}
-
 class Instrumenter {
  public:
   Instrumenter(const ASTContext& context, Editor& editor, const base::Path& directory)
@@ -99,13 +93,13 @@ class Instrumenter {
     wrap_accesses();
     mark_directives();
     mark_functions(functions);
-    mark_regions();
+    const bool has_regions = mark_regions(walked_, context_, editor_);
     for (const auto& [statement, reason] : walked_.untraced)
       list(statement->getBeginLoc(), nullptr, reason);
     unit_.untraced.assign(untraced_.begin(), untraced_.end());
     base::require(unit_.sites.size() < most_sites, "it has more than {} accesses", most_sites);
     return assemble(shielded_prelude(context_), editor_.render(), std::move(unit_),
-                    !functions.empty() || !marks_.empty());
+                    !functions.empty() || has_regions);
   }
 
  private:
@@ -150,8 +144,10 @@ class Instrumenter {
     if (op == HostOp::allocation && !isa<CXXMemberCallExpr>(subject))
       site.variable = found.assigned;
     const auto* member = dyn_cast<MemberExpr>(&subject);
+    // The members of a union must stay together.
     if (const auto* field =
-            member != nullptr ? dyn_cast<FieldDecl>(member->getMemberDecl()) : nullptr) {
+            member != nullptr ? dyn_cast<FieldDecl>(member->getMemberDecl()) : nullptr;
+        field != nullptr && !field->getParent()->isUnion()) {
       const RecordDecl* record = field->getParent();
       const NamedDecl* alias = record->getTypedefNameForAnonDecl();
       site.record = (alias != nullptr ? alias : record)->getNameAsString();
@@ -241,7 +237,7 @@ class Instrumenter {
       same.push_back(&found);
     }
     for (const auto* same : in_order) {
-      const FoundAccess& first = *same->front();
+      FoundAccess first = *same->front();
       const Expr& expression = *first.access.expression;
       std::set<const Decl*> agree;
       bool differ = false;
@@ -251,6 +247,10 @@ class Instrumenter {
         };
         differ |= shape(other->access) != shape(first.access);
         agree.insert(other->owner);
+        // A sum of integers may be reordered, and the same text for doubles may not.
+        for (size_t i = 0; i < std::min(first.loops.size(), other->loops.size()); ++i) {
+          if (first.loops[i].freedom != other->loops[i].freedom) first.loops[i].freedom = 0;
+        }
       }
       const auto all =
           walked_.instantiations.find({expression.getBeginLoc(), expression.getEndLoc()});
@@ -314,53 +314,10 @@ class Instrumenter {
     }
   }
 
-  void refuse_return(SourceLocation begin, SourceLocation end) {
-    const auto lies_in = [&](SourceLocation place, SourceRange range) {
-      return sources_.isPointWithin(sources_.getExpansionLoc(place),
-                                    sources_.getExpansionLoc(range.getBegin()),
-                                    sources_.getExpansionLoc(range.getEnd()));
-    };
-    for (const auto& [result, function] : walked_.returns) {
-      if (!lies_in(result->getBeginLoc(), {begin, end}) ||
-          !lies_in(begin, function->getSourceRange()) || !lies_in(end, function->getSourceRange()))
-        continue;
-      const auto [file, line] = file_at(result->getBeginLoc());
-      base::fail<base::UsageError>(
-          "{}:{}: this return would leave the traced region open; put `#pragma perfcast end` "
-          "before it, or use --function",
-          file, line);
-    }
-  }
-
-  void mark_regions() {
-    for (const Pragma& pragma : marks_) {
-      const SourceLocation place = pragma.range.getBegin();
-      const auto holds = [&](const Stmt* statement) {
-        return sources_.isPointWithin(place, sources_.getExpansionLoc(statement->getBeginLoc()),
-                                      last_token(*statement, context_));
-      };
-      const bool between_statements =
-          std::ranges::any_of(walked_.blocks, [&](const CompoundStmt* block) {
-            return holds(block) && llvm::none_of(block->body(), holds);
-          });
-      const auto [file, line] = file_at(place);
-      base::require<base::UsageError>(
-          (pragma.words == "begin" || pragma.words == "end") && place.isFileID() &&
-              between_statements,
-          "{}:{}: write `#pragma perfcast begin` or `end`, between the statements of a block", file,
-          line);
-      if (pragma.words == "begin" && &pragma != &marks_.back())
-        refuse_return(place, (&pragma + 1)->range.getBegin());
-      editor_.replace(pragma.range,
-                      pragma.words == "begin" ? "perfcast_begin();" : "perfcast_end(0);");
-    }
-  }
-
   const ASTContext& context_;
   const SourceManager& sources_;
   Editor& editor_;
   const base::Path& directory_;
-  std::vector<Pragma> marks_ = region_marks(editor_);
   Walked walked_;
   trace::HostUnit unit_;
   std::set<trace::Untraced> untraced_;

@@ -5,6 +5,8 @@
 #include <clang/Basic/SourceManager.h>
 #include <llvm/Support/SaveAndRestore.h>
 
+#include "rewriter/loop_freedom.h"
+
 namespace perfcast::rewriter {
 
 using namespace clang;
@@ -116,8 +118,10 @@ class Walker {
 
   trace::HostLoop loop_at(const Stmt& loop, const NamedDecl* counter) const {
     const SourceManager& sources = context_.getSourceManager();
+    const auto* counted = dyn_cast<ForStmt>(&loop);
     return {counter != nullptr ? counter->getNameAsString() : "",
-            sources.getPresumedLineNumber(sources.getFileLoc(loop.getBeginLoc()))};
+            sources.getPresumedLineNumber(sources.getFileLoc(loop.getBeginLoc())),
+            counted != nullptr ? freedom_of(*counted, context_) : 0};
   }
 
   void visit_loop(const Stmt& loop, const NamedDecl* counter,
@@ -233,7 +237,6 @@ class Walker {
       assigned_.clear();
     }
     if (const auto* result = dyn_cast<ReturnStmt>(statement)) {
-      walked.returns.emplace_back(result, owner_);
       const auto* function = dyn_cast<FunctionDecl>(owner_);
       if (function != nullptr && result->getRetValue() != nullptr &&
           is_decltype_auto(function->getDeclaredReturnType()))

@@ -25,8 +25,6 @@ struct Walked {
   std::vector<std::pair<const clang::OMPExecutableDirective*, int>> directives;  // with their depth
   std::vector<const clang::FunctionDecl*> functions;
   std::vector<const clang::CompoundStmt*> blocks;
-  std::vector<std::pair<const clang::ReturnStmt*, const clang::Decl*>>
-      returns;  // with their function
   // For an expression in a template: the instantiations that have it.
   std::map<std::pair<clang::SourceLocation, clang::SourceLocation>, std::set<const clang::Decl*>>
       instantiations;

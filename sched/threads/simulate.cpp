@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <unordered_map>
+#include <unordered_set>
 
 #include "cachesim/cpu_hierarchy.h"
 
@@ -24,13 +26,21 @@ struct Account {
   uint64_t accesses = 0;
   uint64_t last_run = 0;  // in which it had a stream
   WalkFinder walk;
+  uint64_t lowest = UINT64_MAX;
+  uint64_t highest = 0;
   uint32_t thread = 0;
   uint32_t port = 0;
+
+  void reach(uint64_t address) {
+    lowest = std::min(lowest, address);
+    highest = std::max(highest, address);
+  }
 };
 
 struct Runner {
   trace::HostCursor* cursor;
   uint32_t thread;
+  uint32_t core;
   trace::HostRun run{.iterations = 0};
   uint64_t iteration = 0;  // the next access of the run
   size_t stream = 0;
@@ -48,7 +58,11 @@ HostWalk walk_of(const std::vector<const Account*>& accounts) {
   HostWalk result{walk.first_address(), walk.loops(), static_cast<uint32_t>(accounts.size())};
   std::vector<uint64_t> starts;
   starts.reserve(accounts.size());
-  for (const Account* account : accounts) starts.push_back(account->walk.first_address());
+  for (const Account* account : accounts) {
+    starts.push_back(account->walk.first_address());
+    result.lowest = std::min(result.lowest, account->lowest);
+    result.end = std::max(result.end, account->highest + account->stream.size);
+  }
   std::ranges::sort(starts);
   for (size_t i = 1; i < starts.size(); ++i) {
     const uint64_t gap = starts[i] - starts[i - 1];
@@ -69,16 +83,18 @@ class Simulator {
 
   void run_phase(const std::vector<trace::HostCursor*>& cursors) {
     using State = Runner::State;
+    for (const uint32_t thread : trace_.take_ended()) retire(thread);
     std::vector<Runner> runners;
     for (trace::HostCursor* cursor : cursors) {
-      runners.push_back({cursor, cursor->thread()});
+      runners.push_back({cursor, cursor->thread(), core_for(cursor->thread())});
       if (cursor->thread() >= by_thread_.size()) by_thread_.resize(cursor->thread() + 1);
     }
+    std::vector<Runner*> ready;
     while (!runners.empty()) {
-      while (const auto ready = std::ranges::count(runners, State::ready, &Runner::state)) {
-        for (Runner& runner : runners) {
-          if (runner.state == State::ready) take_turn(runner, ready == 1 ? lone_turn : host_turn);
-        }
+      for (Runner& runner : runners) ready.push_back(&runner);
+      while (!ready.empty()) {
+        for (Runner* runner : ready) take_turn(*runner, ready.size() == 1 ? lone_turn : host_turn);
+        std::erase_if(ready, [](const Runner* runner) { return runner->state != State::ready; });
       }
       std::erase_if(runners, [](const Runner& runner) { return runner.state == State::ended; });
       for (Runner& runner : runners) runner.state = State::ready;
@@ -86,35 +102,52 @@ class Simulator {
   }
 
   HostSimulation result() {
-    caches_.finish();
+    caches_.flush();
     const size_t ports = trace_.process().ports.size();
     const HostTraffic none{.levels = std::vector<HostLevelCounts>(cpu_.levels.size())};
     HostSimulation result{std::vector(ports, none), std::vector(by_thread_.size(), none)};
     std::vector<std::vector<const Account*>> by_port(ports);
-    for (const std::vector<Account*>& accounts : by_thread_) {
-      for (const Account* account : accounts) {
-        if (account == nullptr) continue;
-        const HostTraffic traffic = traffic_of(*account);
-        result.ports[account->port] += traffic;
-        result.threads[account->thread] += traffic;
-        by_port[account->port].push_back(account);
-      }
+    for (const Account& account : accounts_) {
+      const HostTraffic traffic = traffic_of(account);
+      result.ports[account.port] += traffic;
+      result.threads[account.thread] += traffic;
+      by_port[account.port].push_back(&account);
     }
-    for (const auto& accounts : by_port) result.walks.push_back(walk_of(accounts));
+    for (auto& accounts : by_port) {
+      std::ranges::sort(accounts, {}, &Account::thread);
+      result.walks.push_back(walk_of(accounts));
+    }
+    for (auto& [port, others] : beside_) result.walks[port].beside = std::move(others);
     for (size_t level = 0; options_.reuse && level < cpu_.levels.size(); ++level)
       result.reuse.push_back(caches_.reuse(level));
-    if (by_thread_.size() > CpuHierarchy::max_cores) {
+    if (cores_used_ > CpuHierarchy::max_cores) {
       result.notes.push_back(
-          fmt::format("The process had {} threads. Those whose numbers differ by a multiple of {} "
-                      "were given the same private caches.",
-                      by_thread_.size(), CpuHierarchy::max_cores));
+          fmt::format("The process had {} threads at once, which took turns on {} cores.",
+                      cores_used_, CpuHierarchy::max_cores));
     }
     return result;
   }
 
  private:
+  // A new thread gets the lowest core that no living thread has, with whatever its caches hold.
+  uint32_t core_for(uint32_t thread) {
+    const auto [entry, added] = cores_.try_emplace(thread);
+    if (added)
+      entry->second =
+          free_cores_.empty() ? cores_used_++ : free_cores_.extract(free_cores_.begin()).value();
+    return entry->second;
+  }
+
+  void retire(uint32_t thread) {
+    const auto core = cores_.extract(thread);
+    if (!core) return;
+    free_cores_.insert(core.mapped());
+    by_thread_[thread] = std::vector<Account*>();
+  }
+
   void take_turn(Runner& runner, uint64_t accesses) {
-    caches_.switch_to(thread_ = runner.thread);
+    thread_ = runner.thread;
+    caches_.switch_to(runner.core);
     own_ = by_thread_[thread_];
     unreported_ += accesses;
     trace::HostRun& run = runner.run;
@@ -165,6 +198,7 @@ class Simulator {
         Account& account = account_of(stream.port);
         ++account.accesses;
         account.walk.add(stream.address);
+        account.reach(stream.address);
         return std::pair(&account.stream, stream.address);
       });
     } else {
@@ -184,6 +218,7 @@ class Simulator {
 
   void study(const trace::HostRun& run) {
     ++runs_;
+    uint64_t body = 0;
     for (const trace::HostStream& stream : run.streams) {
       Account& account = account_of(stream.port);
       account.accesses += run.iterations;
@@ -191,6 +226,16 @@ class Simulator {
       if (account.last_run != runs_)
         account.walk.add(stream.address, stream.stride, run.iterations);
       account.last_run = runs_;
+      account.reach(stream.address);
+      account.reach(stream.address + (run.iterations - 1) * stream.stride);
+      body = (body + stream.port + 1) * 0x9e3779b97f4a7c15;
+    }
+    if (body == std::exchange(last_body_, body) || !bodies_.insert(body).second) return;
+    std::set<uint32_t> ports;
+    for (const trace::HostStream& stream : run.streams) ports.insert(stream.port);
+    for (const uint32_t port : ports) {
+      if (account_of(port).stream.use != Use::read)
+        beside_[port].insert(ports.begin(), ports.end());
     }
   }
 
@@ -237,6 +282,12 @@ class Simulator {
   uint32_t thread_ = 0;                           // whose turn it is
   std::span<Account* const> own_;
   std::vector<CpuStream> streams_;
+  std::unordered_map<uint32_t, uint32_t> cores_;  // by living thread
+  std::set<uint32_t> free_cores_;
+  uint32_t cores_used_ = 0;
+  std::unordered_set<uint64_t> bodies_;  // a hash of the ports of each loop so far
+  uint64_t last_body_ = 0;
+  std::map<uint32_t, std::set<uint32_t>> beside_;
   uint64_t runs_ = 0;
   uint64_t unreported_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "cachesim/counts.h"
 #include "machines/cpu.h"
@@ -43,7 +44,10 @@ struct HostWalk {
   uint64_t address = 0;         // one thread's first,
   std::vector<WalkLoop> loops;  // and its loops from there; none if it is irregular
   uint32_t threads = 0;
-  uint64_t thread_gap = 0;  // the least distance between two threads' first addresses, if any
+  uint64_t thread_gap = 0;       // the least distance between two threads' first addresses, if any
+  uint64_t lowest = UINT64_MAX;  // of all the bytes that it reached,
+  uint64_t end = 0;              // and just after the highest
+  std::set<uint32_t> beside;     // for a store: the ports that have been in one loop with it
 };
 
 struct HostSimulation {

@@ -201,7 +201,6 @@ def test_advice_saves_what_it_promises(name, tmp_path):
     (finding,) = [x for x in bad["advice"] if x["rule"] == case.rule]
     assert "HERE" in case.source.splitlines()[finding["line"] - 1]
     assert case.words in finding["message"]
-    assert ("not checked" in finding["message"]) == (case.rule in ("loop-interchange", "tiling"))
     tile = [f"-DT={side}" for side in re.findall(r"tiles of (\d+)", finding["message"])]
     cured = analyse(source, tmp_path, "-DCURED", *tile)
     assert case.rule not in [x["rule"] for x in cured["advice"]]

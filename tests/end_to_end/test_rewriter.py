@@ -176,6 +176,24 @@ def test_a_function_or_a_region_narrows_the_trace(tmp_path):
     assert "main.c:10: this return" in run(*CC, "gcc", "main.c", cwd=tmp_path, check=False).stderr
 
 
+def test_a_region_ends_however_it_is_left(tmp_path):
+    source = """int a[10];
+    int main() {
+      for (int i = 0; i < 3; i++) try {
+    #pragma perfcast begin
+        a[i] = 1;
+        if (i == 0) throw 0;
+        if (i == 1) JUMP;
+    #pragma perfcast end
+      } catch (int) {}
+      out: a[9] = 1;
+    }"""
+    write(tmp_path, main_cpp=source)
+    for jump, stores in (("continue", 3), ("goto out", 2)):
+        run(*CC, "g++", f"-DJUMP={jump}", "main.cpp", "-o", "app", cwd=tmp_path)
+        assert host_of(tmp_path)["stores"] == stores
+
+
 GCC_ONLY = """#include <quadmath.h>
 #include <stdio.h>
 #if __GNUC__ >= 5

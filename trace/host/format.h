@@ -9,6 +9,8 @@
 namespace perfcast::trace::host_format {
 
 inline constexpr const char* folder = "host";
+// In that folder. It has a byte for each process that has begun a trace.
+inline constexpr const char* count_name = "count";
 inline constexpr std::string_view first_line = "perfcast-host 1\n";
 
 // NOLINTBEGIN(performance-enum-size): the sizes are those in the file
@@ -67,7 +69,9 @@ struct End {
   uint64_t unbracketed;  // whether OpenMP workers made accesses outside the known regions
 };
 
-enum class FactKind : uint64_t { region, thread, end };
+// Older files have only the first three. `shared_memory` says that a task was cloned into the
+// process's memory, where it has no buffer of its own.
+enum class FactKind : uint64_t { region, thread, end, chunks, shared_memory };
 // NOLINTEND(performance-enum-size)
 
 // A `facts` chunk is an array of these.
@@ -77,6 +81,7 @@ struct Fact {
     Region region;  // replaces an earlier one with its id
     Thread thread;
     End end;
+    uint64_t chunks;  // in the file before this fact's own
   };
 };
 

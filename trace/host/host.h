@@ -75,6 +75,8 @@ class HostTrace {
   virtual const HostProcess& process() const = 0;
   // The cursors of the next phase, by thread; none after the last. They last until the next call.
   virtual std::vector<HostCursor*> next_phase() = 0;
+  // The threads that have ended for good since the last call.
+  virtual std::vector<uint32_t> take_ended() { return {}; }
   // The share of the input that has been read.
   virtual double progress() const = 0;
 };

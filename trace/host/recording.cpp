@@ -65,6 +65,9 @@ class RecordedTrace final : public HostTrace {
     return {ready.begin(), ready.end()};
   }
 
+  std::vector<uint32_t> take_ended() override { return std::exchange(ended_, {}); }
+  void add_problem(const std::string& problem) { file_.process().problems.push_back(problem); }
+
   // Whether the mark neither starts a thread nor waits for one.
   bool is_idle_mark(const Thread& thread) {
     const HostItems& items = *thread.items;
@@ -175,6 +178,7 @@ class RecordedTrace final : public HostTrace {
       if (thread.items->kind() != Kind::end) continue;
       thread.items.reset();
       thread.finished = moved = true;
+      ended_.push_back(thread.number);
     }
     std::erase_if(live_, [](const Thread* thread) { return thread->finished; });
     return moved;
@@ -212,6 +216,7 @@ class RecordedTrace final : public HostTrace {
   size_t roots_ = 0;
   size_t unstarted_ = 0;  // every thread before it has started
   std::vector<Thread*> live_;
+  std::vector<uint32_t> ended_;
   size_t memory_bytes_ = 0;
 };
 
@@ -223,13 +228,31 @@ std::optional<HostRun> Thread::next() {
   return items->run();
 }
 
+// Processes number their files from 0, and each adds a byte to the count. Older recordings have
+// none.
+std::string missing_traces(const base::Path& recording, const std::vector<base::Path>& names) {
+  std::error_code absent;
+  uint64_t count = file_size(recording / host_format::folder / host_format::count_name, absent);
+  if (absent) count = 0;
+  for (const base::Path& name : names)
+    count = std::max(count, base::parse_count(name.stem().string()).value_or(0) + 1);
+  if (count == names.size()) return "";
+  return fmt::format(
+      "{} lacks the host traces of {} of its {} processes; copy it whole, or record again",
+      recording.string(), count - names.size(), count);
+}
+
 }  // namespace
 
 std::vector<std::unique_ptr<HostTrace>> open_host_traces(const base::Path& recording) {
   check_format(recording);
   std::multimap<std::pair<uint64_t, uint64_t>, std::unique_ptr<RecordedTrace>> ordered;
-  for (const base::Path& name : list_host_traces(recording)) {
+  const std::vector<base::Path> names = list_host_traces(recording);
+  const std::string missing = missing_traces(recording, names);
+  base::require(missing.empty() || !names.empty(), "{}", missing);
+  for (const base::Path& name : names) {
     auto trace = std::make_unique<RecordedTrace>(recording, name);
+    if (!missing.empty()) trace->add_problem(missing);
     const std::optional<uint32_t> rank = trace->process().rank;
     const std::pair<uint64_t, uint64_t> key(rank ? *rank : UINT64_MAX, trace->began());
     ordered.emplace(key, std::move(trace));

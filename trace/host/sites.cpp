@@ -9,7 +9,7 @@ NLOHMANN_JSON_SERIALIZE_ENUM(HostOp, {{HostOp::load, "load"},
                                       {HostOp::store, "store"},
                                       {HostOp::update, "update"},
                                       {HostOp::allocation, "allocation"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostLoop, variable, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostLoop, variable, line, freedom)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostSite, op, file, line, function, text, variable,
                                                 loops, record, field, record_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Untraced, file, line, function, reason)

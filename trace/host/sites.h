@@ -12,8 +12,23 @@ namespace perfcast::trace {
 enum class HostOp : uint8_t { load, store, update, allocation };
 
 struct HostLoop {
+  // What the source proves, unless two variables reach the same memory. The loop carries no
+  // dependence;
+  static constexpr uint32_t parallel = 1;
+  // it may become the innermost of the perfect nest that it begins;
+  static constexpr uint32_t moves_inside = 2;
+  // the loops of that nest may go in any order, and so in tiles.
+  static constexpr uint32_t permutable = 4;
+  // No statement stands between its loops.
+  static constexpr uint32_t perfect = 8;
+  // The first three hold only if the rows that it writes do not overlap, as in a[i * stride + j].
+  static constexpr uint32_t if_rows_apart = 16;
+
   std::string variable;  // empty if it has no plain counter
   uint32_t line = 0;
+  uint32_t freedom = 0;
+
+  bool operator==(const HostLoop&) const = default;
 };
 
 struct HostSite {

@@ -1,6 +1,7 @@
 // A host trace that a test writes out in memory.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 
 #include "trace/host/host.h"
@@ -23,6 +24,16 @@ struct MadeProgram {
     process.sites.push_back({op});
     return process.ports.size() - 1;
   }
+  // A thread ends after the last phase that has it.
+  std::vector<uint32_t> ending_in(size_t phase) const {
+    std::vector<uint32_t> threads;
+    for (const auto& [thread, runs] : phases.at(phase)) {
+      if (std::none_of(phases.begin() + phase + 1, phases.end(),
+                       [&](const MadePhase& later) { return later.contains(thread); }))
+        threads.push_back(thread);
+    }
+    return threads;
+  }
 };
 
 class MadeTrace : public trace::HostTrace {
@@ -38,6 +49,9 @@ class MadeTrace : public trace::HostTrace {
     for (const auto& [thread, runs] : program_.phases[phase_++])
       cursors.push_back(&cursors_.emplace_back(thread, runs));
     return cursors;
+  }
+  std::vector<uint32_t> take_ended() override {
+    return phase_ > 1 ? program_.ending_in(phase_ - 2) : std::vector<uint32_t>();
   }
 
  private:

@@ -17,7 +17,21 @@ class NaiveHost {
   NaiveHost(const MadeProgram& program, const machines::Cpu& cpu, uint64_t seed, bool reuse)
       : program_(program), cpu_(cpu), seed_(seed), measures_reuse_(reuse) {
     while (first_shared_ < cpu.levels.size() && !cpu.levels[first_shared_].shared) ++first_shared_;
-    for (const MadePhase& phase : program.phases) run(phase);
+    std::set<uint32_t> taken;
+    for (size_t phase = 0; phase < program.phases.size(); ++phase) {
+      for (const auto& [thread, runs] : program.phases[phase]) {
+        if (cores_.contains(thread)) continue;
+        while (!taken.insert(cores_[thread]).second) ++cores_[thread];
+      }
+      run(program.phases[phase]);
+      for (const uint32_t thread : program.ending_in(phase)) taken.erase(cores_[thread]);
+    }
+    for (auto& [key, level] : levels_) {
+      if (key.second < first_shared_) flush(level, key.second);
+    }
+    for (size_t depth = first_shared_; depth < cpu.levels.size(); ++depth) {
+      if (levels_.contains({0, depth})) flush(levels_.at({0, depth}), depth);
+    }
   }
 
   std::map<Who, HostTraffic> traffic;
@@ -72,7 +86,12 @@ class NaiveHost {
     traffic[who].levels.resize(cpu_.levels.size());
     return traffic[who];
   }
-  static uint32_t core_of(Who who) { return who.first % 256; }
+  void flush(Level& level, size_t depth) {
+    for (const uint64_t line : std::set(level.seen))
+      write_back(depth, level.real.clean(line), depth + 1);
+  }
+
+  uint32_t core_of(Who who) const { return cores_.at(who.first) % 256; }
   Level& level_of(Who who, size_t depth) {
     const machines::CpuLevel& level = cpu_.levels[depth];
     const std::pair key(level.shared ? 0 : core_of(who), depth);
@@ -228,7 +247,8 @@ class NaiveHost {
   size_t first_shared_ = 0;
   std::map<std::pair<uint32_t, size_t>, Level> levels_;  // by core and depth
   std::map<std::pair<Who, size_t>, Learnt> learnt_;
-  std::set<uint64_t> bytes_;  // of the present access
+  std::map<uint32_t, uint32_t> cores_;  // by thread
+  std::set<uint64_t> bytes_;            // of the present access
 };
 
 }  // namespace perfcast::sched

@@ -79,6 +79,10 @@ MadeProgram random_program(base::Random& random) {
   const bool threaded = random.below(2) == 0;
   for (uint32_t phases = 1 + random.below(3); phases > 0; --phases) {
     MadePhase& phase = program.phases.emplace_back();
+    // More cores than a word has bits.
+    for (uint32_t thread = 0, crowd = threaded && random.below(60) == 0 ? 70 : 0; thread < crowd;
+         ++thread)
+      phase[thread].push_back({3, {{heap + random.below(span), 8, random.below(6)}}});
     for (uint32_t threads = threaded ? 1 + random.below(4) : 1; threads > 0; --threads) {
       const uint32_t thread = threaded ? std::array{0, 0, 1, 2, 65, 257}[random.below(6)] : 0;
       for (uint32_t runs = random.below(threaded ? 5 : 10) + 1; runs > 0; --runs)
@@ -149,13 +153,30 @@ TEST(Host, SweepsAsArithmeticSays) {
     const HostTraffic traffic = simulate(program, cpu, {.threads = threads}).ports[0];
     EXPECT_EQ(traffic.levels[0].read_hits, 14 * lines);
     EXPECT_EQ(traffic.levels[0].write_hits, 16 * lines);
-    EXPECT_EQ(traffic.levels[0].write_backs, 2 * lines - 512);
+    EXPECT_EQ(traffic.levels[0].write_backs, 2 * lines);
     for (const HostLevelCounts& level : traffic.levels) {
       EXPECT_EQ(level.cold, lines);
       EXPECT_EQ(level.capacity, lines);
     }
     EXPECT_EQ(traffic.dram.read_bytes, 2 * lines * 64);
+    EXPECT_EQ(traffic.dram.write_bytes, 2 * lines * 64);
   }
+}
+
+TEST(Host, ShortLivedThreadsTakeOverCoresAndTheirDirtyLinesReachMemory) {
+  constexpr uint64_t lines = 100;
+  constexpr uint32_t steps = 150;
+  MadeProgram program;
+  const uint32_t port = program.add_port(HostOp::update, 8);
+  for (uint32_t thread = 0; thread < 4 * steps; ++thread) {
+    if (thread % 4 == 0) program.phases.emplace_back();
+    program.phases.back()[thread] = {{8 * lines, {{heap + thread % 4 * lines * 64, 8, port}}}};
+  }
+  const HostSimulation result = simulate(program, {.levels = {level_of(64, 8), level_of(1024, 8)}});
+  EXPECT_EQ(result.ports[port].stores, 8 * lines * 4 * steps);
+  EXPECT_EQ(result.ports[port].levels[0].read_misses, 4 * lines);
+  EXPECT_EQ(result.ports[port].dram.write_bytes, 4 * lines * 64);
+  EXPECT_TRUE(result.notes.empty());
 }
 
 TEST(Host, ForgetsNoLineThatMatters) {

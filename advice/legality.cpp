@@ -1,0 +1,92 @@
+// Whether a new order of iterations keeps a program's results. The rewriter has tested the
+// dependences in the source; what it had to assume of addresses is tested here, on the run.
+
+#include <algorithm>
+
+#include "advice/host_rules.h"
+
+namespace perfcast::advice {
+namespace {
+
+using trace::HostLoop;
+
+bool writes(uint32_t port, const HostEvidence& evidence) {
+  return site_of(port, evidence).op != trace::HostOp::load;
+}
+
+// Those of the sites in the first `depth` loops around this one, by site.
+std::map<uint32_t, std::vector<uint32_t>> ports_within(const trace::HostSite& site, size_t depth,
+                                                       const HostEvidence& evidence) {
+  std::map<uint32_t, std::vector<uint32_t>> ports;
+  for (uint32_t port = 0; port < evidence.simulation.walks.size(); ++port) {
+    const trace::HostSite& other = site_of(port, evidence);
+    if (other.loops.size() >= depth && other.function == site.function && other.file == site.file &&
+        std::equal(site.loops.begin(), site.loops.begin() + depth, other.loops.begin()))
+      ports[evidence.process.ports[port].site].push_back(port);
+  }
+  return ports;
+}
+
+// Calls may swap their arrays, so a site is compared only where it ran beside the write, if ever it
+// did.
+bool aliases(uint32_t write, const std::map<uint32_t, std::vector<uint32_t>>& sites,
+             const HostEvidence& evidence) {
+  const sched::HostWalk& written = evidence.simulation.walks[write];
+  for (const auto& [site, all] : sites) {
+    const std::string& variable = evidence.process.sites[site].variable;
+    if (!variable.empty() && variable == site_of(write, evidence).variable) continue;
+    std::vector<uint32_t> beside;
+    for (const uint32_t port : written.beside) {
+      if (evidence.process.ports[port].site == site) beside.push_back(port);
+    }
+    for (const uint32_t port : beside.empty() ? all : beside) {
+      const sched::HostWalk& other = evidence.simulation.walks[port];
+      if (port != write && other.lowest < written.end && written.lowest < other.end) return true;
+    }
+  }
+  return false;
+}
+
+bool rows_are_apart(const Nest& nest, const HostEvidence& evidence) {
+  return std::ranges::all_of(nest.streams, [&](const NestStream& stream) {
+    if (!writes(stream.port, evidence)) return true;
+    std::multimap<uint64_t, uint64_t> loops;  // stride, trips
+    for (size_t loop = 0; loop < nest.depth; ++loop) {
+      if (stream.strides[loop] != 0)
+        loops.emplace(std::abs(stream.strides[loop]), nest.trips[loop]);
+    }
+    uint64_t extent = 1;
+    for (const auto& [stride, trips] : loops) {
+      if (stride < extent) return false;
+      extent += stride * (trips - 1);
+    }
+    return true;
+  });
+}
+
+}  // namespace
+
+bool is_free(const trace::HostSite& site, size_t loop, uint32_t freedom, const Nest* nest,
+             const HostEvidence& evidence) {
+  const uint32_t proved = site.loops.at(loop).freedom;
+  if ((proved & freedom) == 0) return false;
+  if ((proved & HostLoop::if_rows_apart) != 0 &&
+      (nest == nullptr || !rows_are_apart(*nest, evidence)))
+    return false;
+  const auto sites = ports_within(site, loop + 1, evidence);
+  for (const auto& [number, ports] : sites) {
+    for (const uint32_t port : ports) {
+      if (writes(port, evidence) && aliases(port, sites, evidence)) return false;
+    }
+  }
+  return true;
+}
+
+std::string how_to_split(const HostLoop& loop) {
+  return (loop.freedom & HostLoop::perfect) != 0
+             ? ""
+             : " The statements between the loops get loops of their own, and a variable that they "
+               "share becomes an array.";
+}
+
+}  // namespace perfcast::advice

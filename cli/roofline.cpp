@@ -1,4 +1,5 @@
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -87,7 +88,11 @@ report::RooflineRun schedule(const RooflineOptions& options, const std::string& 
   std::vector<machines::Core> cores(cpus.size());
   std::ranges::transform(cpus, cores.begin(), &machines::Cpu::core);
   try {
-    const std::unique_ptr<trace::DagApp> app = trace::start_dag_app(options.app, function);
+    base::Command command{options.app};
+    // A document on stdout must be all that is there.
+    if (options.files.json == "-" || options.files.html == "-" || options.files.plot == "-")
+      command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
+    const std::unique_ptr<trace::DagApp> app = trace::start_dag_app(command, function);
     std::vector<roofline::Analysis> analyses;
     {
       WatchedSource source(*app);
@@ -121,7 +126,7 @@ int run(const RooflineOptions& options) {
   }
   const base::ExitStatus app = result.run.app;
   if (!app.ok()) {
-    result.run.notes.push_back(
+    result.run.problems.push_back(
         fmt::format("The app failed ({}); this is what it executed until then.", app.describe()));
   }
   try {

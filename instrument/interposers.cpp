@@ -6,11 +6,14 @@
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <malloc.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdarg>
 #include <cstdlib>
 #include <cstring>
 
@@ -30,7 +33,7 @@ extern "C" decltype(malloc) __libc_malloc [[gnu::weak]];
 // clang-format off
 REAL(__libc_start_main) REAL(_exit) REAL(aligned_alloc) REAL(calloc) REAL(free) REAL(malloc)
 REAL(memalign) REAL(mmap) REAL(munmap) REAL(posix_memalign) REAL(pthread_barrier_wait)
-REAL(pthread_create) REAL(pthread_join) REAL(realloc) REAL(valloc)
+REAL(pthread_create) REAL(pthread_join) REAL(realloc) REAL(valloc) REAL(_Fork) REAL(clone)
 // clang-format on
 #define NEXT(name) (&__real_##name)
 
@@ -202,6 +205,60 @@ INTERPOSED int pthread_join(pthread_t handle, void** result) {
   const auto next = NEXT(pthread_join);
   Thread* self = thread_if_recording();
   return self != nullptr ? join_thread(*self, next, handle, result) : next(handle, result);
+}
+
+// glibc's own do not come through the two above. An int is returned where a pointer is.
+INTERPOSED int thrd_create(thrd_t* handle, thrd_start_t start, void* argument) {
+  const int error = pthread_create(
+      handle, nullptr, reinterpret_cast<ThreadStart>(reinterpret_cast<void*>(start)), argument);
+  return error == 0 ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
+}
+
+INTERPOSED int thrd_join(thrd_t handle, int* result) {
+  void* returned = nullptr;
+  if (pthread_join(handle, &returned) != 0) return thrd_error;
+  if (result != nullptr) *result = static_cast<int>(address_of(returned));
+  return thrd_success;
+}
+
+INTERPOSED pid_t _Fork() noexcept {
+  const auto next = NEXT(_Fork);
+  if (thread_if_recording() == nullptr) return next();
+  before_fork();
+  const pid_t child = next();
+  after_fork(child == 0);
+  return child;
+}
+
+INTERPOSED int clone(int (*start)(void*), void* stack, int flags, void* argument, ...) noexcept {
+  va_list more;
+  va_start(more, argument);
+  auto* parent_id = va_arg(more, pid_t*);
+  void* storage = va_arg(more, void*);
+  auto* child_id = va_arg(more, pid_t*);
+  va_end(more);
+  const auto next = NEXT(clone);
+  const bool records = thread_if_recording() != nullptr;
+  if (!records || (flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) != 0) {
+    // The parent of a vfork stands still, and so can lend its buffer.
+    if (records && (flags & (CLONE_VM | CLONE_VFORK)) != (CLONE_VM | CLONE_VFORK))
+      add_fact({.kind = format::FactKind::shared_memory});
+    return next(start, stack, flags, argument, parent_id, storage, child_id);
+  }
+  struct Child {
+    int (*start)(void*);
+    void* argument;
+  } child{start, argument};
+  const auto run = [](void* copy) {
+    after_fork(true);
+    const int status = static_cast<Child*>(copy)->start(static_cast<Child*>(copy)->argument);
+    finish_process();
+    return status;
+  };
+  before_fork();
+  const int id = next(run, stack, flags, &child, parent_id, storage, child_id);
+  after_fork(false);
+  return id;
 }
 
 INTERPOSED int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {

@@ -43,6 +43,7 @@ struct {
 Unit* units;
 format::Fact facts[512];
 size_t fact_count;
+uint64_t pieces_written;  // the first line, and then chunks
 Compressor shared_compressor;
 
 template <class T>
@@ -111,6 +112,7 @@ int64_t rank() {
 void append(std::string_view bytes) {
   // A child of vfork or clone has not been through restart_output.
   if (!recording() || head.process.pid != static_cast<uint64_t>(::getpid())) return;
+  ++pieces_written;
   if (!File(path, O_WRONLY | O_APPEND).append(bytes)) give_up("write", path, errno);
 }
 
@@ -183,7 +185,7 @@ void begin_output() {
 void restart_output() {
   note_process();
   path[0] = '\0';
-  fact_count = 0;
+  fact_count = pieces_written = 0;
 }
 
 bool has_output() { return path[0] != '\0'; }
@@ -191,7 +193,15 @@ bool has_output() { return path[0] != '\0'; }
 bool open_output() {
   const GlobalLock lock;
   if (has_output() || !recording()) return recording();
-  for (unsigned number = 0;; ++number) {
+  // Counted first, so that it is missed if it cannot be written.
+  std::snprintf(other_path, sizeof other_path, "%s/%s/%s", folder, format::folder,
+                format::count_name);
+  const File count(other_path, O_WRONLY | O_CREAT | O_APPEND);
+  if (!count.append("+")) {
+    give_up("write", other_path, errno);
+    return false;
+  }
+  for (unsigned number = count.position() - 1;; ++number) {
     std::snprintf(path, sizeof path, "%s/%s/%u.trace", folder, format::folder, number);
     if (File(path, O_WRONLY | O_CREAT | O_EXCL).is_open()) break;
     if (errno == EEXIST) continue;
@@ -243,6 +253,14 @@ void flush_facts() {
     append(shared_compressor.chunk(Chunk::facts, 0, bytes_of(facts, fact_count)));
   }
   fact_count = 0;
+}
+
+void end_output(const format::End& end) {
+  const GlobalLock lock;
+  if (fact_count + 2 > std::size(facts)) flush_facts();
+  add_fact({.kind = format::FactKind::chunks, .chunks = pieces_written - 1});
+  add_fact({.kind = format::FactKind::end, .end = end});
+  flush_facts();
 }
 
 void write_items(Compressor& compressor, uint32_t thread, std::string_view items) {

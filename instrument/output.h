@@ -37,6 +37,8 @@ void add_unit(uint32_t unit, bool narrows, std::string_view table);
 // Facts reach the file before any items that are written after them.
 void add_fact(const format::Fact& fact);
 void flush_facts();
+// Writes the last facts.
+void end_output(const format::End& end);
 void write_items(Compressor& compressor, uint32_t thread, std::string_view items);
 
 // Stores the bytes as a content of the recording, unless they are there. Needs the GlobalLock.

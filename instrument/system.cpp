@@ -113,6 +113,8 @@ int64_t File::size() const {
   return ::fstat(fd_, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : -1;
 }
 
+int64_t File::position() const { return ::syscall(SYS_lseek, fd_, 0L, SEEK_CUR); }
+
 size_t File::read(void* to, size_t bytes) const {
   size_t filled = 0;
   while (filled < bytes) {

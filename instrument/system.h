@@ -131,6 +131,7 @@ class File {
   bool is_open() const { return fd_ >= 0; }
   // -1 unless it is a regular file.
   int64_t size() const;
+  int64_t position() const;
   // Fewer than `bytes` only at the end of the file.
   size_t read(void* to, size_t bytes) const;
   // Fails, with errno, also where the limit on a file's size would have raised SIGXFSZ.

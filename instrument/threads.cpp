@@ -396,6 +396,13 @@ int join_thread(Thread& self, int (*join)(pthread_t, void**), pthread_t handle, 
   return 0;
 }
 
+void before_fork() { GlobalLock::acquire(); }
+
+void after_fork(bool in_child) {
+  const KeepErrno keep;
+  in_child ? restart_in_child() : GlobalLock::release();
+}
+
 void finish_process() {
   if (!recording() || busy || process_id != ::getpid()) return;
   const Busy entered;
@@ -420,8 +427,7 @@ void finish_process() {
     announce_growth();
     end.interrupted = interruptions;
     end.unbracketed += unbracketed ? 1 : 0;
-    add_fact({.kind = format::FactKind::end, .end = end});
-    flush_facts();
+    end_output(end);
   }
   is_recording = false;
 }

@@ -65,6 +65,10 @@ int create_thread(Thread& self, decltype(&::pthread_create) create, pthread_t* h
                   const pthread_attr_t* attributes, ThreadStart start, void* argument);
 int join_thread(Thread& self, int (*join)(pthread_t, void**), pthread_t handle, void** result);
 
+// Around a fork that runs no pthread_atfork handlers.
+void before_fork();
+void after_fork(bool in_child);
+
 // Writes what every thread has, and ends the recording.
 void finish_process();
 

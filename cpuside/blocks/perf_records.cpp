@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "base/text.h"
 
@@ -73,8 +74,11 @@ void PerfRecords::add(std::string_view record) {
   Fields fields(record);
   const auto header = fields.next<perf_event_header>();
   switch (header.type) {
-    case PERF_RECORD_LOST: fields.next(); [[fallthrough]];
-    case PERF_RECORD_LOST_SAMPLES: lost_ += fields.next(); break;
+    case PERF_RECORD_LOST:
+      fields.next();
+      lost_ += fields.next();
+      break;
+    case PERF_RECORD_LOST_SAMPLES: lost_samples_ += fields.next(); break;
     case PERF_RECORD_THROTTLE: ++throttles_; break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -176,6 +180,13 @@ Samples PerfRecords::finish() {
   Samples samples = collector_.samples();
   if (samples.samples.empty()) used_ = 0;
   samples.event = events_[used_].name;
+  lost_ = std::max(lost_, lost_samples_);
+  if (lost_ > 0 && !samples.samples.empty()) {
+    double weight = 0;
+    for (const Sample& sample : samples.samples) weight += sample.weight;
+    // The losses are taken to fall on all events alike.
+    samples.add_unsampled(weight * lost_ / std::reduce(counts_.begin(), counts_.end()));
+  }
   const perf_event_attr& attributes = events_[used_].attributes;
   std::vector<std::string>& notes = samples.notes;
   notes.push_back(fmt::format(

@@ -71,6 +71,7 @@ class PerfRecords {
   uint64_t latest_ = 0;
   uint64_t settled_ = 0;
   uint64_t lost_ = 0;
+  uint64_t lost_samples_ = 0;  // perf sums up the same losses in records of this other kind
   uint64_t throttles_ = 0;
   Collector collector_;
 };

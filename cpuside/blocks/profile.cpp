@@ -62,6 +62,8 @@ class Profiler {
     const SampledObject& sampled = samples_.objects.at(number);
     if (!added) return object;
     try {
+      base::require(sampled.path != not_sampled,
+                    "the sampler missed this time, or lost its samples");
       base::require(!sampled.path.starts_with('['), "its code is in no file");
       const Binary& binary = object.binary.emplace(sampled.path);
       // perf pads an identifier that is shorter than its field.

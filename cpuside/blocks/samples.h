@@ -7,6 +7,10 @@
 
 namespace perfcast::blocks {
 
+// The object that stands for time of which there are no samples, so that the others' weights stay
+// true.
+inline constexpr const char* not_sampled = "[not sampled]";
+
 struct SampledObject {
   // A file; or in brackets what has none: "[kernel]", "[vdso]", "[anonymous]", "[unknown]".
   std::string path;
@@ -34,6 +38,11 @@ struct Samples {
   std::vector<SampledObject> objects;
   std::vector<Sample> samples;
   std::vector<std::string> notes;  // how they were taken, and what was lost; whole sentences
+
+  void add_unsampled(double weight) {
+    objects.push_back({not_sampled});
+    samples.push_back({{{static_cast<uint32_t>(objects.size() - 1)}}, 0, weight});
+  }
 };
 
 }  // namespace perfcast::blocks

@@ -93,10 +93,16 @@ SampledRun sample_by_timer(base::Command command, const SamplingOptions& options
                   base::format_seconds(1e-9 * static_cast<double>(period))),
       fmt::format("The samples stand for {} of the app's {} of processor time.",
                   base::format_seconds(1e-9 * log.nanoseconds), base::format_seconds(seconds))};
-  if (1e-9 * log.nanoseconds < 0.9 * seconds)
+  // Starting and ending always take a little.
+  const double missed = 1e9 * seconds - log.nanoseconds;
+  if (!samples.samples.empty() && missed > 2e7 * seconds + 1e7 + static_cast<double>(period)) {
+    samples.add_unsampled(missed);
     samples.notes.emplace_back(
-        "The timer misses short threads and processes, static programs, and children that are "
-        "started without LD_PRELOAD.");
+        "The rest is not attributed. The timer misses short processes, static programs, children "
+        "that "
+        "are started without LD_PRELOAD, and threads that libc or clone starts; perf sees them "
+        "all.");
+  }
   if (options.stacks) samples.notes.emplace_back(frame_pointer_note);
   return {std::move(samples), app};
 }

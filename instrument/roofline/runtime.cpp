@@ -3,12 +3,14 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
+#include <new>
 
 #include "trace/dag/wire.h"
 
@@ -28,7 +30,13 @@ uint64_t segments = 0;
 
 // One thread at a time is traced.
 std::atomic<bool> taken = false;
-std::atomic<uint64_t> missed_calls = 0;
+// In memory that forked children share.
+struct Others {
+  std::atomic<bool> in_call;
+  std::atomic<bool> ran_meanwhile;
+  std::atomic<uint64_t> calls;
+} unshared;
+Others* others = &unshared;
 uint64_t calls = 0;
 uint64_t buffer[buffer_words];
 size_t filled = 0;
@@ -106,6 +114,9 @@ void claim_channel() {
   if (!is_ours(descriptor) || ::recv(descriptor, &token, 1, MSG_DONTWAIT) != 1) return;
   channel = descriptor;
   ::fcntl(channel, F_SETFD, FD_CLOEXEC);
+  void* page =
+      ::mmap(nullptr, sizeof(Others), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (page != MAP_FAILED) others = new (page) Others{};
   ::pthread_atfork(nullptr, nullptr, [] {
     channel = -1;
     taken = true;
@@ -118,7 +129,7 @@ void claim_channel() {
   // Another thread may still be in the function, and then the buffer is its own.
   if (outermost_frame != nullptr || !taken.exchange(true)) flush();
   const Exclusive lock;
-  const uint64_t missed = missed_calls;
+  const wire::LeftOut missed{others->calls, others->ran_meanwhile};
   send_message(wire::Message::Kind::end, &missed, sizeof missed);
   channel = -1;
 }
@@ -143,10 +154,11 @@ void perfcast_dag_enter(const wire::ModuleState* module, uint64_t function, cons
   if (module->chosen[function] == 0 || (outermost_frame != nullptr && frame < outermost_frame))
     return;
   if (outermost_frame == nullptr && taken.exchange(true)) {
-    ++missed_calls;
+    ++others->calls;
     return;
   }
   outermost_frame = frame;
+  others->in_call.store(true, std::memory_order_relaxed);
   put(wire::call_begins);
   if (calls == 0) flush();  // so that it is known to have run, however the app ends
 }
@@ -157,12 +169,17 @@ void perfcast_dag_leave(const void* frame, uint64_t returns) {
       (frame == outermost_frame && returns == 0))
     return;
   if (++calls <= calls_sent_at_once) flush();
+  others->in_call.store(false, std::memory_order_relaxed);
   outermost_frame = nullptr;
   taken = false;
 }
 
 void perfcast_dag_segment(const wire::ModuleState* module, uint64_t segment) {
-  if (outermost_frame != nullptr) put(wire::segment_bit | (module->first_segment + segment));
+  if (outermost_frame != nullptr) {
+    put(wire::segment_bit | (module->first_segment + segment));
+  } else if (others->in_call.load(std::memory_order_relaxed) && !others->ran_meanwhile) {
+    others->ran_meanwhile = true;
+  }
 }
 
 void perfcast_dag_word(uint64_t word) {

@@ -3,14 +3,17 @@
 // first would hand it to sigwait, and the second would let it kill the app.
 #include <dlfcn.h>
 #include <pthread.h>
+#include <threads.h>
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
+#include <iterator>
 
 #include "instrument/sampler/format.h"
 #include "instrument/sampler/log.h"
@@ -31,8 +34,20 @@ struct Thread {
   bool has_timer;
   uint64_t stack_start;
   uint64_t stack_end;
+  uint64_t accounted;  // nanoseconds of its processor time that samples stand for
+  std::atomic<uint64_t>* unsampled;
 };
 thread_local Thread self;
+
+// A timer fires only at a kernel tick, which a short thread may never meet. So what a thread has
+// used since its last sample goes to the next sample of a thread with the same start routine.
+std::atomic<uint64_t> unsampled_by_routine[1021];
+
+uint64_t processor_time() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return now.tv_sec * 1'000'000'000UL + now.tv_nsec;
+}
 
 int timer_signal;  // 0 while there is no sampling
 uint64_t period;
@@ -89,7 +104,10 @@ void on_signal(int number, siginfo_t* info, void* context) {
   const int apps_errno = errno;
   uint64_t stack[deepest_stack];
   const size_t depth = walk(registers_of(static_cast<ucontext_t*>(context)->uc_mcontext), stack);
-  log_sample(1 + static_cast<uint64_t>(info->si_overrun), stack, depth);
+  self.accounted -= self.unsampled->exchange(0);  // may wrap, and the difference below wraps back
+  const uint64_t periods = (processor_time() - self.accounted) / period;
+  self.accounted += periods * period;
+  if (periods > 0) log_sample(periods, stack, depth);
   errno = apps_errno;
 }
 
@@ -114,11 +132,15 @@ void start_timer() {
   if (!self.has_timer) return;
   const timespec interval{static_cast<time_t>(period / 1'000'000'000),
                           static_cast<long>(period % 1'000'000'000)};
-  const itimerspec setting{interval, interval};
+  self.accounted = processor_time();
+  const itimerspec setting{
+      interval, {.tv_nsec = std::min<long>(period, 50'000)}};  // soon, for a short thread
   timer_settime(self.timer, 0, &setting, nullptr);
 }
 
-void start_thread() {
+void start_thread(const void* routine) {
+  self.unsampled =
+      &unsampled_by_routine[reinterpret_cast<uintptr_t>(routine) % std::size(unsampled_by_routine)];
   if (most_depth > 1) find_stack();
   sigset_t ours;
   sigemptyset(&ours);
@@ -129,7 +151,9 @@ void start_thread() {
 }
 
 void end_thread(void* /*self*/) {
-  if (self.has_timer) timer_delete(self.timer);
+  if (!self.has_timer) return;
+  timer_delete(self.timer);
+  *self.unsampled += processor_time() - self.accounted;
   self.has_timer = false;
 }
 
@@ -154,9 +178,10 @@ void start_process() {
   start_log(file);
   pthread_atfork(nullptr, nullptr, [] {
     reset_log_after_fork();
+    for (std::atomic<uint64_t>& time : unsampled_by_routine) time = 0;
     start_timer();
   });
-  start_thread();
+  start_thread(nullptr);
 }
 
 __attribute__((constructor)) void start_once() {
@@ -174,7 +199,7 @@ struct Start {
 void* run_thread(void* stored) {
   const Start start = *static_cast<Start*>(stored);
   free(stored);
-  start_thread();
+  start_thread(reinterpret_cast<const void*>(start.routine));
   return start.routine(start.argument);
 }
 
@@ -210,6 +235,14 @@ EXPORTED int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
   const int error = NEXT(pthread_create)(thread, attributes, run_thread, start);
   if (error != 0) free(start);
   return error;
+}
+
+// glibc's own does not come through pthread_create. An int is returned where a pointer is.
+EXPORTED int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
+  const int error = pthread_create(
+      thread, nullptr, reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void*>(routine)),
+      argument);
+  return error == 0 ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
 }
 
 // Another library may come to the same addresses. dlopen is left alone, as it searches by caller.

@@ -123,6 +123,7 @@ Json document(const RooflineReport& report, const RooflineRun& run) {
             {"spills", analysis.spills},
             {"window_reached", schedule.window_reached},
             {"notes", roofline_notes(report, run)},
+            {"problems", run.run.problems},
             {"resources", resources_json(metrics)},
             {"port_uses", schedule.port_uses},
             {"agu_uses", schedule.agu_uses},

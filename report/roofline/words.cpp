@@ -176,7 +176,7 @@ std::vector<std::string> roofline_notes(const RooflineReport& report, const Roof
         "Some instructions could have issued earlier than the scheduler looks back, so the cycles "
         "may be too many. A machine with a reorder buffer avoids this.");
   }
-  notes.insert(notes.end(), run.run.notes.begin(), run.run.notes.end());
+  notes.insert(notes.end(), run.run.problems.begin(), run.run.problems.end());
   return notes;
 }
 

@@ -1,4 +1,4 @@
-"""`cc` accepts what the compiler accepts, and builds the same program. The compiler is the judge."""
+"""`cc` accepts what the compiler accepts, and builds the same program, as the compiler shows."""
 
 import json
 import os
@@ -150,7 +150,8 @@ def test_a_file_that_no_copy_can_stand_for_is_compiled_itself(tmp_path):
     "compiler, name", [("gcc", "m.i"), ("clang-19", "m.i"), ("g++", "m.ii"), ("gcc", "m.text")]
 )
 def test_a_preprocessed_file_is_traced(tmp_path, compiler, name):
-    (tmp_path / "m.c").write_text("#include <math.h>\n#include <stdlib.h>\n" + choice(1))
+    headers = "#include <math.h>\n#include <stdlib.h>\n" if compiler != "g++" else ""
+    (tmp_path / "m.c").write_text(headers + choice(1))
     run(compiler, "-E", "m.c", "-o", name, cwd=tmp_path)
     language = ["-x", "cpp-output"] if name == "m.text" else []
     before = (tmp_path / name).read_bytes()
@@ -162,7 +163,7 @@ def test_a_preprocessed_file_is_traced(tmp_path, compiler, name):
 
 def test_standard_input_is_built_and_declared(tmp_path):
     host, said = compare(tmp_path, {}, "gcc", "-Wall", "-Werror", "-xc", "-", stdin=choice(0))
-    assert "NOT traced" in said and host["untraced"][0]["file"] == "-"
+    assert "NOT traced" in said and "not traced" in host["problems"][0]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
@@ -214,7 +215,8 @@ def test_the_roofline_is_of_the_code_after_link_time_optimisation(tmp_path, lto)
     (tmp_path / "twice.c").write_text("float twice(float x) { return x + x; }")
     (tmp_path / "m.c").write_text(
         """float twice(float), v[256];
-        __attribute__((noinline)) void all(void) { for (int i = 0; i < 256; i++) v[i] = twice(v[i]); }
+        __attribute__((noinline))
+        void all(void) { for (int i = 0; i < 256; i++) v[i] = twice(v[i]); }
         int main(int count, char **words) { v[count] = 1; all(); return v[count] != 2; }"""
     )
     command = [PERFCAST, "cc", "--for", "roofline", "clang-19", "-O2", lto]

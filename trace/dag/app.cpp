@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <future>
 
@@ -22,8 +23,8 @@ constexpr int app_descriptor = 213;
 
 class App final : public DagApp {
  public:
-  App(const std::vector<std::string>& argv, const std::string& function)
-      : program_(argv.at(0)), choice_(function) {
+  App(base::Command command, const std::string& function)
+      : program_(command.argv.at(0)), choice_(function) {
     std::array<int, 2> ends{};
     base::require(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0,
                   "cannot make a socket: {}", std::strerror(errno));
@@ -32,10 +33,12 @@ class App final : public DagApp {
     struct stat status{};
     ::fstat(theirs_.get(), &status);
     answer(std::string(1, 1));
-    const base::Command command{
-        argv,
-        {{wire::variable, fmt::format("{}:{}", app_descriptor, status.st_ino)}},
-        {{app_descriptor, theirs_.get()}}};
+    command.environment[wire::variable] = fmt::format("{}:{}", app_descriptor, status.st_ino);
+    command.descriptors[app_descriptor] = theirs_.get();
+    for (const auto& [name, value] :
+         {std::pair("OMP_NUM_THREADS", "1"), std::pair("KMP_TASKING", "0")}) {
+      if (std::getenv(name) == nullptr) command.environment[name] = value;
+    }
     ended_ = std::async(std::launch::async, [this, command] {
       // What it sent can still be read, and then the socket ends, whoever else holds it.
       const std::shared_ptr<void> done(nullptr,
@@ -62,25 +65,26 @@ class App final : public DagApp {
                     "{} ran no code that was built for this ({}); build it with `perfcast cc --for "
                     "roofline clang-19 ...`",
                     program_, run.app.describe());
-      run.function = choice_.conclude(expander_.calls() > 0, run.app, run.notes);
+      run.function = choice_.conclude(expander_.calls() > 0, run.app, run.problems);
     } catch (const base::Error& error) {
       throw NoFunction(error.what(), run.app);
     }
     expander_.finish(run);
-    if (!missed_calls_)
-      run.notes.emplace_back(
+    if (!left_out_) {
+      run.problems.emplace_back(
           "The app did not end by exit or return, so the last few thousand instructions may be "
           "missing.");
-    if (missed_calls_ > 0) {
-      run.notes.push_back(
-          fmt::format("{} calls that other threads made meanwhile are left out.", *missed_calls_));
+      return run;
     }
-    if (std::ranges::any_of(run.opaque_calls, [](const OpaqueCall& call) {
-          return call.callee == "__kmpc_fork_call" || call.callee == "pthread_create" ||
-                 call.callee.starts_with("std::thread");
-        }))
-      run.notes.emplace_back(
-          "It starts threads, whose work is left out: only the calling thread is scheduled.");
+    if (left_out_->calls > 0) {
+      run.problems.push_back(fmt::format(
+          "{} calls that other threads or child processes made are left out.", left_out_->calls));
+    }
+    if (left_out_->ran_meanwhile != 0) {
+      run.problems.emplace_back(
+          "Other threads or child processes ran during its calls. Only the calling thread is "
+          "scheduled, so any work that it handed to them is left out.");
+    }
     return run;
   }
 
@@ -123,8 +127,7 @@ class App final : public DagApp {
       if (message.kind == wire::Message::Kind::module) {
         add_module(bytes);
       } else {
-        std::memcpy(&missed_calls_.emplace(), bytes.data(),
-                    std::min(bytes.size(), sizeof(uint64_t)));
+        bytes.copy(reinterpret_cast<char*>(&left_out_.emplace()), sizeof(wire::LeftOut));
       }
     }
     return false;
@@ -136,7 +139,7 @@ class App final : public DagApp {
   FunctionChoice choice_;
   DagExpander expander_;
   size_t modules_ = 0;
-  std::optional<uint64_t> missed_calls_;
+  std::optional<wire::LeftOut> left_out_;
   std::vector<uint64_t> words_;
   size_t taken_ = 0;
   std::vector<Node> nodes_;
@@ -145,9 +148,8 @@ class App final : public DagApp {
 
 }  // namespace
 
-std::unique_ptr<DagApp> start_dag_app(const std::vector<std::string>& argv,
-                                      const std::string& function) {
-  return std::make_unique<App>(argv, function);
+std::unique_ptr<DagApp> start_dag_app(base::Command command, const std::string& function) {
+  return std::make_unique<App>(std::move(command), function);
 }
 
 }  // namespace perfcast::trace

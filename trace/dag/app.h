@@ -28,7 +28,7 @@ struct DagRun {
   std::string function;                  // its full name, demangled
   std::vector<OpaqueCall> opaque_calls;  // the most frequent first
   std::vector<BranchUse> branches;       // the most mispredicted first
-  std::vector<std::string> notes;        // what else was left out
+  std::vector<std::string> problems;     // why the figures cover only a part of the function's work
 };
 
 // The app has ended, and there is nothing to analyse.
@@ -45,8 +45,8 @@ class DagApp : public DagSource {
   virtual DagRun finish() = 0;
 };
 
-// The app keeps its own streams and signals. Throws base::SpawnError, now or from `finish`.
-std::unique_ptr<DagApp> start_dag_app(const std::vector<std::string>& argv,
-                                      const std::string& function);
+// Throws base::SpawnError, now or from `finish`. One core is modelled, so OpenMP is asked to run
+// tasks at once and to use one thread, unless the user's environment says otherwise.
+std::unique_ptr<DagApp> start_dag_app(base::Command command, const std::string& function);
 
 }  // namespace perfcast::trace

@@ -14,10 +14,16 @@ struct Message {
     module,  // its description (dag_module.h), which is answered with a byte for each function: 1
              // if it is the chosen one
     words,
-    end  // a count of the calls that other threads made meanwhile
+    end  // a LeftOut
   };
   Kind kind;
   uint32_t bytes;  // that follow
+};
+
+// What other threads, and forked children, did.
+struct LeftOut {
+  uint64_t calls = 0;          // of the function
+  uint64_t ran_meanwhile = 0;  // whether they ran instrumented code during a traced call
 };
 
 // A word with this bit begins a segment, numbered over all modules in the order of their messages.

@@ -76,7 +76,7 @@ void HostTraceFile::add_problem(std::string_view problem) {
 
 void HostTraceFile::read_chunks(const base::Path& recording) {
   std::string bytes;
-  for (uint64_t offset = format::first_line.size(); offset < file_->size();) {
+  for (uint64_t offset = format::first_line.size(); offset < file_->size(); ++chunks_) {
     std::array<char, sizeof(format::ChunkHeader)> buffer;
     file_->seek(offset);
     const auto header = from_bytes<format::ChunkHeader>(file_->read(buffer));
@@ -177,6 +177,10 @@ void HostTraceFile::add_facts(std::string_view bytes) {
       threads_[fact.thread.id].fact = fact.thread;
     } else if (fact.kind == format::FactKind::end) {
       end_ = fact.end;
+    } else if (fact.kind == format::FactKind::chunks && fact.chunks != chunks_) {
+      add_problem(fmt::format("it has {} chunks where {} were written", chunks_, fact.chunks));
+    } else if (fact.kind == format::FactKind::shared_memory) {
+      shares_memory_ = true;
     }
   }
 }
@@ -229,6 +233,17 @@ void HostTraceFile::explain() {
         "the host trace is incomplete: the process crashed, was killed, called exec or could not "
         "write, so its last accesses are missing");
   }
+  if (shares_memory_) {
+    problems.emplace_back(
+        "a task that clone started in the process's own memory has no trace of its own, so "
+        "accesses "
+        "are lost or misplaced; start it with pthread_create");
+  }
+  for (const Untraced& gap : process_.untraced) {
+    if (gap.line == 0)
+      problems.push_back(
+          base::printable(fmt::format("{} is not traced ({})", gap.file, gap.reason)));
+  }
   std::vector<std::string> wanted;
   for (const auto& [name, found] : functions_) {
     wanted.push_back(base::printable(name));
@@ -265,7 +280,7 @@ void HostTraceFile::explain() {
         "was narrowed to");
   }
   if (end_->interrupted > 0) {
-    notes.push_back(fmt::format(
+    problems.push_back(fmt::format(
         "signal handlers interrupted the tracing {} times, and each time up to 2,048 accesses were "
         "lost",
         base::with_commas(end_->interrupted)));

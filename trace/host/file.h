@@ -68,10 +68,12 @@ class HostTraceFile {
   std::optional<host_format::End> end_;
   std::map<uint64_t, Thread> threads_;
   std::unordered_map<uint64_t, Region> regions_;
+  uint64_t chunks_ = 0;  // read so far
   uint64_t item_bytes_ = 0;
   uint64_t item_bytes_read_ = 0;
 
   bool narrowed_ = false;
+  bool shares_memory_ = false;
   std::map<std::string, bool> functions_;  // wanted, and whether found
   std::map<std::string, bool> files_;      // and whether stored
   std::map<uint32_t, std::vector<uint32_t>> units_;

@@ -148,8 +148,11 @@ class TextTrace final : public HostTrace, HostCursor {
     if (text.empty() || text.front() == '#') return;
     if (text.starts_with("==") || text.starts_with("--")) {
       ++messages_;
+      has_banner_ = has_banner_ || text.find("Lackey") != std::string_view::npos;
+      last_message_ = line_number_;
       return;
     }
+    last_access_ = line_number_;
     if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
     if (text.size() < 2 || !is_blank(text[1])) refuse(line, "there is no kind of access");
     const char kind = text[0] >= 'A' && text[0] <= 'Z' ? text[0] - 'A' + 'a' : text[0];
@@ -218,6 +221,11 @@ class TextTrace final : public HostTrace, HostCursor {
     skipped(fetches_, "instruction fetches");
     skipped(messages_, "lines of Valgrind's messages");
     skipped(commands_, "copy-back and invalidate commands");
+    if (has_banner_ && last_message_ < last_access_) {
+      process_.problems.push_back(
+          fmt::format("{} is cut short: it has Valgrind's opening lines, and not its closing ones",
+                      path_.string()));
+    }
     if (has_plain_din_) {
       process_.notes.emplace_back(
           "a din line with a numeric label has no size, so it is an aligned access of 4 bytes, as "
@@ -244,6 +252,9 @@ class TextTrace final : public HostTrace, HostCursor {
   uint64_t fetches_ = 0;
   uint64_t messages_ = 0;
   uint64_t commands_ = 0;
+  uint64_t last_message_ = 0;  // line numbers
+  uint64_t last_access_ = 0;
+  bool has_banner_ = false;
   bool has_plain_din_ = false;
 };
 

@@ -62,7 +62,9 @@ std::vector<Finding> advise(const HostEvidence& evidence) {
   for (const Nest& nest : nests_of(evidence, misses)) {
     // The simpler change comes first; tiles may still be worth having after it.
     const Findings reordered = loop_interchange(nest, evidence);
-    add(reordered.empty() ? tiling(nest, evidence) : reordered);
+    const bool interchanges = !reordered.empty() && reordered[0].rule != fixed_order;
+    const Findings tiled = interchanges ? Findings() : tiling(nest, evidence);
+    add(tiled.empty() ? reordered : tiled);
     add(padding(nest, evidence));
     add(array_of_structs(nest, evidence));
   }

@@ -12,6 +12,10 @@ struct HostEvidence {
   const machines::Cpu& cpu;
 };
 
+// In place of a rule: an interchange would save misses, but may change the results. It has no
+// change.
+inline constexpr const char* fixed_order = "fixed-order";
+
 std::vector<Finding> advise(const HostEvidence& evidence);
 
 }  // namespace perfcast::advice

@@ -49,6 +49,7 @@ Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
   const NestStream& worst = nest.worst();
   const int64_t line = evidence.cpu.levels[0].line;
   const int64_t inner = std::abs(worst.strides[0]);
+  Findings withheld;
   for (size_t depth = 1; depth < nest.depth && inner != 0; ++depth) {
     const Nest changed = with_innermost(depth, nest);
     const int64_t outer = std::abs(changed.worst().strides[0]);
@@ -58,20 +59,23 @@ Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
 
     const trace::HostSite& site = site_of(worst.port, evidence);
     const size_t moved = source_loop(site, depth);
-    if (!is_free(site, moved, trace::HostLoop::parallel | trace::HostLoop::moves_inside, &nest,
-                 evidence))
-      continue;
     const std::string innermost = loop_name(site.loops.back());
     const std::string better = loop_name(site.loops[moved]);
     Finding finding = finding_at("loop-interchange", worst.port, saved, evidence);
     finding.evidence = fmt::format("{}: it moves {} bytes with each step of {}, but {} with {}.",
                                    how_it_misses(worst.port, evidence), base::with_commas(inner),
                                    innermost, outer, better);
+    if (!is_free(site, moved, trace::HostLoop::parallel | trace::HostLoop::moves_inside, &nest,
+                 evidence)) {
+      finding.rule = fixed_order;
+      withheld = {finding};
+      continue;
+    }
     finding.change =
         fmt::format("Move {} inside {}.{}", better, innermost, how_to_split(site.loops[moved]));
     return {finding};
   }
-  return {};
+  return withheld;
 }
 
 }  // namespace perfcast::advice

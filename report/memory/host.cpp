@@ -116,6 +116,16 @@ HostBreakdown::HostBreakdown(std::span<const ProcessReport> processes, const mac
   notes = problems = sentences_of(processes, &trace::HostProcess::problems);
   for (std::string& note : sentences_of(processes, &trace::HostProcess::notes))
     notes.push_back(std::move(note));
+  std::erase_if(advice, [&](const HostFinding& kept) {
+    const advice::Finding& finding = kept.finding;
+    if (finding.rule != advice::fixed_order) return false;
+    notes.push_back(
+        fmt::format("{}: {} The loops must keep their order, since a dependence, a floating-point "
+                    "sum, a call or "
+                    "an early exit may rest on it. Storing `{}` transposed would keep the results.",
+                    place_text(finding.file, finding.line), finding.evidence, finding.buffer));
+    return true;
+  });
   if (processes.size() > 1)
     notes.emplace_back("Each process has all the caches to itself, the shared ones too.");
 }

@@ -58,7 +58,7 @@ CHANGE_RESULTS = {
     + "flat[i * stride + j] += flat[i * stride + j] + i;",
     "an_alias": INNER + "p[i][j] = same[i + 1][j - 1] + 1;",
     "an_alias_in_a_row": INNER + "rows[i][j] = a[i + 1][j - 1] + 1;",
-    "a_sum_of_doubles": INNER + "sum += a[i][j];",
+    "a_sum_of_doubles": INNER + "sum += a[i][j] * whole[i][j];",
     "a_running_count": INNER + "a[i][j] = count++;",
     "a_call": INNER + "a[i][j] = rand();",
     "an_early_exit": INNER + "{ if (i + j == 380) return; a[i][j] = 0; }",
@@ -97,15 +97,17 @@ def test_a_new_order_is_advised_only_if_it_keeps_the_results(folder, name):
     host = result("report", record(folder, [folder / "traced", number]), *SMALL)["host"]
     rules = {finding["rule"] for finding in host["advice"]} & {"loop-interchange", "tiling"}
     assert rules == ({"loop-interchange"} if keeps else set())
+    if name == "a_sum_of_doubles":
+        assert any("must keep their order" in note for note in host["notes"])
 
 
 def test_a_product_with_a_sum_between_its_loops(tmp_path):
-    source = """double a[8][200], b[200][200], c[8][200];
+    source = """double a[8][300], b[300][200], c[8][200];
     int main() {
       for (int i = 0; i < 8; i++)
         for (int j = 0; j < 200; j++) {
           double sum = 0;
-          for (int k = 0; k < 200; k++) sum += a[i][k] * b[k][j];
+          for (int k = 0; k < 300; k++) sum += a[i][k] * b[k][j];
           c[i][j] = sum;
         }
     }"""

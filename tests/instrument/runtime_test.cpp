@@ -382,10 +382,9 @@ TEST_F(Runtime, AThreadMayOutliveMain) {
 
 TEST_F(Runtime, SignalHandlersMayMakeAccesses) {
   const Reading reading = record({"signals"}, {}, false);
-  EXPECT_THAT(reading.process.problems, IsEmpty());
   EXPECT_GT(reading.by_line.at(store_c), 0);
   EXPECT_GT(reading.by_line.at(load_a), 0);
-  EXPECT_THAT(reading.process.notes, Contains(HasSubstr("signal handlers")));
+  EXPECT_THAT(reading.process.problems, ElementsAre(HasSubstr("signal handlers")));
 }
 
 TEST_F(Runtime, TheHeapIsAsWithoutRecordingAndNothingIsWrittenThen) {

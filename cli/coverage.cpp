@@ -15,7 +15,9 @@ constexpr double unknown_work = -1;
 double work_of(const Answer& answer) {
   if (answer.simulations.empty()) return unknown_work;
   uint64_t operations = answer.launch.arithmetic.single_ops + answer.launch.arithmetic.double_ops;
-  for (const sched::Traffic& port : answer.simulations[0].ports) operations += port.accesses;
+  // Sectors and wavefronts weigh as much as their words, so that a new pattern of access shows too.
+  for (const sched::Traffic& port : answer.simulations[0].ports)
+    operations += port.accesses + 8 * port.cost;
   return static_cast<double>(operations);
 }
 

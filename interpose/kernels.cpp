@@ -115,6 +115,7 @@ void take_fingerprint(const Kernel& kernel, const trace::Range& range, Fingerpri
       print.add_size(argument.view.size);
       print.add_detail((argument.view.address() + stored.interior) % allocation_alignment);
       print.add_value(allocation->parameters);
+      print.add_data(argument.view.address(), allocation->changes);
       if (!allocation->image) continue;
       print.add_shape(allocation->image->pixel_bytes);
       for (const uint64_t extent : allocation->image->extent) print.add_size(extent);
@@ -161,8 +162,9 @@ struct Attempt {
     }
     take_fingerprint(*kernel, range, state->fingerprint);
     const double start = current->now();
-    decision = current->begin_launch(*latest.site,
-                                     latest.families->of(*latest.site, state->fingerprint), start);
+    decision =
+        current->begin_launch(*latest.site, latest.families->of(*latest.site, state->fingerprint),
+                              state->fingerprint.data(), start);
     session = current;
     measurement.launch = decision.member;
     const uint64_t workload = decision.member.level->workload.packed();

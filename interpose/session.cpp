@@ -112,13 +112,14 @@ Families& Session::families(const Site& site, const std::string& program) {
       .first->second;
 }
 
-Session::Decision Session::begin_launch(Site& site, Family& family, double now) {
+Session::Decision Session::begin_launch(Site& site, Family& family, uint64_t data, double now) {
   Family::Level& level = family.current();
   ++family.counters(site, level).count;
   Decision decision{.member = {&family, &level, &site}};
   Family::Member& member = decision.member;
   if (site.matches) {
     const uint64_t index = matching_launches_++;
+    const bool begins_phase = family.begins_phase(data);
     if (user_chooses()) {
       const uint64_t first = skip_.value_or(0);
       member.recorded = index >= first && index - first < count_.value_or(UINT64_MAX);
@@ -127,6 +128,8 @@ Session::Decision Session::begin_launch(Site& site, Family& family, double now) 
       member.recorded = decision.uses_quota = true;
       decision.probe = level.workload.level > 0;
       level.probes += decision.probe ? 1 : 0;
+    } else if (begins_phase) {
+      member.recorded = decision.probe = true;
     }
   }
   const uint64_t earlier = site.launches++;

@@ -44,7 +44,7 @@ class Session {
   // `program` is a Sources::identity.
   Families& families(const Site& site, const std::string& program);
   // Counts the launch, as its kernel may end the process before the enqueue returns.
-  Decision begin_launch(Site& site, Family& family, double now);
+  Decision begin_launch(Site& site, Family& family, uint64_t data, double now);
   // The driver refused it.
   void cancel_launch(const Decision& decision);
 

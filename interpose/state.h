@@ -32,6 +32,7 @@ struct Allocation {
   bool host_may_read = true;
   std::optional<trace::Image> image;
   bool released = false;
+  uint64_t changes = 0;  // by transfers
   // What the host wrote to a tiny buffer. Apps pass sizes and counts in those, as in arguments.
   std::vector<uint8_t> parameters;
 

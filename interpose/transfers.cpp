@@ -18,11 +18,13 @@ struct Place {
   uint64_t address = 0;
   uint64_t span = 0;  // from the first byte to the last, with a rectangle's gaps
   uint64_t bytes = 0;
+  Allocation* allocation = nullptr;  // valid while the State's lock is held
 };
 
 Place in_buffer(const State& state, cl_mem buffer, size_t offset, size_t size) {
   const View view = lookup(state.views, buffer);
-  return view.allocation ? Place{view.address() + offset, size, size} : Place{};
+  return view.allocation ? Place{view.address() + offset, size, size, view.allocation.get()}
+                         : Place{};
 }
 
 // `origin` and `region` count elements of `element` bytes in their first place.
@@ -48,7 +50,7 @@ Place in_image(const State& state, cl_mem object, const size_t* origin, const si
 
 Place in_svm(const State& state, const void* pointer, size_t size) {
   const std::optional<View> view = state.find_svm(pointer);
-  return view ? Place{view->address(), size, size} : Place{};
+  return view ? Place{view->address(), size, size, view->allocation.get()} : Place{};
 }
 
 struct Transfer {
@@ -74,6 +76,7 @@ Transfer map_of(State& state, cl_mem object, const void* pointer, cl_map_flags f
   const bool writes = (flags & (CL_MAP_WRITE | CL_MAP_WRITE_INVALIDATE_REGION)) != 0;
   state.mappings.insert(
       {{object, pointer}, {Use::host_write, place.address, writes ? place.span : 0}});
+  if (writes && place.allocation != nullptr) ++place.allocation->changes;
   Transfer transfer{.kind = Kind::map, .target = place};
   if ((flags & CL_MAP_WRITE_INVALIDATE_REGION) == 0) transfer.use = Use::host_read;
   return transfer;
@@ -99,6 +102,7 @@ void note(Session& session, cl_command_queue queue, double start, OwnedEvent eve
     transfer = describe(*state);
     const auto& [kind, target, source, content, use] = transfer;
     if (target.address == 0) return;
+    if (kind != Kind::read && kind != Kind::map) ++target.allocation->changes;
     session.touch({Use::device, source.address, source.span});
     if (use) session.touch({*use, target.address, target.span});
     measurement = session.count({.kind = kind,

@@ -45,7 +45,7 @@ void add_time(trace::Counters& counters, double seconds, int sign) {
 }  // namespace
 
 void Fingerprint::clear() {
-  exact_ = rough_ = 0;
+  exact_ = rough_ = data_ = 0;
   magnitudes_.clear();
 }
 
@@ -76,6 +76,10 @@ void Fingerprint::add_shape(uint64_t shape) {
 
 void Fingerprint::add_detail(uint64_t detail) { exact_ = mix(exact_, detail); }
 
+void Fingerprint::add_data(uint64_t address, uint64_t changes) {
+  data_ += mix(mix(0, address), changes);
+}
+
 Family::Family(trace::TotalsWriter& totals, trace::Workload workload, unsigned quota)
     : totals_(totals),
       levels_{{.workload = workload, .quota = quota}},
@@ -95,6 +99,16 @@ bool Family::should_watch(double now) {
   if (now - std::exchange(last_launch_, now) > pause_seconds) watched_ = lasting_launches;
   if (watched_ == 0) return false;
   --watched_;
+  return true;
+}
+
+bool Family::begins_phase(uint64_t data) {
+  if (std::exchange(data_, data) == data) {
+    ++launches_on_data_;
+    return false;
+  }
+  if (std::exchange(launches_on_data_, 1) < 2 || phases_ == most_probes) return false;
+  ++phases_;
   return true;
 }
 

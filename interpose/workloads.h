@@ -7,7 +7,8 @@
 //
 // Equal arguments can still mean other work, through a buffer's content. So launches that take far
 // more or less time than their family's first are moved to a workload of their own, and the next
-// launch is recorded as a probe.
+// launch is recorded as a probe. An app may have queued all its launches by then, so one is also
+// recorded as a probe when the host changes data that had stayed the same.
 //
 // Everything here is used with the State's lock held.
 #pragma once
@@ -36,6 +37,10 @@ class Fingerprint {
   // Launches that differ only in this are alike, but not equal.
   void add_detail(uint64_t detail);
 
+  // Names a buffer's content as the host last changed it. The order of the buffers does not count.
+  void add_data(uint64_t address, uint64_t changes);
+
+  uint64_t data() const { return data_; }
   uint64_t exact() const { return exact_; }
   uint64_t rough() const { return rough_; }
   const std::vector<uint8_t>& magnitudes() const { return magnitudes_; }
@@ -45,6 +50,7 @@ class Fingerprint {
 
   uint64_t exact_ = 0;
   uint64_t rough_ = 0;
+  uint64_t data_ = 0;
   std::vector<uint8_t> magnitudes_;
 };
 
@@ -82,6 +88,8 @@ class Family {
   trace::Counters& counters(Site& site, const Level& level);
   // Whether to time a launch at this moment, so that a change of its work is noticed.
   bool should_watch(double now);
+  // Whether a launch on this data begins a new phase, and should be a probe.
+  bool begins_phase(uint64_t data);
   // Takes a launch's time, and gives the packed workload that it belongs to.
   uint64_t observe(Member member, double seconds);
 
@@ -99,6 +107,9 @@ class Family {
   Level* current_;
   std::vector<Outlier> outliers_;  // the latest launches, all too slow or all too fast
   double last_launch_ = 0;
+  uint64_t data_ = 0;
+  uint64_t launches_on_data_ = 0;
+  unsigned phases_ = 0;
   unsigned watched_ = 0;  // launches still to be timed
 };
 

@@ -1,5 +1,6 @@
 """A recorded launch stands only for launches with the same work, and the recording is bounded."""
 
+import pytest
 from harness import PERFCAST, peak_bytes, record, result, run
 from opencl_apps import command, report
 
@@ -49,12 +50,11 @@ def test_a_step_counter_and_a_moving_range_leave_the_recording_small(tmp_path):
     assert document["problems"] == []
 
 
-def heavier(waits):
+def heavier(waits, change="touch(queue, (1,), (1,), data, np.int32(1), np.int32(count))"):
     return f"""
-        host = np.zeros(64, np.int32)
-        data = buffer(host)
-        for host[0], times in (1, 2), (3_000_000, 12):
-            cl.enqueue_copy(queue, data, host)
+        data = zeros(64)
+        for count, times in (1, 2), (3_000_000, 12):
+            {change}
             gate = cl.UserEvent(context)
             if not {waits}: cl.enqueue_barrier(queue, wait_for=[gate])
             for _ in range(times):
@@ -64,8 +64,13 @@ def heavier(waits):
     """
 
 
-def test_times_tell_launches_apart(tmp_path):
-    launches = report(tmp_path, SOURCE, heavier(waits=True))["launches"]
+@pytest.mark.parametrize(
+    "script",
+    [heavier(True), heavier(False, "cl.enqueue_copy(queue, data, np.int32([count]))")],
+    ids=["times", "data from the host"],
+)
+def test_equal_arguments_can_mean_other_work(tmp_path, script):
+    launches = report(tmp_path, SOURCE, script, "-k", "spin")["launches"]
     assert [(x["global"]["loads"] > 3_000_000, x["stands_for"]) for x in launches] == [
         (False, 2),
         (False, 2),
@@ -75,7 +80,7 @@ def test_times_tell_launches_apart(tmp_path):
 
 def test_heavier_launches_that_could_not_be_recorded_fail_the_gate(tmp_path):
     recording = record(tmp_path, command(SOURCE, heavier(waits=False)))
-    document = result("report", recording)
+    document = result("report", recording, "-k", "spin")
     assert [x["stands_for"] for x in document["launches"]] == [2, 2]
     assert document["unrepresented"] == [{"kernel": "spin", "launches": 12, "reason": "slower"}]
     assert "12 launches of spin that took far longer" in document["problems"][0]

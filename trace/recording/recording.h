@@ -129,7 +129,7 @@ struct Launch {
   std::string not_replayable;     // why, if its inputs could not be recorded or are damaged
   std::string not_checkable;      // why, if there are no outputs to compare with
   uint64_t workload = 0;          // packed
-  bool probe = false;  // recorded only because those before it took an unusually long or short time
+  bool probe = false;  // recorded only in case its work differs from that of those before it
 };
 
 struct WorkloadTotal {

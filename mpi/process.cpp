@@ -16,7 +16,7 @@ using namespace llvm;
 namespace {
 
 // Ours, and the functions that it stands for. Those may have further arguments, which it ignores.
-constexpr std::array<std::pair<const char*, const char*>, 27> replacements{{
+constexpr std::array<std::pair<const char*, const char*>, 28> replacements{{
     {"exit", "exit _exit _Exit _FortranAExit"},
     {"atexit", "atexit"},
     {"cxa_atexit", "__cxa_atexit __cxa_thread_atexit"},
@@ -41,6 +41,7 @@ constexpr std::array<std::pair<const char*, const char*>, 27> replacements{{
     {"strtok", "strtok"},
     {"chdir", "chdir"},
     {"gethostname", "gethostname"},
+    {"getpid", "getpid"},
     {"sleep", "sleep"},
     {"usleep", "usleep"},
     {"nanosleep", "nanosleep"},

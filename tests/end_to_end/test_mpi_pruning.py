@@ -117,7 +117,7 @@ def test_a_number_that_steers_is_computed(tmp_path, monkeypatch, name):
 
 
 def test_numbers_beside_integers_that_steer_are_still_left_out(tmp_path):
-    """Only the two measured ranks divide, so only they set the flag that this reads unseen."""
+    """The assembly reads the flag for inexact results, which only the two whole ranks raise."""
     functions = """struct Grid { int n; double sum; double* u; };
         APART void relax(struct Grid* g) { for (int i = 0; i < 4; i++) g->sum += g->u[i] / 7; }
         APART int length(struct Grid* g) { return g->n; }"""

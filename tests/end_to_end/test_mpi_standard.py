@@ -158,7 +158,9 @@ def test_each_rank_has_a_process_s_state(tmp_path):
     functions = "__attribute__((destructor)) void end(void) { puts(bytes); }"
     body = """char list[] = "1,22,333", place[9], *word = strtok(list + 2 * rank - rank / 2, ",");
         sprintf(place, "d%d", rank % 2), chdir(place), scanf("%d", &n);
-        MPI_Barrier(world);
+        int pids[3] = {0}; pids[rank] = getpid();
+        MPI_Allreduce(MPI_IN_PLACE, pids, 3, MPI_INT, MPI_SUM, world);
+        if (pids[rank] == pids[(rank + 1) % 3]) exit(1);
         fscanf(fopen("name", "r"), "%s", place), word = strtok(0, ",");
         sprintf(bytes, "%s:%s:%d", place, word, n);"""
     app = program(tmp_path, "predict", body, functions)

@@ -54,7 +54,8 @@ double first_done(Requests requests) {
 double all_done(Requests requests) {
   double time = 0;
   for (const Request* request : requests) {
-    if (request->active && (time = std::max(time, request->done)) == never) break;
+    if (request->active) time = std::max(time, request->done);
+    if (time == never) break;
   }
   return time;
 }

@@ -234,6 +234,9 @@ int perfcast_gethostname(char* name, size_t room) {
   return 0;
 }
 
+// Programs name their scratch files by it. Linux gives no process a number this high.
+pid_t perfcast_getpid() { return self().id == 0 ? ::getpid() : (1 << 22) + self().id; }
+
 unsigned perfcast_sleep(unsigned seconds) { return sleeps(seconds) ? ::sleep(seconds) : 0; }
 int perfcast_usleep(useconds_t time) { return sleeps(1e-6 * time) ? ::usleep(time) : 0; }
 int perfcast_nanosleep(const timespec* time, timespec* left) {

@@ -33,7 +33,11 @@ Function* twin_of(Function& function, const Slice& slice) {
   twin->setAttributes(without_promises(twin->getAttributes(), twin->getContext()));
   std::vector<Instruction*> dropped;
   for (const Instruction& instruction : instructions(function)) {
-    if (!slice.keeps(instruction)) dropped.push_back(cast<Instruction>(copies[&instruction]));
+    auto* copy = cast<Instruction>(copies[&instruction]);
+    // Twins are inlined where the real build could not, so a pun that works there would break here.
+    for (const unsigned kind : {LLVMContext::MD_tbaa, LLVMContext::MD_tbaa_struct})
+      copy->setMetadata(kind, nullptr);
+    if (!slice.keeps(instruction)) dropped.push_back(copy);
   }
   for (Instruction* instruction : dropped) {
     if (!instruction->use_empty())

@@ -40,8 +40,10 @@ class Follower {
 
   // Null for memory that the host can change unseen.
   Buffer* buffer_at(uint64_t address) {
-    auto buffer = buffers_.upper_bound(address);
-    return buffer == buffers_.begin() || (--buffer)->second.shared ? nullptr : &buffer->second;
+    const auto next = buffers_.upper_bound(address);
+    if (next == buffers_.begin()) return nullptr;
+    Buffer& buffer = std::prev(next)->second;
+    return buffer.shared ? nullptr : &buffer;
   }
 
   void change(const Span& span) {

@@ -100,6 +100,8 @@ std::vector<std::string> link_flags(const rewriter::CommandLine& command, const 
   const base::Path library =
       library_path(fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so"));
   const std::string folder = library.parent_path();
+  // A static program with a run path crashes while it relocates itself.
+  if (command.links_statically) return {"-L" + folder, "-l" + name};
   // -Wl splits at commas, and flang has no -Xlinker.
   if (folder.find(',') != std::string::npos)
     return {"-L" + folder, "-l" + name, "-Xlinker", "-rpath=" + folder};

@@ -66,6 +66,7 @@ class Step {
           rewriter::rewrite_for_cache(copy.original, options.functions);
       for (const std::string& file : rewritten.read) check_apart(file, {command_.output()});
       base::write_file(copy.path, rewritten.text);
+      fs::last_write_time(copy.path, fs::last_write_time(copy.original.file));  // for __TIMESTAMP__
     } catch (const base::UsageError&) {
       throw;
     } catch (const base::Error& error) {

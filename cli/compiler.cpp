@@ -64,6 +64,7 @@ Copy place_copy(const rewriter::CommandLine& command, rewriter::Argument& source
       scratch / std::to_string(std::distance(std::filesystem::directory_iterator(scratch), {}));
   Copy copy{command.compilation(source), folder / original.filename()};
   copy.original.flags = copy.original.flags + compiler.search_flags;
+  copy.original.by_clang = compiler.is_clang;
   if (!compiler.is_clang) rewriter::imitate_compiler(copy.original);
   // The copy of a preprocessed file has macros again.
   source.words = source.preprocessed

@@ -22,9 +22,10 @@ int rewrite(const RewriteOptions& options) {
   rewriter::Compilation compilation =
       rewriter::find_compilation(options.file, options.build, options.flags);
   // A database's compiler is not run, since the database may have come from anywhere.
-  const bool for_clang = compilation.compiler.back().find("clang") != std::string::npos;
+  compilation.by_clang = compilation.compiler.back().find("clang") != std::string::npos;
   compilation.compiler = {"gcc"};
-  if (for_clang || !rewriter::imitate_compiler(compilation)) compilation.compiler = {"clang-19"};
+  compilation.by_clang = compilation.by_clang || !rewriter::imitate_compiler(compilation);
+  if (compilation.by_clang) compilation.compiler = {"clang-19"};
   const rewriter::Rewritten rewritten = rewriter::rewrite_for_cache(compilation, options.functions);
   std::vector<std::string> inputs = rewritten.read;
   inputs.push_back(options.build.ends_with(".json")

@@ -17,6 +17,7 @@ struct Compilation {
   bool preprocessed = false;
   std::vector<std::string> compiler;        // that will build it; empty if that is not known
   std::vector<std::string> compiler_flags;  // all of them, but for files and dependencies
+  bool by_clang = false;                    // that compiler is some version of Clang
 };
 
 struct Argument {

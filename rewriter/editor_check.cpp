@@ -14,7 +14,7 @@ using clang::SourceLocation;
 
 namespace {
 
-// In the trial text, a macro's invocation becomes: THEIRS number _ invocation OURS expansion END.
+// In the trial text, a macro's invocation becomes: OURS number _ expansion THEIRS invocation END.
 constexpr std::string_view theirs_mark = "__pfc_theirs";
 constexpr std::string_view ours_mark = "__pfc_ours";
 constexpr std::string_view end_mark = "__pfc_end";
@@ -62,10 +62,10 @@ bool Editor::reads_the_same(const OtherCompiler& other) {
         (invocation.tokens.size() == 1 && invocation.tokens[0].is(clang::tok::identifier)))
       continue;
     insertions_[sources_.getDecomposedLoc(first)].before.emplace(
-        0, fmt::format(" {}{}_ ", theirs_mark, tried.size()));
+        0, fmt::format(" {}{}_ {} {} ", ours_mark, tried.size(), expansion(invocation, none),
+                       theirs_mark));
     insertions_[sources_.getDecomposedLoc(preprocessor_.getLocForEndOfToken(invocation.last))]
-        .after.emplace(0,
-                       fmt::format(" {} {} {} ", ours_mark, expansion(invocation, none), end_mark));
+        .after.emplace(0, fmt::format(" {} ", end_mark));
     none.clear();
     tried.push_back(first);
   }
@@ -75,14 +75,14 @@ bool Editor::reads_the_same(const OtherCompiler& other) {
 
   std::string plain;
   llvm::StringRef rest = *tokens;
-  for (size_t at = 0; (at = rest.find(theirs_mark)) != llvm::StringRef::npos;) {
+  for (size_t at = 0; (at = rest.find(ours_mark)) != llvm::StringRef::npos;) {
     plain += rest.take_front(at);
-    rest = rest.drop_front(at + theirs_mark.size());
+    rest = rest.drop_front(at + ours_mark.size());
     size_t number = 0;
     if (rest.consumeInteger(10, number) || number >= tried.size() || !rest.consume_front("_"))
       return false;
-    const auto [theirs, after] = rest.split(ours_mark);
-    const auto [ours, next] = after.split(end_mark);
+    const auto [ours, after] = rest.split(theirs_mark);
+    const auto [theirs, next] = after.split(end_mark);
     if (theirs != ours) {
       unexpandable_.insert(tried[number]);
       if (theirs.contains('"')) quoting_.insert(tried[number]);
@@ -95,6 +95,10 @@ bool Editor::reads_the_same(const OtherCompiler& other) {
 
 std::vector<SourceLocation> Editor::compare_with(const OtherCompiler& other) {
   spellings_ = other.spellings;
+  // An expansion stands on its invocation's first line. That is gcc's __LINE__, and Clang's is the
+  // last.
+  if (other.compilation.by_clang)
+    std::erase_if(named_, [](const auto& use) { return use.second == "__LINE__"; });
   anchor_includes(sources_.getMainFileID());
   for (const clang::FileID file : inlined_) anchor_includes(file);
   if (!reads_the_same(other)) {

@@ -75,7 +75,7 @@ class Editor::Listener final : public clang::PPCallbacks {
     const llvm::StringRef header = sources_.getFilename(macro->getDefinitionLoc());
     const llvm::StringRef spelling = name.getIdentifierInfo()->getName();
     if (macro->isBuiltinMacro()
-            ? spelling.contains("FILE")
+            ? spelling.contains("FILE") || spelling == "__LINE__" || spelling == "__TIMESTAMP__"
             : macro->isObjectLike() && !editor_.is_editable(macro->getDefinitionLoc()))
       editor_.named_[name.getLocation()] = spelling;
     if (spelling.starts_with("__GNUC") || spelling.starts_with("__clang") ||

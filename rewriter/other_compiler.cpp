@@ -18,9 +18,9 @@ std::optional<std::string> preprocess(const Compilation& compilation, const Word
   const base::TemporaryDirectory scratch;
   const base::Path output = scratch.path() / "preprocessed";
   // The clock must not tell two runs apart.
-  const Words argv =
-      compilation.compiler + flags + Words{"-w",   "-D__TIME__=0", "-D__DATE__=0",       "-E", "-o",
-                                           output, "-x",           compilation.language, file};
+  const Words argv = compilation.compiler + flags +
+                     Words{"-w", "-D__TIME__=0", "-D__DATE__=0", "-D__TIMESTAMP__=0",  "-E",
+                           "-o", output,         "-x",           compilation.language, file};
   if (!base::run_and_capture({.argv = argv, .directory = compilation.directory}).status.ok())
     return std::nullopt;
   return base::read_file(output);
@@ -151,11 +151,13 @@ Words stand_in_flags(const base::Path& copy, const Compilation& original) {
   const auto folder_of = [](const std::string& file) {
     return file.substr(0, file.rfind('/') + 1);
   };
+  // With a map for macros, Clang would tidy every __FILE__. Its __BASE_FILE__ follows #line.
+  const char* what = original.by_clang ? "debug" : "file";
   Words flags;
   for (const auto& [from, to] : {std::pair(folder_of(copy), folder_of(original.file)),
                                  std::pair(anchored("", original.directory), std::string())}) {
     if (from.find('=') == std::string::npos)
-      flags.push_back(fmt::format("-ffile-prefix-map={}={}", from, to));
+      flags.push_back(fmt::format("-f{}-prefix-map={}={}", what, from, to));
   }
   return flags;
 }

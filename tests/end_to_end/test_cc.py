@@ -51,7 +51,7 @@ def compare(folder, files, *command, stdin=None):
         ("gcc -fopenacc -fno-tree-pre -mfpmath=387 -flto=2", "_OPENACC"),
         ("gcc -fopenmp -g3", "_OPENMP < 201800"),
         ("gcc -fstack-protector-all -fsanitize=bounds-strict", "__SSP_ALL__"),
-        ("gcc -O2 -fno-inline -static", "__NO_INLINE__"),
+        ("gcc -O2 -fno-inline -static-pie", "__NO_INLINE__"),
         ("gcc -fshort-wchar", "__SIZEOF_WCHAR_T__ == 2"),
         ("g++ -fchar8_t -DT=float -Dbytes=4", "__cpp_char8_t"),
         ("clang++-19 -x c++ -ffinite-math-only -fno-exceptions", "__FINITE_MATH_ONLY__"),
@@ -118,12 +118,19 @@ HEADERS = {
             "lib/step.h": "#if __GNUC__ > 4\n#define STEP 2\n#else\n#define STEP 1\n#endif",
         },
     ),
+    "the depth of a header": (
+        "",
+        {
+            "src/m.c": '#include "a.h"\n#define SAID (level ? "in" : "out")\n' + CELL + MAIN,
+            "src/a.h": "static int level = __INCLUDE_LEVEL__;",
+        },
+    ),
     "the names of files": (
         "-include conf/early.h",
         {
             "src/m.c": '#include "a.h"\n#define SAID (level ? name : __BASE_FILE__)\n' + MAIN,
             "src/a.h": "static const char *name = __FILE__ __BASE_FILE__;\n"
-            + "static int level = __INCLUDE_LEVEL__ + __COUNTER__;",
+            + "static int level = 1 + __COUNTER__;",
             "conf/early.h": CELL,
         },
     ),
@@ -136,6 +143,14 @@ def test_the_same_headers_are_found(tmp_path, compiler, name):
     flags, files = HEADERS[name]
     host, _ = compare(tmp_path, files, compiler, "-w", *flags.split(), "src/m.c")
     assert host["stores"] == 64
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_places_in_the_current_folder_and_in_a_long_invocation(tmp_path, compiler):
+    source = '#include "a.h"\n#define CELL(i) cells[(i) + __LINE__]\n'
+    source += MAIN.replace("CELL(i)", "CELL(\ni)")
+    files = {"m.c": source, "a.h": "static const char *SAID = __FILE__;"}
+    assert compare(tmp_path, files, compiler, "m.c")[0]["stores"] == 64
 
 
 def test_a_file_that_no_copy_can_stand_for_is_compiled_itself(tmp_path):

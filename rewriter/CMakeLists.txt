@@ -1,8 +1,8 @@
 perfcast_library(perfcast_rewriter
   SOURCES accesses.cpp ast.cpp cache_rewrite.cpp command_line.cpp editor.cpp editor_check.cpp
-          editor_listener.cpp library_calls.cpp loop_effects.cpp loop_freedom.cpp mpi_rewrite.cpp
+          editor_listener.cpp library_calls.cpp loop_effects.cpp loop_freedom.cpp loop_syntax.cpp mpi_rewrite.cpp
           nest_affine.cpp nest_builder.cpp nest_scope.cpp nest_statement.cpp nests.cpp
-          other_compiler.cpp parse.cpp regions.cpp walk.cpp
+          other_compiler.cpp parse.cpp polynomial.cpp regions.cpp walk.cpp
   USES perfcast_trace)
 target_link_libraries(perfcast_rewriter PRIVATE perfcast_clang perfcast_isl)
 target_compile_options(perfcast_rewriter PRIVATE ${PERFCAST_COLD})

@@ -205,7 +205,7 @@ void Editor::place_wraps() {
 
 std::string Editor::render() {
   place_wraps();
-  return render(sources_.getMainFileID());
+  return preamble_ + render(sources_.getMainFileID());
 }
 
 std::string Editor::render(clang::FileID file) const {

@@ -114,6 +114,7 @@ class Editor {
   // keep their names in an expansion.
   std::map<clang::SourceLocation, std::string> named_;
   std::map<std::string, std::string> spellings_;  // as OtherCompiler's
+  std::string preamble_;
   std::vector<Wrap> wraps_;
   std::map<Place, Insertions> insertions_;
   std::map<Place, Replacement> replacements_;

@@ -69,7 +69,8 @@ bool Editor::reads_the_same(const OtherCompiler& other) {
     none.clear();
     tried.push_back(first);
   }
-  const std::optional<std::string> tokens = other.tokens_of(render(sources_.getMainFileID()));
+  const std::optional<std::string> tokens =
+      other.tokens_of(preamble_ + render(sources_.getMainFileID()));
   insertions_.clear();
   if (!tokens) return false;
 
@@ -99,6 +100,11 @@ std::vector<SourceLocation> Editor::compare_with(const OtherCompiler& other) {
   // last.
   if (other.compilation.by_clang)
     std::erase_if(named_, [](const auto& use) { return use.second == "__LINE__"; });
+  // In an inlined header, Clang's own would follow #line.
+  if (other.compilation.by_clang &&
+      std::ranges::any_of(named_, [](const auto& use) { return use.second == "__BASE_FILE__"; }))
+    preamble_ = fmt::format("#undef __BASE_FILE__\n#define __BASE_FILE__ {}\n",
+                            string_literal(other.compilation.file));
   anchor_includes(sources_.getMainFileID());
   for (const clang::FileID file : inlined_) anchor_includes(file);
   if (!reads_the_same(other)) {

@@ -1,12 +1,12 @@
 #include "rewriter/loop_effects.h"
 
-#include <clang/AST/Attr.h>
-#include <clang/Basic/Builtins.h>
 #include <fmt/ranges.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <algorithm>
 #include <set>
+
+#include "rewriter/loop_syntax.h"
 
 namespace perfcast::rewriter {
 
@@ -15,104 +15,10 @@ using llvm::SaveAndRestore;
 
 namespace {
 
-using Value = std::optional<Polynomial>;
-
 struct NotUnderstood {};
 
 void expect(bool condition) {
   if (!condition) throw NotUnderstood();
-}
-
-Polynomial constant(int64_t value) { return value != 0 ? Polynomial{{{}, value}} : Polynomial(); }
-
-Value sum(Value left, const Value& right, int64_t factor = 1) {
-  if (!left || !right) return std::nullopt;
-  for (const auto& [names, coefficient] : *right) {
-    int64_t term = 0;
-    int64_t& total = (*left)[names];
-    expect(!__builtin_mul_overflow(coefficient, factor, &term) &&
-           !__builtin_add_overflow(total, term, &total));
-    if (total == 0) left->erase(names);
-  }
-  return left;
-}
-
-Value product(const Value& left, const Value& right) {
-  if (!left || !right || left->size() * right->size() > 64) return std::nullopt;
-  Value result = Polynomial();
-  for (const auto& [first, factor] : *left) {
-    for (const auto& [second, coefficient] : *right) {
-      Monomial names;
-      std::ranges::merge(first, second, std::back_inserter(names));
-      if (std::ranges::count_if(names, is_counter) > 1) return std::nullopt;
-      result = sum(result, Polynomial{{names, coefficient}}, factor);
-    }
-  }
-  return result;
-}
-
-bool is_invariant(const Value& value) {
-  return value && std::ranges::none_of(*value, [](const auto& term) {
-           return std::ranges::any_of(term.first, is_counter);
-         });
-}
-
-const VarDecl* variable_named(const Stmt* statement) {
-  const auto* expression = dyn_cast_or_null<Expr>(statement);
-  const auto* name =
-      expression != nullptr ? dyn_cast<DeclRefExpr>(expression->IgnoreParenImpCasts()) : nullptr;
-  return name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-}
-
-// What an assignment, an increment or a decrement changes.
-const Expr* target_of(const Stmt* statement) {
-  if (const auto* binary = dyn_cast<BinaryOperator>(statement))
-    return binary->isAssignmentOp() ? binary->getLHS() : nullptr;
-  const auto* unary = dyn_cast<UnaryOperator>(statement);
-  return unary != nullptr && unary->isIncrementDecrementOp() ? unary->getSubExpr() : nullptr;
-}
-
-size_t mentions(const Stmt* statement, const VarDecl* variable) {
-  size_t count = 0;
-  contains(statement, [&](const Stmt& part) {
-    count += isa<DeclRefExpr>(part) && variable_named(&part) == variable ? 1 : 0;
-    return false;
-  });
-  return count;
-}
-
-std::optional<BinaryOperatorKind> reduction_of(const Expr& update) {
-  const QualType type = target_of(&update)->getType();
-  if (!type->isIntegerType() || type->isBooleanType()) return std::nullopt;
-  if (isa<UnaryOperator>(update)) return BO_AddAssign;
-  const auto* compound = dyn_cast<CompoundAssignOperator>(&update);
-  if (compound == nullptr || !compound->getComputationResultType()->isIntegerType())
-    return std::nullopt;
-  const BinaryOperatorKind kind =
-      compound->getOpcode() == BO_SubAssign ? BO_AddAssign : compound->getOpcode();
-  return llvm::is_contained({BO_AddAssign, BO_MulAssign, BO_AndAssign, BO_OrAssign, BO_XorAssign},
-                            kind)
-             ? std::optional(kind)
-             : std::nullopt;
-}
-
-bool is_contiguous(QualType type) {
-  return llvm::is_contained({"vector", "array", "span", "valarray"}, std_class_name(type));
-}
-
-// It reads its arguments, and nothing else.
-bool is_pure(const FunctionDecl& function) {
-  const ASTContext& context = function.getASTContext();
-  if (function.hasAttr<ConstAttr>()) return true;
-  if (!is_in_library(function)) return false;
-  const std::string name = function.getNameAsString();
-  if (const auto* method = dyn_cast<CXXMethodDecl>(&function))
-    return method->isConst() && (name == "size" || name == "real" || name == "imag");
-  if (function.isOverloadedOperator()) return std_class_name(function.getReturnType()) == "complex";
-  const unsigned builtin = context.Idents.get("__builtin_" + name).getBuiltinID();
-  return name == "min" || name == "max" ||
-         (builtin != 0 && (context.BuiltinInfo.isConst(builtin) ||
-                           context.BuiltinInfo.isConstWithoutErrnoAndExceptions(builtin)));
 }
 
 class Collector {

@@ -2,20 +2,13 @@
 // may have subscripts that are not affine: those may reach any element.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
 #include "rewriter/ast.h"
+#include "rewriter/polynomial.h"
 
 namespace perfcast::rewriter {
-
-// Sorted names. A counter's begins with `i`, and that of a value that the loop leaves alone with
-// `p`.
-using Monomial = std::vector<std::string>;
-using Polynomial = std::map<Monomial, int64_t>;  // no coefficient is 0
-
-inline bool is_counter(const std::string& name) { return name[0] == 'i'; }
 
 struct CountedLoop {
   std::string counter;
@@ -26,7 +19,7 @@ struct CountedLoop {
 struct Place {
   std::string array;  // Places in different arrays overlap only if pointers alias.
   // A field is a subscript too, and so is each loop of which a variable has a value of its own.
-  std::vector<std::optional<Polynomial>> subscripts;
+  std::vector<Value> subscripts;
   bool in_rows = false;  // behind a pointer that a subscript chose
 };
 

@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdarg>
 #include <cstdlib>
 #include <cstring>
@@ -210,7 +209,9 @@ INTERPOSED int pthread_join(pthread_t handle, void** result) {
 
 // glibc's own do not come through the two above. An int is returned where a pointer is.
 INTERPOSED int thrd_create(thrd_t* handle, thrd_start_t start, void* argument) {
-  const int error = pthread_create(handle, nullptr, std::bit_cast<ThreadStart>(start), argument);
+  const int error =
+      pthread_create(handle, nullptr,
+                     reinterpret_cast<ThreadStart>(reinterpret_cast<void (*)()>(start)), argument);
   return error == 0 ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
 }
 

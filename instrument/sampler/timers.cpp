@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
@@ -240,8 +239,9 @@ EXPORTED int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
 
 // glibc's own does not come through pthread_create. An int is returned where a pointer is.
 EXPORTED int thrd_create(thrd_t* thread, thrd_start_t routine, void* argument) {
-  const int error =
-      pthread_create(thread, nullptr, std::bit_cast<void* (*)(void*)>(routine), argument);
+  const int error = pthread_create(
+      thread, nullptr, reinterpret_cast<void* (*)(void*)>(reinterpret_cast<void (*)()>(routine)),
+      argument);
   return error == 0 ? thrd_success : error == ENOMEM ? thrd_nomem : thrd_error;
 }
 

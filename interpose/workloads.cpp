@@ -29,7 +29,10 @@ constexpr unsigned most_probes = 3;
 // After such a pause an event costs nothing to speak of, and the app may have changed its data.
 constexpr double pause_seconds = 200e-6;
 
-uint64_t mix(uint64_t hash, uint64_t number) { return base::Random(hash ^ number).next() + hash; }
+// One multiplication, since every launch has some dozens of these in a row.
+uint64_t mix(uint64_t hash, uint64_t number) {
+  return (std::rotl(hash, 29) ^ (number + 1)) * 0x9e3779b97f4a7c15;
+}
 
 bool is_alike(double seconds, const Family::Level& level) {
   if (!level.seconds) return true;
@@ -170,7 +173,7 @@ Families::Families(trace::TotalsWriter& totals, const std::string& identity, boo
       bounded_(bounded) {}
 
 Family& Families::add(uint64_t key, bool approximate, unsigned quota) {
-  const trace::Workload workload{mix(seed_, key) >> 8, 0, approximate, optional_};
+  const trace::Workload workload{base::Random(seed_ ^ key).next() >> 8, 0, approximate, optional_};
   return families_.try_emplace(key, totals_, workload, quota).first->second;
 }
 

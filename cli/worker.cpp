@@ -7,8 +7,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstring>
 #include <iostream>
 #include <sstream>
 
@@ -53,21 +55,24 @@ base::Descriptor scratch_file() {
   return base::open_file(folder.path() / "trace", O_RDWR | O_CREAT);
 }
 
-// A home folder that is over its quota still seems writable.
-bool has_room(const base::Path& folder) {
+// Zero, or why the folder cannot take a compiled program. One that is over its quota still seems
+// writable.
+int try_writing_in(const base::Path& folder) {
+  if (folder.empty()) return ENOENT;
   std::string name = folder / "probe-XXXXXX";
-  const base::Descriptor file(folder.empty() ? -1 : ::mkstemp(name.data()));
-  return file.get() >= 0 && ::unlink(name.c_str()) == 0 &&
-         ::posix_fallocate(file.get(), 0, 4 << 20) == 0;
+  const base::Descriptor file(::mkstemp(name.data()));
+  if (file.get() < 0 || ::unlink(name.c_str()) != 0) return errno;
+  return ::posix_fallocate(file.get(), 0, 512 << 10);
 }
 
 // PoCL cannot start without a folder for what it compiles, and that holds the user's kernels. Gives
 // the folder if it is the worker's to remove.
 std::unique_ptr<base::TemporaryDirectory> choose_driver_cache(const Assignment& assignment) {
   constexpr const char* variable = "POCL_CACHE_DIR";
-  const auto use = [](const base::Path& folder) {
-    return has_room(folder) &&
-           ::setenv(variable, std::filesystem::absolute(folder).c_str(), 1) == 0;
+  int cause = 0;
+  const auto use = [&](const base::Path& folder) {
+    cause = try_writing_in(folder);
+    return cause == 0 && ::setenv(variable, std::filesystem::absolute(folder).c_str(), 1) == 0;
   };
   const char* chosen = std::getenv(variable);
   if (chosen != nullptr) ::mkdir(chosen, S_IRWXU);
@@ -75,10 +80,12 @@ std::unique_ptr<base::TemporaryDirectory> choose_driver_cache(const Assignment& 
       use(base::cache_directory("pocl").value_or("")))
     return nullptr;
   auto own = std::make_unique<base::TemporaryDirectory>();
-  base::require(use(own->path()),
-                "PoCL has no room for its cache, in the cache folder or in {}; free some space, or "
-                "set TMPDIR",
-                own->path().parent_path().string());
+  if (!use(own->path())) {
+    base::fail(
+        "cannot write PoCL's cache, in the cache folder or in {}: {}; free some space, or set "
+        "TMPDIR",
+        own->path().parent_path().string(), std::strerror(cause));
+  }
   return own;
 }
 

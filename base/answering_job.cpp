@@ -5,7 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
@@ -35,17 +34,13 @@ AnsweringJob::AnsweringJob(Command command, const Launcher& launcher, std::strin
   job_.emplace(command, launcher);
 }
 
-std::optional<std::string> AnsweringJob::next_line(Deadline deadline) {
+std::optional<std::string> AnsweringJob::next_line(TimeLimit& limit) {
   size_t end = pending_.find('\n');
   while (end == std::string::npos) {
-    const auto left =
-        std::chrono::ceil<std::chrono::milliseconds>(deadline - Deadline::clock::now()).count();
+    timed_out_ = limit.has_passed();
+    if (timed_out_) return std::nullopt;
     pollfd readable{.fd = answers_.get(), .events = POLLIN};
-    if (::poll(&readable, 1, static_cast<int>(std::clamp<int64_t>(left, 0, 60'000))) <= 0) {
-      if (left > 0) continue;
-      timed_out_ = true;
-      return std::nullopt;
-    }
+    if (::poll(&readable, 1, static_cast<int>(TimeLimit::tick.count())) <= 0) continue;
     std::array<char, 65536> block;
     const ssize_t size = ::read(answers_.get(), block.data(), block.size());
     if (size <= 0) return std::nullopt;

@@ -1,24 +1,22 @@
 // A job that answers in lines, and is cut off when it takes too long over one.
 #pragma once
 
-#include <chrono>
 #include <optional>
 #include <string>
 
 #include "base/files.h"
 #include "base/job.h"
+#include "base/time_limit.h"
 
 namespace perfcast::base {
 
 class AnsweringJob {
  public:
-  using Deadline = std::chrono::steady_clock::time_point;
-
   // The worker reads `input` on stdin and answers on stdout. Its stderr is kept for `finish`.
   AnsweringJob(Command command, const Launcher& launcher, std::string_view input);
 
-  // Empty once the worker has ended, or has missed the deadline.
-  std::optional<std::string> next_line(Deadline deadline);
+  // Empty once the worker has ended, or the limit has passed.
+  std::optional<std::string> next_line(TimeLimit& limit);
   bool timed_out() const { return timed_out_; }
   // Waits for the worker, or stops it if it is late. `out` is empty.
   Output finish();

@@ -9,19 +9,16 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/cleanup.h"
 #include "base/error.h"
+#include "base/input_files.h"
+#include "base/output_file.h"
 
 namespace perfcast::base {
 namespace {
 
 [[noreturn]] void fail_on(std::string_view action, const Path& path) {
   fail("cannot {} {}: {}", action, path.string(), std::strerror(errno));
-}
-
-std::optional<Path> path_from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return Path(value);
 }
 
 // Stops once it has more than `most` bytes.
@@ -68,23 +65,17 @@ std::string read_input(const Path& path, uint64_t most_mib, std::string_view kin
   if (const uint64_t size = std::filesystem::file_size(path, unknown); !unknown) check(size);
   std::string content = read_up_to(path, most_mib << 20);
   check(content.size());
+  note_input(path);
   return content;
 }
 
 void write_file(const Path& path, std::string_view bytes) {
-  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC), bytes, path);
+  OutputFile file(path);
+  file.write(bytes);
+  file.commit();
 }
 
-void replace_file(const Path& path, std::string_view bytes) {
-  const Path partial = fmt::format("{}.{}.partial", path.string(), ::gettid());
-  try {
-    write_file(partial, bytes);
-    if (::rename(partial.c_str(), path.c_str()) != 0) fail_on("write", path);
-  } catch (const Error&) {
-    ::unlink(partial.c_str());
-    throw;
-  }
-}
+void replace_file(const Path& path, std::string_view bytes) { write_file(path, bytes); }
 
 Descriptor claim_folder(const Path& folder, std::string_view option) {
   std::error_code error;
@@ -98,37 +89,24 @@ Descriptor claim_folder(const Path& folder, std::string_view option) {
   return lock;
 }
 
-std::optional<Path> cache_directory(std::string_view part) {
-  Path directory;
-  if (const auto own = path_from_environment("PERFCAST_CACHE")) {
-    directory = *own;
-  } else if (const auto shared = path_from_environment("XDG_CACHE_HOME")) {
-    directory = *shared / "perfcast";
-  } else if (const auto home = path_from_environment("HOME")) {
-    directory = *home / ".cache/perfcast";
-  } else {
-    return std::nullopt;
-  }
-  directory /= part;
-  std::error_code error;
-  std::filesystem::create_directories(directory, error);
-  if (error || ::access(directory.c_str(), W_OK) != 0) return std::nullopt;
-  return directory;
-}
-
 Path install_root() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
 }
 
 TemporaryDirectory::TemporaryDirectory() {
-  std::string name = path_from_environment("TMPDIR").value_or("/tmp") / "perfcast-XXXXXX";
+  const char* folder = std::getenv("TMPDIR");
+  std::string name =
+      std::filesystem::absolute(folder != nullptr && *folder != '\0' ? folder : "/tmp") /
+      "perfcast-XXXXXX";
   if (::mkdtemp(name.data()) == nullptr) fail_on("create", name);
   path_ = name;
+  tell_cleanup(CleanupMessage::add_path, path_);
 }
 
 TemporaryDirectory::~TemporaryDirectory() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+  tell_cleanup(CleanupMessage::drop_path, path_);
 }
 
 }  // namespace perfcast::base

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/cleanup.h"
 #include "base/files.h"
 
 namespace perfcast::base {
@@ -69,6 +70,7 @@ Process::Process(const Command& command) {
   if (error != 0) {
     throw SpawnError(fmt::format("cannot run {}: {}", argv[0], std::strerror(error)), error);
   }
+  tell_cleanup(CleanupMessage::add_process, std::to_string(id_));
 }
 
 Process::~Process() {
@@ -82,6 +84,7 @@ ExitStatus Process::wait() {
   rusage usage{};
   while (::wait4(id_, &status, 0, &usage) < 0 && errno == EINTR) {
   }
+  tell_cleanup(CleanupMessage::drop_process, std::to_string(id_));
   id_ = 0;
   return {.code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
           .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,

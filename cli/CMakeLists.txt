@@ -5,8 +5,8 @@ perfcast_library(perfcast_protocol SOURCES protocol.cpp USES perfcast_advice)
 add_executable(perfcast
   analyse.cpp analyse_kernels.cpp coverage.cpp app.cpp batches.cpp blocks.cpp blocks_suite.cpp cc.cpp
   cc_cache.cpp cc_mpi.cpp cc_roofline.cpp choose_machines.cpp compiler.cpp diff.cpp flags.cpp
-  gate.cpp machines.cpp main.cpp mpi_fit.cpp mpi_predict.cpp mpi_report.cpp options.cpp output.cpp
-  record.cpp replay.cpp report.cpp rewrite.cpp roofline.cpp run.cpp shared_flags.cpp sources.cpp
+  gate.cpp machines.cpp main.cpp mpi_fit.cpp mpi_predict.cpp mpi_report.cpp option_words.cpp
+  options.cpp output.cpp record.cpp replay.cpp report.cpp rewrite.cpp roofline.cpp run.cpp shared_flags.cpp sources.cpp
   tune.cpp workers.cpp)
 target_link_libraries(perfcast PRIVATE CLI11::CLI11 perfcast_kernelpass perfcast_loop
                       perfcast_protocol perfcast_report perfcast_rewriter perfcast_words)
@@ -24,7 +24,7 @@ target_link_libraries(perfcast-replay PRIVATE perfcast_protocol perfcast_replay)
 set_target_properties(perfcast-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
 
 add_dependencies(perfcast perfcast_roofline_pass perfcast_dag perfcast_dag_static
-                 perfcast-replay trace_preload perfcast_cache perfcast_cache_static
+                 perfcast-clean perfcast-job perfcast-replay trace_preload perfcast_cache perfcast_cache_static
                  perfcast_mpi_pass perfcast_mpi_time perfcast_ranks)
 target_compile_options(perfcast PRIVATE ${PERFCAST_COLD})
 target_compile_options(perfcast_protocol PRIVATE ${PERFCAST_COLD})

@@ -1,5 +1,7 @@
 #include "cli/blocks.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "cli/verbs.h"
 #include "machines/this_cpu.h"
@@ -13,9 +15,11 @@ void check(const BlocksOptions& options) {
       !options.app.empty() + !options.input.empty() + !options.suite.empty() == 1,
       "give one of an app after --, --input FILE and --suite FILE; see `perfcast blocks --help`");
   blocks::check_cpu(options.cpu);
-  options.files.check({options.input, options.suite, options.machine,
-                       options.app.empty() ? "" : require_app(options.app)},
-                      {options.bhive, options.assembly});
+  std::vector<std::string> inputs = files_named_by(options.app);
+  inputs.insert(inputs.end(), {options.input, options.suite, options.machine,
+                               options.app.empty() ? "" : require_app(options.app),
+                               options.suite.empty() ? "" : options.state});
+  options.files.check(inputs, {options.bhive, options.assembly});
 }
 
 // Empty for this machine, which LLVM knows better than the nearest preset does.
@@ -30,8 +34,11 @@ std::string llvm_name_of(const std::string& machine) {
 
 int run_app(const BlocksOptions& options) {
   blocks::SampledRun run;
+  base::Command command{options.app};
+  if (takes_stdout({options.files.json, options.files.html, options.bhive, options.assembly}))
+    command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
   try {
-    run = blocks::sample({options.app}, options.sampling);
+    run = blocks::sample(command, options.sampling);
   } catch (const base::SpawnError& error) {
     throw AppNotStarted(error);
   }
@@ -78,10 +85,14 @@ Action declare(Flags& flags) {
       options->state);
   options->runner.declare(flags, "suite: combinations");
   flags.toggle("--again", "suite: run also those that have a result", options->again);
+  flags.toggle("--stored", "suite: run nothing, and report the results as they are",
+               options->stored);
   flags.text({"--combination", "NAME", "suite: run one, and only store its result"},
              options->combination);
-  for (const char* name : {"--output", "--jobs", "--launcher", "--again", "--combination"})
+  for (const char* name :
+       {"--output", "--jobs", "--launcher", "--again", "--stored", "--combination"})
     flags.need(name, "--suite");
+  flags.exclude("--stored", {"--again", "--combination"});
   flags.parsed(
       {"-m,--machine", "MACHINE", "predict cycles for this CPU's preset or TOML file (host)"},
       [=](const std::string& name) { options->cpu = llvm_name_of(options->machine = name); });

@@ -26,6 +26,7 @@ struct BlocksOptions {
   std::string state = "perfcast.suite";
   JobOptions runner;
   bool again = false;
+  bool stored = false;
   std::string combination;
 };
 

@@ -3,26 +3,33 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <deque>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/option_words.h"
 #include "cli/output.h"
 
 namespace perfcast::cli {
 namespace {
 
-// CLI11's own checks print their limits as 300-digit numbers.
-CLI::Validator number_from(double least, double most) {
-  return {[=](const std::string& text) {
-            double value = 0;
-            const bool valid =
-                CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
-            return valid ? ""
-                         : fmt::format("'{}' is not a number from {:g} to {:g}", text, least, most);
-          },
-          ""};
+// CLI11 would read 010 as eight.
+long double parse_number(const std::string& name, const std::string& text, bool whole, double least,
+                         double most) {
+  const std::string digits(base::trimmed(text));
+  char* end = nullptr;
+  const long double value = std::strtold(digits.c_str(), &end);
+  base::require<base::UsageError>(*end == '\0' && value >= least && value <= most,
+                                  "{}: '{}' is not a number from {:g} to {:g}", name, text, least,
+                                  most);
+  base::require<base::UsageError>(
+      !whole || (value == std::floor(value) && !base::may_have_thousands(digits)),
+      "{}: '{}' is not a whole number without separators", name, text);
+  return value;
 }
+
+std::string long_name(const Flag& flag) { return base::split(flag.names, ',').back(); }
 
 // Which options exclude or need each other is left to the error that says so.
 class Help : public CLI::Formatter {
@@ -53,18 +60,13 @@ std::string complaint_about(const std::vector<std::string>& extras) {
                                 : fmt::format("{} was not expected", fmt::join(extras, " "));
 }
 
-template <class T>
-CLI::Option* add(CLI::App& verb, const Flag& flag, T& target) {
-  return verb.add_option(flag.names, target, flag.help)
-      ->type_name(flag.value)
-      ->allow_extra_args(flag.names[0] != '-');
-}
-
 }  // namespace
 
 void Flags::text(const Flag& flag, std::string& target) {
-  add(verb_, flag, target)->allow_extra_args(false);
+  verb_.add_option(flag.names, target, flag.help)->type_name(flag.value);
 }
+
+void Flags::allow_any_words(const char* name) { with_any_words_.emplace_back(name); }
 
 void Flags::optional_text(const Flag& flag, std::optional<std::string>& target) {
   parsed(flag, [&target](const std::string& text) { target = text; });
@@ -72,7 +74,19 @@ void Flags::optional_text(const Flag& flag, std::optional<std::string>& target) 
 }
 
 void Flags::list(const Flag& flag, std::vector<std::string>& target, bool commas) {
-  add(verb_, flag, target)->delimiter(commas ? ',' : '\0');
+  const auto take = [=, &target](const std::vector<std::string>& values) {
+    for (const std::string& value : values) {
+      for (const std::string& item : commas ? base::split(value, ',') : std::vector{value}) {
+        base::require<base::UsageError>(!commas || !item.empty(),
+                                        "{} {}: an item is empty; is a shell variable not set?",
+                                        long_name(flag), value);
+        target.push_back(item);
+      }
+    }
+  };
+  verb_.add_option_function<std::vector<std::string>>(flag.names, take, flag.help)
+      ->type_name(flag.value)
+      ->allow_extra_args(flag.names[0] != '-');
 }
 
 void Flags::toggle(const char* names, const std::string& help, bool& target, bool value) {
@@ -92,7 +106,11 @@ void Flags::choice(const Flag& flag, const std::vector<std::string>& names,
 
 template <class T>
 void Flags::number(const Flag& flag, T& target, double least, double most) {
-  add(verb_, flag, target)->check(number_from(least, most));
+  using Number = typename decltype(std::optional(target))::value_type;
+  parsed(flag, [=, &target](const std::string& text) {
+    target = static_cast<Number>(
+        parse_number(long_name(flag), text, std::is_integral_v<Number>, least, most));
+  });
 }
 template void Flags::number(const Flag&, uint32_t&, double, double);
 template void Flags::number(const Flag&, uint64_t&, double, double);
@@ -124,6 +142,18 @@ void Flags::when_given(const char* name, bool& target) {
 }
 
 bool Flags::given(const char* name) const { return verb_.count(name) > 0; }
+
+void Flags::check_words(std::span<std::string> words) const {
+  const auto syntax_of = [&](const std::string& name) -> std::optional<OptionSyntax> {
+    const CLI::Option* option = verb_.get_option_no_throw(name);
+    if (option == nullptr) return std::nullopt;
+    return OptionSyntax{option->get_items_expected_min() > 0, option->get_items_expected_max() > 0,
+                        std::ranges::count(with_any_words_, name) > 0};
+  };
+  const size_t positionals =
+      std::ranges::count_if(verb_.get_options(), &CLI::Option::get_positional);
+  check_option_words(words, syntax_of, command_ != nullptr ? positionals : words.size());
+}
 
 int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) {
   CLI::App app(
@@ -165,6 +195,8 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
   const bool cut = end != argv + argc && first < verbs.size() && flags[first].command() != nullptr;
   std::vector<std::string> ours(argv + std::min(argc, 1), cut ? end : argv + argc);
   if (first < verbs.size() && flags[first].taker()) flags[first].taker()(ours);
+  if (first < verbs.size())
+    flags[first].check_words(std::span(ours).subspan(groups.contains(argv[1]) ? 2 : 1));
   if (argc > 1 && first == verbs.size() && std::ranges::none_of(ours, [](auto& word) {
         return word == "-h" || word == "--help" || word == "--version";
       })) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ class Flags {
   void text(const Flag& flag, std::string& target);
   // The value may be left out, which gives an empty text.
   void optional_text(const Flag& flag, std::optional<std::string>& target);
+  // The value is another program's words, which may start with dashes or be none.
+  void allow_any_words(const char* name);
   // May be repeated, and with `commas` also holds several values.
   void list(const Flag& flag, std::vector<std::string>& target, bool commas = false);
   void toggle(const char* names, const std::string& help, bool& target, bool value = true);
@@ -53,11 +56,14 @@ class Flags {
   bool given(const char* name) const;
   std::vector<std::string>* command() const { return command_; }
   const Taker& taker() const { return taker_; }
+  // Before the parse. Throws base::UsageError.
+  void check_words(std::span<std::string> words) const;
 
  private:
   CLI::App& verb_;
   std::vector<std::string>* command_ = nullptr;
   Taker taker_;
+  std::vector<std::string> with_any_words_;
 };
 
 // Does the verb's work and gives the exit status. Throws base::Error.

@@ -85,12 +85,7 @@ int apply_gate(const GateOptions& options, std::span<const report::Report> repor
   if (options.fail_on.empty()) return 0;
   // By way of JSON, so that both gates judge a result by the same reading of it.
   const report::Document document = report::read_document("the report", report_json(reports));
-  const std::vector<std::string> rules = rules_of(options);
-  report::Gate gate = report::gate_on_rules(document, rules, rule_waivers(options));
-  if (std::ranges::count(rules, "local-race") > 0 && reports[0].has_kernels &&
-      !reports[0].options.all_races)
-    gate.notes.emplace_back("only `perfcast replay` looks for local-race in every work-group");
-  return announce(gate);
+  return announce(report::gate_on_rules(document, rules_of(options), rule_waivers(options)));
 }
 
 }  // namespace perfcast::cli

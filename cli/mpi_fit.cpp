@@ -18,6 +18,7 @@ int fit(FitCommand options) {
   options.files.check(options.inputs, {options.cluster});
   options.fit.targets = rank_counts(options.ranks);
   std::vector<mpi::Timing> timings;
+  std::vector<mpi::Timing> recorded;
   std::set<std::string> programs;
   for (const std::string& input : options.inputs) {
     if (!std::filesystem::is_directory(input)) {
@@ -25,13 +26,16 @@ int fit(FitCommand options) {
                         std::back_inserter(timings));
       continue;
     }
+    hold_recording(input);
     const std::vector<mpi::Profile> runs = mpi::read_profiles(input);
     for (const mpi::Profile& run : runs) {
       std::ranges::for_each(run.notes, say);
       programs.insert(run.program);
     }
-    std::ranges::copy(mpi::timings_of(runs, input), std::back_inserter(timings));
+    std::ranges::copy(mpi::timings_of(runs, input), std::back_inserter(recorded));
   }
+  add_unreached_sites(recorded);
+  timings.insert(timings.end(), recorded.begin(), recorded.end());
   unify_sites(timings);
   if (programs.size() > 1)
     say("the runs are of programs with different names, and are fitted as one");

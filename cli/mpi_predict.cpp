@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/output_file.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/cc.h"
@@ -51,6 +52,15 @@ bool run_alike(const mpi::Scaling& a, const mpi::Scaling& b) {
          a.cluster.ranks_per_node == b.cluster.ranks_per_node;
 }
 
+// Its files belong together, so they all appear at once.
+void export_simgrid(const mpi::Trace& trace, const machines::Cluster& cluster,
+                    const base::Path& folder) {
+  base::OutputFolder output(folder);
+  const std::string command = mpi::write_simgrid(trace, cluster, output.draft());
+  output.commit();
+  say(fmt::format("in {}, run: {}", folder.string(), command));
+}
+
 // `input` is where standard input begins.
 void add_predictions(std::vector<mpi::Scaling>& studies, uint32_t ranks,
                      const PredictOptions& options, off_t input) {
@@ -71,8 +81,7 @@ void add_predictions(std::vector<mpi::Scaling>& studies, uint32_t ranks,
     studies[i].predictions.back().own_seconds =
         std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
     if (options.simgrid.empty()) continue;
-    const base::Path folder = base::Path(options.simgrid) / std::to_string(ranks);
-    say(fmt::format("in {}, run: {}", folder.string(), mpi::write_simgrid(trace, cluster, folder)));
+    export_simgrid(trace, cluster, base::Path(options.simgrid) / std::to_string(ranks));
   }
 }
 
@@ -85,6 +94,7 @@ int predict(PredictOptions options) try {
   mpi::require_prediction(app);
   std::vector<std::string> inputs = machine_files(options.machines);
   inputs.push_back(app);
+  std::ranges::copy(files_named_by(options.run.argv), std::back_inserter(inputs));
   options.files.check(inputs);
   const off_t input = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
   pollfd piped{STDIN_FILENO, POLLIN};

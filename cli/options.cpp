@@ -50,6 +50,7 @@ void add_analysis(Flags& flags, AnalysisOptions& options) {
   flags.text({"--timeline", "FILE", "write the app's launches and transfers as a Chrome trace"},
              options.timeline);
   add_gate(flags, options.gate);
+  flags.when_given("--fail-on", simulation.all_races);  // a gate may not rest on a few work-groups
   flags.choice({"--order", "ORDER", "none, seq, rr, rand, coalesced or gpu (gpu)"},
                {sched::order_names.begin(), sched::order_names.end()},
                [&](size_t order) { simulation.order = static_cast<sched::Order>(order); });

@@ -23,12 +23,16 @@ struct Form {
   std::function<std::string()> content;
 };
 
-// Writes the forms, and the text unless one of them has taken its place.
+// Writes the forms, and the text unless one of them has taken its place. A file that the command
+// has read is never replaced.
 void deliver(const std::string& text, std::FILE* stream, const std::vector<Form>& forms);
 // Fails now, and not after a long wait, if a file could not be written or is named twice.
 void check_writable(const std::vector<std::string>& files);
 
-// Throws base::UsageError if one of them is the input.
+// Throws base::UsageError if one of them is the input, or a part of it if that is a folder.
 void check_apart(const std::string& input, const std::vector<std::string>& outputs);
+
+// Whether one of them goes to stdout, by any name. An app's own output must then go to stderr.
+bool takes_stdout(const std::vector<std::string>& outputs);
 
 }  // namespace perfcast::cli

@@ -1,4 +1,12 @@
+#include <fcntl.h>
+#include <fmt/ranges.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <set>
+
 #include "base/json.h"
+#include "base/output_file.h"
 #include "base/preload.h"
 #include "cli/verbs.h"
 #include "trace/recording/launch_filter.h"
@@ -15,9 +23,36 @@ bool is_ours_or_absent(const fs::path& folder) {
          (fs::is_directory(folder, ignored) && fs::is_empty(folder, ignored));
 }
 
+// Whoever reads or writes a recording holds a shared lock on its folder.
+base::Descriptor lock(const fs::path& folder, int how) {
+  base::Descriptor descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  base::require(::flock(descriptor.get(), how) == 0 || errno != EWOULDBLOCK,
+                "another perfcast is using {}; wait for it, or name another folder with -o",
+                folder.string());
+  return descriptor;
+}
+
+// Nothing is moved until the new recording exists, and no folder under these names is half gone.
+void rotate(const fs::path& folder, const fs::path& old) {
+  const base::Draft fresh(folder);
+  const base::Draft oldest(folder);
+  trace::create_recording(fresh.path());
+  fs::permissions(fresh.path(), fs::status(folder).permissions());
+  hold_recording(fresh.path());
+  if (fs::exists(old)) fs::rename(old, oldest.path());
+  fs::rename(folder, old);
+  fs::rename(fresh.path(), folder);
+}
+
 bool start_recording(const fs::path& folder) {
   const fs::path old = folder.string() + ".old";
+  std::error_code named_below;
+  fs::create_directories(folder.parent_path(), named_below);
+  // One perfcast at a time looks at these folders and moves them.
+  const base::Descriptor turn = lock(folder.parent_path(), LOCK_EX);
   const bool rotates = trace::is_recording(folder);
+  lock(folder, LOCK_EX | LOCK_NB);
+  if (rotates) lock(old, LOCK_EX | LOCK_NB);
   base::require(is_ours_or_absent(folder),
                 "{} is not a recording, or holds other files too; name another folder with -o",
                 folder.string());
@@ -27,15 +62,27 @@ bool start_recording(const fs::path& folder) {
       folder.string(), old.string());
   try {
     if (rotates) {
-      fs::remove_all(old);
-      fs::rename(folder, old);
+      rotate(folder, old);
+    } else {
+      trace::create_recording(folder);
+      hold_recording(folder);
     }
-    trace::create_recording(folder);
     return true;
   } catch (const std::runtime_error& error) {
     say(fmt::format("{}; the app runs without being recorded", error.what()));
     return false;
   }
+}
+
+// A slip in -k would otherwise show only in the report, long after the run.
+void check_selection(const fs::path& folder, const Selection& selection) {
+  if (selection.kernel.empty() && selection.skip == 0) return;
+  const trace::Recording recording = trace::open_recording(folder);
+  if (!recording.launches.empty()) return;
+  std::set<std::string> kernels;
+  for (const trace::LaunchTotal& total : recording.launch_totals) kernels.insert(total.kernel);
+  say(fmt::format("no launch matched -k and -s, so none was recorded in full; the app launched {}",
+                  kernels.empty() ? "no kernel" : fmt::to_string(fmt::join(kernels, ", "))));
 }
 
 std::string pose_json(const machines::Machine& machine) {
@@ -69,21 +116,31 @@ std::map<std::string, std::string> recorder_environment(const RecordOptions& opt
 Action declare(Flags& flags) {
   const auto options = std::make_shared<RecordOptions>();
   add_recording(flags, *options);
-  return [options] { return end_as(record(*options).app); };
+  return [options] {
+    const Recorded recorded = record(*options);
+    return recorded.app.ok() && !recorded.written ? 1 : end_as(recorded.app);
+  };
 }
 
 }  // namespace
 
-Recorded record(const RecordOptions& options) {
-  base::require<base::UsageError>(!options.output.empty(), "-o needs the name of a folder");
+void hold_recording(const std::string& folder) {
+  static std::vector<base::Descriptor> held;
+  held.push_back(lock(folder, LOCK_SH));
+}
+
+Recorded record(const RecordOptions& options, bool spare_stdout) {
   fs::path folder = fs::weakly_canonical(fs::absolute(options.output));
   if (!folder.has_filename()) folder = folder.parent_path();
   base::Command command{.argv = options.app, .environment = recorder_environment(options, folder)};
   require_app(options.app);  // before the old recording is moved, so that a slip loses nothing
   const bool written = start_recording(folder);
   if (!written) command.environment.clear();
+  if (spare_stdout) command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
   try {
-    return {base::run_in_foreground(command), written};
+    const base::ExitStatus app = base::run_in_foreground(command);
+    if (written) check_selection(folder, options.selection);
+    return {app, written};
   } catch (const base::SpawnError& error) {
     throw AppNotStarted(error);
   }

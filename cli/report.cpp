@@ -22,10 +22,19 @@ Action declare(Flags& flags) {
 
 }  // namespace
 
-void check_outputs(const AnalysisOptions& options, const std::string& app) {
+std::vector<std::string> outputs_of(const AnalysisOptions& options) {
+  return {options.csv,        options.callgrind,  options.timeline,  options.trace,
+          options.files.json, options.files.html, options.files.plot};
+}
+
+void check_outputs(const AnalysisOptions& options, const std::vector<std::string>& app) {
   std::vector<std::string> inputs = machine_files(options.machines);
-  inputs.insert(inputs.end(),
-                {options.input, options.input + "/format", options.edits.source, app});
+  inputs.insert(inputs.end(), {options.input, options.edits.source});
+  if (app.empty()) {
+    hold_recording(options.input);
+  } else {
+    std::ranges::copy(files_named_by(app), std::back_inserter(inputs));
+  }
   options.files.check(inputs, {options.csv, options.callgrind, options.timeline, options.trace});
   check_gate(options.gate);
 }

@@ -8,23 +8,27 @@ namespace {
 int run(const RecordOptions& recording, AnalysisOptions analysis) {
   // A mistake in these should not cost a run of the app.
   check_machines(analysis);
-  check_outputs(analysis, require_app(recording.app));
+  std::vector<std::string> app = recording.app;
+  app.push_back(require_app(recording.app));
+  app.push_back(recording.pose);
+  analysis.input = recording.output;
+  check_outputs(analysis, app);
+  check_apart(recording.output + ".old", outputs_of(analysis));
   try {
     if (!analysis.runner.launcher.empty()) require_app(analysis.runner.launcher);
   } catch (const AppNotStarted& error) {
     base::fail("--launcher: {}", error.what());
   }
-  const Recorded recorded = record(recording);
-  int gate = analysis.gate.fail_on.empty() ? 0 : gate_failed;  // until it has been applied
+  const Recorded recorded = record(recording, takes_stdout(outputs_of(analysis)));
+  int gate = analysis.gate.fail_on.empty() ? 1 : gate_failed;  // until it has been applied
   try {
     if (recorded.written) {
-      analysis.input = recording.output;
       say(fmt::format("the app ended ({}); its recording is {}", recorded.app.describe(),
                       recording.output));
       if (report_mpi(analysis, stderr)) return end_as(recorded.app);
       const std::vector<report::Report> reports = analyse(analysis);
       gate = deliver_reports(reports, analysis, report_text(reports, style_for(stderr)), stderr);
-    } else if (gate != 0) {
+    } else if (gate == gate_failed) {
       say("the gate fails, as there is no recording");
     }
   } catch (const base::Error& error) {

@@ -1,6 +1,7 @@
 #include "cli/shared_flags.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "base/words.h"
@@ -36,6 +37,17 @@ std::vector<std::string> machine_files(std::vector<std::string> names) {
     return std::ranges::count(presets, base::lower_case(name)) > 0;
   });
   return names;
+}
+
+std::vector<std::string> files_named_by(const std::vector<std::string>& words) {
+  std::vector<std::string> files{"/dev/stdin"};
+  for (const std::string& word : words) {
+    for (const std::string& name : {word, word.substr(word.find('=') + 1)}) {
+      std::error_code too_long;
+      if (!std::filesystem::is_directory(name, too_long)) files.push_back(name);
+    }
+  }
+  return files;
 }
 
 void JobOptions::declare(Flags& flags, const char* what, const std::string& usual) {

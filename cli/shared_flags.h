@@ -32,6 +32,10 @@ struct ResultFiles {
 // Those values of -m that are inputs, and not presets.
 std::vector<std::string> machine_files(std::vector<std::string> names);
 
+// The files that a program may read or write: its standard input, and those that its words name, as
+// `in.dat` and `--input=in.dat` do.
+std::vector<std::string> files_named_by(const std::vector<std::string>& words);
+
 // --jobs and --launcher.
 struct JobOptions {
   std::optional<uint64_t> jobs;

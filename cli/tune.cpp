@@ -134,9 +134,11 @@ loop::Result tune_program(const TuneOptions& options, const loop::Job& job,
 }
 
 int tune(const TuneOptions& options) {
-  std::vector<std::string> inputs{options.file, options.properties};
-  for (const auto* more : {&options.imports, &options.flags})
-    inputs.insert(inputs.end(), more->begin(), more->end());
+  using base::words::operator+;
+  const std::vector<std::string> inputs =
+      files_named_by(options.imports + options.flags + base::split_words(options.arguments) +
+                     base::split_words(options.compiler)) +
+      std::vector{options.file, options.properties, options.state};
   options.files.check(inputs, {options.output});
   base::require<base::UsageError>(
       !options.is_jscop() ||
@@ -169,6 +171,7 @@ Action declare(Flags& flags) {
   flags.text({"--cc", "COMPILER", "to build with (clang-19)"}, options->compiler);
   flags.text({"--args", "WORDS", "the program's own arguments"}, options->arguments);
   flags.list({"--baseline", "FLAGS", "time the original with these flags too"}, options->baselines);
+  for (const char* name : {"--args", "--baseline"}) flags.allow_any_words(name);
   flags.number({"-j,--threads", "N", "threads for OpenMP to use (one per processor)"},
                options->threads, 1, 4096);
   flags.number(

@@ -28,10 +28,14 @@ struct Recorded {
   base::ExitStatus app;
   bool written = false;
 };
-Recorded record(const RecordOptions& options);
+// With `spare_stdout`, the app's output goes to stderr.
+Recorded record(const RecordOptions& options, bool spare_stdout = false);
+// Until this process ends, no other perfcast records into that folder or moves it.
+void hold_recording(const std::string& folder);
 
 // Fails now, and not after a long wait, if a result could not be delivered.
-void check_outputs(const AnalysisOptions& options, const std::string& app = "");
+void check_outputs(const AnalysisOptions& options, const std::vector<std::string>& app = {});
+std::vector<std::string> outputs_of(const AnalysisOptions& options);
 // Writes the text and every form that the options ask for, and gives the gate's exit status.
 int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOptions& options,
                     const std::string& text, std::FILE* stream);

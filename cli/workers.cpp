@@ -1,8 +1,13 @@
 #include "cli/workers.h"
 
+#include <algorithm>
+#include <array>
+#include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "base/answering_job.h"
+#include "base/job_runner.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -10,12 +15,6 @@ namespace perfcast::cli {
 namespace {
 
 constexpr double build_limit = 1200;  // seconds
-constexpr double no_limit = 1e9;
-
-base::AnsweringJob::Deadline after(double seconds) {
-  return std::chrono::steady_clock::now() +
-         std::chrono::milliseconds(static_cast<int64_t>(std::min(seconds, no_limit) * 1000));
-}
 
 base::Command worker_command() {
   base::Command command{.argv = {base::install_root() / "libexec/perfcast-replay"}};
@@ -36,8 +35,8 @@ std::string last_words(const base::Output& output) {
 }
 
 // Lines that a launcher adds, such as a site's greeting, are passed over.
-std::optional<Answer> next_answer(base::AnsweringJob& job, base::AnsweringJob::Deadline deadline) {
-  while (const std::optional<std::string> line = job.next_line(deadline)) {
+std::optional<Answer> next_answer(base::AnsweringJob& job, base::TimeLimit& limit) {
+  while (const std::optional<std::string> line = job.next_line(limit)) {
     if (!line->starts_with('{')) continue;
     try {
       Answer answer = decode_answer(*line);
@@ -55,7 +54,8 @@ std::optional<Answer> next_answer(base::AnsweringJob& job, base::AnsweringJob::D
 // Gives why no worker started, if none did.
 std::string await_start(base::AnsweringJob& job, const base::Launcher& launcher) {
   const std::string greeting = encode(Answer{.kind = Answer::Kind::started});
-  while (const std::optional<std::string> line = job.next_line(after(no_limit))) {
+  base::TimeLimit none(HUGE_VAL);
+  while (const std::optional<std::string> line = job.next_line(none)) {
     if (line->starts_with(greeting)) return "";
   }
   const base::Output output = job.finish();
@@ -66,9 +66,16 @@ std::string await_start(base::AnsweringJob& job, const base::Launcher& launcher)
                      output.status.describe(), last_words(output));
 }
 
-std::string why_it_stopped(base::AnsweringJob& job, bool launched, bool started, double limit) {
-  const base::Output output = job.finish();
-  if (job.timed_out()) {
+// The kernel's own doing, which another try would repeat. A shell or srun adds 128 to the signal.
+bool crashed(const base::ExitStatus& status) {
+  return std::ranges::any_of(std::array{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT}, [&](int signal) {
+    return status.signal == signal || status.code == 128 + signal;
+  });
+}
+
+std::string why_it_stopped(const base::Output& output, bool timed_out, bool launched, bool started,
+                           double limit) {
+  if (timed_out) {
     return started ? fmt::format(
                          "it was cut off after {}: it hangs, or waits for a work-item that cannot "
                          "run meanwhile; if it is only slow, raise --timeout",
@@ -88,10 +95,17 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
                           const std::function<void(size_t, double)>& progress) {
   WorkerResults results;
   std::vector<Answer>& answers = results.answers;
+  std::map<size_t, unsigned> losses;  // by the task that was next
+  const auto tries_again = [&] {
+    if (launcher.empty() || ++losses[answers.size()] >= base::launcher_tries) return false;
+    std::this_thread::sleep_for(losses[answers.size()] * std::chrono::milliseconds(500));
+    return true;
+  };
   while (!assignment.tasks.empty()) {
     base::AnsweringJob job(worker_command(), launcher, encode(assignment));
     results.not_started = await_start(job, launcher);
     if (!results.not_started.empty()) {
+      if (tries_again()) continue;
       for (const Task& task : assignment.tasks) {
         answers.push_back({.launch = task.launch});
         answers.back().launch.verdict = {trace::Status::skipped, results.not_started};
@@ -101,8 +115,8 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
     const size_t first = answers.size();
     bool started = false;
     double limit = build_limit;
-    for (auto deadline = after(limit); answers.size() < limits.size();) {
-      std::optional<Answer> heard = next_answer(job, deadline);
+    for (base::TimeLimit left(limit); answers.size() < limits.size();) {
+      std::optional<Answer> heard = next_answer(job, left);
       if (!heard) break;
       Answer& answer = *heard;
       base::require<base::UsageError>(
@@ -121,19 +135,23 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
       }
       if (answers.size() < limits.size()) {
         progress(answers.size(), 0);
-        deadline = after(limit = limits[answers.size()]);
+        left = base::TimeLimit(limit = limits[answers.size()]);
       }
     }
     if (answers.size() == limits.size()) {
       job.finish();
       break;
     }
-    const trace::Verdict verdict{trace::Status::skipped,
-                                 why_it_stopped(job, !launcher.empty(), started, limit)};
-    do {
-      answers.push_back({.launch = assignment.tasks[answers.size() - first].launch});
-      answers.back().launch.verdict = verdict;
-    } while (!started && answers.size() < limits.size());
+    const base::Output output = job.finish();
+    if (job.timed_out() || crashed(output.status) || !tries_again()) {
+      const trace::Verdict verdict{
+          trace::Status::skipped,
+          why_it_stopped(output, job.timed_out(), !launcher.empty(), started, limit)};
+      do {
+        answers.push_back({.launch = assignment.tasks[answers.size() - first].launch});
+        answers.back().launch.verdict = verdict;
+      } while (!started && answers.size() < limits.size());
+    }
     assignment.tasks.erase(
         assignment.tasks.begin(),
         assignment.tasks.begin() + static_cast<ptrdiff_t>(answers.size() - first));

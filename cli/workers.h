@@ -17,7 +17,8 @@ struct WorkerResults {
 };
 
 // A task that crashes its worker, or takes more than its limit in seconds, is skipped and costs no
-// other. Time in a launcher's queue does not count. Throws base::Error if there is no device to run
+// other. Time in a launcher's queue does not count, and a worker that a launcher loses is
+// started again. Throws base::Error if there is no device to run
 // on. `progress` gets a task and its share.
 WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
                           std::span<const double> limits,

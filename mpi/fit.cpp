@@ -20,30 +20,31 @@ constexpr double far_factor = 4;
 // A formula whose error is within this factor of the best one's is as plausible.
 constexpr double plausible = 1.25;
 
-struct Sample {
-  double x;
-  double y;
-  double weight;
-};
+// Weighted least squares, from running sums.
+class Line {
+ public:
+  void add(double x, double y, double weight = 1) {
+    w_ += weight;
+    x_ += weight * x;
+    y_ += weight * y;
+    xx_ += weight * x * x;
+    xy_ += weight * x * y;
+  }
 
-// y = first + second * x by weighted least squares, with neither negative.
-std::pair<double, double> line_through(const std::vector<Sample>& samples, bool has_constant) {
-  double w = 0, x = 0, y = 0, xx = 0, xy = 0;
-  for (const Sample& one : samples) {
-    w += one.weight;
-    x += one.weight * one.x;
-    y += one.weight * one.y;
-    xx += one.weight * one.x * one.x;
-    xy += one.weight * one.x * one.y;
+  // y = first + second * x, with neither negative.
+  std::pair<double, double> solve(bool has_constant) const {
+    if (has_constant && w_ > 0) {
+      const double spread = w_ * xx_ - x_ * x_;
+      const double slope = spread > 1e-12 * w_ * xx_ ? (w_ * xy_ - x_ * y_) / spread : 0;
+      if (slope <= 0) return {y_ / w_, 0};
+      if (y_ >= slope * x_) return {(y_ - slope * x_) / w_, slope};
+    }
+    return {0, xx_ > 0 ? xy_ / xx_ : 0};
   }
-  if (has_constant) {
-    const double spread = w * xx - x * x;
-    const double slope = spread > 1e-12 * w * xx ? (w * xy - x * y) / spread : 0;
-    if (slope <= 0) return {y / w, 0};
-    if (y >= slope * x) return {(y - slope * x) / w, slope};
-  }
-  return {0, xx > 0 ? xy / xx : 0};
-}
+
+ private:
+  double w_ = 0, x_ = 0, y_ = 0, xx_ = 0, xy_ = 0;
+};
 
 double trimmed_mean(std::vector<double> values) {
   std::ranges::sort(values);
@@ -64,11 +65,11 @@ struct Shape {
   }
 
   Formula fitted(std::span<const Point> points) const {
-    std::vector<Sample> samples;
+    Line line;
     for (const Point& point : points)
-      samples.push_back({formula.term(point.ranks, point.bytes), point.seconds, 1});
+      line.add(formula.term(point.ranks, point.bytes), point.seconds);
     Formula result = formula;
-    std::tie(result.constant, result.factor) = line_through(samples, has_constant);
+    std::tie(result.constant, result.factor) = line.solve(has_constant);
     return result;
   }
 };
@@ -104,9 +105,16 @@ std::optional<double> validated(const Shape& shape, std::span<const Point> point
   if (points.size() <= least_training) return std::nullopt;
   double errors = 0;
   double sizes = 0;
-  for (size_t known = least_training; known < points.size(); ++known) {
-    errors += squared_residual(shape.fitted(points.first(known)), points.subspan(known, 1));
-    sizes += points[known].seconds * points[known].seconds;
+  Line line;
+  for (size_t known = 0; known < points.size(); ++known) {
+    const double term = shape.formula.term(points[known].ranks, points[known].bytes);
+    const double seconds = points[known].seconds;
+    if (known >= least_training) {
+      const auto [constant, factor] = line.solve(shape.has_constant);
+      errors += std::pow(constant + factor * term - seconds, 2);
+      sizes += seconds * seconds;
+    }
+    line.add(term, seconds);
   }
   return sizes > 0 ? std::sqrt(errors / sizes) : 0;
 }
@@ -121,8 +129,14 @@ Formula bytes_formula(std::span<const Point> points) {
   return {.factor = last.bytes / std::pow(last.ranks, power), .power = power};
 }
 
-SiteFit fit_site(const std::string& name, const std::vector<Point>& all, size_t training,
+size_t training_points(const std::vector<Point>& all, const FitOptions& options) {
+  return std::ranges::count_if(
+      all, [&](const Point& one) { return one.ranks <= options.up_to.value_or(UINT32_MAX); });
+}
+
+SiteFit fit_site(const std::string& name, const std::vector<Point>& all,
                  const FitOptions& options) {
+  const size_t training = training_points(all, options);
   const std::span points(all.data(), training);
   SiteFit site{.site = name, .points = all, .bytes = bytes_formula(points)};
   const bool with_bytes =
@@ -143,15 +157,17 @@ SiteFit fit_site(const std::string& name, const std::vector<Point>& all, size_t 
       rivals, {}, [&](size_t i) { return std::pair(shapes[i].complexity(), scores[i]); })];
   site.formula = chosen.fitted(points);
   site.error = validated(chosen, points);
+  std::vector<Formula> rival_formulas;
+  for (const size_t i : rivals) rival_formulas.push_back(shapes[i].fitted(points));
   for (const uint32_t ranks : options.targets) {
     Estimate& estimate = site.estimates.emplace_back(ranks, site.at(ranks));
     const auto held_out =
-        std::ranges::find(all.begin() + training, all.end(), ranks, &Point::ranks);
-    if (held_out != all.end()) estimate.measured = held_out->seconds;
+        std::ranges::lower_bound(all.begin() + training, all.end(), ranks, {}, &Point::ranks);
+    if (held_out != all.end() && held_out->ranks == ranks) estimate.measured = held_out->seconds;
     if (!site.error) continue;
     std::vector<double> values;
-    for (const size_t i : rivals)
-      values.push_back(shapes[i].fitted(points).at(ranks, site.bytes.at(ranks, 0)));
+    for (const Formula& rival : rival_formulas)
+      values.push_back(rival.at(ranks, site.bytes.at(ranks, 0)));
     estimate.low = std::max(0.0, std::ranges::min(values) * (1 - 2 * *site.error));
     estimate.high = std::ranges::max(values) * (1 + 2 * *site.error);
   }
@@ -164,52 +180,66 @@ SiteFit fit_site(const std::string& name, const std::vector<Point>& all, size_t 
   return site;
 }
 
-// A site that a run did not reach took no time in it.
-std::map<std::string, std::vector<Point>> points_of(const std::vector<Timing>& timings,
-                                                    std::vector<std::string>& warnings) {
-  std::map<uint32_t, std::set<std::string>> runs;
+std::map<std::string, std::vector<Point>> points_of(const std::vector<Timing>& timings) {
   std::map<std::string, std::map<uint32_t, std::vector<const Timing*>>> grouped;
-  for (const Timing& timing : timings) {
-    runs[timing.ranks].insert(timing.run);
-    grouped[timing.site][timing.ranks].push_back(&timing);
-  }
+  for (const Timing& timing : timings) grouped[timing.site][timing.ranks].push_back(&timing);
   std::map<std::string, std::vector<Point>> sites;
-  std::vector<std::string> partial;
-  for (auto& [site, by_ranks] : grouped) {
-    if (by_ranks.size() < runs.size()) partial.push_back(site);
-    for (const auto& [ranks, names] : runs) {
+  for (const auto& [site, by_ranks] : grouped) {
+    for (const auto& [ranks, runs] : by_ranks) {
       std::vector<double> seconds;
       double bytes = 0;
-      for (const Timing* one : by_ranks[ranks]) {
+      for (const Timing* one : runs) {
         seconds.push_back(one->seconds);
-        bytes += one->bytes.value_or(0) / by_ranks[ranks].size();
+        bytes += one->bytes.value_or(0) / runs.size();
       }
-      sites[site].push_back({ranks, seconds.empty() ? 0 : trimmed_mean(seconds), bytes});
+      sites[site].push_back({ranks, trimmed_mean(seconds), bytes});
     }
-  }
-  if (!partial.empty()) {
-    const size_t named = std::min<size_t>(partial.size(), 3);
-    warnings.push_back(
-        fmt::format("Sites missing at some numbers of ranks, and taken as 0 s there: {} ({}{}).",
-                    partial.size(), fmt::join(std::span(partial).first(named), ", "),
-                    named < partial.size() ? " and others" : ""));
   }
   return sites;
 }
 
-void add_total(Fit& result, const FitOptions& options) {
-  result.total_points = result.sites[0].points;
-  for (size_t i = 0; i < result.total_points.size(); ++i) {
-    for (const SiteFit& site : std::span(result.sites).subspan(1))
-      result.total_points[i].seconds += site.points[i].seconds;
+// Where a table lacks a site's row, its time is unknown, and so is the total.
+std::vector<Point> total_points_of(const std::map<std::string, std::vector<Point>>& sites,
+                                   std::vector<std::string>& warnings) {
+  std::map<uint32_t, std::pair<size_t, double>> sums;  // how many sites, and their seconds
+  for (const auto& [site, points] : sites) {
+    for (const Point& point : points) {
+      ++sums[point.ranks].first;
+      sums[point.ranks].second += point.seconds;
+    }
   }
+  std::vector<Point> totals;
+  for (const auto& [ranks, sum] : sums) {
+    if (sum.first == sites.size()) totals.push_back({ranks, sum.second});
+  }
+  std::vector<std::string> partial;
+  for (const auto& [site, points] : sites) {
+    if (points.size() < sums.size()) partial.push_back(site);
+  }
+  if (partial.empty()) return totals;
+  const size_t named = std::min<size_t>(partial.size(), 3);
+  const std::string list =
+      fmt::format("{} ({}{})", partial.size(), fmt::join(std::span(partial).first(named), ", "),
+                  named < partial.size() ? " and others" : "");
+  base::require(totals.size() >= 2,
+                "a fit needs two numbers of ranks at which every site has a row; sites with rows "
+                "missing: {}. Check their spelling, or add rows of 0 seconds where a run did not "
+                "reach them",
+                list);
+  warnings.push_back(fmt::format(
+      "Sites missing at some numbers of ranks, and fitted to their other rows alone: {}.", list));
+  return totals;
+}
+
+// A part of the total is given only if every site has it.
+void add_total(Fit& result, const FitOptions& options) {
   for (size_t i = 0; i < options.targets.size(); ++i) {
-    Estimate& total = result.total.emplace_back(options.targets[i]);
+    Estimate& total = result.total.emplace_back(options.targets[i], 0, 0, 0, 0);
     for (const SiteFit& site : result.sites) {
       total.seconds += site.estimates[i].seconds;
       for (const auto part : {&Estimate::low, &Estimate::high, &Estimate::measured}) {
-        if (const auto& value = site.estimates[i].*part)
-          total.*part = (total.*part).value_or(0) + *value;
+        const std::optional<double>& value = site.estimates[i].*part;
+        total.*part = value && total.*part ? std::optional(*(total.*part) + *value) : std::nullopt;
       }
     }
   }
@@ -224,11 +254,11 @@ double Formula::term(double ranks, double bytes_there) const {
 Fit fit(const std::vector<Timing>& timings, const FitOptions& given) {
   Fit result{given.family};
   FitOptions options = given;
-  const auto sites = points_of(timings, result.warnings);
+  const auto sites = points_of(timings);
   base::require(!sites.empty(), "the runs made no MPI call that could be fitted");
-  const std::vector<Point>& all = sites.begin()->second;
-  const size_t training = std::ranges::count_if(
-      all, [&](const Point& one) { return one.ranks <= options.up_to.value_or(UINT32_MAX); });
+  result.total_points = total_points_of(sites, result.warnings);
+  const std::vector<Point>& all = result.total_points;
+  const size_t training = training_points(all, options);
   base::require(training >= 2, "a fit needs runs at two or more numbers of ranks, and has {}",
                 training);
   const uint32_t largest = all[training - 1].ranks;
@@ -236,8 +266,7 @@ Fit fit(const std::vector<Timing>& timings, const FitOptions& given) {
     options.targets.push_back(all[i].ranks);
   if (options.targets.empty()) options.targets.push_back(2 * largest);
   std::ranges::sort(options.targets);
-  for (const auto& [name, points] : sites)
-    result.sites.push_back(fit_site(name, points, training, options));
+  for (const auto& [name, points] : sites) result.sites.push_back(fit_site(name, points, options));
   std::ranges::sort(result.sites, {}, [](const SiteFit& site) {
     return std::pair(-site.estimates.back().seconds, site.site);
   });
@@ -270,14 +299,13 @@ machines::Link fit_link(const std::vector<Timing>& timings) {
     sum.bytes = sum.bytes.value_or(0) + *one.bytes;
     sum.calls = sum.calls.value_or(0) + (named && !moves ? 0 : one.calls.value_or(1));
   }
-  std::vector<Sample> samples;
+  Line line;
   for (const auto& [name, sum] : groups) {
     const double seconds = sum.seconds / *sum.calls;
     if (*sum.calls > 0 && seconds > 0)
-      samples.push_back({*sum.bytes / *sum.calls, seconds, 1 / (seconds * seconds)});
+      line.add(*sum.bytes / *sum.calls, seconds, 1 / (seconds * seconds));
   }
-  const auto [latency, per_byte] =
-      samples.empty() ? std::pair(0.0, 0.0) : line_through(samples, true);
+  const auto [latency, per_byte] = line.solve(true);
   base::require(
       latency > 0 && per_byte > 0,
       "these timings do not tell latency from bandwidth; record examples/mpi/ping_pong.c with "

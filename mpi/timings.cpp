@@ -1,5 +1,8 @@
 #include "mpi/timings.h"
 
+#include <llvm/Support/ConvertUTF.h>
+#include <llvm/Support/JSON.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -19,6 +22,30 @@ struct Row {
   size_t line = 1;
   std::vector<std::string> cells;
 };
+
+// Text that was pasted from a page has blanks of other widths, which look the same or like nothing.
+std::string with_plain_blanks(std::string_view text) {
+  static const std::map<std::string_view, std::string_view> blanks{
+      {"\u00a0", " "}, {"\u2002", " "}, {"\u2003", " "}, {"\u2007", " "}, {"\u2009", " "},
+      {"\u200a", " "}, {"\u202f", " "}, {"\u3000", " "}, {"\u00ad", ""},  {"\u200b", ""},
+      {"\u200e", ""},  {"\u200f", ""},  {"\u2060", ""},  {"\ufeff", ""}};
+  std::string plain;
+  while (!text.empty()) {
+    const std::string_view letter = text.substr(0, llvm::getNumBytesForUTF8(text[0]));
+    const auto blank = letter.size() > 1 ? blanks.find(letter) : blanks.end();
+    plain += blank != blanks.end() ? blank->second : letter;
+    text.remove_prefix(letter.size());
+  }
+  return plain;
+}
+
+// Without blanks at its ends, and with one for each run of them inside.
+std::string tidied(std::string cell) {
+  std::ranges::replace_if(cell, [](char c) { return c == '\t' || c == '\r' || c == '\n'; }, ' ');
+  cell.erase(std::ranges::unique(cell, [](char a, char b) { return a == ' ' && b == ' '; }).begin(),
+             cell.end());
+  return std::string(base::trimmed(cell));
+}
 
 std::vector<Row> rows_of(std::string_view text, char separator, size_t most) {
   std::vector<Row> rows{{1, {""}}};
@@ -42,12 +69,7 @@ std::vector<Row> rows_of(std::string_view text, char separator, size_t most) {
   }
   if (quoted) rows.back().cells = {"\""};
   for (Row& row : rows) {
-    for (std::string& cell : row.cells) {
-      constexpr std::string_view no_break = "\u00a0";
-      for (size_t at = 0; (at = cell.find(no_break, at)) != std::string::npos;)
-        cell.replace(at, no_break.size(), "  ");
-      cell = base::trimmed(cell);
-    }
+    for (std::string& cell : row.cells) cell = tidied(std::move(cell));
   }
   return rows;
 }
@@ -170,6 +192,20 @@ std::vector<Timing> timings_of(const std::vector<Profile>& runs, const std::stri
   return timings;
 }
 
+void add_unreached_sites(std::vector<Timing>& recorded) {
+  std::set<std::string> sites;
+  std::map<std::pair<uint32_t, std::string>, std::set<std::string>> reached;
+  for (const Timing& one : recorded) {
+    sites.insert(one.site);
+    reached[{one.ranks, one.run}].insert(one.site);
+  }
+  for (const auto& [run, own] : reached) {
+    for (const std::string& site : sites) {
+      if (!own.contains(site)) recorded.push_back({site, run.first, run.second, 0, 0, 0});
+    }
+  }
+}
+
 void unify_sites(std::vector<Timing>& timings) {
   std::map<std::string, std::string> spellings;
   std::set<std::tuple<std::string, uint32_t, std::string>> seen;
@@ -195,9 +231,10 @@ std::vector<Timing> read_timings(std::string_view text, const std::string& file)
       base::fail("{} has over {} rows or {} cells; keep only those to fit", file,
                  base::with_commas(most_lines), base::with_commas(most_cells));
   }
-  base::require(text.find('\0') == std::string_view::npos,
+  base::require(text.find('\0') == std::string_view::npos && llvm::json::isUTF8(text),
                 "{} is not text in UTF-8; save it as CSV UTF-8", file);
-  text = base::without_byte_order_mark(text);
+  const std::string plain = with_plain_blanks(text);
+  text = plain;
   for (const char separator : {',', ';', '\t', '|'}) {
     for (const Row& row : rows_of(text, separator, most_title_rows)) {
       Columns columns;

@@ -21,6 +21,9 @@ struct Timing {
 // The means over each run's ranks.
 std::vector<Timing> timings_of(const std::vector<Profile>& runs, const std::string& name);
 
+// A recorded run took no time at the sites that only other runs reached.
+void add_unreached_sites(std::vector<Timing>& recorded);
+
 // UTF-8 with the columns site, ranks, run and seconds, and perhaps bytes and calls, as spreadsheets
 // save it. At most 64 MiB. Throws base::Error, naming `file` and the line.
 std::vector<Timing> read_timings(std::string_view text, const std::string& file);

@@ -19,8 +19,10 @@ using Words = std::vector<std::string>;
 using Values = std::map<std::string, std::string>;
 
 constexpr size_t most_combinations = 100'000;
-const Words shared_keys{"build",   "run",         "directory", "copy",
-                        "timeout", "environment", "knobs",     "values"};
+constexpr size_t most_knobs = 64;
+constexpr size_t most_text = 256 << 20;  // of all commands and values, once they are filled in
+const Words shared_keys{"build",       "run",   "directory", "copy",  "timeout",
+                        "environment", "knobs", "values",    "resume"};
 const Words member_keys{"name", "path", "glob", "exclude"};
 
 std::string without_wildcards(const std::string& text) {
@@ -43,10 +45,11 @@ Words matches_of(const std::string& pattern, const base::Path& directory) {
 
 class Reader {
  public:
-  Reader(const base::Path& file, base::Path state)
+  Reader(const base::Path& file, base::Path state, std::string only)
       : file_(file),
         root_(absolute(file).lexically_normal().parent_path()),
-        state_(std::move(state)) {
+        state_(std::move(state)),
+        only_(std::move(only)) {
     top_ = base::parse_toml(base::read_input(file, 1, "a suite file"), file);
   }
 
@@ -56,11 +59,19 @@ class Reader {
     base::require(members != nullptr && !items(*members).empty(),
                   "{}: it has no members; add members = [\"*.c\"], or [[members]] tables",
                   file_.string());
-    for (const toml::node* member : items(*members)) add_members(*member);
+    for (const toml::node* member : items(*members)) find_members(*member);
+    base::require(!members_.empty(), "{}: every member is excluded", file_.string());
+    for (const Member& member : members_) add_member(*member.table, *member.where, member.source);
     return std::move(combinations_);
   }
 
  private:
+  struct Member {
+    const toml::table* table;
+    const toml::node* where;
+    base::Path source;
+  };
+
   template <class... Args>
   void require(bool holds, const toml::node& node, fmt::format_string<Args...> why,
                Args&&... args) const {
@@ -133,6 +144,8 @@ class Reader {
       }
       at = end;
     }
+    text_ += result.size();
+    require(text_ <= most_text, node, "the commands come to over {} MiB", most_text >> 20);
     return result;
   }
 
@@ -169,8 +182,6 @@ class Reader {
   void add_combination(const toml::table& member, const toml::node& where, Combination one) {
     require(names_.insert(one.name).second, where, "two members are called {}; give one a name",
             one.name);
-    require(names_.size() <= most_combinations, where, "there are more than {} combinations",
-            most_combinations);
     std::string folder = one.name.substr(0, 60);
     std::ranges::replace_if(
         folder, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
@@ -184,6 +195,10 @@ class Reader {
     const toml::node* directory = setting(member, "directory");
     one.directory =
         directory != nullptr ? root_ / substitute(text(*directory), *directory) : one.work;
+    if (const toml::node* resume = setting(member, "resume")) {
+      require(resume->is_boolean(), *resume, "resume is true or false");
+      one.resumes = resume->as_boolean()->get();
+    }
     if (const toml::node* timeout = setting(member, "timeout")) {
       one.timeout = timeout->value<double>();
       require(one.timeout > 0, *timeout, "timeout is a number of seconds");
@@ -203,6 +218,8 @@ class Reader {
   using Knobs = std::map<std::string, const toml::node*>;
   void turn_knobs(Knobs::const_iterator knob, Knobs::const_iterator end, const toml::table& member,
                   const toml::node& where, const Combination& so_far) {
+    if (!only_.empty() && (knob == end ? only_ != so_far.name : !only_.starts_with(so_far.name)))
+      return;
     if (knob == end) return add_combination(member, where, so_far);
     const auto& [name, node] = *knob;
     std::vector<std::pair<std::string, std::string>> settings;  // a label, and its value
@@ -212,8 +229,7 @@ class Reader {
     } else {
       for (const toml::node* item : items(*node)) settings.emplace_back(text(*item), text(*item));
     }
-    require(!settings.empty() && !paths_.contains(name), *node,
-            "the knob {} needs a setting, and a name of its own", name);
+    require(!paths_.contains(name), *node, "the knob {} needs a name of its own", name);
     for (const auto& [label, value] : settings) {
       Combination one = so_far;
       one.name += fmt::format(" {}={}", name, label);
@@ -242,14 +258,27 @@ class Reader {
                {.name = paths_["name"], .source = source});
   }
 
-  void add_members(const toml::node& node) {
-    const toml::table bare;
-    const toml::table& member = node.is_table() ? *node.as_table() : bare;
+  // The combinations are counted before any is made.
+  void count_member(const toml::table& member, const toml::node& where, const base::Path& source) {
+    const Knobs knobs = entries(member, "knobs");
+    require(knobs.size() <= most_knobs, where, "there are more than {} knobs", most_knobs);
+    double count = 1;
+    for (const auto& [name, node] : knobs)
+      count *= node->is_table() ? node->as_table()->size() : items(*node).size();
+    counted_ += std::max(count, 1.0);
+    require(counted_ <= most_combinations, where, "there are more than {} combinations",
+            most_combinations);
+    require(count > 0, where, "each knob needs a setting");
+    members_.push_back({&member, &where, source});
+  }
+
+  void find_members(const toml::node& node) {
+    const toml::table& member = node.is_table() ? *node.as_table() : bare_;
     check_keys(member, member_keys);
     const toml::node* patterns = !node.is_table()          ? &node
                                  : member.contains("glob") ? member.get("glob")
                                                            : member.get("path");
-    if (patterns == nullptr) return add_member(member, node, {});
+    if (patterns == nullptr) return count_member(member, node, {});
     for (const toml::node* pattern : items(*patterns)) {
       const Words paths = matches_of(
           patterns == member.get("path") ? without_wildcards(text(*pattern)) : text(*pattern),
@@ -261,7 +290,7 @@ class Reader {
             std::ranges::none_of(items(*member.get("exclude")), [&](const toml::node* out) {
               return ::fnmatch(text(*out).c_str(), path.c_str(), 0) == 0;
             }))
-          add_member(member, node, (root_ / path).lexically_normal());
+          count_member(member, node, (root_ / path).lexically_normal());
       }
     }
   }
@@ -269,7 +298,12 @@ class Reader {
   base::Path file_;
   base::Path root_;
   base::Path state_;
+  std::string only_;
   toml::table top_;
+  toml::table bare_;
+  std::vector<Member> members_;
+  double counted_ = 0;
+  mutable size_t text_ = 0;
   Values paths_;
   Values values_;
   std::set<std::string> names_;
@@ -287,10 +321,9 @@ std::vector<std::string> expand_patterns(const SuiteCommand& command, const base
   return argv;
 }
 
-std::vector<Combination> read_suite(const base::Path& file, const base::Path& state) {
-  std::vector<Combination> combinations = Reader(file, absolute(state).lexically_normal()).read();
-  base::require(!combinations.empty(), "{}: every member is excluded", file.string());
-  return combinations;
+std::vector<Combination> read_suite(const base::Path& file, const base::Path& state,
+                                    const std::string& only) {
+  return Reader(file, absolute(state).lexically_normal(), only).read();
 }
 
 }  // namespace perfcast::blocks

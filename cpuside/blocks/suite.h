@@ -24,10 +24,13 @@ struct Combination {
   std::vector<SuiteCommand> build;
   std::vector<SuiteCommand> run;
   std::optional<double> timeout;
+  bool resumes = true;  // its files are watched, so that its result can be reused
 };
 
-// Each gets a folder in `state`. Throws base::Error, naming the file and the line.
-std::vector<Combination> read_suite(const base::Path& file, const base::Path& state);
+// Each gets a folder in `state`. With `only`, at most the one of that name is made. Throws
+// base::Error, naming the file and the line.
+std::vector<Combination> read_suite(const base::Path& file, const base::Path& state,
+                                    const std::string& only = "");
 
 // With its patterns matched against the files that are there now.
 std::vector<std::string> expand_patterns(const SuiteCommand& command, const base::Path& directory);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/dependencies.h"
 #include "base/hash.h"
 #include "base/json.h"
 
@@ -49,12 +50,6 @@ void append(Samples more, Samples& all) {
   all.event = more.event;
 }
 
-}  // namespace
-
-base::Path outcome_file(const Combination& combination) {
-  return combination.work.parent_path() / "outcome.json";
-}
-
 std::string key_of(const Combination& combination, const SamplingOptions& options,
                    const std::string& cpu) {
   std::string all = fmt::format("{} {} {} {} {} {} {} {:?}", static_cast<int>(options.method),
@@ -71,46 +66,82 @@ std::string key_of(const Combination& combination, const SamplingOptions& option
   return base::hash_of(all);
 }
 
-void run_combination(const Combination& combination, const SamplingOptions& options,
-                     const std::string& cpu) {
+void make_work_folder(const Combination& combination) {
+  fs::create_directories(combination.work);
+  if (!combination.copies) return;
+  const base::Path from =
+      is_directory(combination.source) ? combination.source : combination.source.parent_path();
+  base::require(!combination.work.string().starts_with((from / "").string()),
+                "{} cannot be copied into itself; put the suite's output elsewhere with -o",
+                from.string());
+  fs::copy(from, combination.work, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
+}
+
+// Fills in the outcome's status as it goes.
+Samples build_and_run(const Combination& combination, const SamplingOptions& options,
+                      Outcome& outcome) {
+  outcome.status = "build failed";
+  make_work_folder(combination);
+  fs::current_path(combination.directory);
+  for (const SuiteCommand& step : combination.build)
+    run_command(step, combination, base::run_in_foreground);
+  outcome.status = "run failed";
+  Samples samples;
+  const auto start = std::chrono::steady_clock::now();
+  for (const SuiteCommand& step : combination.run) {
+    run_command(step, combination, [&](const base::Command& command) {
+      SampledRun sampled = sample(command, options);
+      append(std::move(sampled.samples), samples);
+      return sampled.app;
+    });
+  }
+  outcome.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return samples;
+}
+
+}  // namespace
+
+base::Path file_of(const Combination& combination, const char* name) {
+  return combination.work.parent_path() / name;
+}
+
+Outcome run_combination(const Combination& combination, const SamplingOptions& options,
+                        const std::string& cpu) {
   Outcome outcome{.key = key_of(combination, options, cpu), .status = "build failed"};
+  base::UsedFiles used{.doubt = "it has resume = false"};
   try {
     fs::remove_all(combination.work);
-    fs::create_directories(combination.work);
-    if (combination.copies) {
-      const base::Path from =
-          is_directory(combination.source) ? combination.source : combination.source.parent_path();
-      base::require(!combination.work.string().starts_with((from / "").string()),
-                    "{} cannot be copied into itself; put the suite's output elsewhere with -o",
-                    from.string());
-      fs::copy(from, combination.work,
-               fs::copy_options::recursive | fs::copy_options::copy_symlinks);
-    }
-    fs::current_path(combination.directory);
-    for (const SuiteCommand& step : combination.build)
-      run_command(step, combination, base::run_in_foreground);
-    outcome.status = "run failed";
     Samples samples;
-    const auto start = std::chrono::steady_clock::now();
-    for (const SuiteCommand& step : combination.run) {
-      run_command(step, combination, [&](const base::Command& command) {
-        SampledRun sampled = sample(command, options);
-        append(std::move(sampled.samples), samples);
-        return sampled.app;
-      });
+    const auto work = [&] { samples = build_and_run(combination, options, outcome); };
+    if (combination.resumes) {
+      used = base::watch_files(work);
+    } else {
+      work();
     }
-    outcome.seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     outcome.profile = profile_of(samples, cpu);
     outcome.status = "ok";
   } catch (const std::runtime_error& error) {
     outcome.detail = error.what();
+    base::write_file(file_of(combination, failure_file), base::to_text(base::Json(outcome)));
+    return outcome;
   }
-  base::replace_file(outcome_file(combination), base::to_text(base::Json(outcome)));
+  base::forget_folder(used, combination.work.parent_path());
+  // In this order, no interruption pairs one run's list with another's outcome.
+  fs::remove(file_of(combination, dependencies_file));
+  base::write_file(file_of(combination, outcome_file), base::to_text(base::Json(outcome)));
+  base::store_dependencies(file_of(combination, dependencies_file), base::context_of({}), used);
+  return outcome;
 }
 
-std::optional<Outcome> stored_outcome(const Combination& combination) try {
-  const base::Path file = outcome_file(combination);
+std::string why_outdated(const Outcome& outcome, const Combination& combination,
+                         const SamplingOptions& options, const std::string& cpu,
+                         const std::string& context) {
+  if (outcome.key != key_of(combination, options, cpu))
+    return "its file, its commands or the options have changed";
+  return base::change_since(file_of(combination, dependencies_file), context);
+}
+
+std::optional<Outcome> stored_outcome(const base::Path& file) try {
   if (!is_regular_file(file)) return std::nullopt;
   const base::Json json = base::Json::parse(base::read_file(file));
   base::require(json.at("format") <= Outcome().format,

@@ -26,5 +26,6 @@ foreach(target perfcast_mpi_fortran perfcast_mpi_time perfcast_ranks)
   target_compile_definitions(${target} PRIVATE OMPI_SKIP_MPICXX)
   target_compile_options(${target} PRIVATE -O2 -fno-sanitize=all)
 endforeach()
+target_sources(perfcast_ranks PRIVATE $<TARGET_OBJECTS:perfcast_private_files>)
 install(TARGETS perfcast_mpi_pass perfcast_mpi_time perfcast_ranks
         LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)

@@ -46,6 +46,11 @@ class Judge {
   void check_status(const Entry& entry) {
     if (entry.status == "skipped" || entry.status == "differs")
       fail(entry.status, entry.reason.substr(0, entry.reason.find('\n')));
+    if (entry.untraced > 0) {
+      fail("untraced", fmt::format("its counts leave out code that was not traced ({} in the "
+                                   "report's list)",
+                                   entry.untraced));
+    }
   }
 
   Gate finish(std::vector<std::string> problems, std::vector<std::string> notes) {

@@ -21,7 +21,7 @@ struct Waiver {
 };
 
 // What fails a launch whatever the metrics or rules are.
-inline constexpr std::array launch_conditions{"skipped", "differs"};
+inline constexpr std::array launch_conditions{"skipped", "differs", "untraced"};
 inline constexpr std::array pair_conditions{"vanished", "new", "range", "sampling"};
 
 struct Failure {

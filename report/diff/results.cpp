@@ -1,7 +1,6 @@
 #include "report/diff/results.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/error.h"
@@ -11,11 +10,6 @@ namespace perfcast::report {
 namespace {
 
 constexpr int deepest_path = 4;
-
-// Results without `problems` do not say which of their notes tell of damage: any but these does.
-constexpr std::array harmless_notes{"The app ran on ",        "The kernels were changed ",
-                                    "Left out, as ",          "The work-groups of launch ",
-                                    "No launch was recorded", "The recording holds no launch"};
 
 // A value and its place in the document, so that an error can name it.
 class Node {
@@ -118,12 +112,13 @@ void add_launch_totals(const Node& node, Result& result) {
   std::map<std::string, double> totals;
   for (const Node& total : node.list("launch_totals"))
     totals[total["kernel"].text()] += static_cast<double>(total["launches"].count());
-  for (const auto& [kernel, launches] : totals) {
-    if (std::ranges::count(result.entries, kernel, &Entry::kernel) == 0)
-      result.left_out.push_back(kernel);
-  }
+  std::set<std::string> present;
   for (Entry& entry : result.entries) {
+    present.insert(entry.kernel);
     if (totals.contains(entry.kernel)) entry.figures["launches"] = totals[entry.kernel];
+  }
+  for (const auto& [kernel, launches] : totals) {
+    if (!present.contains(kernel)) result.left_out.push_back(kernel);
   }
 }
 
@@ -164,11 +159,7 @@ Result read_result(const Node& node) {
   add_launch_totals(node, result);
   if (node.has("host"))
     read_host(node["host"], node.has("machine") && node["machine"].text("kind") != "cpu", result);
-  for (const Node& item : node.list(node.has("problems") ? "problems" : "notes")) {
-    const std::string note = item.text();
-    if (std::ranges::none_of(harmless_notes, [&](auto start) { return note.starts_with(start); }))
-      result.damage.push_back(note);
-  }
+  for (const Node& problem : node.list("problems")) result.damage.push_back(problem.text());
   return result;
 }
 

@@ -133,12 +133,15 @@ void CommandJudge::judge(std::span<Candidate* const> candidates, double /*best*/
            .log = file(".log"),
            .seconds = settings_.run_seconds.value_or(1800),
            .input = file(".jscop"),
-           .output = file(".answer")});
+           .output = file(".answer"),
+           .watched = one.key == "original"});
     }
     base::run_jobs(
-        jobs, {settings_.jobs, settings_.launcher}, [](size_t) {},
+        jobs, {settings_.jobs, settings_.launcher, state_.supervisor()}, [](size_t) {},
         [&](size_t job, const base::JobEnd& end) {
           try {
+            base::require(!end.lost, "a measurement was lost; run the command again to go on");
+            if (jobs[job].watched) used = end.used;
             judged(*candidates[first + job], end.timed_out
                                                  ? Outcome{Status::slow, {}, "it took too long"}
                                                  : outcome_of(base::read_file(jobs[job].output)));

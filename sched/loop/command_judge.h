@@ -16,6 +16,8 @@ class CommandJudge final : public Judge {
              const std::function<void(Candidate&, const Outcome&)>& judged) override;
   bool validates() const;
 
+  base::UsedFiles used;  // by the command, for the candidate whose key is "original"
+
  private:
   std::string key(const std::string& name) const;
   std::vector<std::string> argv(size_t worker) const;

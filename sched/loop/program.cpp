@@ -2,8 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "base/dependencies.h"
 #include "base/embedded.h"
-#include "base/job_runner.h"
+#include "base/input_files.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/thread_team.h"
@@ -45,13 +46,25 @@ Program::Program(const Source& source, const Settings& settings, const State& st
     base::write_file(state.scratch() / file.name, file.text);
   const auto compile = [&](const std::string& file, const Words& flags) {
     objects_.push_back(state.scratch() / fmt::format("{}.o", objects_.size()));
-    const std::string failure =
-        loop::failure_of({source.compiler + flags + Words{"-c", file, "-o", objects_.back()}});
+    std::string failure;
+    note(base::watch_files([&] {
+      failure =
+          loop::failure_of({source.compiler + flags + Words{"-c", file, "-o", objects_.back()}});
+    }));
     base::require(failure.empty(), "{} cannot compile {}: {}", source.compiler.back(), file,
                   failure);
   };
   compile(state.scratch() / "tune_clock.c", {"-O2", "-fPIC", "-x", "c"});
   for (const std::string& file : source.other_sources) compile(file, source.compile_flags);
+}
+
+void Program::note(base::UsedFiles used) const {
+  base::forget_folder(used, state_.scratch().parent_path());
+  for (const auto& [path, opened] : used.opened) {
+    used_.opened[path] |= opened;
+    if (opened) base::note_input(path);
+  }
+  if (used_.doubt.empty()) used_.doubt = used.doubt;
 }
 
 void Program::choose(const Model& model) {
@@ -90,10 +103,12 @@ void Program::build(std::vector<Build>& builds) const {
     jobs.push_back({{command(build.name, text, build.flags + clock), {{"SOURCE_DATE_EPOCH", "0"}}},
                     state_.scratch() / (build.name + ".log"),
                     settings_.compile_seconds});
+    jobs.back().watched = build.name == probe;
   }
   base::run_jobs(
       jobs, {base::available_processors()}, [](size_t) {},
       [&](size_t i, const base::JobEnd& end) {
+        note(end.used);
         builds[i].timed_out = end.timed_out;
         if (end.timed_out) builds[i].failure = "the compiler took too long";
         if (!end.timed_out && !end.status.ok())
@@ -141,11 +156,18 @@ std::vector<Run> Program::run(const std::vector<Request>& requests) const {
       command.environment.insert({{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}});
     jobs.push_back({command, state_.scratch() / (request.run + ".out"),
                     settings_.run_seconds ? settings_.run_seconds : patience});
+    jobs.back().only_writes = state_.scratch().parent_path();
+    jobs.back().watched = request.run == probe;
     asked.push_back(i);
   }
   base::run_jobs(
-      jobs, {settings_.jobs, settings_.launcher}, [](size_t) {},
+      jobs, {settings_.jobs, settings_.launcher, state_.supervisor()}, [](size_t) {},
       [&](size_t job, const base::JobEnd& end) {
+        // It says nothing of the candidate, so it must not be stored as that one's failure.
+        base::require(!end.lost || recall(requests[asked[job]].run),
+                      "a run was lost ({}); run the command again to go on{}",
+                      end.status.describe(), gist_of(jobs[job].log));
+        note(end.used);
         const std::string why = end.timed_out ? "it took too long" : end.status.describe();
         Run& run = runs[asked[job]];
         run = recall(requests[asked[job]].run).value_or(Run());

@@ -1,7 +1,9 @@
 // Builds the user's program with other code in one nest's place, and runs it up to that nest's last
-// timed call. instrument/tune_clock.h is the other side.
+// timed call. Its changes to files are private to each run. instrument/tune_clock.h is the other
+// side.
 #pragma once
 
+#include "base/job_runner.h"
 #include "sched/loop/source.h"
 #include "sched/loop/state.h"
 
@@ -58,12 +60,18 @@ class Program {
   std::vector<Run> run(const std::vector<Request>& requests) const;
   std::optional<Run> recall(const std::string& run) const;
 
+  // What the compiler and the program have read for the builds and runs named `probe`.
+  static constexpr const char* probe = "probe";
+  const base::UsedFiles& used_files() const { return used_; }
+
   // How long a whole run may take; set once the original's time is known.
   std::optional<double> patience;
 
  private:
   std::vector<std::string> command(const std::string& name, const std::string& text,
                                    const std::vector<std::string>& flags) const;
+
+  void note(base::UsedFiles used) const;
 
   const Source& source_;
   const Settings& settings_;
@@ -74,6 +82,7 @@ class Program {
   unsigned last_line_ = 0;
   std::string shaking_;
   std::string mixing_;
+  mutable base::UsedFiles used_;
 };
 
 }  // namespace perfcast::loop

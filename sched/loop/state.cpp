@@ -1,6 +1,9 @@
 #include "sched/loop/state.h"
 
+#include "base/dependencies.h"
 #include "base/error.h"
+#include "base/hash.h"
+#include "base/job_runner.h"
 #include "base/json.h"
 
 namespace perfcast::loop {
@@ -10,6 +13,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr int version = 1;
+constexpr const char* dependencies_file = "dependencies.json";
 
 }  // namespace
 
@@ -18,8 +22,7 @@ State::State(const base::Path& root) : root_(fs::absolute(root)) {
   std::error_code error;
   if (fs::is_directory(root_, error) && !fs::exists(marker)) {
     for (const auto& entry : fs::directory_iterator(root_)) {
-      base::require(entry.path().filename().string().starts_with(marker.filename().string()) ||
-                        entry.path().filename() == "lock",
+      base::require(entry.path().extension() == ".partial" || entry.path().filename() == "lock",
                     "{} holds other files than a search's; name another folder with --state",
                     root.string());
     }
@@ -32,6 +35,8 @@ State::State(const base::Path& root) : root_(fs::absolute(root)) {
                 "{} is damaged, or from a later perfcast; name another folder with --state",
                 marker.string());
   fs::create_directories(scratch());
+  fs::remove(supervisor());
+  fs::copy_file(base::install_root() / base::supervisor_program, supervisor());
 }
 
 State::~State() {
@@ -39,10 +44,24 @@ State::~State() {
   fs::remove_all(scratch(), ignored);
 }
 
-void State::enter(const std::string& identity, bool again) {
-  folder_ = root_ / identity.substr(0, 16);
+void State::enter(const std::string& identity, const std::string& context, bool again) {
+  for (std::string name = identity;; name = base::hash_of(name)) {
+    folder_ = root_ / name.substr(0, 16);
+    const base::Path list = folder_ / dependencies_file;
+    if (!fs::exists(list) || base::change_since(list, context).empty()) break;
+  }
   if (again) fs::remove_all(folder_);
+  // Without a list, its outcomes may steer the search, but its runs cannot decide the final.
+  if (!fs::exists(folder_ / dependencies_file) && fs::exists(folder_ / "runs")) {
+    std::error_code kept_before;
+    fs::rename(folder_ / "runs", folder_ / "earlier-runs", kept_before);
+  }
   for (const char* part : {"runs", "outcomes", "schedules"}) fs::create_directories(folder_ / part);
+}
+
+void State::depend_on(const std::string& context, const base::UsedFiles& used) const {
+  if (!fs::exists(folder_ / dependencies_file))
+    base::store_dependencies(folder_ / dependencies_file, context, used);
 }
 
 void State::leave() {

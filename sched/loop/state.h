@@ -4,6 +4,7 @@
 // finding each measurement here.
 #pragma once
 
+#include "base/file_watch.h"
 #include "base/files.h"
 #include "sched/loop/judge.h"
 
@@ -18,9 +19,14 @@ class State {
 
   // For sources and programs. It is removed at the end.
   base::Path scratch() const { return root_ / "build"; }
+  // For base::RunnerOptions: a launcher's nodes need share only this folder.
+  base::Path supervisor() const { return scratch() / "perfcast-job"; }
 
-  // Goes on with the search whose input has this hash; with `again`, without its measurements.
-  void enter(const std::string& identity, bool again);
+  // Goes on with the search whose input has this hash, and whose files and context (see
+  // base/dependencies.h) are unchanged; with `again`, without its measurements.
+  void enter(const std::string& identity, const std::string& context, bool again);
+  // Says what the search depends on, unless that is known already.
+  void depend_on(const std::string& context, const base::UsedFiles& used) const;
   // Runs are then kept only until the next enter().
   void leave();
   const base::Path& folder() const { return folder_; }

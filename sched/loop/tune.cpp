@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/dependencies.h"
 #include "base/error.h"
 #include "sched/loop/bench.h"
 #include "sched/loop/code.h"
@@ -35,6 +36,12 @@ std::string identity_of(const std::string& input, const std::vector<std::string>
                         const Settings& settings) {
   return base::hash_of(fmt::format("{}\n{}\n{}\n{}", base::hash_of(input), fmt::join(command, "\n"),
                                    fmt::join(settings.launcher, "\n"), settings.threads));
+}
+
+// A relative path leads to other files from another folder.
+std::string context_of(const Settings& settings) {
+  return base::hash_of(base::context_of(settings.launcher) +
+                       std::filesystem::current_path().string());
 }
 
 class Tuner {
@@ -90,7 +97,7 @@ class Tuner {
       const Model model(isl_, nest, {});
       program_.choose(model);
       builds.push_back(
-          {.name = "probe", .code = program_.original(), .before = noting_code(model)});
+          {.name = Program::probe, .code = program_.original(), .before = noting_code(model)});
     } catch (const isl::exception&) {
       throw TooHard("the nest is too much work for isl; mark a part of it");
     }
@@ -102,24 +109,26 @@ class Tuner {
     state_.leave();
     program_.patience.reset();
     const Clock::time_point began = Clock::now();
-    Run run = program_.run({{"probe", "probe"}})[0];
+    Run run = program_.run({{Program::probe, Program::probe}})[0];
     base::require(
         run.calls > 0 || run.failure.empty(),
         "{} fails before the nest at line {} has run; it gets the arguments of --args, and no "
         "standard input: {}",
         source_.file.string(), nest.first_line, run.failure);
-    // A launcher may wait in a queue for any time.
-    if (settings_.launcher.empty())
-      program_.patience = 30 + 10 * Seconds(Clock::now() - began).count();
+    program_.patience = 30 + 10 * Seconds(Clock::now() - began).count();
     if (!objection(run).empty()) return run;
 
     // The sizes may come from a file. How many calls fit into the probe varies, so the first stays.
-    const base::Path fresh = state_.run("probe");
-    const std::string input = fmt::format("{}{}{}", base::read_file(program_.binary("probe")),
-                                          program_.original(), fmt::join(run.first_notes, " "));
-    state_.enter(identity_of(input, source_.arguments, settings_), job_.again);
-    if (!program_.recall("probe")) std::filesystem::rename(fresh, state_.run("probe"));
-    return program_.recall("probe").value();
+    const base::Path fresh = state_.run(Program::probe);
+    const std::string input =
+        fmt::format("{}{}{}", base::read_file(program_.binary(Program::probe)), program_.original(),
+                    fmt::join(run.first_notes, " "));
+    state_.enter(identity_of(input, source_.arguments, settings_), context_of(settings_),
+                 job_.again);
+    state_.depend_on(context_of(settings_), program_.used_files());
+    if (!program_.recall(Program::probe))
+      std::filesystem::rename(fresh, state_.run(Program::probe));
+    return program_.recall(Program::probe).value();
   }
 
   static std::string objection(const Run& probe) {
@@ -231,7 +240,7 @@ Result tune_jscop(const base::Path& file, const std::map<std::string, int64_t>& 
   std::vector<std::string> command = settings.command.argv;
   for (const auto& [key, value] : settings.command.keys)
     command.push_back(fmt::format("{}={}", key, value));
-  state.enter(identity_of(result.output, command, settings), job.again);
+  state.enter(identity_of(result.output, command, settings), context_of(settings), job.again);
   CommandJudge judge(settings, state, result.output);
 
   const Space& space = models.plain().space;
@@ -246,8 +255,10 @@ Result tune_jscop(const base::Path& file, const std::map<std::string, int64_t>& 
                 [](Candidate& one, const Outcome& outcome) { one.outcome = outcome; });
     base::require(original.works(), "measurementCommand cannot time the original: {}",
                   original.outcome->detail);
-    state.remember(original.key, *original.outcome);
   }
+  base::forget_folder(judge.used, job.state);
+  state.depend_on(context_of(settings), judge.used);
+  state.remember(original.key, *original.outcome);
   const std::vector<Candidate> ranked =
       search({models, settings, judge, state, progress, end_of(job), result.output}, region);
   if (settings.command.argv.empty()) {

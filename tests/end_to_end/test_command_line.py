@@ -68,8 +68,10 @@ def test_nothing_is_lost_by_recording_again(tmp_path):
 
 def test_the_app_runs_when_the_folder_cannot_be_made(tmp_path):
     (tmp_path / "file").touch()
-    done = run(PERFCAST, "run", "-o", tmp_path / "file/x", "--", EXAMPLE, "transpose", "64")
-    assert "right" in done.stdout and done.stderr.count("perfcast:") == 1
+    done = run(
+        PERFCAST, "run", "-o", tmp_path / "file/x", "--", EXAMPLE, "transpose", "64", check=False
+    )
+    assert done.returncode == 1 and "right" in done.stdout and done.stderr.count("perfcast:") == 1
 
 
 @pytest.mark.parametrize(

@@ -214,6 +214,26 @@ def test_host_code_is_one_more_entry(base, gate):
     assert gate({**base, **few}, base) == [("host", "vanished")]
 
 
+def test_host_code_that_was_not_traced_fails(gate):
+    host = {"loads": 99, "stores": 0, "untraced": [{"file": "a.c", "line": 3}]}
+    partial = {"schema": 1, "host": host}
+    assert gate(partial, partial, "loads=0%") == [("host", "untraced")]
+    assert gate(partial, partial, "loads=0%", "--waive", "host:untraced") == []
+
+
+def test_a_gate_looks_for_races_in_every_work_group(tmp_path):
+    source = """kernel void race(global int* out) {
+      local int slots[32];
+      slots[get_group_id(0) == 40 ? 0 : get_local_id(0)] = get_local_id(0);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      out[get_global_id(0)] = slots[0] < 0;
+    }"""
+    launch = Launch("race", [64 * 32], [32], [Buffer(64 * 32, "int32")])
+    racy = record(tmp_path, app(tmp_path, source, [launch]))
+    done = run(PERFCAST, "report", racy, "--fail-on", "local-race", check=False)
+    assert done.returncode == 3 and "race (launch 1): local-race" in done.stderr
+
+
 def test_waivers(base, edited, diff, gate):
     edited["launches"][0]["global"]["load_sectors"] *= 2
     waivers = ["--waive", "gather:sectors", "--waive", "gahter", "--waive", "fill:dram"]
@@ -231,7 +251,7 @@ def test_waivers(base, edited, diff, gate):
     [
         (["--fail-on", "sector=5%"], "l1-misses"),
         (["--fail-on", "global.load_sector=5%"], "global.load_sectors"),
-        (["--fail-on", ""], "no metric"),
+        (["--fail-on", ""], "empty value"),
         (["--fail-on", "sectors"], "sectors=5%"),
         (["--fail-on", "sectors=5"], "sectors=5%"),
         (["--fail-on", "sectors=nan%"], "sectors=5%"),

@@ -92,6 +92,38 @@ def test_a_spreadsheets_timings(tmp_path):
     assert saved.stdout == read("mpi fit FILE --json -", tmp_path, TIMES).stdout != ""
 
 
+@pytest.mark.parametrize("blank", ["\u00a0", "\u202f", "  ", " \u200b", "\t"])
+def test_any_blank_in_a_site_s_name_is_a_space(blank, tmp_path):
+    plain = TIMES.replace("recv", "halo recv")
+    pasted = read("mpi fit FILE --json -", tmp_path, plain.replace(" ", blank, 1))
+    assert pasted.stdout == read("mpi fit FILE --json -", tmp_path, plain).stdout != ""
+
+
+def test_a_table_in_a_windows_code_page_is_refused_by_name(tmp_path):
+    done = read("mpi fit FILE", tmp_path, TIMES.replace("recv", "réception").encode("cp1252"))
+    assert done.returncode == 1 and "UTF-8" in done.stderr
+
+
+def test_a_missing_row_is_not_a_time_of_zero(tmp_path):
+    rows = "".join(f"send,{n},1,3\n" for n in (2, 4, 8))
+    fitted = json.loads(read("mpi fit FILE -n 32 --json -", tmp_path, TIMES + rows).stdout)
+    assert fitted["total"]["estimates"][0]["seconds"] == pytest.approx(32 / 8 + 3)
+    assert [x["ranks"] for x in fitted["total"]["points"]] == [2, 4, 8]
+    misspelt = read("mpi fit FILE", tmp_path, TIMES + "rcev,32,1,4\n")
+    assert misspelt.returncode == 1 and "rcev" in misspelt.stderr
+
+
+def test_ten_times_the_rank_counts_cost_at_most_ten_times_the_instructions(tmp_path):
+    def instructions(counts):
+        rows = "".join(f"a,{n},1,{1 + 9 / n}\n" for n in range(2, counts + 2))
+        (tmp_path / "t.csv").write_text("site,ranks,run,seconds\n" + rows)
+        valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=n"]
+        run(*valgrind, PERFCAST, "mpi", "fit", "t.csv", "--up-to", counts // 2, cwd=tmp_path)
+        return int((tmp_path / "n").read_text().split()[-1])
+
+    assert instructions(2000) < 10 * instructions(200)
+
+
 def test_three_decimals_throughout_and_dots_that_are_no_keys(tmp_path):
     rows = "site;ranks;run;seconds\n" + "".join(f"a;{n};1;{n}.000\n" for n in (2, 4, 8))
     fitted = read("mpi fit FILE --json -", tmp_path, rows).stdout

@@ -65,7 +65,7 @@ exclude = ["left*"]
 
     (folder / "broken.c").write_text(SPIN)
     (folder / "two.c").write_text(SPIN + "\n")
-    _, found = suite(folder, text)
+    _, found = suite(folder, text, "--launcher", "env 'A=b c'")
     assert {each["name"].split()[0] for each in found["runs"] if each["resumed"]} == {"one"}
     assert set(statuses(found).values()) == {"ok"}
 
@@ -100,7 +100,7 @@ timeout = 0.3
 
 def test_an_interrupted_suite_resumes(tmp_path):
     text = """
-run = "sh -c 'echo $$ >> \\"$0\\"; test $1 = a -o -e \\"$0.go\\" || sleep 100' {root}/log {name}"
+run = "sh -c 'echo $$ >> \\"$0\\"; test $1 = a || test -e \\"$0.go\\" || sleep 100' {root}/log {name}"
 members = [{ name = "a" }, { name = "b" }]
 """
     (tmp_path / "suite.toml").write_text(text)
@@ -120,11 +120,81 @@ def test_an_outcome_of_the_first_format_opens(tmp_path):
     text = 'members = [{ name = "a" }]\nrun = "true"'
     suite(tmp_path, text)
     (file,) = tmp_path.glob("perfcast.suite/*/outcome.json")
-    stored = json.loads((ROOT / "tests/fixtures/suite-outcome-v1.json").read_text())
-    file.write_text(json.dumps(stored | {"key": json.loads(file.read_text())["key"]}))
-    _, found = suite(tmp_path, text)
-    assert found["samples"] == stored["profile"]["samples"] > 0
+    shutil.copy(ROOT / "tests/fixtures/suite-outcome-v1.json", file)
+    (file.parent / "dependencies.json").unlink()
+    stored = json.loads(file.read_text())
+    done, found = suite(tmp_path, text, "--stored")
+    assert found["samples"] == stored["profile"]["samples"] > 0 and "out of date" in done.stderr
     assert found["blocks"][0]["hex"] == stored["profile"]["blocks"][0]["hex"]
+
+
+def test_a_result_is_reused_only_while_all_that_it_used_is_the_same(tmp_path):
+    files = {
+        "solver/Makefile": "app:\n\t$(CC) -I$(ROOT)/first -I$(ROOT)/second main.c -o app\n",
+        "solver/main.c": '#include "data.h"\nint main() { fopen(DATA, "r"); }',
+        "second/data.h": f'#include <stdio.h>\n#define DATA "{tmp_path}/data"\n',
+        "compiler": '#!/bin/sh\nexec gcc "$@"\n',
+        "data": "1",
+        "unrelated": "1",
+    }
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(content)
+    (tmp_path / "compiler").chmod(0o755)
+    (tmp_path / "first").mkdir()
+    text = """members = ["solver"]
+copy = true
+build = "make CC={root}/compiler ROOT={root}"
+run = "./app"
+"""
+
+    def resumes(*flags):
+        return suite(tmp_path, text, "--method", "timer", *flags)[1]["runs"][0]["resumed"]
+
+    assert not resumes() and resumes()
+    (tmp_path / "unrelated").write_text("2")
+    (tmp_path / "data").write_text("1")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSH_TTY", "/dev/pts/77")
+        assert resumes()
+        patch.setenv("OMP_NUM_THREADS", "77")
+        assert not resumes()
+    assert not resumes("--launcher", "env") and not resumes()
+    # The last is new, and hides another header.
+    for name in ("solver/main.c", "second/data.h", "compiler", "data", "first/data.h"):
+        (tmp_path / name).write_text(files.get(name, files["second/data.h"]) + "\n")
+        assert not resumes(), name
+    assert resumes()
+
+
+def test_a_failure_leaves_the_last_result_but_does_not_report_it(tmp_path):
+    text = 'members = [{ name = "a" }]\nrun = "cat {root}/data"'
+    (tmp_path / "data").touch()
+    suite(tmp_path, text)
+    (tmp_path / "data").unlink()
+    done, found = suite(tmp_path, text, check=False)
+    assert statuses(found) == {"a": "run failed"} and "data has changed" in done.stderr
+    assert statuses(suite(tmp_path, text, "--stored")[1]) == {"a": "ok"}
+
+
+def test_a_file_that_changes_during_the_run_is_not_taken_for_the_one_that_was_read(tmp_path):
+    line = "sh -c 'cat ../../../data; touch began; until test -e {root}/go; do sleep 0.02; done'"
+    text = f'members = [{{ name = "a" }}]\nrun = "{line}"'
+    (tmp_path / "suite.toml").write_text(text)
+    (tmp_path / "data").write_text("1")
+    with subprocess.Popen([PERFCAST, "blocks", "--suite", "suite.toml"], cwd=tmp_path) as process:
+        while process.poll() is None and not list(tmp_path.glob("*/*/work/began")):
+            time.sleep(0.02)
+        (tmp_path / "data").write_text("2")
+        (tmp_path / "go").touch()
+    assert "data changed while it ran" in suite(tmp_path, text)[0].stderr
+
+
+def test_too_many_combinations_are_refused_before_any_is_made(tmp_path):
+    # A combination that was made would fail on its command.
+    knobs = "".join(f"knobs.k{i} = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]\n" for i in range(5))
+    text = 'members = [{ name = "a" }, { name = "b" }]\nrun = "{unknown}"\n' + knobs
+    assert "more than 100000 combinations" in suite(tmp_path, text, check=False)[0].stderr
 
 
 @pytest.mark.parametrize(

@@ -125,6 +125,18 @@ def test_other_sizes_are_measured_anew_and_a_failing_program_is_quoted(tmp_path)
     assert done.returncode == 1 and "exit status 4" in done.stderr and "no size" in done.stderr
 
 
+def test_other_data_or_another_environment_is_measured_anew(tmp_path):
+    reads = '__attribute__((constructor)) static void f(void) { fgetc(fopen("data", "r")); }'
+    source = write(tmp_path, PRODUCT, before=reads)
+
+    def recalled(data, **variables):
+        (tmp_path / "data").write_text(data)
+        tuned = tune(tmp_path, source, "--evaluations", 1, cwd=tmp_path, env=variables)
+        return tuned.region["recalled"]
+
+    assert [recalled("a"), recalled("b"), recalled("a"), recalled("a", MODE="x")] == [0, 0, 1, 0]
+
+
 def test_a_state_folder_never_takes_other_files(tmp_path):
     (tmp_path / "state/build").mkdir(parents=True)
     done = run(*command(tmp_path, write(tmp_path, PRODUCT)), check=False)
@@ -145,14 +157,11 @@ def test_a_search_of_version_1_resumes(tmp_path):
 
 def test_slurm_runs_every_measurement(tmp_path):
     log = tmp_path / "jobs"
-    note = f"""__attribute__((constructor)) static void note(void) {{
-      FILE* log = fopen("{log}", "a");
-      fprintf(log, "%s\\n", getenv("SLURM_JOB_ID"));
-      fclose(log);
-    }}"""
-    source = write(tmp_path, PRODUCT, before=note)
+    (tmp_path / "note").write_text(f'echo $SLURM_JOB_ID >> {log}; exec "$@"')
+    source = write(tmp_path, PRODUCT)
     with slurm.cluster() as variables:
-        flags = ["--launcher", "srun -n1", "--jobs", 2, "--always", "--evaluations", 4]
+        launcher = f"srun -n1 sh {tmp_path / 'note'}"
+        flags = ["--launcher", launcher, "--jobs", 2, "--always", "--evaluations", 4]
         tuned = tune(tmp_path, source, *flags, env=variables)
     jobs = [int(line) for line in log.read_text().split()]
     assert len(set(jobs)) == len(jobs) == len(list(tmp_path.glob("state/*/runs/*.json")))

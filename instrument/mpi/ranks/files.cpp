@@ -1,114 +1,68 @@
 // Keeps a prediction from changing the user's files: a pruned rank would write nonsense into them.
-// A file that is opened for writing becomes a copy in a folder of ours, and is read from there too.
-// These take the place of libc's functions for the C++ and Fortran libraries as well.
+// The ranks share one private view of the files, as real ranks share a file system.
 
-#undef _FORTIFY_SOURCE
-#include <dlfcn.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdarg>
-#include <cstring>
-#include <filesystem>
-#include <utility>
+#include <array>
+#include <cstdio>
 
+#include "base/private_files.h"
 #include "instrument/mpi/ranks/world.h"
 
 namespace perfcast::instrument {
 namespace {
 
 namespace fs = std::filesystem;
+using base::PrivateFiles;
 
-bool sheltering = false;
-std::string* folder = nullptr;
+// These are set before any constructor runs.
+constinit PrivateFiles view = PrivateFiles::none;
+constinit const fs::path* scratch = nullptr;
 
-enum class Use : uint8_t { read, change, replace };
+void enter_view(int /*argc*/, char** /*argv*/, char** environment) try {
+  environ = environment;  // libc has not done so yet
+  std::vector<fs::path> kept;
+  fs::path folder;
+  if (const char* trace = std::getenv("PERFCAST_MPI_TRACE")) {
+    ::close(::open(trace, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+    folder = kept.emplace_back(fs::absolute(trace)).parent_path();
+  } else {
+    const char* temporary = std::getenv("TMPDIR");
+    folder = fs::absolute(temporary != nullptr && *temporary != '\0' ? temporary : "/tmp");
+  }
+  scratch = new fs::path(folder / ("perfcast-files-" + std::to_string(::getpid())));
+  view = base::enter_private_files(kept, *scratch);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "perfcast: %s\n", error.what());
+  ::_exit(1);
+}
 
-struct Copy {
-  std::string path;
-  fs::file_time_type made;
-};
+// Before the libraries' constructors, since those of OpenBLAS and others start threads.
+[[gnu::used, gnu::section(".preinit_array")]] constexpr auto* at_start = enter_view;
 
-void note(Trace::Note::Kind kind, const std::string& text) {
+void note_assumption(const std::string& text) {
   std::vector<Trace::Note>& notes = world().trace.notes;
-  if (std::ranges::count(notes, text, &Trace::Note::text) == 0) notes.push_back({kind, "", text});
-}
-
-// Empty for a folder or a device, which has no copy.
-std::string copy_of(const fs::path& name, Use use) {
-  static auto& copies = *new std::map<fs::path, Copy>;
-  std::error_code ignored;
-  if (const auto known = copies.find(name); known != copies.end()) {
-    const Copy& copy = known->second;
-    if (use != Use::replace && world().options.prune && fs::exists(copy.path, ignored) &&
-        fs::last_write_time(copy.path, ignored) != copy.made)
-      note(Trace::Note::Kind::assumption,
-           "a file that was written is opened again, and pruned ranks write wrong numbers");
-    return copy.path;
-  }
-  const fs::file_status status = fs::status(name, ignored);
-  if (use == Use::read || (fs::exists(status) && !fs::is_regular_file(status))) return "";
-  if (folder == nullptr) {
-    folder = new std::string(fs::temp_directory_path(ignored) / "perfcast-XXXXXX");
-    if (::mkdtemp(folder->data()) == nullptr)
-      stop("cannot create " + *std::exchange(folder, nullptr));
-    note(Trace::Note::Kind::not_modelled,
-         "The files that the program writes went to a temporary folder.");
-  }
-  const std::string path = *folder + "/" + std::to_string(copies.size());
-  if (use == Use::change && fs::copy_file(name, path, ignored))
-    fs::last_write_time(path, fs::last_write_time(name, ignored), ignored);
-  return (copies[name] = {path, fs::last_write_time(path, ignored)}).path;
-}
-
-std::string copy_of(int directory, const char* path, Use use) {
-  if (!std::exchange(sheltering, false)) return "";
-  std::error_code ignored;
-  const fs::path start =
-      directory == AT_FDCWD
-          ? fs::current_path(ignored)
-          : fs::read_symlink("/proc/self/fd/" + std::to_string(directory), ignored);
-  std::string copy = copy_of((start / path).lexically_normal(), use);
-  sheltering = true;
-  return copy;
-}
-
-std::string place_of(const char* path, Use use, int directory = AT_FDCWD) {
-  const std::string copy = copy_of(directory, path, use);
-  return copy.empty() ? path : copy;
-}
-
-template <class Function>
-Function* next(const char* name) {
-  return reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, name));
-}
-
-int open_at(int directory, const char* path, int flags, va_list rest) {
-  const mode_t mode =
-      (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
-  const Use use = (flags & (O_ACCMODE | O_CREAT)) == O_RDONLY ? Use::read
-                  : (flags & O_TRUNC) != 0                    ? Use::replace
-                                                              : Use::change;
-  const std::string name = place_of(path, use, directory);
-  return next<int(int, const char*, int, ...)>("openat")(directory, name.c_str(), flags, mode);
-}
-
-Use use_of(const char* mode) {
-  return mode[0] == 'w'                        ? Use::replace
-         : std::strpbrk(mode, "a+") != nullptr ? Use::change
-                                               : Use::read;
+  if (std::ranges::count(notes, text, &Trace::Note::text) == 0)
+    notes.push_back({Trace::Note::Kind::assumption, "", text});
 }
 
 }  // namespace
 
-void shelter_files() { sheltering = true; }
+void shelter_files() {
+  if (view != PrivateFiles::copy) return;
+  base::set_variables_for_copy(*scratch);  // libc has put the first environment back
+  note_assumption(
+      "the program changes no file outside its working directory: this system forbids user "
+      "namespaces, so it ran in a copy of that");
+}
 
 void remove_sheltered_files() {
-  sheltering = false;
-  std::error_code ignored;
-  if (folder != nullptr) fs::remove_all(*folder, ignored);
+  std::error_code not_the_folder_itself;
+  if (view == PrivateFiles::copy) fs::remove_all(*scratch, not_the_folder_itself);
 }
 
 }  // namespace perfcast::instrument
@@ -118,75 +72,28 @@ using namespace perfcast::instrument;
 #pragma GCC visibility push(default)
 extern "C" {
 
-int open(const char* path, int flags, ...) {
-  va_list rest;
-  va_start(rest, flags);
-  const int descriptor = open_at(AT_FDCWD, path, flags, rest);
-  va_end(rest);
-  return descriptor;
-}
-[[gnu::alias("open")]] int open64(const char* path, int flags, ...);
-
-int openat(int directory, const char* path, int flags, ...) {
-  va_list rest;
-  va_start(rest, flags);
-  const int descriptor = open_at(directory, path, flags, rest);
-  va_end(rest);
-  return descriptor;
-}
-
-int creat(const char* path, mode_t mode) { return open(path, O_WRONLY | O_CREAT | O_TRUNC, mode); }
-
-FILE* fopen(const char* path, const char* mode) {
-  return next<FILE*(const char*, const char*)>("fopen")(place_of(path, use_of(mode)).c_str(), mode);
-}
-[[gnu::alias("fopen")]] FILE* fopen64(const char* path, const char* mode);
-
-FILE* freopen(const char* path, const char* mode, FILE* stream) {
-  return next<FILE*(const char*, const char*, FILE*)>("freopen")(
-      path != nullptr ? place_of(path, use_of(mode)).c_str() : nullptr, mode, stream);
-}
-
-int access(const char* path, int mode) noexcept {
-  return next<int(const char*, int)>("access")(place_of(path, Use::read).c_str(), mode);
-}
-
-int truncate(const char* path, off_t length) noexcept {
-  return next<int(const char*, off_t)>("truncate")(place_of(path, Use::change).c_str(), length);
-}
-
-// What has no copy only seems to go.
-int unlinkat(int directory, const char* path, int flags) noexcept {
-  auto* real = next<int(int, const char*, int)>("unlinkat");
-  if (!sheltering) return real(directory, path, flags);
-  const std::string copy = copy_of(directory, path, Use::change);
-  return copy.empty() ? 0 : real(AT_FDCWD, copy.c_str(), 0);
-}
-int unlink(const char* path) noexcept { return unlinkat(AT_FDCWD, path, 0); }
-int rmdir(const char* path) noexcept { return unlinkat(AT_FDCWD, path, AT_REMOVEDIR); }
-int remove(const char* path) noexcept {
-  return sheltering ? unlink(path) : next<int(const char*)>("remove")(path);
-}
-
-int renameat(int directory, const char* from, int to_directory, const char* to) noexcept {
-  auto* real = next<int(int, const char*, int, const char*)>("renameat");
-  if (!sheltering) return real(directory, from, to_directory, to);
-  const std::string source = copy_of(directory, from, Use::change);
-  const std::string target = source.empty() ? "" : copy_of(to_directory, to, Use::replace);
-  return target.empty() ? 0 : real(AT_FDCWD, source.c_str(), AT_FDCWD, target.c_str());
-}
-int rename(const char* from, const char* to) noexcept {
-  return renameat(AT_FDCWD, from, AT_FDCWD, to);
-}
-
-// Another process would be outside the shelter.
-int system(const char* /*command*/) {
-  note(Trace::Note::Kind::assumption, "the commands that the program runs were left out");
-  return 0;
+// Such a command may make a folder that the program needs, or submit the next job to a cluster. So
+// it runs, but without a network.
+int system(const char* command) {
+  if (command == nullptr) return 1;
+  if (view != PrivateFiles::overlay) {
+    note_assumption("the commands that the program runs were left out");
+    return 0;
+  }
+  note_assumption("the commands that the program runs need no network");
+  std::array<const char*, 7> argv{"unshare", "--map-current-user", "--net", "/bin/sh", "-c",
+                                  command};
+  pid_t child = 0;
+  int status = -1;
+  if (::posix_spawnp(&child, argv[0], nullptr, nullptr, const_cast<char**>(argv.data()), environ) ==
+      0)
+    TEMP_FAILURE_RETRY(::waitpid(child, &status, 0));
+  return status;
 }
 FILE* popen(const char* /*command*/, const char* /*mode*/) {
-  fail("after that it called popen, and a prediction starts no processes");
+  fail("after that it called popen, which a prediction lacks");
 }
-pid_t fork() noexcept { fail("after that it called fork, and a prediction starts no processes"); }
+// The child would hold every rank.
+pid_t fork() noexcept { fail("after that it called fork, which a prediction lacks"); }
 }
 #pragma GCC visibility pop

@@ -114,3 +114,4 @@ def test_the_drivers_cache_is_private_or_temporary(whole, tmp_path):
     assert "3 verified" in done.stdout and os.listdir(tmp_path / "tmp") == []
     run(PERFCAST, "replay", whole, env=nowhere | {"HOME": str(tmp_path / "home")})
     assert os.listdir(tmp_path / "home/.cache") == ["perfcast"]
+    assert (tmp_path / "home/.cache/perfcast/pocl").stat().st_mode & 0o077 == 0

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "trace/kernel/trace_header.h"
 
@@ -233,13 +234,15 @@ void write_trace(const base::Path& path, const ReplayedLaunch& skipped) {
 }
 
 void join_traces(std::span<const base::Path> parts, const base::Path& path) {
-  Output output(path);
+  base::OutputFile output(path);
+  output.write(first_line);
   for (const base::Path& part : parts) {
     const Input input(part);
     for (uint64_t at = first_line.size(); at < input.end();) {
       output.write(input.read(at, std::min<uint64_t>(1 << 20, input.end() - at)));
     }
   }
+  output.commit();
 }
 
 bool is_trace_file(const base::Path& path) {

@@ -10,12 +10,15 @@ add_custom_target(man_page ALL DEPENDS ${man_page})
 install(FILES ${man_page} DESTINATION share/man/man1 OPTIONAL)
 install(FILES cli/completion.bash DESTINATION share/bash-completion/completions RENAME perfcast)
 install(FILES LICENSE DESTINATION share/doc/perfcast RENAME copyright)
-install(FILES LICENSE README.md DESTINATION share/doc/perfcast)
-# The notices of what is compiled into our programs and pages, as Debian ships them.
-foreach(package libcli11-dev libfmt-dev libisl-dev libtomlplusplus-dev libxxhash-dev libzstd-dev
-                nlohmann-json3-dev node-d3)
-  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/perfcast/third-party
-          RENAME ${package} OPTIONAL)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/perfcast)
+# The notices of what is compiled into our programs and pages, as Debian ships them: archives,
+# headers, libtrace.so's C++ library, and the modules that d3's one file holds.
+file(GLOB d3_modules RELATIVE /usr/share/doc /usr/share/doc/node-d3*)
+foreach(package libcli11-dev libfmt-dev libisl-dev libstdc++6 libtomlplusplus-dev libxxhash-dev
+                libzstd-dev llvm-19-dev libclang-19-dev nlohmann-json3-dev opencl-c-headers
+                ${d3_modules})
+  file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+  install(FILES ${notice} DESTINATION share/doc/perfcast/third-party RENAME ${package} OPTIONAL)
 endforeach()
 install(DIRECTORY docs DESTINATION share/doc/perfcast)
 install(DIRECTORY examples/host examples/loops examples/mpi examples/tutorial
@@ -35,5 +38,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # Beyond the libraries that it links: the driver that replays, and what `cc` and `tune` build with.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     "clang-19, fonts-dejavu-core, libomp-19-dev, libopenmpi-dev, pocl-opencl-icd")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS flang-19)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "flang-19, lld-19")
 include(CPack)

@@ -1,6 +1,7 @@
 """The .deb, unpacked outside the checkout under a path with a space: every verb runs an example."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -45,6 +46,16 @@ def test_every_verb_runs_its_example(prefix, tmp_path):
     for words, expected in steps:
         done = run(prefix / "bin/perfcast", *words.split(), env=path, cwd=tmp_path)
         assert expected in done.stdout + done.stderr, words
+
+
+def test_every_archive_that_is_linked_in_has_its_notice(prefix):
+    notices = {x.name: x.read_text() for x in (prefix / "share/doc/perfcast/third-party").iterdir()}
+    archives = set(re.findall(r"/usr/lib/[\w/+-]+\.a\b", (BUILD / "build.ninja").read_text()))
+    packages = {run("dpkg", "--search", x).stdout.split(":")[0] for x in archives}
+    packages -= {"libgmock-dev", "libgtest-dev", "libbenchmark-dev"}  # only in tests
+    assert {"libisl-dev", "libzstd-dev"} <= packages
+    for package in packages | {"libstdc++6", "libfmt-dev", "node-d3"}:
+        assert "copyright" in notices[package].lower()
 
 
 def test_the_man_page_and_completion_know_the_verbs(prefix):

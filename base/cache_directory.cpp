@@ -52,7 +52,10 @@ void trim(const Path& folder) {
   uint64_t bytes = 0;
   for (size_t i = 0; i < files.size(); ++i) {
     bytes += files[i].bytes;
-    if (bytes > most_bytes || i >= most_files) ::unlink(files[i].path.c_str());
+    if (bytes <= most_bytes && i < most_files) continue;
+    // With the folders that it leaves empty.
+    for (Path path = files[i].path; path != folder && fs::remove(path, error);)
+      path = path.parent_path();
   }
 }
 

@@ -75,7 +75,15 @@ void write_file(const Path& path, std::string_view bytes) {
   file.commit();
 }
 
-void replace_file(const Path& path, std::string_view bytes) { write_file(path, bytes); }
+// Unlike `write_file` it follows no link, which may lead out of a recording or the cache.
+void replace_file(const Path& path, std::string_view bytes) {
+  const Draft draft(path);
+  const Descriptor file(
+      ::open(draft.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  if (file.get() < 0) fail_on("write", path);
+  write_all(file, bytes, path);
+  if (::rename(draft.path().c_str(), path.c_str()) != 0) fail_on("write", path);
+}
 
 Descriptor claim_folder(const Path& folder, std::string_view option) {
   std::error_code error;

@@ -47,9 +47,13 @@ std::vector<mpi::Scaling> studies_of(PredictOptions options) {
 }
 
 // Clusters on which the ranks would do the same share a run, and so have the same compute times.
-bool run_alike(const mpi::Scaling& a, const mpi::Scaling& b) {
-  return a.cluster.eager_bytes == b.cluster.eager_bytes &&
-         a.cluster.ranks_per_node == b.cluster.ranks_per_node;
+bool run_alike(const machines::Cluster& a, const machines::Cluster& b, const mpi::Trace& trace) {
+  const bool polls = std::ranges::any_of(trace.notes, [](const auto& note) {
+    return note.text.find("is polled") != std::string::npos;
+  });
+  return a.eager_bytes == b.eager_bytes && a.ranks_per_node == b.ranks_per_node &&
+         (!polls || (a.network.latency_us == b.network.latency_us &&
+                     a.network.gb_per_second == b.network.gb_per_second));
 }
 
 // Its files belong together, so they all appear at once.
@@ -70,7 +74,7 @@ void add_predictions(std::vector<mpi::Scaling>& studies, uint32_t ranks,
     const auto began = std::chrono::steady_clock::now();
     {
       base::Progress progress;
-      if (i == 0 || !run_alike(studies[i], studies[i - 1])) {
+      if (i == 0 || !run_alike(cluster, studies[i - 1].cluster, trace)) {
         progress.show(fmt::format("running {} ranks", ranks));
         ::lseek(STDIN_FILENO, input, SEEK_SET);
         trace = mpi::run_ranks(options.run, ranks, cluster);

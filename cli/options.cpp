@@ -28,8 +28,7 @@ void add_recording(Flags& flags, RecordOptions& options) {
       {"-o,--output", "DIR", "the recording (perfcast.rec); the one before is kept as DIR.old"},
       options.output);
   add_selection(flags, options.selection);
-  flags.toggle("--all", "record every launch in full, not two of each kernel and range",
-               options.all);
+  flags.toggle("--all", "record every launch in full, not a few of each workload", options.all);
   flags.text({"--as", "MACHINE", "answer the app's device queries as this GPU would"},
              options.pose);
   flags.command("-- APP [ARGS]", options.app);

@@ -3,13 +3,17 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <set>
+#include <thread>
 
 #include "base/json.h"
 #include "base/output_file.h"
 #include "base/preload.h"
 #include "cli/verbs.h"
+#include "trace/recording/folder.h"
 #include "trace/recording/launch_filter.h"
+#include "trace/recording/totals.h"
 
 namespace perfcast::cli {
 namespace {
@@ -32,13 +36,29 @@ base::Descriptor lock(const fs::path& folder, int how) {
   return descriptor;
 }
 
+// One perfcast at a time moves the recordings in a folder, which takes a moment. A lock that lasts
+// is another program's, as from `flock .`.
+base::Descriptor take_turn(const fs::path& folder) {
+  base::Descriptor descriptor(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  for (int tries = 0;
+       tries < 300 && ::flock(descriptor.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+       ++tries)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  return descriptor;
+}
+
+void create(const fs::path& folder) {
+  trace::create_recording(folder);
+  trace::note_start(folder);
+  hold_recording(folder);
+}
+
 // Nothing is moved until the new recording exists, and no folder under these names is half gone.
 void rotate(const fs::path& folder, const fs::path& old) {
   const base::Draft fresh(folder);
   const base::Draft oldest(folder);
-  trace::create_recording(fresh.path());
+  create(fresh.path());
   fs::permissions(fresh.path(), fs::status(folder).permissions());
-  hold_recording(fresh.path());
   if (fs::exists(old)) fs::rename(old, oldest.path());
   fs::rename(folder, old);
   fs::rename(fresh.path(), folder);
@@ -48,8 +68,7 @@ bool start_recording(const fs::path& folder) {
   const fs::path old = folder.string() + ".old";
   std::error_code named_below;
   fs::create_directories(folder.parent_path(), named_below);
-  // One perfcast at a time looks at these folders and moves them.
-  const base::Descriptor turn = lock(folder.parent_path(), LOCK_EX);
+  const base::Descriptor turn = take_turn(folder.parent_path());
   const bool rotates = trace::is_recording(folder);
   lock(folder, LOCK_EX | LOCK_NB);
   if (rotates) lock(old, LOCK_EX | LOCK_NB);
@@ -63,15 +82,34 @@ bool start_recording(const fs::path& folder) {
   try {
     if (rotates) {
       rotate(folder, old);
+    } else if (fs::exists(folder)) {
+      create(folder);
     } else {
-      trace::create_recording(folder);
-      hold_recording(folder);
+      const base::Draft fresh(folder);
+      create(fresh.path());
+      fs::rename(fresh.path(), folder);
     }
     return true;
   } catch (const std::runtime_error& error) {
     say(fmt::format("{}; the app runs without being recorded", error.what()));
     return false;
   }
+}
+
+// False if a part is missing. The recorders live in the app, and cannot change its exit status.
+bool finish_recording(const fs::path& folder) try {
+  constexpr uintmax_t least_free = 64 << 10;
+  const fs::space_info space = fs::space(folder);
+  base::require(space.capacity == 0 || space.free >= least_free, "{}", std::strerror(ENOSPC));
+  trace::note_end(folder);
+  for (const uint32_t process : trace::list_processes(folder)) {
+    base::require(trace::read_totals(folder, process).header.stopped == 0,
+                  "the recorder stopped, for the reason above");
+  }
+  return true;
+} catch (const std::runtime_error& error) {
+  say(fmt::format("{} is incomplete: {}", folder.string(), error.what()));
+  return false;
 }
 
 // A slip in -k would otherwise show only in the report, long after the run.
@@ -118,7 +156,7 @@ Action declare(Flags& flags) {
   add_recording(flags, *options);
   return [options] {
     const Recorded recorded = record(*options);
-    return recorded.app.ok() && !recorded.written ? 1 : end_as(recorded.app);
+    return recorded.app.ok() && !recorded.whole ? 1 : end_as(recorded.app);
   };
 }
 
@@ -139,8 +177,9 @@ Recorded record(const RecordOptions& options, bool spare_stdout) {
   if (spare_stdout) command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
   try {
     const base::ExitStatus app = base::run_in_foreground(command);
-    if (written) check_selection(folder, options.selection);
-    return {app, written};
+    const bool whole = written && finish_recording(folder);
+    if (whole) check_selection(folder, options.selection);
+    return {app, written, whole};
   } catch (const base::SpawnError& error) {
     throw AppNotStarted(error);
   }

@@ -90,7 +90,7 @@ report::RooflineRun schedule(const RooflineOptions& options, const std::string& 
   try {
     base::Command command{options.app};
     // A document on stdout must be all that is there.
-    if (options.files.json == "-" || options.files.html == "-" || options.files.plot == "-")
+    if (takes_stdout({options.files.json, options.files.html}))
       command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
     const std::unique_ptr<trace::DagApp> app = trace::start_dag_app(command, function);
     std::vector<roofline::Analysis> analyses;
@@ -114,6 +114,7 @@ int run(const RooflineOptions& options) {
   const std::vector<machines::Cpu> cpus = cpus_of(options);
   std::vector<std::string> inputs = machine_files(options.machines);
   inputs.push_back(require_app(options.app));
+  std::ranges::copy(files_named_by(options.app), std::back_inserter(inputs));
   options.files.check(inputs);
 
   report::RooflineRun result;

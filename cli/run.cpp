@@ -25,9 +25,11 @@ int run(const RecordOptions& recording, AnalysisOptions analysis) {
     if (recorded.written) {
       say(fmt::format("the app ended ({}); its recording is {}", recorded.app.describe(),
                       recording.output));
-      if (report_mpi(analysis, stderr)) return end_as(recorded.app);
+      if (report_mpi(analysis, stderr))
+        return recorded.app.ok() && !recorded.whole ? 1 : end_as(recorded.app);
       const std::vector<report::Report> reports = analyse(analysis);
       gate = deliver_reports(reports, analysis, report_text(reports, style_for(stderr)), stderr);
+      if (gate == 0 && !recorded.whole) gate = 1;
     } else if (gate == gate_failed) {
       say("the gate fails, as there is no recording");
     }

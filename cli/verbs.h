@@ -27,6 +27,7 @@ Verb machines_verb();
 struct Recorded {
   base::ExitStatus app;
   bool written = false;
+  bool whole = false;
 };
 // With `spare_stdout`, the app's output goes to stderr.
 Recorded record(const RecordOptions& options, bool spare_stdout = false);

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "base/process.h"
@@ -20,15 +21,19 @@ Trace run_ranks(const RunOptions& options, uint32_t ranks, const machines::Clust
   const base::Path file = scratch.path() / "trace";
   std::string hints;
   for (const auto& [place, count] : options.hints) hints += fmt::format("{}={}\n", place, count);
-  base::Command command{options.argv,
-                        {{"MPI_SIZE", std::to_string(ranks)},
-                         {"MPI_RANK", "0"},
-                         {"PERFCAST_MPI_TRACE", file},
-                         {"PERFCAST_PRUNE", options.prune ? "1" : "0"},
-                         {"PERFCAST_ITERATIONS", hints},
-                         {"PERFCAST_EAGER_BYTES", std::to_string(cluster.eager_bytes)},
-                         {"PERFCAST_RANKS_PER_NODE", std::to_string(cluster.ranks_per_node)}},
-                        {{STDOUT_FILENO, STDERR_FILENO}}};
+  base::Command command{
+      options.argv,
+      {{"MPI_SIZE", std::to_string(ranks)},
+       {"MPI_RANK", "0"},
+       {"PERFCAST_MPI_TRACE", file},
+       {"PERFCAST_PRUNE", options.prune ? "1" : "0"},
+       {"PERFCAST_ITERATIONS", hints},
+       {"PERFCAST_EAGER_BYTES", std::to_string(cluster.eager_bytes)},
+       {"PERFCAST_LATENCY_NS", fmt::format("{:.0f}", cluster.network.latency_us * 1e3)},
+       {"PERFCAST_BYTES_PER_SECOND",
+        fmt::format("{:.0f}", std::clamp(cluster.network.gb_per_second * 1e9, 1.0, 1e19))},
+       {"PERFCAST_RANKS_PER_NODE", std::to_string(cluster.ranks_per_node)}},
+      {{STDOUT_FILENO, STDERR_FILENO}}};
   constexpr std::string_view mark = "{ranks}";
   for (std::string& word : command.argv) {
     for (size_t at = word.find(mark); at != std::string::npos; at = word.find(mark))

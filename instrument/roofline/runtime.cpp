@@ -111,7 +111,10 @@ void claim_channel() {
   const auto descriptor = static_cast<int>(std::strtol(text, &rest, 10));
   channel_inode = *rest == ':' ? std::strtoull(rest + 1, nullptr, 10) : 0;
   char token = 0;
-  if (!is_ours(descriptor) || ::recv(descriptor, &token, 1, MSG_DONTWAIT) != 1) return;
+  if (!is_ours(descriptor) || ::recv(descriptor, &token, 1, MSG_DONTWAIT) != 1) {
+    if (const char* mark = std::getenv(wire::others_variable)) ::mkdir(mark, S_IRWXU);
+    return;
+  }
   channel = descriptor;
   ::fcntl(channel, F_SETFD, FD_CLOEXEC);
   void* page =

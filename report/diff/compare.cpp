@@ -157,7 +157,8 @@ void inspect(const Document& document, std::vector<std::string>& problems,
       }
     }
     for (const std::string& damage : result.damage)
-      add_once(problems, fmt::format("{} comes from a damaged input: {}", document.name, damage));
+      add_once(problems, fmt::format("{} comes from a damaged or incomplete input: {}",
+                                     document.name, damage));
     if (!result.left_out.empty()) {
       add_once(notes, fmt::format("{} leaves out kernels that the app ran: {}", document.name,
                                   fmt::join(result.left_out, ", ")));

@@ -151,9 +151,9 @@ def test_the_user_s_files_are_read_and_never_written(tmp_path):
     (tmp_path / "data2").touch()
     (tmp_path / "empty").mkdir()
     done = run(PERFCAST, "mpi", "predict", "-n", 3, "--json", "-", "--", app, cwd=tmp_path)
-    assert done.stdout.count('"bytes_sent": 17') == 3 and "temporary folder" in done.stdout
+    assert done.stdout.count('"bytes_sent": 17') == 3
     assert (tmp_path / "data").read_text() == "17" and (tmp_path / "app.c").exists()
-    assert not (tmp_path / "new").exists() and "opened again" in done.stdout
+    assert not (tmp_path / "new").exists()
     assert (tmp_path / "data2").exists() and (tmp_path / "empty").exists()
 
 

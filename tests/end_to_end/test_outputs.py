@@ -153,6 +153,21 @@ def test_a_full_disk_costs_no_folder_of_results(inputs, disk):
         assert files_in(disk.outside) == before
 
 
+@pytest.mark.parametrize("spare", [8 << 10, 200 << 10])
+def test_a_disk_that_fills_while_the_app_runs_is_an_error(disk, spare):
+    disk.fill(spare)
+    done = disk.run(PERFCAST, "record", "--", EXAMPLE, "matmul", 256)
+    assert "the output is right" in done.stdout
+    assert done.returncode == 1 and "No space left on device" in done.stderr
+
+
+def test_a_recording_that_was_not_seen_to_its_end_says_so(tmp_path):
+    script = f"{shlex.quote(str(EXAMPLE))} transpose 32; kill -KILL $PPID"
+    run(PERFCAST, "record", "--", "sh", "-c", script, cwd=tmp_path, check=False)
+    (problem,) = result("report", tmp_path / "perfcast.rec")["problems"]
+    assert "is unfinished" in problem
+
+
 def test_a_folder_of_results_keeps_the_user_s_files(inputs, tmp_path):
     (tmp_path / "grid/4").mkdir(parents=True)
     (tmp_path / "grid/4/notes").write_bytes(OLD)
@@ -205,8 +220,8 @@ def test_no_output_replaces_an_input(words, inputs, tmp_path):
     for name, text in {
         "data": "precious",
         "nest.h": "// precious",
-        "parent.toml": 'base = "v100"',
-        "child.toml": 'base = "parent.toml"',
+        "parent.toml": 'extends = "v100"',
+        "child.toml": 'extends = "parent.toml"',
         "suite.toml": 'members = [{ name = "a" }]\nrun = "cat {root}/data"',
     }.items():
         (tmp_path / name).write_text(text)

@@ -8,6 +8,7 @@ import json
 
 import pytest
 from harness import PERFCAST, run
+from roofline_programs import build_mvm
 
 CC = [PERFCAST, "cc", "--for", "roofline"]
 SCALAR = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ffp-contract=off"]
@@ -182,3 +183,11 @@ def test_wrong_builds(tmp_path):
     assert refused.returncode == 2 and "clang-19" in refused.stderr
     run("clang-19", "main.c", "-o", "app", cwd=tmp_path)
     assert "cc --for roofline" in roofline(tmp_path, "main", check=False).stderr
+
+
+def test_a_second_program_that_is_left_out_is_named(tmp_path):
+    program = build_mvm(tmp_path)
+    for script, problems in [('"$0"', 0), ('"$0"; "$0"', 1)]:
+        flags = ["--function", "mvm", "-m", "skylake", "--json", "-"]
+        done = run(PERFCAST, "roofline", *flags, "--", "sh", "-c", script, program)
+        assert len(json.loads(done.stdout)["problems"]) == problems

@@ -32,6 +32,10 @@ def suite(folder, text, *flags, check=True):
     return done, json.loads(done.stdout or "{}")
 
 
+def start(folder):
+    return subprocess.Popen([PERFCAST, "blocks", "--suite", "suite.toml"], cwd=folder)
+
+
 def statuses(document):
     return {each["name"]: each["status"] for each in document["runs"]}
 
@@ -100,12 +104,12 @@ timeout = 0.3
 
 def test_an_interrupted_suite_resumes(tmp_path):
     text = """
-run = "sh -c 'echo $$ >> \\"$0\\"; test $1 = a || test -e \\"$0.go\\" || sleep 100' {root}/log {name}"
+run = "sh -c 'echo $$ >> \\"$0\\"; [ $1 = a ] || [ -e \\"$0.go\\" ] || sleep 100' {root}/log {name}"
 members = [{ name = "a" }, { name = "b" }]
 """
     (tmp_path / "suite.toml").write_text(text)
     log = tmp_path / "log"
-    with subprocess.Popen([PERFCAST, "blocks", "--suite", "suite.toml"], cwd=tmp_path) as process:
+    with start(tmp_path) as process:
         while process.poll() is None and (not log.exists() or len(log.read_text().split()) < 2):
             time.sleep(0.02)
         process.send_signal(signal.SIGTERM)
@@ -182,7 +186,7 @@ def test_a_file_that_changes_during_the_run_is_not_taken_for_the_one_that_was_re
     text = f'members = [{{ name = "a" }}]\nrun = "{line}"'
     (tmp_path / "suite.toml").write_text(text)
     (tmp_path / "data").write_text("1")
-    with subprocess.Popen([PERFCAST, "blocks", "--suite", "suite.toml"], cwd=tmp_path) as process:
+    with start(tmp_path) as process:
         while process.poll() is None and not list(tmp_path.glob("*/*/work/began")):
             time.sleep(0.02)
         (tmp_path / "data").write_text("2")

@@ -34,6 +34,7 @@ class App final : public DagApp {
     ::fstat(theirs_.get(), &status);
     answer(std::string(1, 1));
     command.environment[wire::variable] = fmt::format("{}:{}", app_descriptor, status.st_ino);
+    command.environment[wire::others_variable] = scratch_.path() / "others";
     command.descriptors[app_descriptor] = theirs_.get();
     for (const auto& [name, value] :
          {std::pair("OMP_NUM_THREADS", "1"), std::pair("KMP_TASKING", "0")}) {
@@ -70,6 +71,10 @@ class App final : public DagApp {
       throw NoFunction(error.what(), run.app);
     }
     expander_.finish(run);
+    if (exists(scratch_.path() / "others")) {
+      run.problems.emplace_back(
+          "Several programs that were built for this ran, and only the first is scheduled.");
+    }
     if (!left_out_) {
       run.problems.emplace_back(
           "The app did not end by exit or return, so the last few thousand instructions may be "
@@ -134,6 +139,7 @@ class App final : public DagApp {
   }
 
   std::string program_;
+  base::TemporaryDirectory scratch_;
   base::Descriptor ours_;
   base::Descriptor theirs_;
   FunctionChoice choice_;

@@ -8,6 +8,8 @@ namespace perfcast::trace::wire {
 
 // "DESCRIPTOR:INODE". The first process to read the one byte that waits in the socket has it.
 inline constexpr const char* variable = "PERFCAST_ROOFLINE";
+// A folder that any other process creates, so that the report can say that it is left out.
+inline constexpr const char* others_variable = "PERFCAST_ROOFLINE_OTHERS";
 
 struct Message {
   enum class Kind : uint8_t {

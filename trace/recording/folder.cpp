@@ -24,6 +24,8 @@ namespace fs = std::filesystem;
 constexpr uint64_t format_version = 1;
 constexpr std::string_view format_prefix = "perfcast recording ";
 constexpr std::string_view process_prefix = "process ";
+constexpr std::string_view start_line = "started";
+constexpr std::string_view end_line = "ended";
 constexpr const char* format_name = "format";
 constexpr const char* processes_folder = "processes";
 
@@ -68,6 +70,18 @@ std::vector<uint32_t> list_numbers(const base::Path& recording, const base::Path
   base::require(!error || error == std::errc::no_such_file_or_directory, "cannot read {}: {}",
                 folder.string(), error.message());
   return {numbers.begin(), numbers.end()};
+}
+
+void add_line(const base::Path& recording, std::string_view line) {
+  const base::Path marker = recording / format_name;
+  base::write_all(base::open_file(marker, O_WRONLY | O_APPEND | O_NOFOLLOW),
+                  fmt::format("{}\n", line), marker);
+}
+
+std::vector<std::string> lines_of(const base::Path& recording) {
+  StoredFile file(recording, format_name);
+  std::vector<char> buffer(std::min<uint64_t>(file.size(), 64 << 20));
+  return base::split(file.read(buffer), '\n');
 }
 
 }  // namespace
@@ -136,18 +150,22 @@ std::vector<uint32_t> list_processes(const base::Path& recording) {
   return list_numbers(recording, processes_folder, {log_name, totals_name});
 }
 
+void note_start(const base::Path& recording) { add_line(recording, start_line); }
+
+void note_end(const base::Path& recording) { add_line(recording, end_line); }
+
+bool is_unfinished(const base::Path& recording) {
+  const std::vector<std::string> lines = lines_of(recording);
+  return std::ranges::count(lines, start_line) > std::ranges::count(lines, end_line);
+}
+
 void note_process(const base::Path& recording, uint32_t process) {
-  const base::Path marker = recording / format_name;
-  base::write_all(base::open_file(marker, O_WRONLY | O_APPEND | O_NOFOLLOW),
-                  fmt::format("{}{}\n", process_prefix, process), marker);
+  add_line(recording, fmt::format("{}{}", process_prefix, process));
 }
 
 uint64_t noted_processes(const base::Path& recording) {
-  StoredFile file(recording, format_name);
-  std::vector<char> buffer(std::min<uint64_t>(file.size(), 64 << 20));
   uint64_t count = 0;
-  for (const std::string& line : base::split(file.read(buffer), '\n')) {
-    std::string_view text = std::string_view(line).substr(0, line.find('\r'));
+  for (const std::string_view text : lines_of(recording)) {
     if (!text.starts_with(process_prefix)) continue;
     const std::optional<uint64_t> number = base::parse_count(text.substr(process_prefix.size()));
     if (number && *number <= UINT32_MAX) count = std::max(count, *number + 1);

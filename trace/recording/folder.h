@@ -27,6 +27,11 @@ void note_process(const base::Path& recording, uint32_t process);
 // One more than the highest number noted. Zero if there is none, as in the earliest recordings.
 uint64_t noted_processes(const base::Path& recording);
 
+// `record` notes both, so that a recording that it did not see to its end is known as partial.
+void note_start(const base::Path& recording);
+void note_end(const base::Path& recording);
+bool is_unfinished(const base::Path& recording);
+
 // The hashes of the stored contents.
 std::vector<std::string> list_blobs(const base::Path& recording);
 

@@ -49,6 +49,12 @@ class Reader {
 
   Recording read() && {
     read_processes();
+    if (is_unfinished(recording_.directory)) {
+      note(
+          fmt::format("{} is unfinished: perfcast was killed or its disk was full, or the app "
+                      "still runs",
+                      recording_.directory.string()));
+    }
     put_on_one_clock(recording_.launches);
     put_on_one_clock(recording_.events);
     for (const EventTotal& total : event_totals_) {

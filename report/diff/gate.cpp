@@ -46,10 +46,10 @@ class Judge {
   void check_status(const Entry& entry) {
     if (entry.status == "skipped" || entry.status == "differs")
       fail(entry.status, entry.reason.substr(0, entry.reason.find('\n')));
-    if (entry.untraced > 0) {
-      fail("untraced", fmt::format("its counts leave out code that was not traced ({} in the "
-                                   "report's list)",
-                                   entry.untraced));
+    if (entry.untraced_lines > 0) {
+      fail("untraced", fmt::format("its counts leave out {} of the program's own accesses, which "
+                                   "the report lists",
+                                   entry.untraced_lines));
     }
   }
 
@@ -95,6 +95,11 @@ void check_conditions(Judge& judge, const Pair& pair, const Comparison& comparis
   }
   if (pair.before->status == "skipped" && pair.after->status != "skipped")
     judge.fail("skipped", "its baseline was skipped in " + comparison.before);
+  // Work that has moved into a library would look like a gain.
+  for (const std::string& call : pair.after->untraced_calls) {
+    if (!pair.before->untraced_calls.contains(call))
+      judge.fail("untraced", "unlike its baseline, it has accesses " + call);
+  }
   if (!pair.same_work_items()) {
     judge.fail("range", fmt::format("its global range went from {} to {}",
                                     work_items_text(*pair.before), work_items_text(*pair.after)));

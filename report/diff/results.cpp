@@ -140,7 +140,14 @@ void read_host(const Node& node, bool beside_gpu, Result& result) {
   Entry& host = result.entries.emplace_back(read_counts(node));
   host.kernel = "host";
   host.host = true;
-  host.untraced = node.list("untraced").size();
+  for (const Node& gap : node.list("untraced")) {
+    ++host.untraced;
+    if (gap.text("reason").starts_with("inside ")) {
+      host.untraced_calls.insert(gap.text("reason"));
+    } else {
+      ++host.untraced_lines;
+    }
+  }
   if (beside_gpu && node.has("machine")) read_machine(node["machine"], result);
   result.settings["processes"] = std::to_string(std::max<size_t>(1, node.list("processes").size()));
   for (const Node& problem : node.list("problems")) result.damage.push_back(problem.text());

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,9 +32,11 @@ struct Entry {
   std::vector<uint64_t> global_size;
   std::vector<uint64_t> local_size;
   std::vector<uint64_t> global_offset;
-  double sample = 1;     // the share of its work-groups that was simulated
-  bool advised = false;  // whether the rules were applied to it
-  size_t untraced = 0;   // entries in the host's list
+  double sample = 1;                     // the share of its work-groups that was simulated
+  bool advised = false;                  // whether the rules were applied to it
+  size_t untraced = 0;                   // entries in the host's list
+  std::set<std::string> untraced_calls;  // of those, the reasons that name a library's function
+  size_t untraced_lines = 0;             // and how many are the program's own accesses
   Figures figures;
   std::vector<Advice> advice;
 

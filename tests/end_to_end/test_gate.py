@@ -215,10 +215,16 @@ def test_host_code_is_one_more_entry(base, gate):
 
 
 def test_host_code_that_was_not_traced_fails(gate):
-    host = {"loads": 99, "stores": 0, "untraced": [{"file": "a.c", "line": 3}]}
-    partial = {"schema": 1, "host": host}
+    def leaving_out(*reasons):
+        untraced = [{"reason": x} for x in reasons]
+        return {"schema": 1, "host": {"loads": 99, "stores": 0, "untraced": untraced}}
+
+    partial, parsing = leaving_out("a bit-field"), leaving_out("inside strtol")
     assert gate(partial, partial, "loads=0%") == [("host", "untraced")]
     assert gate(partial, partial, "loads=0%", "--waive", "host:untraced") == []
+    assert gate(parsing, parsing, "loads=0%") == []
+    sorting = leaving_out("inside strtol", "inside qsort")
+    assert gate(parsing, sorting, "loads=0%") == [("host", "untraced")]
 
 
 def test_a_gate_looks_for_races_in_every_work_group(tmp_path):

@@ -93,7 +93,8 @@ def test_matching_takes_no_longer_among_many_messages(tmp_path):
 
     def instructions(messages):
         tool = ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null"]
-        said = run(*tool, app, messages).stderr
+        # Valgrind lacks the calls that make a private view of the files.
+        said = run(*tool, app, messages, env={"PERFCAST_REAL_FILES": "1"}).stderr
         return int(said.split("Collected : ")[1].split()[0])
 
     assert instructions(10_000) < 14 * instructions(1_000)

@@ -201,7 +201,7 @@ def test_links_permissions_and_pipes_stay_what_they_are(tmp_path):
         "report app.rec --json app.rec/host",
         "report app.rec --json into/0.jsonl",
         "replay app.rec --trace app.rec/format",
-        "report app.rec -m child.toml --json parent.toml",
+        "run --as gpu.toml --json gpu.toml -- true",
         "run --json data -- cat data",
         "run --json new -- dd if=data of=new",
         "run -o app.rec --json app.rec/format -- true",
@@ -220,8 +220,7 @@ def test_no_output_replaces_an_input(words, inputs, tmp_path):
     for name, text in {
         "data": "precious",
         "nest.h": "// precious",
-        "parent.toml": 'extends = "v100"',
-        "child.toml": 'extends = "parent.toml"',
+        "gpu.toml": 'extends = "v100"',
         "suite.toml": 'members = [{ name = "a" }]\nrun = "cat {root}/data"',
     }.items():
         (tmp_path / name).write_text(text)

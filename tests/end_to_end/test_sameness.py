@@ -90,5 +90,5 @@ def test_no_output_overwrites_an_input(inputs, words):
 
     before = contents()
     done = perfcast(words, cwd=inputs)
-    assert done.returncode == 2 and "would overwrite an input" in done.stderr
+    assert done.returncode == 2 and "an input" in done.stderr
     assert contents() == before

@@ -40,15 +40,15 @@ def test_polly_imports_our_schedule_and_the_output_is_unchanged(tmp_path, kernel
 
 
 # Its "time" falls with the length of the schedule, and every third schedule has a wrong output.
+# It only appends to its log. If it read the log, no stored result could be reused.
 MEASURE = """\
 import json, sys
 print("Started", flush=True)
 jscop = json.load(sys.stdin)
 length = len(jscop["statements"][0]["schedule"])
-with open("calls", "a+") as calls:
-    print(json.dumps([sys.argv[1:], length, "schedTree" in jscop]), file=calls)
-    calls.seek(0)
-    right = len(calls.readlines()) % 3 != 0
+with open("calls", "a") as calls:
+    print(json.dumps([sys.argv[1:], length, "schedTree" in jscop]).ljust(999), file=calls)
+    right = calls.tell() % 3000 != 0
 print("true", "true", "0.5 0.5", "true", str(right).lower(), sep="\\n")
 if right:
     print("true", f"{1 / length} {1 / length}", sep="\\n")
@@ -56,12 +56,13 @@ if right:
 
 
 def test_a_measurement_command_gets_polyite_s_arguments(tmp_path):
-    (tmp_path / "measure.py").write_text(MEASURE)
+    (tmp_path / "scripts").mkdir()  # Python lists a script's folder, and so depends on it
+    (tmp_path / "scripts/measure.py").write_text(MEASURE)
     settings = tmp_path / "polyite.properties"
     settings.write_text(
         f"""\ufeff# as Polyite's scripts write it\r
         measurementCommand={PYTHON} \\\r
-            measure.py\r
+            scripts/measure.py\r
         measurementWorkingDir = {tmp_path}\r
         BenchmarkName: product\r
         numCompilatonDurationMeasurements=2\r

@@ -1,4 +1,4 @@
-#include "cli/analyse.h"
+#include "analysis/analysis.h"
 
 #include <algorithm>
 #include <mutex>
@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/thread_team.h"
-#include "cli/choose_machines.h"
+#include "analysis/choose_machines.h"
 #include "trace/kernel/trace_file.h"
 
 namespace perfcast::cli {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::cli {
 

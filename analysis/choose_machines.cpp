@@ -1,4 +1,4 @@
-#include "cli/choose_machines.h"
+#include "analysis/choose_machines.h"
 
 #include <fmt/ranges.h>
 

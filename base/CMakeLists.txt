@@ -2,6 +2,7 @@ perfcast_library(perfcast_base
   SOURCES answering_job.cpp at_signal.cpp cache_directory.cpp cleanup.cpp files.cpp fmt_library.cpp
           hash.cpp input_files.cpp job.cpp json.cpp output_file.cpp preload.cpp process.cpp
           progress.cpp text.cpp thread_team.cpp
+  COLD app.cpp messages.cpp output_checks.cpp
   USES Threads::Threads nlohmann_json::nlohmann_json)
 perfcast_library(perfcast_words SOURCES words.cpp USES perfcast_llvm)
 

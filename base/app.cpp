@@ -1,4 +1,4 @@
-#include "cli/app.h"
+#include "base/app.h"
 
 #include <sys/resource.h>
 #include <unistd.h>

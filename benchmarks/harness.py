@@ -85,7 +85,7 @@ def app(folder: Path, source: str, launches: Sequence[Launch], options: str = ""
     handle, path = tempfile.mkstemp(".json", dir=folder)
     with open(handle, "w", encoding="utf-8") as file:
         json.dump(description, file)
-    return [PYTHON, ROOT / "benchmarks/kernel_app.py", path]
+    return [PYTHON, ROOT / "benchmarks/gpu/kernel_app.py", path]
 
 
 def record(folder: Path, command: Sequence[Word], *flags: Word) -> Path:

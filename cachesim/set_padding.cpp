@@ -1,4 +1,4 @@
-#include "advice/strides.h"
+#include "cachesim/set_padding.h"
 
 #include <algorithm>
 #include <vector>

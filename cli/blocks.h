@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "cli/shared_flags.h"
-#include "cpuside/blocks/sampling.h"
-#include "report/blocks/blocks.h"
+#include "cpuside/blocks/sampling/sampling.h"
+#include "cpuside/blocks/report/report.h"
 
 namespace perfcast::cli {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/process.h"
-#include "mpi/build.h"
+#include "mpi/prune/build.h"
 #include "rewriter/command_line.h"
 
 namespace perfcast::cli {

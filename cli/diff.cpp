@@ -1,4 +1,4 @@
-#include "report/diff/diff.h"
+#include "analysis/diff/diff.h"
 
 #include <fmt/ranges.h>
 

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "cli/flags.h"
-#include "report/diff/gate.h"
-#include "report/memory/report.h"
+#include "analysis/diff/gate.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::cli {
 

@@ -1,8 +1,8 @@
-#include "report/machines/machines.h"
+#include "analysis/machines/machines.h"
 #include "cli/verbs.h"
 #include "machines/calibrate/fit.h"
 #include "machines/this_cpu.h"
-#include "report/machines/calibration_text.h"
+#include "analysis/machines/calibration_text.h"
 
 namespace perfcast::cli {
 namespace {

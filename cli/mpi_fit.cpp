@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/verbs.h"
-#include "report/mpi/mpi.h"
+#include "mpi/report/report.h"
 
 namespace perfcast::cli {
 namespace {

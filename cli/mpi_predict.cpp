@@ -10,10 +10,10 @@
 #include "base/text.h"
 #include "cli/cc.h"
 #include "cli/verbs.h"
-#include "mpi/run.h"
-#include "mpi/simgrid.h"
-#include "mpi/simulate.h"
-#include "report/mpi/mpi.h"
+#include "mpi/simulate/run.h"
+#include "mpi/simulate/simgrid.h"
+#include "mpi/simulate/simulate.h"
+#include "mpi/report/report.h"
 
 namespace perfcast::cli {
 namespace {

@@ -1,7 +1,7 @@
 // `report` and `run`, for a recording of a `--for mpi-time` program.
 
 #include "cli/verbs.h"
-#include "report/mpi/mpi.h"
+#include "mpi/report/report.h"
 #include "trace/recording/folder.h"
 
 namespace perfcast::cli {

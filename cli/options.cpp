@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cli/protocol.h"
+#include "gpu/worker/protocol.h"
 
 namespace perfcast::cli {
 namespace {

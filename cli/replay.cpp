@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "cli/analyse.h"
-#include "cli/sources.h"
+#include "analysis/analysis.h"
+#include "gpu/pipeline/sources.h"
 #include "cli/verbs.h"
 
 namespace perfcast::cli {

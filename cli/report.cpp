@@ -1,10 +1,10 @@
-#include "cli/analyse.h"
-#include "cli/choose_machines.h"
+#include "analysis/analysis.h"
+#include "analysis/choose_machines.h"
 #include "cli/verbs.h"
-#include "report/exports/exports.h"
-#include "report/memory/access_plot.h"
-#include "report/memory/html.h"
-#include "report/memory/miss_plot.h"
+#include "analysis/exports/exports.h"
+#include "gpu/report/access_plot.h"
+#include "analysis/report/html.h"
+#include "cpuside/cache/report/miss_plot.h"
 
 namespace perfcast::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/verbs.h"
-#include "rewriter/cache_rewrite.h"
+#include "cpuside/cache/rewrite/rewrite.h"
 #include "rewriter/other_compiler.h"
 
 namespace perfcast::cli {

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "base/thread_team.h"
 #include "cli/verbs.h"
-#include "cpuside/roofline/analyse.h"
+#include "cpuside/roofline/model/analyse.h"
 #include "machines/erm_options.h"
-#include "report/roofline/roofline.h"
+#include "cpuside/roofline/report/report.h"
 #include "report/table.h"
 
 namespace perfcast::cli {

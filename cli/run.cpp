@@ -1,5 +1,5 @@
-#include "cli/analyse.h"
-#include "cli/choose_machines.h"
+#include "analysis/analysis.h"
+#include "analysis/choose_machines.h"
 #include "cli/verbs.h"
 
 namespace perfcast::cli {

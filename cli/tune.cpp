@@ -1,4 +1,4 @@
-#include "report/tune/tune.h"
+#include "tune/report/report.h"
 
 #include <fmt/ranges.h>
 
@@ -6,9 +6,9 @@
 #include "base/thread_team.h"
 #include "base/words.h"
 #include "cli/verbs.h"
-#include "rewriter/nests.h"
-#include "sched/loop/properties.h"
-#include "sched/loop/tune.h"
+#include "tune/extract/nests.h"
+#include "tune/search/properties.h"
+#include "tune/tune.h"
 
 namespace perfcast::cli {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <span>
 
-#include "cli/app.h"
+#include "base/app.h"
 #include "cli/options.h"
 #include "cli/output.h"
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::cli {
 

@@ -1,7 +1,17 @@
-# perfcast_library(NAME SOURCES files... [USES targets...]): one folder's static library.
+# perfcast_library(NAME SOURCES patterns... [COLD patterns...] [USES targets...]): one folder's static
+# library. The COLD files run once and take no time, so optimising them would only slow the build.
+# A file that both lists match is optimised.
 function(perfcast_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
-  add_library(${name} STATIC ${arg_SOURCES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;COLD;USES")
+  foreach(kind SOURCES COLD)
+    set(files_${kind} "")
+    if(arg_${kind})
+      file(GLOB files_${kind} CONFIGURE_DEPENDS ${arg_${kind}})
+    endif()
+  endforeach()
+  list(REMOVE_ITEM files_COLD ${files_SOURCES} "")
+  add_library(${name} STATIC ${files_SOURCES} ${files_COLD})
+  set_property(SOURCE ${files_COLD} PROPERTY COMPILE_OPTIONS ${PERFCAST_COLD})
   target_link_libraries(${name} PUBLIC ${arg_USES})
 endfunction()
 

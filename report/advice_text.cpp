@@ -1,4 +1,4 @@
-#include "report/memory/advice_text.h"
+#include "report/advice_text.h"
 
 #include <fmt/format.h>
 

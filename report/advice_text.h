@@ -6,7 +6,7 @@
 //      Saves about 917,504 sectors (28 MiB) a launch, over 2 launches.
 #pragma once
 
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

@@ -1,11 +1,11 @@
-#include "report/memory/cache_text.h"
+#include "report/cache_text.h"
 
 #include <fmt/format.h>
 
 #include <numeric>
 
 #include "base/text.h"
-#include "report/memory/breakdown.h"
+#include "gpu/report/breakdown.h"
 #include "report/table.h"
 
 namespace perfcast::report {

@@ -1,4 +1,4 @@
-#include "report/machines/json.h"
+#include "report/machine_json.h"
 
 #include "machines/reader.h"
 #include "report/page.h"

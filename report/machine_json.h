@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/json.h"
-#include "report/machines/machines.h"
+#include "analysis/machines/machines.h"
 
 namespace perfcast::report {
 

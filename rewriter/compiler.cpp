@@ -1,4 +1,4 @@
-#include "cli/compiler.h"
+#include "rewriter/compiler.h"
 
 #include "base/text.h"
 #include "rewriter/other_compiler.h"

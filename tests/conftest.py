@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from harness import BUILD
+from benchmarks.harness import BUILD
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from harness import run
+from benchmarks.harness import run
 
 CONFIGURATION = """\
 ClusterName=test

@@ -7,10 +7,8 @@ perfcast_library(perfcast_recording
           recording/totals.cpp
   USES perfcast_base ${PERFCAST_ZSTD})
 
-set(cold recording/coverage.cpp recording/history.cpp
-         dag/app.cpp dag/function_choice.cpp host/sites.cpp kernel/trace_header.cpp mpi_profile.cpp)
 perfcast_library(perfcast_trace
-  SOURCES ${cold} dag/expander.cpp host/file.cpp host/items.cpp host/recording.cpp
-          host/text_trace.cpp kernel/stream.cpp kernel/trace_file.cpp
+  SOURCES host/file.cpp host/items.cpp host/recording.cpp host/text_trace.cpp kernel/stream.cpp
+          kernel/trace_file.cpp
+  COLD *.cpp host/*.cpp kernel/*.cpp recording/coverage.cpp recording/history.cpp
   USES perfcast_recording)
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})

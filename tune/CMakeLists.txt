@@ -1,9 +1,9 @@
-# The search tries thousands of schedules in these for each one that reaches isl.
-set(hot chernikova.cpp estimate.cpp operators.cpp plan.cpp sampler.cpp space.cpp tree.cpp)
-set(cold bench.cpp breeder.cpp c_writer.cpp code.cpp command_judge.cpp jscop.cpp legality.cpp
-         linear.cpp loop_writer.cpp lower.cpp model.cpp privatise.cpp program.cpp properties.cpp
-         registers.cpp search.cpp starts.cpp state.cpp tune.cpp)
-perfcast_library(perfcast_loop SOURCES ${hot} ${cold} USES perfcast_jobs perfcast_isl)
-set_source_files_properties(${cold} PROPERTIES COMPILE_OPTIONS ${PERFCAST_COLD})
-perfcast_embed(perfcast_loop perfcast::loop::clock_files
-               ../../instrument/tune_clock.c ../../instrument/tune_clock.h)
+# The search tries thousands of schedules in the optimised files for each one that reaches isl.
+perfcast_library(perfcast_tune
+  SOURCES search/chernikova.cpp search/estimate.cpp search/operators.cpp search/plan.cpp
+          search/sampler.cpp search/space.cpp search/tree.cpp
+  COLD *.cpp codegen/*.cpp extract/*.cpp measure/*.cpp report/*.cpp search/*.cpp
+  USES perfcast_chart perfcast_isl perfcast_jobs perfcast_rewriter)
+target_link_libraries(perfcast_tune PRIVATE perfcast_clang perfcast_words)
+perfcast_embed(perfcast_tune perfcast::tune::clock_files measure/tune_clock.c measure/tune_clock.h)
+perfcast_page(perfcast_tune perfcast::tune::page_script report/page/main.js)

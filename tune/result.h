@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "sched/loop/settings.h"
+#include "tune/search/settings.h"
 
 namespace perfcast::loop {
 

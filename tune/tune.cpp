@@ -1,15 +1,15 @@
-#include "sched/loop/tune.h"
+#include "tune/tune.h"
 
 #include <fmt/ranges.h>
 
 #include "base/dependencies.h"
 #include "base/error.h"
-#include "sched/loop/bench.h"
-#include "sched/loop/code.h"
-#include "sched/loop/command_judge.h"
-#include "sched/loop/jscop.h"
-#include "sched/loop/lower.h"
-#include "sched/loop/search.h"
+#include "tune/measure/bench.h"
+#include "tune/codegen/code.h"
+#include "tune/measure/command_judge.h"
+#include "tune/extract/jscop.h"
+#include "tune/codegen/lower.h"
+#include "tune/search/search.h"
 
 namespace perfcast::loop {
 namespace {

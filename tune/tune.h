@@ -3,9 +3,9 @@
 
 #include "base/files.h"
 #include "base/progress.h"
-#include "sched/loop/result.h"
-#include "sched/loop/source.h"
-#include "trace/nest.h"
+#include "tune/result.h"
+#include "tune/measure/source.h"
+#include "tune/extract/nest.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "report/diff/compare.h"
+#include "analysis/diff/compare.h"
 
 #include <fmt/ranges.h>
 

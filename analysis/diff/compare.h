@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "report/diff/results.h"
+#include "analysis/diff/results.h"
 
 namespace perfcast::report {
 

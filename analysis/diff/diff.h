@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "report/diff/gate.h"
+#include "analysis/diff/gate.h"
 #include "report/style.h"
 
 namespace perfcast::report {

@@ -1,11 +1,11 @@
-#include "report/diff/gate.h"
+#include "analysis/diff/gate.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
-#include "advice/advise.h"
+#include "gpu/advice/advise.h"
 
 namespace perfcast::report {
 namespace {

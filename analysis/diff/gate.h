@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report/diff/compare.h"
+#include "analysis/diff/compare.h"
 
 namespace perfcast::report {
 

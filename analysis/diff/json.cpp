@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "report/diff/diff.h"
-#include "report/diff/words.h"
+#include "analysis/diff/diff.h"
+#include "analysis/diff/words.h"
 #include "report/page.h"
 
 namespace perfcast::report {

@@ -1,4 +1,4 @@
-#include "report/diff/metrics.h"
+#include "analysis/diff/metrics.h"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "report/diff/results.h"
+#include "analysis/diff/results.h"
 
 #include <algorithm>
 #include <set>

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "report/diff/metrics.h"
+#include "analysis/diff/metrics.h"
 
 namespace perfcast::report {
 

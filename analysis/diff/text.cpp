@@ -1,8 +1,8 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "report/diff/diff.h"
-#include "report/diff/words.h"
+#include "analysis/diff/diff.h"
+#include "analysis/diff/words.h"
 #include "report/table.h"
 
 namespace perfcast::report {

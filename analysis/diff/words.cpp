@@ -1,4 +1,4 @@
-#include "report/diff/words.h"
+#include "analysis/diff/words.h"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
 // What the text and the page say alike about a pair of launches.
 #pragma once
 
-#include "report/diff/compare.h"
+#include "analysis/diff/compare.h"
 
 namespace perfcast::report {
 

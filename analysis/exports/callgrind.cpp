@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "report/exports/exports.h"
-#include "report/exports/notes.h"
-#include "report/memory/breakdown.h"
+#include "analysis/exports/exports.h"
+#include "gpu/report/caveats.h"
+#include "gpu/report/breakdown.h"
 #include "report/utf8.h"
 
 namespace perfcast::report {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "report/exports/exports.h"
-#include "report/exports/notes.h"
-#include "report/memory/breakdown.h"
+#include "analysis/exports/exports.h"
+#include "gpu/report/caveats.h"
+#include "gpu/report/breakdown.h"
 #include "report/utf8.h"
 
 namespace perfcast::report {

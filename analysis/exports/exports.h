@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

@@ -9,10 +9,10 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "report/exports/exports.h"
-#include "report/exports/notes.h"
+#include "analysis/exports/exports.h"
+#include "gpu/report/caveats.h"
 #include "report/json.h"
-#include "report/memory/breakdown.h"
+#include "gpu/report/breakdown.h"
 
 namespace perfcast::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/machines/calibration_text.h"
+#include "analysis/machines/calibration_text.h"
 
 #include <fmt/format.h>
 

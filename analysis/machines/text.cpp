@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "machines/core_reader.h"
 #include "machines/reader.h"
-#include "report/machines/machines.h"
+#include "analysis/machines/machines.h"
 #include "report/table.h"
 
 namespace perfcast::report {

@@ -1,4 +1,4 @@
-#include "report/memory/html.h"
+#include "analysis/report/html.h"
 
 #include <fmt/ranges.h>
 
@@ -6,9 +6,9 @@
 #include <set>
 
 #include "base/text.h"
-#include "report/memory/breakdown.h"
-#include "report/memory/html_host.h"
-#include "report/memory/json.h"
+#include "gpu/report/breakdown.h"
+#include "cpuside/cache/report/page.h"
+#include "analysis/report/json.h"
 #include "report/page.h"
 
 namespace perfcast::report {

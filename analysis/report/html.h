@@ -1,7 +1,7 @@
 // The report as one page that needs no network.
 #pragma once
 
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

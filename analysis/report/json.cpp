@@ -1,9 +1,9 @@
 // docs/reports.md lists the keys. They are a promise to users' scripts: add, but never rename.
 
-#include "report/memory/json.h"
+#include "analysis/report/json.h"
 
-#include "report/machines/json.h"
-#include "report/memory/breakdown.h"
+#include "report/machine_json.h"
+#include "gpu/report/breakdown.h"
 
 namespace perfcast::report {
 namespace {

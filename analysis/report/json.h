@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/json.h"
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "advice/advise.h"
-#include "report/memory/host.h"
+#include "gpu/advice/advise.h"
+#include "cpuside/cache/report/breakdown.h"
 #include "report/style.h"
 #include "sched/warp/simulate.h"
 #include "trace/kernel/replayed.h"

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "report/memory/advice_text.h"
-#include "report/memory/breakdown.h"
-#include "report/memory/host_text.h"
-#include "report/memory/launch_text.h"
+#include "report/advice_text.h"
+#include "gpu/report/breakdown.h"
+#include "cpuside/cache/report/text.h"
+#include "gpu/report/launch_text.h"
 #include "report/table.h"
 
 namespace perfcast::report {

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Published hardware counters against perfcast's predictions, with the presets as they ship.
 
 Rates are compared in points. Counts are compared in percent of the larger of the two.
@@ -14,10 +13,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Sequence
 
-from counter_cases import PRESETS, Row, launches, metric, preset
-from harness import PERFCAST, ROOT, Json, app, print_table, result, run
+from benchmarks.gpu.counter_cases import PRESETS, Row, launches, metric, preset
+from benchmarks.harness import PERFCAST, ROOT, Json, app, print_table, result, run
 
-DATA = ROOT / "benchmarks/counters"
+DATA = ROOT / "benchmarks/gpu/counters"
 LONG = "polybench corr/corr_kernel"  # ten billion accesses
 
 

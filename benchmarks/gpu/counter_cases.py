@@ -3,7 +3,7 @@
 import re
 from typing import Any, Callable
 
-from harness import Buffer, Json, Launch, Local
+from benchmarks.harness import Buffer, Json, Launch, Local
 
 Row = dict[str, str]
 PRESETS = {

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Peak memory of `perfcast report -m v100` as the work-groups or the trip count grow tenfold.
 
 The buffers stay the same, and even the smallest launch fills every SM.
@@ -7,7 +6,7 @@ The buffers stay the same, and even the smallest launch fills every SM.
 import tempfile
 from pathlib import Path
 
-from harness import PERFCAST, Buffer, Launch, app, peak_bytes, print_table, record, result
+from benchmarks.harness import PERFCAST, Buffer, Launch, app, peak_bytes, print_table, record, result
 
 SOURCE = """
 kernel void regular(global const uint* in, global uint* out, int count, int trips) {

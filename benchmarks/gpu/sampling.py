@@ -1,12 +1,11 @@
-#!/usr/bin/python3
 """How far `report --sample` is from a full run, on examples with many work-groups."""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-from counter_cases import hit_rate
-from harness import EXAMPLE, Json, print_table, record, result
+from benchmarks.gpu.counter_cases import hit_rate
+from benchmarks.harness import EXAMPLE, Json, print_table, record, result
 
 # The example and its size, and which of its launches.
 CASES: list[tuple[str, int, list[str]]] = [

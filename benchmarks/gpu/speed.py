@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """`perfcast report -m v100` against Oclgrind's interpreter, on a naive float GEMM.
 
 perfcast is timed as a whole command: start-up, Clang, replay, verification and simulation of every
@@ -13,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import PERFCAST, Buffer, Launch, app, print_table, record, result, run
+from benchmarks.harness import PERFCAST, Buffer, Launch, app, print_table, record, result, run
 
 SOURCE = """
 kernel void gemm(global const float* a, global const float* b, global float* c, int n) {

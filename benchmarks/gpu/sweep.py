@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Records and replays programs from Debian's packages, and counts the launches that are verified.
 
 Each program also runs without perfcast, and its result and exit status must be the same. Programs
@@ -19,8 +18,8 @@ from os import sched_getaffinity
 from pathlib import Path
 from typing import Optional, Sequence
 
-from harness import PERFCAST, PYTHON, ROOT, Word, print_table, run
-from library_apps import OPENCV, PYOPENCL
+from benchmarks.harness import PERFCAST, PYTHON, ROOT, Word, print_table, run
+from benchmarks.gpu.library_apps import OPENCV, PYOPENCL
 
 CLBLAST = "dot gemv gemm axpy nrm2 amax ger trsv omatcopy im2col had".split()
 PIGLIT_FOLDERS = ["tests/cl/program/execute", "generated_tests/cl"]
@@ -58,7 +57,7 @@ def programs() -> list[Program]:
                     Program("piglit", name, command, ["--all"], success='PIGLIT: {"result": "pass"')
                 )
     found += [Program("clblast", name, [f"clblast_test_x{name}", "-q"]) for name in CLBLAST]
-    apps = ROOT / "benchmarks/library_apps.py"
+    apps = ROOT / "benchmarks/gpu/library_apps.py"
     found += [Program("pyopencl", name, [PYTHON, apps, name]) for name in PYOPENCL]
     found += [
         Program("opencv", name, [PYTHON, apps, name], ["--as", "v100"], success="OpenCL")

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import Sequence
 
-from harness import PERFCAST, ROOT, Json, Word, run
+from benchmarks.harness import PERFCAST, ROOT, Json, Word, run
 
 EXAMPLES = {name: ROOT / "examples/mpi" / name for name in ("sweep.f90", "halo.c", "cg.cpp")}
 COMPILERS = {".c": "clang-19", ".cpp": "clang++-19", ".f90": "flang-new-19"}

@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 from typing import Callable, TypeVar
 
-from harness import PERFCAST, ROOT, peak_bytes, print_table, run
-from mpi_apps import EXAMPLES, build, counts, measure, predict, replay
+from benchmarks.harness import PERFCAST, ROOT, peak_bytes, print_table, run
+from benchmarks.mpi.apps import EXAMPLES, build, counts, measure, predict, replay
 
 T = TypeVar("T")
 Programs = dict[str, tuple[Path, Path]]  # built for mpi-time and for mpi-predict
@@ -92,7 +92,7 @@ def pruning(programs: Programs, folder: Path) -> bool:
 
 
 def fit(programs: Programs, folder: Path) -> bool:
-    table = ROOT / "benchmarks/counters/sweep3d-taub.csv"
+    table = ROOT / "benchmarks/mpi/sweep3d-taub.csv"
     rows = []
     for largest, ranks in ((49, 64), (64, 81), (81, 100)):
         errors = []

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import PERFCAST, ROOT, print_table, run
+from benchmarks.harness import PERFCAST, ROOT, print_table, run
 
 KERNELS = ["gemm", "2mm", "syr2k", "covariance", "jacobi_2d", "seidel_2d", "lu", "mvt"]
 FOLDER = ROOT / "examples/loops"

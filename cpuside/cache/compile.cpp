@@ -6,9 +6,9 @@
 #include <set>
 
 #include "cli/cc.h"
-#include "cli/compiler.h"
+#include "rewriter/compiler.h"
 #include "cli/output.h"
-#include "rewriter/cache_rewrite.h"
+#include "cpuside/cache/rewrite/rewrite.h"
 
 namespace perfcast::cli {
 namespace {

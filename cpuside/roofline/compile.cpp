@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/cc.h"
-#include "cli/compiler.h"
+#include "rewriter/compiler.h"
 
 namespace perfcast::cli {
 namespace {

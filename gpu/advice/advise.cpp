@@ -1,11 +1,11 @@
-#include "advice/advise.h"
+#include "gpu/advice/advise.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <tuple>
 
-#include "advice/rules.h"
+#include "gpu/advice/helpers.h"
 #include "base/text.h"
 
 namespace perfcast::advice {

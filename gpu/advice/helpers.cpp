@@ -1,4 +1,4 @@
-#include "advice/rules.h"
+#include "gpu/advice/helpers.h"
 
 #include <fmt/ranges.h>
 

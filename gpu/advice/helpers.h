@@ -4,7 +4,7 @@
 #include <functional>
 #include <map>
 
-#include "advice/advise.h"
+#include "gpu/advice/advise.h"
 
 namespace perfcast::advice {
 

@@ -1,4 +1,4 @@
-#include "advice/transfer_log.h"
+#include "gpu/advice/transfer_log.h"
 
 #include <algorithm>
 

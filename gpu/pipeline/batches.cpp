@@ -1,4 +1,4 @@
-#include "cli/batches.h"
+#include "gpu/pipeline/batches.h"
 
 #include <algorithm>
 #include <atomic>
@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/thread_team.h"
-#include "cli/workers.h"
+#include "gpu/pipeline/workers.h"
 
 namespace perfcast::cli {
 namespace {

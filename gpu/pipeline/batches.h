@@ -7,7 +7,7 @@
 
 #include "base/progress.h"
 #include "cli/options.h"
-#include "cli/protocol.h"
+#include "gpu/worker/protocol.h"
 
 namespace perfcast::cli {
 

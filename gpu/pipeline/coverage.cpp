@@ -1,4 +1,4 @@
-#include "cli/coverage.h"
+#include "gpu/pipeline/coverage.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "cli/protocol.h"
+#include "gpu/worker/protocol.h"
 #include "trace/recording/coverage.h"
 
 namespace perfcast::cli {

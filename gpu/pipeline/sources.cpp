@@ -1,4 +1,4 @@
-#include "cli/sources.h"
+#include "gpu/pipeline/sources.h"
 
 #include <algorithm>
 #include <cctype>

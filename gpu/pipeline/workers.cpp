@@ -1,4 +1,4 @@
-#include "cli/workers.h"
+#include "gpu/pipeline/workers.h"
 
 #include <algorithm>
 #include <array>

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "base/job.h"
-#include "cli/protocol.h"
+#include "gpu/worker/protocol.h"
 
 namespace perfcast::cli {
 

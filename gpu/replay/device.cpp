@@ -1,4 +1,4 @@
-#include "replay/device.h"
+#include "gpu/replay/device.h"
 
 #include <array>
 #include <cstdlib>

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "replay/opencl.h"
+#include "gpu/replay/opencl.h"
 
 namespace perfcast::replay {
 

@@ -1,4 +1,4 @@
-#include "replay/memory.h"
+#include "gpu/replay/memory.h"
 
 #include <sys/mman.h>
 

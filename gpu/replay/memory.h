@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "replay/device.h"
-#include "replay/plan.h"
+#include "gpu/replay/device.h"
+#include "gpu/replay/plan.h"
 
 namespace perfcast::replay {
 

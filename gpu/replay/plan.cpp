@@ -1,4 +1,4 @@
-#include "replay/plan.h"
+#include "gpu/replay/plan.h"
 
 #include <fmt/ranges.h>
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "replay/pointers.h"
+#include "gpu/replay/pointers.h"
 #include "trace/kernel/stream.h"
 
 namespace perfcast::replay {

@@ -1,4 +1,4 @@
-#include "replay/pointers.h"
+#include "gpu/replay/pointers.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,11 +1,11 @@
-#include "replay/replay.h"
+#include "gpu/replay/replay.h"
 
 #include <algorithm>
 #include <map>
 
 #include "base/text.h"
 #include "base/thread_team.h"
-#include "replay/verify.h"
+#include "gpu/replay/verify.h"
 #include "trace/kernel/abi.h"
 
 namespace perfcast::replay {

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "replay/memory.h"
+#include "gpu/replay/memory.h"
 #include "trace/kernel/replayed.h"
 
 namespace perfcast::replay {

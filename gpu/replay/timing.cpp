@@ -1,8 +1,8 @@
-#include "replay/timing.h"
+#include "gpu/replay/timing.h"
 
 #include <algorithm>
 
-#include "replay/memory.h"
+#include "gpu/replay/memory.h"
 
 namespace perfcast::replay {
 namespace {

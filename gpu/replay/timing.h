@@ -1,8 +1,8 @@
 // Times a launch as the app ran it, without instrumentation, on the replay device.
 #pragma once
 
-#include "replay/device.h"
-#include "replay/plan.h"
+#include "gpu/replay/device.h"
+#include "gpu/replay/plan.h"
 
 namespace perfcast::replay {
 

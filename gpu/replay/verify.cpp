@@ -1,4 +1,4 @@
-#include "replay/verify.h"
+#include "gpu/replay/verify.h"
 
 #include <CL/cl.h>
 

@@ -6,7 +6,7 @@
 // however many elements hold a sentinel such as FLT_MAX, it counts once.
 #pragma once
 
-#include "replay/plan.h"
+#include "gpu/replay/plan.h"
 #include "trace/kernel/replayed.h"
 
 namespace perfcast::replay {

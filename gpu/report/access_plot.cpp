@@ -1,4 +1,4 @@
-#include "report/memory/access_plot.h"
+#include "gpu/report/access_plot.h"
 
 #include <fmt/ranges.h>
 
@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "report/exports/notes.h"
-#include "report/memory/breakdown.h"
+#include "gpu/report/caveats.h"
+#include "gpu/report/breakdown.h"
 
 namespace perfcast::report {
 namespace {

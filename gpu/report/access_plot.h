@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/chart/chart.h"
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

@@ -1,4 +1,4 @@
-#include "report/memory/breakdown.h"
+#include "gpu/report/breakdown.h"
 
 #include <fmt/ranges.h>
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

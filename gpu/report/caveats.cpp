@@ -1,8 +1,8 @@
-#include "report/exports/notes.h"
+#include "gpu/report/caveats.h"
 
 #include <fmt/ranges.h>
 
-#include "report/memory/breakdown.h"
+#include "gpu/report/breakdown.h"
 
 namespace perfcast::report {
 

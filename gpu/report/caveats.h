@@ -1,7 +1,7 @@
 // What every export must say of a launch beside its counts.
 #pragma once
 
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

@@ -1,9 +1,9 @@
-#include "report/memory/html_launch.h"
+#include "gpu/report/launch_page.h"
 
 #include <algorithm>
 
 #include "cachesim/coalescer.h"
-#include "report/memory/breakdown.h"
+#include "gpu/report/breakdown.h"
 #include "report/page.h"
 
 namespace perfcast::report {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "report/memory/json.h"
+#include "analysis/report/json.h"
 
 namespace perfcast::report {
 

@@ -1,10 +1,10 @@
-#include "report/memory/launch_text.h"
+#include "gpu/report/launch_text.h"
 
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "report/memory/breakdown.h"
-#include "report/memory/cache_text.h"
+#include "gpu/report/breakdown.h"
+#include "report/cache_text.h"
 #include "report/table.h"
 
 namespace perfcast::report {

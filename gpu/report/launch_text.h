@@ -5,7 +5,7 @@
 //     tables of accesses, caches and source lines
 #pragma once
 
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "report/memory/breakdown.h"
+#include "gpu/report/breakdown.h"
 
 namespace perfcast::report {
 

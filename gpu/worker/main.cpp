@@ -1,4 +1,4 @@
-// perfcast-replay: reads an Assignment on stdin and answers on stdout (cli/protocol.h). It runs
+// perfcast-replay: reads an Assignment on stdin and answers on stdout (gpu/worker/protocol.h). It runs
 // the recorded code, so it may crash or hang; perfcast then starts another for the remaining tasks.
 
 #include <fcntl.h>
@@ -14,9 +14,9 @@
 #include <iostream>
 #include <sstream>
 
-#include "cli/protocol.h"
-#include "replay/replay.h"
-#include "replay/timing.h"
+#include "gpu/worker/protocol.h"
+#include "gpu/replay/replay.h"
+#include "gpu/replay/timing.h"
 
 namespace perfcast::cli {
 namespace {

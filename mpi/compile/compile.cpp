@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 #include "cli/cc.h"
-#include "cli/compiler.h"
+#include "rewriter/compiler.h"
 #include "cli/output.h"
-#include "instrument/mpi/ir_section.h"
-#include "rewriter/mpi_rewrite.h"
+#include "mpi/pass/ir_section.h"
+#include "mpi/compile/rewrite.h"
 
 namespace perfcast::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "mpi/link_inputs.h"
+#include "mpi/compile/link_inputs.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/IR/DiagnosticInfo.h>
@@ -11,8 +11,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "instrument/mpi/count.h"
-#include "mpi/externals.h"
+#include "mpi/pass/count.h"
+#include "mpi/prune/externals.h"
 
 namespace perfcast::mpi {
 

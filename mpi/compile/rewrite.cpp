@@ -1,4 +1,4 @@
-#include "rewriter/mpi_rewrite.h"
+#include "mpi/compile/rewrite.h"
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "mpi/fit.h"
+#include "mpi/fit/fit.h"
 
 #include <fmt/ranges.h>
 

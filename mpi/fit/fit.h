@@ -3,7 +3,7 @@
 #pragma once
 
 #include "machines/cluster.h"
-#include "mpi/timings.h"
+#include "mpi/fit/timings.h"
 
 namespace perfcast::mpi {
 

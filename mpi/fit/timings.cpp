@@ -1,4 +1,4 @@
-#include "mpi/timings.h"
+#include "mpi/fit/timings.h"
 
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/JSON.h>

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "mpi/profile.h"
+#include "mpi/profile/profile.h"
 
 namespace perfcast::mpi {
 

@@ -1,4 +1,4 @@
-#include "instrument/mpi/count.h"
+#include "mpi/pass/count.h"
 
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>

@@ -8,7 +8,7 @@
 #include <functional>
 #include <string>
 
-#include "instrument/mpi/ir_section.h"
+#include "mpi/pass/ir_section.h"
 
 namespace perfcast::instrument {
 

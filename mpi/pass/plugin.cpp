@@ -13,7 +13,7 @@
 
 #include <set>
 
-#include "instrument/mpi/count.h"
+#include "mpi/pass/count.h"
 
 namespace perfcast::instrument {
 namespace {

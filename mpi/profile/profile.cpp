@@ -1,4 +1,4 @@
-#include "mpi/profile.h"
+#include "mpi/profile/profile.h"
 
 #include <fmt/format.h>
 #include <llvm/DebugInfo/Symbolize/Symbolize.h>

@@ -1,4 +1,4 @@
-#include "mpi/build.h"
+#include "mpi/prune/build.h"
 
 #include <llvm/Bitcode/BitcodeWriter.h>
 #include <llvm/Demangle/Demangle.h>
@@ -6,13 +6,13 @@
 #include <llvm/IR/Verifier.h>
 
 #include "base/error.h"
-#include "instrument/mpi/count.h"
-#include "mpi/close_loops.h"
-#include "mpi/externals.h"
-#include "mpi/globals.h"
-#include "mpi/hints.h"
-#include "mpi/process.h"
-#include "mpi/prune.h"
+#include "mpi/pass/count.h"
+#include "mpi/prune/close_loops.h"
+#include "mpi/prune/externals.h"
+#include "mpi/prune/globals.h"
+#include "mpi/prune/hints.h"
+#include "mpi/prune/process.h"
+#include "mpi/prune/prune.h"
 
 namespace perfcast::mpi {
 

@@ -4,14 +4,14 @@
 #include <map>
 #include <vector>
 
-#include "mpi/link_inputs.h"
+#include "mpi/compile/link_inputs.h"
 
 namespace perfcast::mpi {
 
 // By "file:line" of a loop, the iteration in which its convergence test passes.
 using Hints = std::map<std::string, uint64_t>;
 
-// Writes bitcode that instrument/mpi/ranks completes, and gives warnings. None, if the program
+// Writes bitcode that mpi/runtime completes, and gives warnings. None, if the program
 // calls nothing of MPI. Throws base::Error.
 std::optional<std::vector<std::string>> build_prediction(const LinkInputs& inputs, Hints hints,
                                                          const base::Path& bitcode);

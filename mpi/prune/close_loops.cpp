@@ -1,4 +1,4 @@
-#include "mpi/close_loops.h"
+#include "mpi/prune/close_loops.h"
 
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>

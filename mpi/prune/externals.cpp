@@ -1,4 +1,4 @@
-#include "mpi/externals.h"
+#include "mpi/prune/externals.h"
 
 #include <dlfcn.h>
 #include <llvm/ADT/StringExtras.h>
@@ -6,7 +6,7 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
-#include "instrument/mpi/count.h"
+#include "mpi/pass/count.h"
 
 namespace perfcast::mpi {
 

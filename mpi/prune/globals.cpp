@@ -1,4 +1,4 @@
-#include "mpi/globals.h"
+#include "mpi/prune/globals.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>

@@ -1,5 +1,5 @@
 // Gives each rank its own globals: all that can change move into one block, which functions find
-// through perfcast_globals. instrument/mpi/ranks/program.h says how a rank's block is made.
+// through perfcast_globals. mpi/runtime/program.h says how a rank's block is made.
 #pragma once
 
 #include <llvm/IR/Module.h>

@@ -1,11 +1,11 @@
-#include "mpi/hints.h"
+#include "mpi/prune/hints.h"
 
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "instrument/mpi/count.h"
-#include "mpi/slice.h"
+#include "mpi/pass/count.h"
+#include "mpi/prune/slice.h"
 
 namespace perfcast::mpi {
 

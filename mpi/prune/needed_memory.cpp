@@ -1,4 +1,4 @@
-#include "mpi/needed_memory.h"
+#include "mpi/prune/needed_memory.h"
 
 #include <numeric>
 

@@ -1,7 +1,7 @@
 // The memory whose content a slice needs: for each object, some strided ranges of its bytes.
 #pragma once
 
-#include "mpi/points_to.h"
+#include "mpi/prune/points_to.h"
 
 namespace perfcast::mpi {
 

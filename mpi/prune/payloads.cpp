@@ -1,11 +1,11 @@
-#include "mpi/payloads.h"
+#include "mpi/prune/payloads.h"
 
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/GlobalVariable.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "instrument/mpi/count.h"
-#include "mpi/externals.h"
+#include "mpi/pass/count.h"
+#include "mpi/prune/externals.h"
 
 namespace perfcast::mpi {
 

@@ -5,8 +5,8 @@
 
 #include <optional>
 
-#include "instrument/mpi/ranks/predefined.h"
-#include "instrument/mpi/ranks/program.h"
+#include "mpi/runtime/predefined.h"
+#include "mpi/runtime/program.h"
 
 namespace perfcast::mpi {
 

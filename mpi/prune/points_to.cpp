@@ -1,4 +1,4 @@
-#include "mpi/points_to.h"
+#include "mpi/prune/points_to.h"
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/InstIterator.h>
@@ -6,7 +6,7 @@
 
 #include <numeric>
 
-#include "instrument/mpi/count.h"
+#include "mpi/pass/count.h"
 
 namespace perfcast::mpi {
 

@@ -11,8 +11,8 @@
 #include <deque>
 #include <set>
 
-#include "mpi/externals.h"
-#include "mpi/payloads.h"
+#include "mpi/prune/externals.h"
+#include "mpi/prune/payloads.h"
 
 namespace perfcast::mpi {
 

@@ -1,13 +1,13 @@
-#include "mpi/process.h"
+#include "mpi/prune/process.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
 
 #include <map>
 
-#include "instrument/mpi/count.h"
-#include "mpi/externals.h"
-#include "mpi/globals.h"
+#include "mpi/pass/count.h"
+#include "mpi/prune/externals.h"
+#include "mpi/prune/globals.h"
 
 namespace perfcast::mpi {
 

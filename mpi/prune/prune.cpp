@@ -1,11 +1,11 @@
-#include "mpi/prune.h"
+#include "mpi/prune/prune.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "instrument/mpi/count.h"
-#include "mpi/externals.h"
+#include "mpi/pass/count.h"
+#include "mpi/prune/externals.h"
 
 namespace perfcast::mpi {
 

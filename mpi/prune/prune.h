@@ -2,7 +2,7 @@
 // optimiser finds their closed forms. A pruned rank enters the twins at each of the `entries`.
 #pragma once
 
-#include "mpi/slice.h"
+#include "mpi/prune/slice.h"
 
 namespace perfcast::mpi {
 

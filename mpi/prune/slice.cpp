@@ -1,11 +1,11 @@
-#include "mpi/slice.h"
+#include "mpi/prune/slice.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "instrument/mpi/count.h"
-#include "mpi/needed_memory.h"
+#include "mpi/pass/count.h"
+#include "mpi/prune/needed_memory.h"
 
 namespace perfcast::mpi {
 

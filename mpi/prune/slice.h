@@ -4,7 +4,7 @@
 
 #include <llvm/ADT/DenseSet.h>
 
-#include "mpi/points_to.h"
+#include "mpi/prune/points_to.h"
 
 namespace perfcast::mpi {
 

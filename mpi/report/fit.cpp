@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "report/mpi/mpi.h"
+#include "mpi/report/report.h"
 #include "report/page.h"
 #include "report/table.h"
 

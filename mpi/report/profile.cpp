@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "report/mpi/mpi.h"
+#include "mpi/report/report.h"
 #include "report/page.h"
 #include "report/table.h"
 

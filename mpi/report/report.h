@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "mpi/fit.h"
-#include "mpi/prediction.h"
+#include "mpi/fit/fit.h"
+#include "mpi/simulate/prediction.h"
 #include "report/chart/chart.h"
 #include "report/style.h"
 

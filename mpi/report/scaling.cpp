@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "report/machines/json.h"
-#include "report/mpi/mpi.h"
+#include "report/machine_json.h"
+#include "mpi/report/report.h"
 #include "report/page.h"
 #include "report/table.h"
 

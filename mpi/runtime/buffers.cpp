@@ -4,7 +4,7 @@
 #include <climits>
 #include <cstring>
 
-#include "instrument/mpi/ranks/objects.h"
+#include "mpi/runtime/objects.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "instrument/mpi/ranks/world.h"
+#include "mpi/runtime/world.h"
 
 namespace perfcast::instrument {
 namespace {

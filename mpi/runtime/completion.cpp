@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "instrument/mpi/ranks/requests.h"
+#include "mpi/runtime/requests.h"
 
 using namespace perfcast::instrument;
 

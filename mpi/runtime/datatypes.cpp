@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "instrument/mpi/ranks/objects.h"
+#include "mpi/runtime/objects.h"
 
 using namespace perfcast::instrument;
 

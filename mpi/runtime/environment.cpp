@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "instrument/mpi/ranks/world.h"
+#include "mpi/runtime/world.h"
 
 using namespace perfcast::instrument;
 

@@ -7,8 +7,8 @@
 #include <thread>
 #include <utility>
 
-#include "instrument/mpi/ranks/world.h"
-#include "instrument/mpi/site.h"
+#include "mpi/runtime/world.h"
+#include "mpi/runtime/site.h"
 
 using perfcast::instrument::most_regions;
 

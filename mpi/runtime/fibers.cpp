@@ -10,7 +10,7 @@
 #include <cstring>
 #include <utility>
 
-#include "instrument/mpi/ranks/world.h"
+#include "mpi/runtime/world.h"
 
 extern "C" {
 char* perfcast_globals = nullptr;

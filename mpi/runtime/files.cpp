@@ -11,7 +11,7 @@
 #include <cstdio>
 
 #include "base/private_files.h"
-#include "instrument/mpi/ranks/world.h"
+#include "mpi/runtime/world.h"
 
 namespace perfcast::instrument {
 namespace {

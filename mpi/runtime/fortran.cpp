@@ -1,6 +1,6 @@
 // The Fortran bindings that a real run takes from Open MPI.
 
-#include "instrument/mpi/fortran.h"
+#include "mpi/runtime/fortran_bindings.h"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 // The Fortran bindings of the calls that both run-time libraries have.
 
-#include "instrument/mpi/fortran.h"
+#include "mpi/runtime/fortran_bindings.h"
 
 using namespace perfcast::instrument::fortran;
 

@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "instrument/mpi/site.h"
+#include "mpi/runtime/site.h"
 
 // mpif.h's common blocks, whose addresses are their meaning.
 extern "C" {

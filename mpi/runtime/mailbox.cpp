@@ -1,4 +1,4 @@
-#include "instrument/mpi/ranks/mailbox.h"
+#include "mpi/runtime/mailbox.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "instrument/mpi/ranks/objects.h"
+#include "mpi/runtime/objects.h"
 
 namespace perfcast::instrument {
 

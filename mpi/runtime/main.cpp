@@ -11,7 +11,7 @@
 #include <cstring>
 #include <sstream>
 
-#include "instrument/mpi/ranks/objects.h"
+#include "mpi/runtime/objects.h"
 
 extern "C" {
 uint8_t perfcast_hinted = 0;

@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "instrument/mpi/ranks/predefined.h"
-#include "instrument/mpi/ranks/world.h"
+#include "mpi/runtime/predefined.h"
+#include "mpi/runtime/world.h"
 
 namespace perfcast::instrument {
 

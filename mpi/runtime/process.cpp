@@ -1,4 +1,4 @@
-// What each rank has of its own, though libc has one for the process. mpi/build.cpp sends the
+// What each rank has of its own, though libc has one for the process. mpi/prune/build.cpp sends the
 // program's calls of NAME to perfcast_NAME.
 
 #include <cxxabi.h>
@@ -12,7 +12,7 @@
 #include <cstring>
 #include <new>
 
-#include "instrument/mpi/ranks/world.h"
+#include "mpi/runtime/world.h"
 
 using namespace perfcast::instrument;
 

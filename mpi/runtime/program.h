@@ -1,4 +1,4 @@
-// Where a `--for mpi-predict` program and its run-time meet. mpi/build.h makes the other side.
+// Where a `--for mpi-predict` program and its run-time meet. mpi/prune/build.h makes the other side.
 #pragma once
 
 #include <cstdint>

@@ -3,8 +3,8 @@
 #include <complex>
 #include <cstring>
 
-#include "instrument/mpi/fortran.h"
-#include "instrument/mpi/ranks/objects.h"
+#include "mpi/runtime/fortran_bindings.h"
+#include "mpi/runtime/objects.h"
 
 using namespace perfcast::instrument;
 

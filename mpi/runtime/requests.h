@@ -1,7 +1,7 @@
 // A send or a receive, from its start (messages.cpp) to its completion (completion.cpp).
 #pragma once
 
-#include "instrument/mpi/ranks/mailbox.h"
+#include "mpi/runtime/mailbox.h"
 
 namespace perfcast::instrument {
 

@@ -7,7 +7,7 @@
 
 #include <atomic>
 
-#include "instrument/mpi/ranks/world.h"
+#include "mpi/runtime/world.h"
 
 namespace perfcast::instrument {
 namespace {

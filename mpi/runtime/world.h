@@ -17,8 +17,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "instrument/mpi/ranks/program.h"
-#include "trace/mpi_trace.h"
+#include "mpi/runtime/program.h"
+#include "mpi/runtime/trace.h"
 
 namespace perfcast::instrument {
 

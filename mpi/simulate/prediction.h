@@ -3,7 +3,7 @@
 #pragma once
 
 #include "machines/cluster.h"
-#include "trace/mpi_trace.h"
+#include "mpi/runtime/trace.h"
 
 namespace perfcast::mpi {
 

@@ -1,4 +1,4 @@
-#include "mpi/rounds.h"
+#include "mpi/simulate/rounds.h"
 
 #include <algorithm>
 #include <bit>

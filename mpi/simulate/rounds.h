@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 
-#include "trace/mpi_trace.h"
+#include "mpi/runtime/trace.h"
 
 namespace perfcast::mpi {
 

@@ -1,4 +1,4 @@
-#include "mpi/run.h"
+#include "mpi/simulate/run.h"
 
 #include <unistd.h>
 

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "machines/cluster.h"
-#include "mpi/build.h"
-#include "mpi/rounds.h"
+#include "mpi/prune/build.h"
+#include "mpi/simulate/rounds.h"
 
 namespace perfcast::mpi {
 

@@ -1,9 +1,9 @@
-#include "mpi/simgrid.h"
+#include "mpi/simulate/simgrid.h"
 
 #include <fcntl.h>
 
 #include "base/error.h"
-#include "mpi/simulate.h"
+#include "mpi/simulate/simulate.h"
 
 namespace perfcast::mpi {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/files.h"
 #include "machines/cluster.h"
-#include "mpi/rounds.h"
+#include "mpi/simulate/rounds.h"
 
 namespace perfcast::mpi {
 

@@ -1,4 +1,4 @@
-#include "mpi/simulate.h"
+#include "mpi/simulate/simulate.h"
 
 #include <algorithm>
 #include <stdexcept>

@@ -5,8 +5,8 @@
 // posted.
 #pragma once
 
-#include "mpi/prediction.h"
-#include "mpi/rounds.h"
+#include "mpi/simulate/prediction.h"
+#include "mpi/simulate/rounds.h"
 
 namespace perfcast::mpi {
 

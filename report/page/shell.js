@@ -1,7 +1,7 @@
 // Builds the page from the data that it carries.
 import { element, button } from "./pieces/dom.js";
 import { drawViews } from "./pieces/sections.js";
-import { views } from "./views/registry.js";
+import { views } from "analysis/report/page/main.js";
 
 /** @type {PageData} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");

@@ -1,4 +1,4 @@
-// The data that report/memory/html.cpp, html_launch.cpp and html_host.cpp put in the page. Keys that
+// The data that analysis/report/html.cpp, html_launch.cpp and html_host.cpp put in the page. Keys that
 // docs/reports.md describes mean the same here.
 
 /** A section of the page, or of a launch. It is left out if `draw` gives null. */

@@ -7,7 +7,7 @@ import os
 import re
 
 import pytest
-from harness import EXAMPLE, PERFCAST, ROOT, Buffer, Launch, app, record, run
+from benchmarks.harness import EXAMPLE, PERFCAST, ROOT, Buffer, Launch, app, record, run
 
 ITEMS = 64 * 64
 WARPS = ITEMS // 32

@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from harness import EXAMPLE, PERFCAST, ROOT, Buffer, Launch, app, record, result, run
+from benchmarks.harness import EXAMPLE, PERFCAST, ROOT, Buffer, Launch, app, record, result, run
 
 FIXTURES = ROOT / "tests/fixtures"
 SOURCE = """\

@@ -6,18 +6,18 @@ import re
 import shutil
 
 import pytest
-from blocks_programs import NAME, sampled
-from harness import PERFCAST, ROOT, Buffer, Launch, app, record, result, run
-from mpi_apps import EXAMPLES
-from mpi_apps import build as build_mpi
-from report_programs import LINES, MIXED, SWEEPS, N, build
-from roofline_programs import build_mvm
+from tests.cpuside.blocks.blocks_programs import NAME, sampled
+from benchmarks.harness import PERFCAST, ROOT, Buffer, Launch, app, record, result, run
+from benchmarks.mpi.apps import EXAMPLES
+from benchmarks.mpi.apps import build as build_mpi
+from tests.cpuside.cache.report_programs import LINES, MIXED, SWEEPS, N, build
+from tests.cpuside.roofline.roofline_programs import build_mvm
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select
-from tune_programs import tune
+from tests.tune.tune_programs import tune
 
 KERNELS = """\
 __kernel void transpose(__global const float* in, __global float* out) {
@@ -441,7 +441,7 @@ def test_mpi_has_its_prediction_profile_and_formulas(page, tmp_path):
     assert "iteration 89" in page.text("#scaling") and "9<b>" in page.text("body")
     show("report", ROOT / "tests/fixtures/mpi-recording-v1")
     assert page.rows("#mpi")[0][2] == "20" and len(page.all("#mpi rect title")) == 2
-    show("mpi", "fit", ROOT / "benchmarks/counters/sweep3d-taub.csv")
+    show("mpi", "fit", ROOT / "benchmarks/mpi/sweep3d-taub.csv")
     assert page.rows("#fit")[0][0] == "site10" and "At 200 ranks" in page.text("#fit")
 
 

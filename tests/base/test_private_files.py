@@ -4,8 +4,8 @@ import json
 import os
 
 import pytest
-from harness import PERFCAST, ROOT, run
-from tune_programs import PRODUCT, command, write
+from benchmarks.harness import PERFCAST, ROOT, run
+from tests.tune.tune_programs import PRODUCT, command, write
 
 # Gives 5 + 3 + 7 if it sees the user's file, its own, and the one beside its folder.
 CHANGES = r"""
@@ -52,7 +52,7 @@ int main(int argc, char** argv) {
 @pytest.fixture(scope="module")
 def no_namespaces(tmp_path_factory):
     program = tmp_path_factory.mktemp("docker") / "no_namespaces"
-    run("gcc", ROOT / "tests/end_to_end/no_namespaces.c", "-lseccomp", "-o", program)
+    run("gcc", ROOT / "tests/base/no_namespaces.c", "-lseccomp", "-o", program)
     return program
 
 

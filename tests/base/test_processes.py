@@ -8,8 +8,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import PERFCAST, ROOT, run
-from tune_programs import PRODUCT, command, tune, write
+from benchmarks.harness import PERFCAST, ROOT, run
+from tests.tune.tune_programs import PRODUCT, command, tune, write
 
 RECORDING = ROOT / "tests/fixtures/recording-v1"
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import PERFCAST, ROOT, result, run
+from benchmarks.harness import PERFCAST, ROOT, result, run
 
 TRACE = ROOT / "tests/fixtures/transpose-v1.trace"
 

@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import BUILD, EXAMPLE, PERFCAST, ROOT, faults, record, result, run
+from benchmarks.harness import BUILD, EXAMPLE, PERFCAST, ROOT, faults, record, result, run
 
 FIXTURES = ROOT / "tests/fixtures"
 

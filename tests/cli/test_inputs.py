@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from harness import EXAMPLE, PERFCAST, record, result, run
+from benchmarks.harness import EXAMPLE, PERFCAST, record, result, run
 
 FORMS = {
     "byte-order mark": lambda text: b"\xef\xbb\xbf" + text.encode(),

@@ -13,8 +13,8 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import EXAMPLE, PERFCAST, ROOT, result, run
-from tune_programs import PRODUCT, write
+from benchmarks.harness import EXAMPLE, PERFCAST, ROOT, result, run
+from tests.tune.tune_programs import PRODUCT, write
 
 KILLS = int(os.environ.get("PERFCAST_KILLS", 2))  # of each kind, for each command
 OLD = b"a week of results\n"
@@ -34,7 +34,7 @@ WRITERS = [
     "blocks --suite {inputs}/suite.toml -o {inputs}/suite --method timer --json out",
     "tune {inputs}/nest.c -o out --state {inputs}/state --evaluations 1 --repeats 1 -- -O0",
     "mpi predict -n 4 --json out -- {inputs}/halo 16",
-    "mpi fit {root}/benchmarks/counters/sweep3d-taub.csv --json out",
+    "mpi fit {root}/benchmarks/mpi/sweep3d-taub.csv --json out",
     "machines --json out",
 ]
 

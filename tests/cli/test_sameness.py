@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import EXAMPLE, PERFCAST, ROOT, run
+from benchmarks.harness import EXAMPLE, PERFCAST, ROOT, run
 
 RESULTS = "run,replay,report,diff,roofline,blocks,tune,mpi predict,mpi fit,machines".split(",")
 APPS = ["run", "record", "roofline", "blocks", "mpi predict -n 2"]

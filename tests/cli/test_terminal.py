@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from harness import EXAMPLE, PERFCAST, Buffer, Launch, app, record, run
+from benchmarks.harness import EXAMPLE, PERFCAST, Buffer, Launch, app, record, run
 
 
 def on_a_terminal(*argv, **variables):

@@ -1,8 +1,8 @@
 // Feeds the readers of perf.data and of lists. Any input must give a base::Error, or samples that
-// keep the promises of cpuside/blocks/samples.h.
+// keep the promises of cpuside/blocks/sampling/samples.h.
 #include <cstdlib>
 
-#include "cpuside/blocks/samplers.h"
+#include "cpuside/blocks/sampling/samplers.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace perfcast;

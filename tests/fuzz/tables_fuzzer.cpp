@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "mpi/fit.h"
-#include "sched/loop/properties.h"
+#include "mpi/fit/fit.h"
+#include "tune/search/properties.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace perfcast;

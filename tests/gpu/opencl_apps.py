@@ -2,7 +2,7 @@
 
 import textwrap
 
-from harness import PYTHON, record, result
+from benchmarks.harness import PYTHON, record, result
 
 SET_UP = """
 import os, numpy as np, pyopencl as cl

@@ -3,7 +3,7 @@
 from statistics import mean
 
 import pytest
-from accuracy import by_metric, compare, read_rows
+from benchmarks.gpu.accuracy import by_metric, compare, read_rows
 
 # The largest mean error allowed: points for rates, percent for counts.
 LIMITS = {

@@ -1,7 +1,7 @@
 """Each rule fires on a bad kernel's line, and following it saves about what was promised."""
 
 import pytest
-from harness import EXAMPLE, PYTHON, Buffer, Launch, app, record, result
+from benchmarks.harness import EXAMPLE, PYTHON, Buffer, Launch, app, record, result
 
 N = 256
 

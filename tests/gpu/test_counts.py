@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import Buffer, Launch, Local, ROOT, app, record, result, run
+from benchmarks.harness import Buffer, Launch, Local, ROOT, app, record, result, run
 
 N = 24
 SQUARE, ROW = Buffer(N * N), Buffer(N)

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import (
+from benchmarks.harness import (
     PERFCAST,
     PYTHON,
     Buffer,

@@ -6,8 +6,8 @@ import subprocess
 import time
 
 import pytest
-import slurm
-from harness import PERFCAST, Buffer, Launch, app, record, run
+from tests import slurm
+from benchmarks.harness import PERFCAST, Buffer, Launch, app, record, run
 
 SOURCE = """
 kernel void spread(global int* a, int stride) { a[get_global_id(0) * stride] = 1; }

@@ -1,7 +1,7 @@
 """Replay follows the OpenCL specification where drivers do: samplers, headers and shared memory."""
 
-from harness import record, result
-from opencl_apps import command, findings, report
+from benchmarks.harness import record, result
+from tests.gpu.opencl_apps import command, findings, report
 
 # An image of 32 x 32 pixels of 16 bytes has two pixels in a sector. A warp reads one row, from
 # (x, y), so it takes 16 sectors for each row that it reaches.

@@ -6,8 +6,8 @@ import resource
 import shutil
 
 import pytest
-from harness import BUILD, PERFCAST, ROOT, record, result, run
-from opencl_apps import command
+from benchmarks.harness import BUILD, PERFCAST, ROOT, record, result, run
+from tests.gpu.opencl_apps import command
 
 APP = BUILD / "tests/recorded_app"
 

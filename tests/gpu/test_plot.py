@@ -5,7 +5,7 @@ import struct
 from xml.etree import ElementTree
 
 import pytest
-from harness import EXAMPLE, PERFCAST, ROOT, Buffer, Launch, app, record, run
+from benchmarks.harness import EXAMPLE, PERFCAST, ROOT, Buffer, Launch, app, record, run
 
 SVG = "{http://www.w3.org/2000/svg}"
 SOURCE = """

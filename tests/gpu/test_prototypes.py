@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import ROOT, Buffer, Launch, app, record, result
+from benchmarks.harness import ROOT, Buffer, Launch, app, record, result
 
 FAMILIES = re.findall(
     r'Family\{"PC_(\w+)", (\d),\s*((?:"[^"]*"\s*)+)\}',

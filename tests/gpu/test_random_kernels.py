@@ -8,7 +8,7 @@ import os
 import random
 
 import pytest
-from harness import PERFCAST, Buffer, Launch, app, faults, result, run
+from benchmarks.harness import PERFCAST, Buffer, Launch, app, faults, result, run
 
 KERNELS = int(os.environ.get("PERFCAST_RANDOM_KERNELS", 12))
 

@@ -1,7 +1,7 @@
-"""A slice of benchmarks/sweep.py: programs that Debian ships, recorded and replayed."""
+"""A slice of benchmarks/gpu/sweep.py: programs that Debian ships, recorded and replayed."""
 
 import pytest
-from sweep import programs, try_program
+from benchmarks.gpu.sweep import programs, try_program
 
 SLICE = [
     "pyopencl reduction",

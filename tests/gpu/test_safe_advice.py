@@ -1,7 +1,7 @@
 """No advice on kernels proposes a change that would alter the app's results."""
 
 import pytest
-from opencl_apps import findings, report
+from tests.gpu.opencl_apps import findings, report
 
 SOURCE = """
 kernel void add(global const int* in, global int* out) {

@@ -1,8 +1,8 @@
 """A recorded launch stands only for launches with the same work, and the recording is bounded."""
 
 import pytest
-from harness import PERFCAST, peak_bytes, record, result, run
-from opencl_apps import command, report
+from benchmarks.harness import PERFCAST, peak_bytes, record, result, run
+from tests.gpu.opencl_apps import command, report
 
 SOURCE = """
 kernel void touch(global int* data, int n, int step) {

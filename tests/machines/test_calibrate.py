@@ -4,7 +4,7 @@ import platform
 
 import pytest
 import tomllib
-from harness import PERFCAST, result, run
+from benchmarks.harness import PERFCAST, result, run
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the microbenchmarks are x86-64's")

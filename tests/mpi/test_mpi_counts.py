@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from mpi_apps import EXAMPLES, build, counts, measure, predict, replay
+from benchmarks.mpi.apps import EXAMPLES, build, counts, measure, predict, replay
 
 ARGUMENTS = {"sweep.f90": [5, 4, 23, 2], "halo.c": [70], "cg.cpp": [7]}
 

@@ -1,8 +1,8 @@
 """`cc --for mpi-predict` links what the compiler does, and each rank keeps its own variables."""
 
 import pytest
-from harness import PERFCAST, run
-from mpi_apps import counts, predict
+from benchmarks.harness import PERFCAST, run
+from benchmarks.mpi.apps import counts, predict
 
 MAIN = """\
 #include <mpi.h>

@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from harness import PERFCAST, ROOT, run
-from mpi_apps import build, counts, predict
+from benchmarks.harness import PERFCAST, ROOT, run
+from benchmarks.mpi.apps import build, counts, predict
 
 PROGRAM = """\
 #include <mpi.h>

@@ -5,10 +5,10 @@ import math
 import shutil
 
 import pytest
-from harness import PERFCAST, ROOT, result, run
-from mpi_apps import EXAMPLES, build, measure, mpirun
+from benchmarks.harness import PERFCAST, ROOT, result, run
+from benchmarks.mpi.apps import EXAMPLES, build, measure, mpirun
 
-TAUB = ROOT / "benchmarks/counters/sweep3d-taub.csv"
+TAUB = ROOT / "benchmarks/mpi/sweep3d-taub.csv"
 
 
 def fit(*words):

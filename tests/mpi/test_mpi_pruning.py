@@ -1,8 +1,8 @@
 """Numbers that reach control by hidden paths. Each program must end with n = 6 on every rank."""
 
 import pytest
-from harness import PERFCAST, run
-from mpi_apps import build, predict
+from benchmarks.harness import PERFCAST, run
+from benchmarks.mpi.apps import build, predict
 
 PROGRAM = """\
 #include <errno.h>

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import PERFCAST, run
-from mpi_apps import build, counts, measure, predict
+from benchmarks.harness import PERFCAST, run
+from benchmarks.mpi.apps import build, counts, measure, predict
 
 SEEDS = int(os.environ.get("PERFCAST_MPI_SEEDS", 400))
 PROGRAM = """\

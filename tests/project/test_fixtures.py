@@ -9,8 +9,8 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PERFCAST, ROOT, result, run
-from tune_programs import tune
+from benchmarks.harness import PERFCAST, ROOT, result, run
+from tests.tune.tune_programs import tune
 
 RELEASE = "de0a73b"
 FIXTURES = ROOT / "tests/fixtures"
@@ -65,7 +65,7 @@ def test_a_kernel_trace(stored):
 
 
 def test_a_host_recording(stored):
-    """The scenes of tests/instrument/app.c: `multiply 10`, `threads`, `regions 3`, `scatter 50`."""
+    """The scenes of tests/cpuside/cache/app.c: `multiply 10`, `threads`, `regions 3`, `scatter 50`."""
     document = result("report", stored / "host-recording-v1", "-m", "zen3")
     host = document["host"]
     assert document["problems"] == host["problems"] == []

@@ -2,7 +2,7 @@
 
 import re
 
-from harness import ROOT
+from benchmarks.harness import ROOT
 
 
 def floors():

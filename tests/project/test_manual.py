@@ -7,9 +7,9 @@ import shutil
 from contextlib import nullcontext
 
 import pytest
-import slurm
-from harness import BUILD, ROOT, run
-from mpi_apps import MPIRUN
+from tests import slurm
+from benchmarks.harness import BUILD, ROOT, run
+from benchmarks.mpi.apps import MPIRUN
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

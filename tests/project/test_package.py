@@ -5,8 +5,8 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, run
-from mpi_apps import mpirun
+from benchmarks.harness import BUILD, run
+from benchmarks.mpi.apps import mpirun
 
 
 @pytest.fixture(scope="module")

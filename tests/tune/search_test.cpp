@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sched/loop/legality.h"
-#include "sched/loop/lower.h"
-#include "sched/loop/operators.h"
-#include "sched/loop/starts.h"
+#include "tune/search/legality.h"
+#include "tune/codegen/lower.h"
+#include "tune/search/operators.h"
+#include "tune/search/starts.h"
 
 namespace perfcast::loop {
 namespace {

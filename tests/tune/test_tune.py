@@ -8,9 +8,9 @@ import subprocess
 import time
 
 import pytest
-import slurm
-from harness import PYTHON, ROOT, run
-from tune_programs import PRODUCT, assert_same, command, tune, write
+from tests import slurm
+from benchmarks.harness import PYTHON, ROOT, run
+from tests.tune.tune_programs import PRODUCT, assert_same, command, tune, write
 
 STENCIL = """\
   for (k = 0; k < 5; k++)

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from harness import PYTHON, ROOT, run
-from tune_programs import command, tune
+from benchmarks.harness import PYTHON, ROOT, run
+from tests.tune.tune_programs import command, tune
 
 PREPARE = (
     "function(mem2reg,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,"

@@ -1,8 +1,8 @@
 """The C that `tune` takes, and what it refuses. The judge is the original program's output."""
 
 import pytest
-from harness import run
-from tune_programs import FIRST_LINE, PRODUCT, assert_same, command, outputs, tune, write
+from benchmarks.harness import run
+from tests.tune.tune_programs import FIRST_LINE, PRODUCT, assert_same, command, outputs, tune, write
 
 NESTS = {
     "downwards and strides": """

@@ -7,7 +7,7 @@ import os
 import random
 
 import pytest
-from tune_programs import assert_same, tune, write
+from tests.tune.tune_programs import assert_same, tune, write
 
 SHIFT = 46  # keeps subscripts inside the arrays
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import PERFCAST, run
+from benchmarks.harness import PERFCAST, run
 
 # It prints every element of every array exactly. With a second argument, b is a.
 PROGRAM = """\

@@ -1,4 +1,4 @@
-#include "sched/loop/c_writer.h"
+#include "tune/codegen/c_writer.h"
 
 #include <fmt/ranges.h>
 

@@ -1,8 +1,8 @@
 // The lines of one block of generated C, and the names and expressions in them.
 #pragma once
 
-#include "sched/loop/linear.h"
-#include "sched/loop/model.h"
+#include "tune/codegen/linear.h"
+#include "tune/search/model.h"
 
 namespace perfcast::loop {
 

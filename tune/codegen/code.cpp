@@ -1,12 +1,12 @@
-#include "sched/loop/code.h"
+#include "tune/codegen/code.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "sched/loop/loop_writer.h"
-#include "sched/loop/lower.h"
+#include "tune/codegen/loop_writer.h"
+#include "tune/codegen/lower.h"
 
 namespace perfcast::loop {
 namespace {

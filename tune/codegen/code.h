@@ -1,8 +1,8 @@
 // The blocks of C that take a nest's place, or go around it. They throw as loop_writer.h does.
 #pragma once
 
-#include "sched/loop/model.h"
-#include "sched/loop/plan.h"
+#include "tune/search/model.h"
+#include "tune/search/plan.h"
 
 namespace perfcast::loop {
 
@@ -11,7 +11,7 @@ namespace perfcast::loop {
 std::string tuned_code(const Plan& plan, const Model& model, const Model& whole,
                        const std::string& original);
 
-// These call instrument/tune_clock.h.
+// These call tune/measure/tune_clock.h.
 // Notes the parameters, and then whether the check passes.
 std::string noting_code(const Model& model);
 // Passes each element that is read through perfcast_tune_shake.

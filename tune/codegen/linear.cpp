@@ -1,4 +1,4 @@
-#include "sched/loop/linear.h"
+#include "tune/codegen/linear.h"
 
 #include <algorithm>
 

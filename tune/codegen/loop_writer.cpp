@@ -1,4 +1,4 @@
-#include "sched/loop/loop_writer.h"
+#include "tune/codegen/loop_writer.h"
 
 #include <fmt/format.h>
 #include <isl/ast_build.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "sched/loop/lower.h"
-#include "sched/loop/registers.h"
+#include "tune/codegen/lower.h"
+#include "tune/codegen/registers.h"
 
 namespace perfcast::loop {
 namespace {

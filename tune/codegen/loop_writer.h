@@ -1,8 +1,8 @@
 // Writes the loops that isl generates as C.
 #pragma once
 
-#include "sched/loop/c_writer.h"
-#include "sched/loop/plan.h"
+#include "tune/codegen/c_writer.h"
+#include "tune/search/plan.h"
 
 namespace perfcast::loop {
 

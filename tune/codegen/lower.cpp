@@ -1,11 +1,11 @@
-#include "sched/loop/lower.h"
+#include "tune/codegen/lower.h"
 
 #include <fmt/ranges.h>
 #include <isl/schedule_node.h>
 
 #include <algorithm>
 
-#include "sched/loop/linear.h"
+#include "tune/codegen/linear.h"
 
 namespace perfcast::loop {
 namespace {

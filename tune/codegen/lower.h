@@ -1,8 +1,8 @@
 // A plan as an isl schedule tree.
 #pragma once
 
-#include "sched/loop/model.h"
-#include "sched/loop/plan.h"
+#include "tune/search/model.h"
+#include "tune/search/plan.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/registers.h"
+#include "tune/codegen/registers.h"
 
 #include <fmt/format.h>
 

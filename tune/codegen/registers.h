@@ -4,7 +4,7 @@
 //   for k: c[i][j] += a[i][k] * b[k][j]     ->     t = c[i][j]; for k: t += ...; c[i][j] = t
 #pragma once
 
-#include "sched/loop/c_writer.h"
+#include "tune/codegen/c_writer.h"
 
 namespace perfcast::loop {
 

@@ -1,11 +1,11 @@
-#include "sched/loop/jscop.h"
+#include "tune/extract/jscop.h"
 
 #include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/json.h"
-#include "sched/loop/legality.h"
-#include "sched/loop/lower.h"
+#include "tune/search/legality.h"
+#include "tune/codegen/lower.h"
 
 namespace perfcast::loop {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/files.h"
-#include "sched/loop/judge.h"
+#include "tune/measure/judge.h"
 
 namespace perfcast::loop {
 

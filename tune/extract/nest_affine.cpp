@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "rewriter/nest_scope.h"
+#include "tune/extract/nest_scope.h"
 
 namespace perfcast::rewriter {
 

@@ -1,10 +1,10 @@
-#include "rewriter/nest_builder.h"
+#include "tune/extract/nest_builder.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "rewriter/nest_statement.h"
+#include "tune/extract/nest_statement.h"
 
 namespace perfcast::rewriter {
 

@@ -2,7 +2,7 @@
 // the original order.
 #pragma once
 
-#include "rewriter/nest_scope.h"
+#include "tune/extract/nest_scope.h"
 
 namespace perfcast::rewriter {
 

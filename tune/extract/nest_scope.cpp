@@ -1,4 +1,4 @@
-#include "rewriter/nest_scope.h"
+#include "tune/extract/nest_scope.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/Basic/SourceManager.h>

@@ -8,7 +8,7 @@
 
 #include "base/isl_context.h"
 #include "rewriter/ast.h"
-#include "trace/nest.h"
+#include "tune/extract/nest.h"
 
 namespace perfcast::rewriter {
 

@@ -1,4 +1,4 @@
-#include "rewriter/nest_statement.h"
+#include "tune/extract/nest_statement.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/Basic/Builtins.h>

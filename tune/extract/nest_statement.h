@@ -1,7 +1,7 @@
 // One statement of a nest: what it reads and writes, and its text.
 #pragma once
 
-#include "rewriter/nest_scope.h"
+#include "tune/extract/nest_scope.h"
 
 namespace perfcast::rewriter {
 

@@ -1,4 +1,4 @@
-#include "rewriter/nests.h"
+#include "tune/extract/nests.h"
 
 #include <clang/Lex/Lexer.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "rewriter/editor.h"
-#include "rewriter/nest_builder.h"
+#include "tune/extract/nest_builder.h"
 #include "rewriter/parse.h"
 
 namespace perfcast::rewriter {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rewriter/command_line.h"
-#include "trace/nest.h"
+#include "tune/extract/nest.h"
 
 namespace perfcast::rewriter {
 

@@ -1,12 +1,12 @@
-#include "sched/loop/bench.h"
+#include "tune/measure/bench.h"
 
 #include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "sched/loop/code.h"
-#include "sched/loop/lower.h"
+#include "tune/codegen/code.h"
+#include "tune/codegen/lower.h"
 
 namespace perfcast::loop {
 namespace {

@@ -1,7 +1,7 @@
 // Times candidates in the user's own program, and compares their results with the original's.
 #pragma once
 
-#include "sched/loop/program.h"
+#include "tune/measure/program.h"
 
 namespace perfcast::loop {
 

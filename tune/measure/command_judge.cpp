@@ -1,10 +1,10 @@
-#include "sched/loop/command_judge.h"
+#include "tune/measure/command_judge.h"
 
 #include <fmt/ranges.h>
 
 #include "base/job_runner.h"
 #include "base/text.h"
-#include "sched/loop/jscop.h"
+#include "tune/extract/jscop.h"
 
 namespace perfcast::loop {
 

@@ -2,7 +2,7 @@
 // protocol (docs/tune-files.md), or without a command by the estimate alone.
 #pragma once
 
-#include "sched/loop/state.h"
+#include "tune/search/state.h"
 
 namespace perfcast::loop {
 

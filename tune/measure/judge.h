@@ -6,9 +6,9 @@
 #include <functional>
 #include <span>
 
-#include "sched/loop/model.h"
-#include "sched/loop/plan.h"
-#include "sched/loop/result.h"
+#include "tune/search/model.h"
+#include "tune/search/plan.h"
+#include "tune/result.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/program.h"
+#include "tune/measure/program.h"
 
 #include <fmt/ranges.h>
 
@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "base/thread_team.h"
 #include "base/words.h"
-#include "sched/loop/code.h"
+#include "tune/codegen/code.h"
 
 namespace perfcast::loop {
 

@@ -1,11 +1,11 @@
 // Builds the user's program with other code in one nest's place, and runs it up to that nest's last
-// timed call. Its changes to files are private to each run. instrument/tune_clock.h is the other
+// timed call. Its changes to files are private to each run. tune/measure/tune_clock.h is the other
 // side.
 #pragma once
 
 #include "base/job_runner.h"
-#include "sched/loop/source.h"
-#include "sched/loop/state.h"
+#include "tune/measure/source.h"
+#include "tune/search/state.h"
 
 namespace perfcast::loop {
 

@@ -1,5 +1,5 @@
 #include "report/page.h"
-#include "report/tune/tune.h"
+#include "tune/report/report.h"
 
 namespace perfcast::report {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "report/tune/tune.h"
+#include "tune/report/report.h"
 
 namespace perfcast::report {
 namespace {

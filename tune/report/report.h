@@ -3,7 +3,7 @@
 
 #include "report/chart/chart.h"
 #include "report/style.h"
-#include "sched/loop/result.h"
+#include "tune/result.h"
 
 namespace perfcast::report {
 

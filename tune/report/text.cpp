@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "report/table.h"
-#include "report/tune/tune.h"
+#include "tune/report/report.h"
 
 namespace perfcast::report {
 namespace {

@@ -1,7 +1,7 @@
-#include "sched/loop/breeder.h"
+#include "tune/search/breeder.h"
 
 #include "base/error.h"
-#include "sched/loop/estimate.h"
+#include "tune/search/estimate.h"
 
 namespace perfcast::loop {
 namespace {

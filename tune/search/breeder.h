@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "sched/loop/judge.h"
-#include "sched/loop/operators.h"
-#include "sched/loop/starts.h"
+#include "tune/measure/judge.h"
+#include "tune/search/operators.h"
+#include "tune/search/starts.h"
 
 namespace perfcast::loop {
 

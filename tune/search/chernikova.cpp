@@ -1,4 +1,4 @@
-#include "sched/loop/chernikova.h"
+#include "tune/search/chernikova.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "sched/loop/estimate.h"
+#include "tune/search/estimate.h"
 
 #include <algorithm>
 #include <cmath>

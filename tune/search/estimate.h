@@ -4,7 +4,7 @@
 // elements of 8 bytes. Each statement is costed alone, as a box of its loops.
 #pragma once
 
-#include "sched/loop/plan.h"
+#include "tune/search/plan.h"
 
 namespace perfcast::loop {
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "sched/loop/chernikova.h"
+#include "tune/search/chernikova.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/legality.h"
+#include "tune/search/legality.h"
 
 #include <fmt/format.h>
 

@@ -2,8 +2,8 @@
 // Each function gives the first fault that it finds, or nothing. They throw isl::exception.
 #pragma once
 
-#include "sched/loop/model.h"
-#include "sched/loop/plan.h"
+#include "tune/search/model.h"
+#include "tune/search/plan.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/model.h"
+#include "tune/search/model.h"
 
 #include <fmt/ranges.h>
 #include <isl/constraint.h>

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include "base/isl_context.h"
-#include "sched/loop/space.h"
-#include "trace/nest.h"
+#include "tune/search/space.h"
+#include "tune/extract/nest.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/operators.h"
+#include "tune/search/operators.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // The genetic algorithm's mutations and crossovers. Each gives a legal and complete schedule.
 #pragma once
 
-#include "sched/loop/sampler.h"
+#include "tune/search/sampler.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/plan.h"
+#include "tune/search/plan.h"
 
 #include <fmt/ranges.h>
 

@@ -7,7 +7,7 @@
 
 #include <optional>
 
-#include "sched/loop/tree.h"
+#include "tune/search/tree.h"
 
 namespace perfcast::loop {
 

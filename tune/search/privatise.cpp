@@ -1,4 +1,4 @@
-#include "sched/loop/privatise.h"
+#include "tune/search/privatise.h"
 
 #include <fmt/format.h>
 

@@ -5,7 +5,7 @@
 //   for i: t_[i] = 0; for k: t_[i] += a[i][k]; b[i] = t_[i]       and afterwards t = t_[n - 1]
 #pragma once
 
-#include "sched/loop/model.h"
+#include "tune/search/model.h"
 
 namespace perfcast::loop {
 

@@ -1,10 +1,10 @@
-#include "sched/loop/properties.h"
+#include "tune/search/properties.h"
 
 #include <charconv>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sched/loop/command_judge.h"
+#include "tune/measure/command_judge.h"
 
 namespace perfcast::loop {
 namespace {

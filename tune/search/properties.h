@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "sched/loop/settings.h"
+#include "tune/search/settings.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/sampler.h"
+#include "tune/search/sampler.h"
 
 #include <algorithm>
 #include <numeric>

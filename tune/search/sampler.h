@@ -4,9 +4,9 @@
 #include <optional>
 
 #include "base/hash.h"
-#include "sched/loop/genome.h"
-#include "sched/loop/settings.h"
-#include "sched/loop/space.h"
+#include "tune/search/genome.h"
+#include "tune/search/settings.h"
+#include "tune/search/space.h"
 
 namespace perfcast::loop {
 

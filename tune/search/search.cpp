@@ -1,10 +1,10 @@
-#include "sched/loop/search.h"
+#include "tune/search/search.h"
 
 #include "base/error.h"
 #include "base/text.h"
-#include "sched/loop/jscop.h"
-#include "sched/loop/legality.h"
-#include "sched/loop/privatise.h"
+#include "tune/extract/jscop.h"
+#include "tune/search/legality.h"
+#include "tune/search/privatise.h"
 
 namespace perfcast::loop {
 namespace {

@@ -4,8 +4,8 @@
 #include <deque>
 
 #include "base/progress.h"
-#include "sched/loop/breeder.h"
-#include "sched/loop/state.h"
+#include "tune/search/breeder.h"
+#include "tune/search/state.h"
 
 namespace perfcast::loop {
 

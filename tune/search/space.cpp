@@ -1,4 +1,4 @@
-#include "sched/loop/space.h"
+#include "tune/search/space.h"
 
 #include <algorithm>
 #include <numeric>

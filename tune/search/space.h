@@ -13,7 +13,7 @@
 #include <map>
 #include <span>
 
-#include "sched/loop/chernikova.h"
+#include "tune/search/chernikova.h"
 
 namespace perfcast::loop {
 

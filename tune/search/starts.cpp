@@ -1,4 +1,4 @@
-#include "sched/loop/starts.h"
+#include "tune/search/starts.h"
 
 #include <isl/constraint.h>
 

@@ -1,8 +1,8 @@
 // Schedules that do not come from sampling generators.
 #pragma once
 
-#include "sched/loop/model.h"
-#include "sched/loop/sampler.h"
+#include "tune/search/model.h"
+#include "tune/search/sampler.h"
 
 namespace perfcast::loop {
 

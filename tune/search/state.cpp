@@ -1,4 +1,4 @@
-#include "sched/loop/state.h"
+#include "tune/search/state.h"
 
 #include "base/dependencies.h"
 #include "base/error.h"

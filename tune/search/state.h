@@ -6,7 +6,7 @@
 
 #include "base/file_watch.h"
 #include "base/files.h"
-#include "sched/loop/judge.h"
+#include "tune/measure/judge.h"
 
 namespace perfcast::loop {
 

@@ -1,4 +1,4 @@
-#include "sched/loop/tree.h"
+#include "tune/search/tree.h"
 
 #include <algorithm>
 

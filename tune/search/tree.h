@@ -2,8 +2,8 @@
 // offsets and factors go, as do rows that order nothing and all below an injective prefix.
 #pragma once
 
-#include "sched/loop/genome.h"
-#include "sched/loop/space.h"
+#include "tune/search/genome.h"
+#include "tune/search/space.h"
 
 namespace perfcast::loop {
 

@@ -1,6 +1,6 @@
 // What `diff` found between two results, and its gate's verdict.
-import { callout, caption, element, stack } from "../pieces/dom.js";
-import { table } from "../pieces/table.js";
+import { callout, caption, element, stack } from "report/page/pieces/dom.js";
+import { table } from "report/page/pieces/table.js";
 
 /** @param {Change} change */
 function changeOf({ name, remarks, metrics }) {

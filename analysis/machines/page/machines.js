@@ -1,7 +1,7 @@
 // The machines that `perfcast machines` lists.
-import { caption, element, stack } from "../pieces/dom.js";
-import { bytes, count } from "../pieces/format.js";
-import { machinePanel } from "../pieces/machine.js";
+import { caption, element, stack } from "report/page/pieces/dom.js";
+import { bytes, count } from "report/page/pieces/format.js";
+import { machinePanel } from "report/page/pieces/machine.js";
 
 /** @param {ListedMachine} machine */
 function description(machine) {

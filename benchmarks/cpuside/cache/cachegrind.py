@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from harness import PERFCAST, ROOT, Json, Word, peak_bytes, print_table, run
+from benchmarks.harness import PERFCAST, ROOT, Json, Word, peak_bytes, print_table, run
 
 # For each kernel, a size that takes a moment and one that takes Cachegrind some seconds.
 SIZES = {

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """The cycles that `perfcast roofline` and llvm-mca predict for this CPU, beside measured time."""
 
 import argparse
@@ -9,9 +8,9 @@ from pathlib import Path
 from statistics import mean, median
 
 import tomllib
-from harness import PERFCAST, ROOT, print_table, run
+from benchmarks.harness import PERFCAST, ROOT, print_table, run
 
-SOURCE = ROOT / "benchmarks/roofline_kernels.c"
+SOURCE = ROOT / "benchmarks/cpuside/roofline/kernels.c"
 FLAGS = ["-O3", "-march=native", "-fno-math-errno", "-fno-slp-vectorize"]
 TURNS = 5
 

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """`perfcast roofline` beside LLVM's interpreter on the same IR, and its memory as a run grows."""
 
 import json
@@ -6,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import PERFCAST, Word, peak_bytes, print_table, run
+from benchmarks.harness import PERFCAST, Word, peak_bytes, print_table, run
 
 # Without libc, most of which the interpreter cannot call.
 PROGRAM = """

@@ -1,4 +1,4 @@
-#include "cpuside/blocks/binary.h"
+#include "cpuside/blocks/profile/binary.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/DebugInfo/DWARF/DWARFContext.h>

@@ -1,4 +1,4 @@
-#include "cpuside/blocks/decoder.h"
+#include "cpuside/blocks/profile/decoder.h"
 
 #include <capstone/capstone.h>
 

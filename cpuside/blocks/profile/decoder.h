@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "cpuside/blocks/llvm_target.h"
+#include "cpuside/blocks/profile/llvm_target.h"
 
 namespace perfcast::blocks {
 

@@ -1,4 +1,4 @@
-#include "cpuside/blocks/llvm_target.h"
+#include "cpuside/blocks/profile/llvm_target.h"
 
 #include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "cpuside/blocks/binary.h"
+#include "cpuside/blocks/profile/binary.h"
 
 namespace perfcast::blocks {
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cpuside/blocks/profile.h"
+#include "cpuside/blocks/profile/profile.h"
 
 namespace perfcast::blocks {
 

@@ -1,11 +1,11 @@
-#include "cpuside/blocks/profile.h"
+#include "cpuside/blocks/profile/profile.h"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "base/error.h"
-#include "cpuside/blocks/splitter.h"
+#include "cpuside/blocks/profile/splitter.h"
 
 namespace perfcast::blocks {
 namespace {

@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "cpuside/blocks/samples.h"
+#include "cpuside/blocks/sampling/samples.h"
 
 namespace perfcast::blocks {
 

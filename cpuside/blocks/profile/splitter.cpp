@@ -1,4 +1,4 @@
-#include "cpuside/blocks/splitter.h"
+#include "cpuside/blocks/profile/splitter.h"
 
 #include <algorithm>
 #include <cstring>

@@ -2,7 +2,7 @@
 // target of a jump. That includes jumps through tables, and from a function's cold part.
 #pragma once
 
-#include "cpuside/blocks/decoder.h"
+#include "cpuside/blocks/profile/decoder.h"
 
 namespace perfcast::blocks {
 

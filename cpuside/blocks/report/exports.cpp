@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "report/blocks/words.h"
+#include "cpuside/blocks/report/words.h"
 #include "report/utf8.h"
 
 namespace perfcast::report {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "report/blocks/words.h"
+#include "cpuside/blocks/report/words.h"
 #include "report/page.h"
 
 namespace perfcast::report {

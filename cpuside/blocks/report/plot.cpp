@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "report/blocks/words.h"
+#include "cpuside/blocks/report/words.h"
 #include "report/table.h"
 
 namespace perfcast::report {

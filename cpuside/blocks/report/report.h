@@ -1,7 +1,7 @@
 // Weighted basic blocks, and the forms in which they are shown.
 #pragma once
 
-#include "cpuside/blocks/profile.h"
+#include "cpuside/blocks/profile/profile.h"
 #include "report/chart/chart.h"
 #include "report/style.h"
 

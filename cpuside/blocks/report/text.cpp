@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/text.h"
-#include "report/blocks/words.h"
+#include "cpuside/blocks/report/words.h"
 #include "report/table.h"
 
 namespace perfcast::report {

@@ -1,4 +1,4 @@
-#include "report/blocks/words.h"
+#include "cpuside/blocks/report/words.h"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
 // What the text, the page and the exports say alike about blocks.
 #pragma once
 
-#include "report/blocks/blocks.h"
+#include "cpuside/blocks/report/report.h"
 #include "report/table.h"
 
 namespace perfcast::report {

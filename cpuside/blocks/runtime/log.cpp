@@ -1,5 +1,5 @@
 // System calls are made directly: libc's wrappers may cancel the thread, or be the app's own.
-#include "instrument/sampler/log.h"
+#include "cpuside/blocks/runtime/log.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -15,7 +15,7 @@
 #include <ctime>
 #include <span>
 
-#include "instrument/sampler/format.h"
+#include "cpuside/blocks/runtime/format.h"
 
 namespace perfcast::sampler {
 namespace {

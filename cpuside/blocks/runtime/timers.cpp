@@ -15,8 +15,8 @@
 #include <ctime>
 #include <iterator>
 
-#include "instrument/sampler/format.h"
-#include "instrument/sampler/log.h"
+#include "cpuside/blocks/runtime/format.h"
+#include "cpuside/blocks/runtime/log.h"
 
 // The definition that ours hides. Another library's constructor may call before ours has run.
 #define NEXT(name)                                            \

@@ -1,4 +1,4 @@
-#include "cpuside/blocks/collector.h"
+#include "cpuside/blocks/sampling/collector.h"
 
 namespace perfcast::blocks {
 namespace {

@@ -6,7 +6,7 @@
 #include <set>
 #include <span>
 
-#include "cpuside/blocks/samples.h"
+#include "cpuside/blocks/sampling/samples.h"
 
 namespace perfcast::blocks {
 

@@ -3,8 +3,8 @@
 #include <array>
 
 #include "base/text.h"
-#include "cpuside/blocks/perf_records.h"
-#include "cpuside/blocks/samplers.h"
+#include "cpuside/blocks/sampling/perf_records.h"
+#include "cpuside/blocks/sampling/samplers.h"
 
 namespace perfcast::blocks {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpuside/blocks/perf_records.h"
+#include "cpuside/blocks/sampling/perf_records.h"
 
 #include <algorithm>
 #include <bit>

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "cpuside/blocks/collector.h"
+#include "cpuside/blocks/sampling/collector.h"
 
 namespace perfcast::blocks {
 

@@ -12,8 +12,8 @@
 #include <list>
 
 #include "base/text.h"
-#include "cpuside/blocks/perf_records.h"
-#include "cpuside/blocks/samplers.h"
+#include "cpuside/blocks/sampling/perf_records.h"
+#include "cpuside/blocks/sampling/samplers.h"
 
 namespace perfcast::blocks {
 namespace {

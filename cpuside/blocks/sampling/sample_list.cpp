@@ -3,7 +3,7 @@
 #include <charconv>
 
 #include "base/text.h"
-#include "cpuside/blocks/samplers.h"
+#include "cpuside/blocks/sampling/samplers.h"
 
 namespace perfcast::blocks {
 namespace {

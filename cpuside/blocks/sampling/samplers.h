@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "cpuside/blocks/sampling.h"
+#include "cpuside/blocks/sampling/sampling.h"
 
 namespace perfcast::blocks {
 

@@ -1,6 +1,6 @@
-#include "cpuside/blocks/sampling.h"
+#include "cpuside/blocks/sampling/sampling.h"
 
-#include "cpuside/blocks/samplers.h"
+#include "cpuside/blocks/sampling/samplers.h"
 
 namespace perfcast::blocks {
 

@@ -3,7 +3,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "cpuside/blocks/samples.h"
+#include "cpuside/blocks/sampling/samples.h"
 
 namespace perfcast::blocks {
 

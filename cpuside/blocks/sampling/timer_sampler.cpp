@@ -1,4 +1,4 @@
-// Runs a command with instrument/sampler preloaded, and reads what that logged.
+// Runs a command with cpuside/blocks/runtime preloaded, and reads what that logged.
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -6,9 +6,9 @@
 
 #include "base/preload.h"
 #include "base/text.h"
-#include "cpuside/blocks/perf_records.h"
-#include "cpuside/blocks/samplers.h"
-#include "instrument/sampler/format.h"
+#include "cpuside/blocks/sampling/perf_records.h"
+#include "cpuside/blocks/sampling/samplers.h"
+#include "cpuside/blocks/runtime/format.h"
 
 namespace perfcast::blocks {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/progress.h"
 #include "cli/blocks.h"
 #include "cli/output.h"
-#include "cpuside/blocks/suite_run.h"
+#include "cpuside/blocks/suite/suite_run.h"
 
 namespace perfcast::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cpuside/blocks/suite.h"
+#include "cpuside/blocks/suite/suite.h"
 
 #include <fmt/ranges.h>
 #include <fnmatch.h>

@@ -1,4 +1,4 @@
-#include "cpuside/blocks/suite_run.h"
+#include "cpuside/blocks/suite/suite_run.h"
 
 #include <fcntl.h>
 #include <fmt/ranges.h>

@@ -1,9 +1,9 @@
 // Builds and samples one combination of a suite, and keeps the outcome in its folder.
 #pragma once
 
-#include "cpuside/blocks/profile.h"
-#include "cpuside/blocks/sampling.h"
-#include "cpuside/blocks/suite.h"
+#include "cpuside/blocks/profile/profile.h"
+#include "cpuside/blocks/sampling/sampling.h"
+#include "cpuside/blocks/suite/suite.h"
 
 namespace perfcast::blocks {
 

@@ -1,7 +1,7 @@
 // Rules for host code. Each is one file; docs/advice.md has what each looks for.
 #pragma once
 
-#include "advice/advise.h"
+#include "gpu/advice/advise.h"
 #include "sched/threads/simulate.h"
 
 namespace perfcast::advice {

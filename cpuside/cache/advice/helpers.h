@@ -1,8 +1,8 @@
 // The rules for host code, and the sums and words that they share.
 #pragma once
 
-#include "advice/nest.h"
-#include "advice/rules.h"
+#include "cpuside/cache/advice/nest.h"
+#include "gpu/advice/helpers.h"
 
 namespace perfcast::advice {
 

@@ -1,10 +1,10 @@
-#include "advice/nest.h"
+#include "cpuside/cache/advice/nest.h"
 
 #include <algorithm>
 #include <cmath>
 #include <tuple>
 
-#include "advice/host_rules.h"
+#include "cpuside/cache/advice/helpers.h"
 #include "cachesim/cpu_hierarchy.h"
 
 namespace perfcast::advice {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "advice/host.h"
+#include "cpuside/cache/advice/advise.h"
 
 namespace perfcast::advice {
 

@@ -1,4 +1,4 @@
-#include "report/memory/host.h"
+#include "cpuside/cache/report/breakdown.h"
 
 #include <fmt/format.h>
 

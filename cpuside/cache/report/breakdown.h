@@ -7,7 +7,7 @@
 #include <set>
 #include <span>
 
-#include "advice/host.h"
+#include "cpuside/cache/advice/advise.h"
 
 namespace perfcast::report {
 

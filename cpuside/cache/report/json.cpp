@@ -1,7 +1,7 @@
 // docs/reports.md lists the keys. They are a promise to users' scripts: add, but never rename.
 
-#include "report/machines/json.h"
-#include "report/memory/json.h"
+#include "report/machine_json.h"
+#include "analysis/report/json.h"
 
 namespace perfcast::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/memory/miss_plot.h"
+#include "cpuside/cache/report/miss_plot.h"
 
 #include <fmt/ranges.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "report/memory/breakdown.h"
+#include "gpu/report/breakdown.h"
 
 namespace perfcast::report {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/chart/chart.h"
-#include "report/memory/host.h"
+#include "cpuside/cache/report/breakdown.h"
 
 namespace perfcast::report {
 

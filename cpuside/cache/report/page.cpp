@@ -1,9 +1,9 @@
-#include "report/memory/html_host.h"
+#include "cpuside/cache/report/page.h"
 
 #include <fmt/format.h>
 
 #include "base/text.h"
-#include "report/machines/json.h"
+#include "report/machine_json.h"
 #include "report/page.h"
 
 namespace perfcast::report {

@@ -1,7 +1,7 @@
 // Host code as the page shows it. report/page/types.d.ts describes the keys.
 #pragma once
 
-#include "report/memory/html_launch.h"
+#include "gpu/report/launch_page.h"
 
 namespace perfcast::report {
 

@@ -1,4 +1,4 @@
-#include "report/memory/host_text.h"
+#include "cpuside/cache/report/text.h"
 
 #include <fmt/ranges.h>
 
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "machines/reader.h"
-#include "report/memory/cache_text.h"
+#include "report/cache_text.h"
 #include "report/table.h"
 
 namespace perfcast::report {

@@ -1,7 +1,7 @@
 // Host code's parts of the text report.
 #pragma once
 
-#include "report/memory/report.h"
+#include "analysis/report/report.h"
 
 namespace perfcast::report {
 

@@ -1,4 +1,4 @@
-#include "rewriter/accesses.h"
+#include "cpuside/cache/rewrite/accesses.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/AST/RecordLayout.h>

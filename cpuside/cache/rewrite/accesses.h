@@ -1,5 +1,5 @@
 // What one expression does to memory, and how that can be recorded without changing its meaning.
-// instrument/cache_prelude.h has the macros.
+// cpuside/cache/runtime/cache_prelude.h has the macros.
 #pragma once
 
 #include <vector>

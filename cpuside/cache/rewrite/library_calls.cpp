@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "rewriter/accesses.h"
+#include "cpuside/cache/rewrite/accesses.h"
 
 namespace perfcast::rewriter {
 

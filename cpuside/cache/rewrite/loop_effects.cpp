@@ -1,4 +1,4 @@
-#include "rewriter/loop_effects.h"
+#include "cpuside/cache/rewrite/loop_effects.h"
 
 #include <fmt/ranges.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <set>
 
-#include "rewriter/loop_syntax.h"
+#include "cpuside/cache/rewrite/loop_syntax.h"
 
 namespace perfcast::rewriter {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "rewriter/ast.h"
-#include "rewriter/polynomial.h"
+#include "cpuside/cache/rewrite/polynomial.h"
 
 namespace perfcast::rewriter {
 

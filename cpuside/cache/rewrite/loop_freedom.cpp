@@ -1,7 +1,7 @@
 // For each two effects on one array, isl is asked whether two iterations, x and y, can reach one
 // element in an order that the change would reverse.
 
-#include "rewriter/loop_freedom.h"
+#include "cpuside/cache/rewrite/loop_freedom.h"
 
 #include <fmt/ranges.h>
 #include <isl/options.h>
@@ -11,7 +11,7 @@
 #include <set>
 #include <span>
 
-#include "rewriter/loop_effects.h"
+#include "cpuside/cache/rewrite/loop_effects.h"
 #include "trace/host/sites.h"
 
 namespace perfcast::rewriter {

@@ -1,4 +1,4 @@
-#include "rewriter/loop_syntax.h"
+#include "cpuside/cache/rewrite/loop_syntax.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/Basic/Builtins.h>

@@ -1,4 +1,4 @@
-#include "rewriter/polynomial.h"
+#include "cpuside/cache/rewrite/polynomial.h"
 
 #include <algorithm>
 #include <iterator>

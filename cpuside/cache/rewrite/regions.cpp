@@ -1,4 +1,4 @@
-#include "rewriter/regions.h"
+#include "cpuside/cache/rewrite/regions.h"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rewriter/editor.h"
-#include "rewriter/walk.h"
+#include "cpuside/cache/rewrite/walk.h"
 
 namespace perfcast::rewriter {
 

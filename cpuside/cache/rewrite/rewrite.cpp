@@ -1,4 +1,4 @@
-#include "rewriter/cache_rewrite.h"
+#include "cpuside/cache/rewrite/rewrite.h"
 
 #include <clang/Basic/OpenMPKinds.h>
 #include <clang/Lex/Lexer.h>
@@ -9,8 +9,8 @@
 #include "base/hash.h"
 #include "rewriter/editor.h"
 #include "rewriter/parse.h"
-#include "rewriter/regions.h"
-#include "rewriter/walk.h"
+#include "cpuside/cache/rewrite/regions.h"
+#include "cpuside/cache/rewrite/walk.h"
 
 namespace perfcast::rewriter {
 

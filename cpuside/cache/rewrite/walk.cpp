@@ -1,11 +1,11 @@
-#include "rewriter/walk.h"
+#include "cpuside/cache/rewrite/walk.h"
 
 #include <clang/AST/ExprConcepts.h>
 #include <clang/Basic/OpenMPKinds.h>
 #include <clang/Basic/SourceManager.h>
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "rewriter/loop_freedom.h"
+#include "cpuside/cache/rewrite/loop_freedom.h"
 
 namespace perfcast::rewriter {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "rewriter/accesses.h"
+#include "cpuside/cache/rewrite/accesses.h"
 
 namespace perfcast::rewriter {
 

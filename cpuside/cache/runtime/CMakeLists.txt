@@ -53,7 +53,4 @@ set_target_properties(perfcast_cache_wrapping PROPERTIES OUTPUT_NAME perfcast-ca
 target_link_options(perfcast_cache PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs)
 install(TARGETS ${libraries} LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 install(FILES ${static_flags} DESTINATION lib)
-
-add_subdirectory(roofline)
 add_subdirectory(sampler)
-add_subdirectory(mpi)

@@ -1,11 +1,11 @@
-#include "instrument/blocks.h"
+#include "cpuside/cache/runtime/blocks.h"
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-#include "instrument/mappings.h"
-#include "instrument/threads.h"
+#include "cpuside/cache/runtime/mappings.h"
+#include "cpuside/cache/runtime/threads.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -5,7 +5,7 @@
 // freed, whatever address the kernel gives it.
 #pragma once
 
-#include "instrument/memory_map.h"
+#include "cpuside/cache/runtime/memory_map.h"
 
 namespace perfcast::instrument {
 

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "instrument/mappings.h"
-#include "instrument/threads.h"
+#include "cpuside/cache/runtime/mappings.h"
+#include "cpuside/cache/runtime/threads.h"
 
 using namespace perfcast::instrument;
 

@@ -1,10 +1,10 @@
-#include "instrument/encoder.h"
+#include "cpuside/cache/runtime/encoder.h"
 
 #include <algorithm>
 #include <bit>
 #include <cstring>
 
-#include "instrument/mappings.h"
+#include "cpuside/cache/runtime/mappings.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -1,7 +1,7 @@
 // Turns one thread's accesses into the items of the stored format, and writes them in chunks.
 #pragma once
 
-#include "instrument/memory_map.h"
+#include "cpuside/cache/runtime/memory_map.h"
 
 namespace perfcast::instrument {
 

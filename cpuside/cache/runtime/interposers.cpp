@@ -17,9 +17,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "instrument/mappings.h"
-#include "instrument/side_heap.h"
-#include "instrument/threads.h"
+#include "cpuside/cache/runtime/mappings.h"
+#include "cpuside/cache/runtime/side_heap.h"
+#include "cpuside/cache/runtime/threads.h"
 
 using namespace perfcast::instrument;
 

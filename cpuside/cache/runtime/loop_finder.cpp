@@ -1,4 +1,4 @@
-#include "instrument/loop_finder.h"
+#include "cpuside/cache/runtime/loop_finder.h"
 
 #include <algorithm>
 #include <cstring>

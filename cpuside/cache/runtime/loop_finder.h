@@ -2,7 +2,7 @@
 // period before it, and an address that is a constant stride further.
 #pragma once
 
-#include "instrument/encoder.h"
+#include "cpuside/cache/runtime/encoder.h"
 
 namespace perfcast::instrument {
 

@@ -1,4 +1,4 @@
-#include "instrument/mappings.h"
+#include "cpuside/cache/runtime/mappings.h"
 
 #include <fcntl.h>
 #include <link.h>

@@ -1,7 +1,7 @@
 // The mappings that no interposed call reveals: modules, the main thread's stack, and the rest.
 #pragma once
 
-#include "instrument/memory_map.h"
+#include "cpuside/cache/runtime/memory_map.h"
 
 namespace perfcast::instrument {
 

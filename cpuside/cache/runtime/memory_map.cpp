@@ -1,4 +1,4 @@
-#include "instrument/memory_map.h"
+#include "cpuside/cache/runtime/memory_map.h"
 
 #include <algorithm>
 

@@ -4,8 +4,8 @@
 // Nothing is erased when memory is freed, so records that still wait in a buffer find their region.
 #pragma once
 
-#include "instrument/output.h"
-#include "instrument/system.h"
+#include "cpuside/cache/runtime/output.h"
+#include "cpuside/cache/runtime/system.h"
 
 namespace perfcast::instrument {
 

@@ -1,4 +1,4 @@
-#include "instrument/output.h"
+#include "cpuside/cache/runtime/output.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -13,8 +13,8 @@
 #include <cstring>
 #include <ctime>
 
-#include "instrument/sources.h"
-#include "instrument/system.h"
+#include "cpuside/cache/runtime/sources.h"
+#include "cpuside/cache/runtime/system.h"
 
 namespace perfcast::instrument {
 namespace {

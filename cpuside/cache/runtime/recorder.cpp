@@ -1,4 +1,4 @@
-#include "instrument/recorder.h"
+#include "cpuside/cache/runtime/recorder.h"
 
 #include <algorithm>
 #include <cstring>

@@ -4,8 +4,8 @@
 // Another thread may drain the records, and never writes to this one's `perfcast_next`.
 #pragma once
 
-#include "instrument/cache_prelude.h"
-#include "instrument/loop_finder.h"
+#include "cpuside/cache/runtime/cache_prelude.h"
+#include "cpuside/cache/runtime/loop_finder.h"
 
 namespace perfcast::instrument {
 

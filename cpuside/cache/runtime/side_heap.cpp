@@ -1,8 +1,8 @@
-#include "instrument/side_heap.h"
+#include "cpuside/cache/runtime/side_heap.h"
 
 #include <link.h>
 
-#include "instrument/system.h"
+#include "cpuside/cache/runtime/system.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -1,4 +1,4 @@
-#include "instrument/sources.h"
+#include "cpuside/cache/runtime/sources.h"
 
 #include <fcntl.h>
 #define XXH_INLINE_ALL
@@ -7,8 +7,8 @@
 #include <climits>
 #include <cstdio>
 
-#include "instrument/output.h"
-#include "instrument/system.h"
+#include "cpuside/cache/runtime/output.h"
+#include "cpuside/cache/runtime/system.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -1,4 +1,4 @@
-#include "instrument/system.h"
+#include "cpuside/cache/runtime/system.h"
 
 #include <fcntl.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "instrument/threads.h"
+#include "cpuside/cache/runtime/threads.h"
 
 #include <dlfcn.h>
 #include <sched.h>
@@ -8,7 +8,7 @@
 #include <cstring>
 #include <utility>
 
-#include "instrument/mappings.h"
+#include "cpuside/cache/runtime/mappings.h"
 
 // Null in a program without OpenMP.
 extern "C" [[gnu::weak, gnu::visibility("default")]] int omp_get_level();

@@ -4,8 +4,8 @@
 
 #include <pthread.h>
 
-#include "instrument/blocks.h"
-#include "instrument/recorder.h"
+#include "cpuside/cache/runtime/blocks.h"
+#include "cpuside/cache/runtime/recorder.h"
 
 namespace perfcast::instrument {
 

@@ -1,4 +1,4 @@
-#include "trace/dag/app.h"
+#include "cpuside/roofline/dag/app.h"
 
 #include <fmt/ranges.h>
 #include <sys/socket.h>
@@ -10,10 +10,10 @@
 #include <future>
 
 #include "base/files.h"
-#include "trace/dag/expander.h"
-#include "trace/dag/function_choice.h"
-#include "trace/dag/module.h"
-#include "trace/dag/wire.h"
+#include "cpuside/roofline/dag/expander.h"
+#include "cpuside/roofline/dag/function_choice.h"
+#include "cpuside/roofline/dag/module.h"
+#include "cpuside/roofline/dag/wire.h"
 
 namespace perfcast::trace {
 namespace {

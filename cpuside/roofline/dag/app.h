@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "base/process.h"
-#include "trace/dag/dag.h"
+#include "cpuside/roofline/dag/dag.h"
 
 namespace perfcast::trace {
 

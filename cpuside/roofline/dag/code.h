@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "trace/dag/dag.h"
+#include "cpuside/roofline/dag/dag.h"
 
 namespace perfcast::trace {
 

@@ -1,4 +1,4 @@
-#include "trace/dag/expander.h"
+#include "cpuside/roofline/dag/expander.h"
 
 #include <cxxabi.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "trace/dag/wire.h"
+#include "cpuside/roofline/dag/wire.h"
 
 namespace perfcast::trace {
 namespace {

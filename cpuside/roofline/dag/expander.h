@@ -5,8 +5,8 @@
 #include <deque>
 #include <map>
 
-#include "trace/dag/app.h"
-#include "trace/dag/code.h"
+#include "cpuside/roofline/dag/app.h"
+#include "cpuside/roofline/dag/code.h"
 
 namespace perfcast::trace {
 

@@ -1,4 +1,4 @@
-#include "trace/dag/function_choice.h"
+#include "cpuside/roofline/dag/function_choice.h"
 
 #include <fmt/ranges.h>
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "base/process.h"
-#include "trace/dag/code.h"
+#include "cpuside/roofline/dag/code.h"
 
 namespace perfcast::trace {
 

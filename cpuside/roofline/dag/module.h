@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "trace/dag/code.h"
+#include "cpuside/roofline/dag/code.h"
 
 namespace perfcast::trace {
 

@@ -1,12 +1,12 @@
-#include "cpuside/roofline/analyse.h"
+#include "cpuside/roofline/model/analyse.h"
 
 #include <algorithm>
 #include <deque>
 
 #include "base/thread_team.h"
-#include "cpuside/roofline/register_file.h"
-#include "cpuside/roofline/scheduler.h"
-#include "cpuside/roofline/variants.h"
+#include "cpuside/roofline/model/register_file.h"
+#include "cpuside/roofline/model/scheduler.h"
+#include "cpuside/roofline/model/variants.h"
 
 namespace perfcast::roofline {
 namespace {

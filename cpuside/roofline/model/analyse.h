@@ -4,8 +4,8 @@
 // Memory follows the data's footprint, and not the number of nodes.
 #pragma once
 
-#include "cpuside/roofline/result.h"
-#include "trace/dag/dag.h"
+#include "cpuside/roofline/model/result.h"
+#include "cpuside/roofline/dag/dag.h"
 
 namespace perfcast::roofline {
 

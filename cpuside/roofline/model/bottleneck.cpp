@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "cpuside/roofline/analyse.h"
+#include "cpuside/roofline/model/analyse.h"
 
 namespace perfcast::roofline {
 

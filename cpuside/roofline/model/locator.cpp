@@ -1,4 +1,4 @@
-#include "cpuside/roofline/locator.h"
+#include "cpuside/roofline/model/locator.h"
 
 #include <cstdlib>
 #include <utility>

@@ -5,7 +5,7 @@
 #include "cachesim/counts.h"
 #include "cachesim/distances.h"
 #include "machines/core.h"
-#include "trace/dag/dag.h"
+#include "cpuside/roofline/dag/dag.h"
 
 namespace perfcast::roofline {
 

@@ -1,4 +1,4 @@
-#include "cpuside/roofline/register_file.h"
+#include "cpuside/roofline/model/register_file.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "trace/dag/dag.h"
+#include "cpuside/roofline/dag/dag.h"
 
 namespace perfcast::roofline {
 

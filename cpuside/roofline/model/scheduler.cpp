@@ -1,4 +1,4 @@
-#include "cpuside/roofline/scheduler.h"
+#include "cpuside/roofline/model/scheduler.h"
 
 namespace perfcast::roofline {
 namespace {

@@ -3,9 +3,9 @@
 // plain code that goes cycle by cycle.
 #pragma once
 
-#include "cpuside/roofline/locator.h"
-#include "cpuside/roofline/stores.h"
-#include "cpuside/roofline/timetable.h"
+#include "cpuside/roofline/model/locator.h"
+#include "cpuside/roofline/model/stores.h"
+#include "cpuside/roofline/model/timetable.h"
 
 namespace perfcast::roofline {
 

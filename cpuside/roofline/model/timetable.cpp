@@ -1,4 +1,4 @@
-#include "cpuside/roofline/timetable.h"
+#include "cpuside/roofline/model/timetable.h"
 
 #include <utility>
 

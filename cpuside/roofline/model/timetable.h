@@ -2,8 +2,8 @@
 // cycles from the front end's on are kept; earlier ones are summed up, 64 at a time.
 #pragma once
 
-#include "cpuside/roofline/cycle_bits.h"
-#include "cpuside/roofline/result.h"
+#include "cpuside/roofline/model/cycle_bits.h"
+#include "cpuside/roofline/model/result.h"
 
 namespace perfcast::roofline {
 

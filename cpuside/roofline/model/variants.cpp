@@ -1,4 +1,4 @@
-#include "cpuside/roofline/variants.h"
+#include "cpuside/roofline/model/variants.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // A core with one thing twice as good, for each thing that limits it.
 #pragma once
 
-#include "cpuside/roofline/result.h"
+#include "cpuside/roofline/model/result.h"
 
 namespace perfcast::roofline {
 

@@ -1,4 +1,4 @@
-#include "instrument/roofline/describe.h"
+#include "cpuside/roofline/pass/describe.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/BinaryFormat/Dwarf.h>
@@ -9,7 +9,7 @@
 
 #include <set>
 
-#include "instrument/roofline/work.h"
+#include "cpuside/roofline/pass/work.h"
 
 namespace perfcast::instrument {
 namespace {

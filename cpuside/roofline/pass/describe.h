@@ -8,7 +8,7 @@
 
 #include <map>
 
-#include "trace/dag/code.h"
+#include "cpuside/roofline/dag/code.h"
 
 namespace perfcast::instrument {
 

@@ -10,8 +10,8 @@
 #include <llvm/Passes/PassPlugin.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
-#include "instrument/roofline/describe.h"
-#include "trace/dag/module.h"
+#include "cpuside/roofline/pass/describe.h"
+#include "cpuside/roofline/dag/module.h"
 
 namespace perfcast::instrument {
 namespace {

@@ -1,4 +1,4 @@
-#include "instrument/roofline/work.h"
+#include "cpuside/roofline/pass/work.h"
 
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>

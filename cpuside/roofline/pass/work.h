@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "trace/dag/dag.h"
+#include "cpuside/roofline/dag/dag.h"
 
 namespace perfcast::instrument {
 

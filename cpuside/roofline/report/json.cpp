@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "report/machines/json.h"
-#include "report/memory/json.h"
+#include "report/machine_json.h"
+#include "analysis/report/json.h"
 #include "report/page.h"
-#include "report/roofline/plot.h"
-#include "report/roofline/words.h"
+#include "cpuside/roofline/report/plot.h"
+#include "cpuside/roofline/report/words.h"
 
 namespace perfcast::report {
 namespace {

@@ -1,4 +1,4 @@
-#include "report/roofline/metrics.h"
+#include "cpuside/roofline/report/metrics.h"
 
 #include <algorithm>
 #include <cmath>

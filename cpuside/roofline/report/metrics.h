@@ -2,7 +2,7 @@
 // the figures. Times are cycles.
 #pragma once
 
-#include "report/roofline/roofline.h"
+#include "cpuside/roofline/report/report.h"
 
 namespace perfcast::report {
 

@@ -1,10 +1,10 @@
-#include "report/roofline/plot.h"
+#include "cpuside/roofline/report/plot.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "report/roofline/words.h"
+#include "cpuside/roofline/report/words.h"
 
 namespace perfcast::report {
 namespace {

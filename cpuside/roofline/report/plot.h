@@ -2,7 +2,7 @@
 // x is flops a byte, and y flops a cycle.
 #pragma once
 
-#include "report/roofline/metrics.h"
+#include "cpuside/roofline/report/metrics.h"
 
 namespace perfcast::report {
 

@@ -4,11 +4,11 @@
 #include <memory>
 #include <span>
 
-#include "cpuside/roofline/result.h"
+#include "cpuside/roofline/model/result.h"
 #include "machines/cpu.h"
 #include "report/chart/chart.h"
 #include "report/style.h"
-#include "trace/dag/app.h"
+#include "cpuside/roofline/dag/app.h"
 
 namespace perfcast::report {
 

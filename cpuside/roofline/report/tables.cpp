@@ -1,4 +1,4 @@
-#include "report/roofline/tables.h"
+#include "cpuside/roofline/report/tables.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "base/text.h"
-#include "report/roofline/words.h"
+#include "cpuside/roofline/report/words.h"
 #include "report/table.h"
 
 namespace perfcast::report {

@@ -1,7 +1,7 @@
 // The roofline report's tables, for a terminal.
 #pragma once
 
-#include "report/roofline/metrics.h"
+#include "cpuside/roofline/report/metrics.h"
 
 namespace perfcast::report {
 

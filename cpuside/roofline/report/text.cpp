@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "report/roofline/tables.h"
-#include "report/roofline/words.h"
+#include "cpuside/roofline/report/tables.h"
+#include "cpuside/roofline/report/words.h"
 #include "report/table.h"
 
 namespace perfcast::report {

@@ -1,4 +1,4 @@
-#include "report/roofline/words.h"
+#include "cpuside/roofline/report/words.h"
 
 #include <fmt/ranges.h>
 

@@ -1,7 +1,7 @@
 // The roofline report's sentences, which its text, JSON, plot and page share.
 #pragma once
 
-#include "report/roofline/roofline.h"
+#include "cpuside/roofline/report/report.h"
 
 namespace perfcast::report {
 

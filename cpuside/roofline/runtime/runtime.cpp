@@ -12,7 +12,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "trace/dag/wire.h"
+#include "cpuside/roofline/dag/wire.h"
 
 namespace {
 

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <set>
 
-#include "advice/rules.h"
+#include "gpu/advice/helpers.h"
 
 namespace perfcast::advice {
 namespace {

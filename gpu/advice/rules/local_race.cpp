@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "advice/rules.h"
+#include "gpu/advice/helpers.h"
 
 namespace perfcast::advice {
 

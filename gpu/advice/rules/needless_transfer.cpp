@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "advice/rules.h"
-#include "advice/transfer_log.h"
+#include "gpu/advice/helpers.h"
+#include "gpu/advice/transfer_log.h"
 #include "base/text.h"
 
 namespace perfcast::advice {

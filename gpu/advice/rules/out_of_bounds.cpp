@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "advice/rules.h"
+#include "gpu/advice/helpers.h"
 #include "base/text.h"
 
 namespace perfcast::advice {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "advice/rules.h"
-#include "advice/strides.h"
+#include "gpu/advice/helpers.h"
+#include "cachesim/set_padding.h"
 #include "base/text.h"
 
 namespace perfcast::advice {

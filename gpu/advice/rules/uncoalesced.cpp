@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advice/rules.h"
+#include "gpu/advice/helpers.h"
 
 namespace perfcast::advice {
 namespace {

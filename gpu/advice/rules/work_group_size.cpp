@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "advice/rules.h"
+#include "gpu/advice/helpers.h"
 #include "sched/warp/simulate.h"
 
 namespace perfcast::advice {

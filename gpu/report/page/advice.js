@@ -1,7 +1,7 @@
 // The findings of all launches, each once, by what they save in the whole run.
-import { callout, caption, stack } from "../pieces/dom.js";
-import { findingsList } from "../pieces/findings.js";
-import { count, counted } from "../pieces/format.js";
+import { callout, caption, stack } from "report/page/pieces/dom.js";
+import { findingsList } from "report/page/pieces/findings.js";
+import { count, counted } from "report/page/pieces/format.js";
 import { goToLaunch } from "./launches.js";
 
 /** @typedef {{finding: Finding, launch: Launch}} Found */

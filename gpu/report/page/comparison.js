@@ -1,7 +1,7 @@
 // Each launch on every machine.
-import { bytes, seconds } from "../pieces/format.js";
-import { table } from "../pieces/table.js";
-import { hitColumns } from "../launch/columns.js";
+import { bytes, seconds } from "report/page/pieces/format.js";
+import { table } from "report/page/pieces/table.js";
+import { hitColumns } from "./launch/columns.js";
 
 /** @type {View<Report>} */
 export const comparison = {

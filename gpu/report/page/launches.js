@@ -1,12 +1,12 @@
 // One launch at a time: only the chosen one is drawn.
-import { accesses } from "../launch/accesses.js";
-import { buffers } from "../launch/buffers.js";
-import { memory, reuse } from "../launch/caches.js";
-import { revealLine, source } from "../launch/source.js";
-import { summary } from "../launch/summary.js";
-import { choice, element, labelled, stack } from "../pieces/dom.js";
-import { bytes } from "../pieces/format.js";
-import { drawViews } from "../pieces/sections.js";
+import { accesses } from "./launch/accesses.js";
+import { buffers } from "./launch/buffers.js";
+import { memory, reuse } from "./launch/caches.js";
+import { revealLine, source } from "./launch/source.js";
+import { summary } from "./launch/summary.js";
+import { choice, element, labelled, stack } from "report/page/pieces/dom.js";
+import { bytes } from "report/page/pieces/format.js";
+import { drawViews } from "report/page/pieces/sections.js";
 
 const launchViews = [source, accesses, memory, buffers, reuse];
 

@@ -1,6 +1,6 @@
 // The GPU that was simulated, and what was assumed.
-import { bytes } from "../pieces/format.js";
-import { machinePanel } from "../pieces/machine.js";
+import { bytes } from "report/page/pieces/format.js";
+import { machinePanel } from "report/page/pieces/machine.js";
 
 /** @type {View<Report>} */
 export const model = {

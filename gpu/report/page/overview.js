@@ -1,8 +1,8 @@
 // Where the app's time went, and which kernels waste the most.
-import { cards } from "../pieces/cards.js";
-import { button, caption, stack } from "../pieces/dom.js";
-import { bytes, count, counted, none, ratio, seconds } from "../pieces/format.js";
-import { table } from "../pieces/table.js";
+import { cards } from "report/page/pieces/cards.js";
+import { button, caption, stack } from "report/page/pieces/dom.js";
+import { bytes, count, counted, none, ratio, seconds } from "report/page/pieces/format.js";
+import { table } from "report/page/pieces/table.js";
 import { goToLaunch } from "./launches.js";
 
 /**

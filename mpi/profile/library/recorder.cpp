@@ -1,4 +1,4 @@
-#include "instrument/mpi/recorder.h"
+#include "mpi/profile/library/recorder.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -11,7 +11,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "instrument/mpi/site.h"
+#include "mpi/runtime/site.h"
 
 // The pass plugin's code adds to its thread's count, and calls perfcast_mpi_add_thread first.
 #pragma GCC visibility push(default)

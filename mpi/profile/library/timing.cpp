@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "instrument/mpi/recorder.h"
+#include "mpi/profile/library/recorder.h"
 
 using namespace perfcast::instrument;
 

@@ -1,10 +1,10 @@
 // MPI: a prediction, a measured profile, and fitted formulas.
-import { cards } from "../pieces/cards.js";
-import { chart } from "../pieces/chart.js";
-import { callout, caption, element, panel, shape, stack } from "../pieces/dom.js";
-import { bytes, count, maybe, percent, seconds, significant } from "../pieces/format.js";
-import { seriesColour } from "../pieces/legend.js";
-import { table } from "../pieces/table.js";
+import { cards } from "report/page/pieces/cards.js";
+import { chart } from "report/page/pieces/chart.js";
+import { callout, caption, element, panel, shape, stack } from "report/page/pieces/dom.js";
+import { bytes, count, maybe, percent, seconds, significant } from "report/page/pieces/format.js";
+import { seriesColour } from "report/page/pieces/legend.js";
+import { table } from "report/page/pieces/table.js";
 
 const ranksAxis = { title: "ranks", format: count, log: 2 };
 const secondsAxis = { title: "seconds", format: seconds, tickFormat: significant };

@@ -1,5 +1,5 @@
 // What was damaged, left out or assumed.
-import { callout, stack } from "../pieces/dom.js";
+import { callout, stack } from "./dom.js";
 
 /** @type {View<{notes: string[]}>} */
 export const notes = {

@@ -1,6 +1,6 @@
 """An object whose blocks are known, and a list of samples in it."""
 
-from harness import run
+from benchmarks.harness import run
 
 NAME = "</script><b>LLVM-MCA-END"
 SOURCE = f"""\

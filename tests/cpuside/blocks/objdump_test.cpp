@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "base/process.h"
-#include "cpuside/blocks/splitter.h"
+#include "cpuside/blocks/profile/splitter.h"
 
 namespace perfcast::blocks {
 namespace {

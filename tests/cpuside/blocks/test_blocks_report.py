@@ -6,8 +6,8 @@ import re
 import signal
 
 import pytest
-from blocks_programs import IMUL, NAME, STORE, TEXT, sampled
-from harness import PERFCAST, run
+from tests.cpuside.blocks.blocks_programs import IMUL, NAME, STORE, TEXT, sampled
+from benchmarks.harness import PERFCAST, run
 
 
 def blocks(*words, **more):

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from harness import PERFCAST, run
+from benchmarks.harness import PERFCAST, run
 
 # Cases that fall into each other begin blocks that only a jump table reveals.
 BRANCHY = """

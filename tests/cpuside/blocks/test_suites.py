@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from harness import PERFCAST, ROOT, run
+from benchmarks.harness import PERFCAST, ROOT, run
 
 SPIN = """
 #include <stdio.h>

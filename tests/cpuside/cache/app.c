@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/instrument/sites.h"
+#include "tests/cpuside/cache/sites.h"
 
 static const char* argument;
 static double global[4096];

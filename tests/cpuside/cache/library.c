@@ -1,6 +1,6 @@
 /* A rewritten library, whose sites are those of the app: a header that both include. */
 #define PFC_UNIT 8
-#include "tests/instrument/sites.h"
+#include "tests/cpuside/cache/sites.h"
 
 static int data[100];
 

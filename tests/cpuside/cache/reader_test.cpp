@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "tests/instrument/host_reading.h"
+#include "tests/cpuside/cache/host_reading.h"
 
 namespace perfcast::trace {
 namespace {

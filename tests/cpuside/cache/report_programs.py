@@ -1,6 +1,6 @@
 """Small programs whose host code the reports' tests explain."""
 
-from harness import PERFCAST, run
+from benchmarks.harness import PERFCAST, run
 
 N = 128
 

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "tests/instrument/host_reading.h"
+#include "tests/cpuside/cache/host_reading.h"
 #include "trace/recording/recording.h"
 
 namespace perfcast::trace {
@@ -61,7 +61,7 @@ class Runtime : public Test {
   void build_with_gcc(const Words& more, const std::string& library = archive) {
     program = folder.path() / "app";
     Words words{"gcc",      "-O1", "-fopenmp", "-I",
-                SOURCE_DIR, "-o",  program,    std::string(SOURCE_DIR) + "/tests/instrument/app.c"};
+                SOURCE_DIR, "-o",  program,    std::string(SOURCE_DIR) + "/tests/cpuside/cache/app.c"};
     words.insert(words.end(), more.begin(), more.end());
     words.push_back(library);
     const base::Output output = base::run_and_capture({words});
@@ -360,7 +360,7 @@ TEST_F(Runtime, ALibraryMayBeClosedAndItsEqualSitesAreMerged) {
 
 TEST_F(Runtime, APlainProgramMayOpenAndCloseARewrittenLibrary) {
   const std::string with_archive = folder.path() / "with_archive.so";
-  const std::string source = SOURCE_DIR "/tests/instrument/library.c";
+  const std::string source = SOURCE_DIR "/tests/cpuside/cache/library.c";
   base::run_and_capture(
       {{"gcc", "-shared", "-fPIC", "-I", SOURCE_DIR, "-o", with_archive, source, archive}});
   program = "/usr/bin/python3";
@@ -428,7 +428,7 @@ TEST_F(Runtime, SourcesAreCopiedUnlessTheyChanged) {
 }
 
 TEST(RuntimeLibrary, ShowsOnlyTheListedNames) {
-  const Words listed = base::split(base::read_file(SOURCE_DIR "/instrument/exports.txt"), '\n');
+  const Words listed = base::split(base::read_file(SOURCE_DIR "/cpuside/cache/runtime/exports.txt"), '\n');
   const std::string shared = BUILD_DIR "/lib/libperfcast-cache.so";
   for (const auto& [flag, file] : Variables{{"-g", archive}, {"-D", shared}}) {
     const std::string names =

@@ -1,7 +1,7 @@
 /* The table of sites that the test programs share, as the rewriter would have written it. */
 #pragma once
 
-#include "instrument/cache_prelude.h"
+#include "cpuside/cache/runtime/cache_prelude.h"
 
 #ifndef PFC_UNIT
 #define PFC_UNIT 7

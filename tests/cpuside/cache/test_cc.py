@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from harness import PERFCAST, record, result, run
+from benchmarks.harness import PERFCAST, record, result, run
 
 CC = [PERFCAST, "cc", "--for", "cache"]
 # Each program makes 64 stores in `fill`, and prints what the preprocessor chose.

@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 
 import pytest
-from harness import PERFCAST, ROOT, run
+from benchmarks.harness import PERFCAST, ROOT, run
 
 CACHES = ["--cache", "L1=32K,8,64", "--cache", "L2=256K,8,64", "--cache", "L3=2M,16,64"]
 

@@ -1,7 +1,7 @@
 """No host advice changes a program's results. The judge is the program with its loops swapped."""
 
 import pytest
-from harness import PERFCAST, record, result, run
+from benchmarks.harness import PERFCAST, record, result, run
 
 PROGRAM = """#include <cmath>
 #include <cstdio>

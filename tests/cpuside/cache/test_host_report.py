@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 import pytest
-from harness import EXAMPLE, PERFCAST, record, result, run
-from report_programs import LINES, MIXED, RANKS, SWEEPS, THREADS, N, build
+from benchmarks.harness import EXAMPLE, PERFCAST, record, result, run
+from tests.cpuside.cache.report_programs import LINES, MIXED, RANKS, SWEEPS, THREADS, N, build
 
 SMALL = ["--cache", "L1=4K,4,64", "--cache", "L2=1M,8,64"]
 MPIRUN = """mpirun --oversubscribe --allow-run-as-root --mca btl self,vader

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from harness import PERFCAST, record, result, run
+from benchmarks.harness import PERFCAST, record, result, run
 
 STARTS = """#define _GNU_SOURCE
 #include <sched.h>

@@ -5,9 +5,9 @@ import re
 import shlex
 from collections import Counter
 
-import host_programs
+from tests.cpuside.cache import host_programs
 import pytest
-from harness import BUILD, PERFCAST, record, result, run
+from benchmarks.harness import BUILD, PERFCAST, record, result, run
 
 CC = [PERFCAST, "cc", "--for", "cache"]
 SUM = """#include <stdio.h>

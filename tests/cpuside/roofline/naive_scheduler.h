@@ -5,8 +5,8 @@
 #include <cmath>
 #include <list>
 
-#include "cpuside/roofline/result.h"
-#include "trace/dag/dag.h"
+#include "cpuside/roofline/model/result.h"
+#include "cpuside/roofline/dag/dag.h"
 
 namespace perfcast::roofline {
 

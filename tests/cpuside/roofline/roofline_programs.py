@@ -1,6 +1,6 @@
 """The app whose functions the roofline report's tests schedule."""
 
-from harness import PERFCAST, run
+from benchmarks.harness import PERFCAST, run
 
 SOURCE = """\
 #include <stdio.h>

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "cpuside/roofline/analyse.h"
+#include "cpuside/roofline/model/analyse.h"
 
 namespace perfcast::roofline {
 

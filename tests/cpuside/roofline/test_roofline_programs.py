@@ -7,8 +7,8 @@ On `ideal` every latency is 1, so a function's cycles are its longest chain.
 import json
 
 import pytest
-from harness import PERFCAST, run
-from roofline_programs import build_mvm
+from benchmarks.harness import PERFCAST, run
+from tests.cpuside.roofline.roofline_programs import build_mvm
 
 CC = [PERFCAST, "cc", "--for", "roofline"]
 SCALAR = ["-O2", "-fno-vectorize", "-fno-slp-vectorize", "-ffp-contract=off"]

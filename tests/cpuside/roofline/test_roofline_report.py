@@ -5,8 +5,8 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from harness import PERFCAST, run
-from roofline_programs import build_mvm
+from benchmarks.harness import PERFCAST, run
+from tests.cpuside.roofline.roofline_programs import build_mvm
 
 FIGURES = ("ops", "span", "issue_span", "max_occupancy")
 SANDY_BRIDGE = {

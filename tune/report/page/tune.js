@@ -1,10 +1,10 @@
 // A schedule search: for each nest its verdict, its convergence, its final and its new code.
-import { cards } from "../pieces/cards.js";
-import { chart } from "../pieces/chart.js";
-import { callout, caption, element, panel, stack } from "../pieces/dom.js";
-import { count, counted, percent, seconds, significant } from "../pieces/format.js";
-import { codeLine, splitLines } from "../pieces/highlight.js";
-import { table } from "../pieces/table.js";
+import { cards } from "report/page/pieces/cards.js";
+import { chart } from "report/page/pieces/chart.js";
+import { callout, caption, element, panel, stack } from "report/page/pieces/dom.js";
+import { count, counted, percent, seconds, significant } from "report/page/pieces/format.js";
+import { codeLine, splitLines } from "report/page/pieces/highlight.js";
+import { table } from "report/page/pieces/table.js";
 
 /** @param {number} ratio */
 const times = (ratio) => `${ratio.toFixed(2)}×`;

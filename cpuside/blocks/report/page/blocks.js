@@ -1,8 +1,8 @@
 // Weighted basic blocks: how they were sampled, their functions, and each with its assembly.
-import { cards } from "../pieces/cards.js";
-import { button, callout, caption, element, labelled, stack } from "../pieces/dom.js";
-import { count, counted, percent, seconds } from "../pieces/format.js";
-import { table } from "../pieces/table.js";
+import { cards } from "report/page/pieces/cards.js";
+import { button, callout, caption, element, labelled, stack } from "report/page/pieces/dom.js";
+import { count, counted, percent, seconds } from "report/page/pieces/format.js";
+import { table } from "report/page/pieces/table.js";
 
 /** @param {string} path */
 const fileName = (path) => path.slice(path.lastIndexOf("/") + 1);

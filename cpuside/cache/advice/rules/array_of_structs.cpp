@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "advice/host_rules.h"
+#include "cpuside/cache/advice/helpers.h"
 #include "cachesim/lru_cache.h"
 
 namespace perfcast::advice {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "advice/host_rules.h"
+#include "cpuside/cache/advice/helpers.h"
 #include "base/text.h"
 
 namespace perfcast::advice {

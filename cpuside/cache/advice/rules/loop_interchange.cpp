@@ -6,7 +6,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "advice/host_rules.h"
+#include "cpuside/cache/advice/helpers.h"
 #include "base/text.h"
 
 namespace perfcast::advice {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "advice/host_rules.h"
+#include "cpuside/cache/advice/helpers.h"
 
 namespace perfcast::advice {
 namespace {

@@ -1,8 +1,8 @@
 // Host code in the CPU's caches.
-import { caption, stack } from "../pieces/dom.js";
-import { counted } from "../pieces/format.js";
-import { cacheTable, memoryChart } from "../pieces/memory.js";
-import { reuseCharts } from "../pieces/reuse.js";
+import { caption, stack } from "report/page/pieces/dom.js";
+import { counted } from "report/page/pieces/format.js";
+import { cacheTable, memoryChart } from "report/page/pieces/memory.js";
+import { reuseCharts } from "report/page/pieces/reuse.js";
 
 /** @param {Host} host */
 const levelsOf = (host) =>

@@ -1,5 +1,5 @@
 // Table columns that host code's lines, objects, functions and threads share.
-import { bytes, count, percent, ratio } from "../pieces/format.js";
+import { bytes, count, percent, ratio } from "report/page/pieces/format.js";
 
 /** @typedef {{title: string, value: (row: HostTraffic) => number, format: (value: number) => string}} Measure */
 

@@ -1,15 +1,15 @@
 // Host code: its advice, its CPUs side by side, and all its figures.
-import { memory, reuse } from "../host/caches.js";
-import { trafficColumns } from "../host/columns.js";
-import { isListed, lines, revealHostLine, source } from "../host/source.js";
-import { functions, objects, processes, threads, untraced } from "../host/tables.js";
-import { cards } from "../pieces/cards.js";
-import { callout, element, stack } from "../pieces/dom.js";
-import { findingsList } from "../pieces/findings.js";
-import { bytes, count, counted, maybe, percent, ratio } from "../pieces/format.js";
-import { machinePanel } from "../pieces/machine.js";
-import { drawViews } from "../pieces/sections.js";
-import { table } from "../pieces/table.js";
+import { memory, reuse } from "./caches.js";
+import { trafficColumns } from "./columns.js";
+import { isListed, lines, revealHostLine, source } from "./source.js";
+import { functions, objects, processes, threads, untraced } from "./tables.js";
+import { cards } from "report/page/pieces/cards.js";
+import { callout, element, stack } from "report/page/pieces/dom.js";
+import { findingsList } from "report/page/pieces/findings.js";
+import { bytes, count, counted, maybe, percent, ratio } from "report/page/pieces/format.js";
+import { machinePanel } from "report/page/pieces/machine.js";
+import { drawViews } from "report/page/pieces/sections.js";
+import { table } from "report/page/pieces/table.js";
 
 /** @param {Host} host */
 const isEmpty = ({ total }) => total.loads + total.stores === 0;

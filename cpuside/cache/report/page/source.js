@@ -1,8 +1,8 @@
 // Host code's source, with each line's misses.
-import { button, caption, element, labelled, stack } from "../pieces/dom.js";
-import { count, place } from "../pieces/format.js";
-import { heatChoice, listing } from "../pieces/listing.js";
-import { table } from "../pieces/table.js";
+import { button, caption, element, labelled, stack } from "report/page/pieces/dom.js";
+import { count, place } from "report/page/pieces/format.js";
+import { heatChoice, listing } from "report/page/pieces/listing.js";
+import { table } from "report/page/pieces/table.js";
 import { measures, missRate, trafficColumns } from "./columns.js";
 
 /** @type {(where: Place) => void} */

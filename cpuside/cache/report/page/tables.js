@@ -1,7 +1,7 @@
 // Host code by object, function, process and thread, and what was not traced.
-import { caption, stack } from "../pieces/dom.js";
-import { bytes, place } from "../pieces/format.js";
-import { table } from "../pieces/table.js";
+import { caption, stack } from "report/page/pieces/dom.js";
+import { bytes, place } from "report/page/pieces/format.js";
+import { table } from "report/page/pieces/table.js";
 import { trafficColumns } from "./columns.js";
 import { placeLink } from "./source.js";
 

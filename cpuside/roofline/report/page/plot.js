@@ -1,8 +1,8 @@
 // The extended roofline. Each line is named beside the plot, near its height above the run.
-import { axis, axisTitle } from "../pieces/axes.js";
-import { caption, element, onWidth, panel, shape } from "../pieces/dom.js";
-import { significant } from "../pieces/format.js";
-import { seriesColour } from "../pieces/legend.js";
+import { axis, axisTitle } from "report/page/pieces/axes.js";
+import { caption, element, onWidth, panel, shape } from "report/page/pieces/dom.js";
+import { significant } from "report/page/pieces/format.js";
+import { seriesColour } from "report/page/pieces/legend.js";
 
 const height = 420;
 const margin = { top: 12, bottom: 44, left: 62 };

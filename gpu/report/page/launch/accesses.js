@@ -1,8 +1,8 @@
 // The access plot: order against element index, in a band for each buffer.
-import { button, caption, choice, element, labelled, panel, stack } from "../pieces/dom.js";
-import { bytes, count, counted, place } from "../pieces/format.js";
-import { legend, ramp } from "../pieces/legend.js";
-import { scatter } from "../pieces/scatter.js";
+import { button, caption, choice, element, labelled, panel, stack } from "report/page/pieces/dom.js";
+import { bytes, count, counted, place } from "report/page/pieces/format.js";
+import { legend, ramp } from "report/page/pieces/legend.js";
+import { scatter } from "report/page/pieces/scatter.js";
 import { itemColour } from "./colours.js";
 import { globalId, groupId, idText, localSize } from "./ids.js";
 import { bufferOf, isPlotted, pointsOf, pointsOfGroup } from "./points.js";

@@ -1,7 +1,7 @@
 // A row for each buffer or array, under its name in the kernel.
-import { caption, stack } from "../pieces/dom.js";
-import { bytes, count, decimal, ratio } from "../pieces/format.js";
-import { table } from "../pieces/table.js";
+import { caption, stack } from "report/page/pieces/dom.js";
+import { bytes, count, decimal, ratio } from "report/page/pieces/format.js";
+import { table } from "report/page/pieces/table.js";
 import { hitColumns } from "./columns.js";
 
 /** @type {View<ShownLaunch>} */

@@ -1,9 +1,9 @@
 // A launch in the machine's caches.
-import { barChart } from "../pieces/bars.js";
-import { caption, element, panel, stack } from "../pieces/dom.js";
-import { counted, seconds } from "../pieces/format.js";
-import { cacheTable, memoryChart } from "../pieces/memory.js";
-import { reuseCharts } from "../pieces/reuse.js";
+import { barChart } from "report/page/pieces/bars.js";
+import { caption, element, panel, stack } from "report/page/pieces/dom.js";
+import { counted, seconds } from "report/page/pieces/format.js";
+import { cacheTable, memoryChart } from "report/page/pieces/memory.js";
+import { reuseCharts } from "report/page/pieces/reuse.js";
 
 /** @param {ShownLaunch} launch */
 function levelsOf(launch) {

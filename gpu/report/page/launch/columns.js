@@ -1,5 +1,5 @@
 // Table columns that launches, lines and buffers share.
-import { percent, ratio } from "../pieces/format.js";
+import { percent, ratio } from "report/page/pieces/format.js";
 
 /** @param {string[]} levels their names */
 export function hitColumns(levels) {

@@ -1,7 +1,7 @@
 // The kernel's source, with each line's traffic.
-import { button, caption, element, labelled, stack } from "../pieces/dom.js";
-import { bytes, count, counted } from "../pieces/format.js";
-import { heatChoice, listing } from "../pieces/listing.js";
+import { button, caption, element, labelled, stack } from "report/page/pieces/dom.js";
+import { bytes, count, counted } from "report/page/pieces/format.js";
+import { heatChoice, listing } from "report/page/pieces/listing.js";
 import { plotLine } from "./accesses.js";
 import { hitColumns } from "./columns.js";
 import { isPlotted } from "./points.js";

@@ -1,8 +1,8 @@
 // A launch's verdict, headline figures, notes and findings.
-import { cards } from "../pieces/cards.js";
-import { callout, element, stack } from "../pieces/dom.js";
-import { findingsList } from "../pieces/findings.js";
-import { bytes, counted, maybe, percent, ratio, seconds } from "../pieces/format.js";
+import { cards } from "report/page/pieces/cards.js";
+import { callout, element, stack } from "report/page/pieces/dom.js";
+import { findingsList } from "report/page/pieces/findings.js";
+import { bytes, counted, maybe, percent, ratio, seconds } from "report/page/pieces/format.js";
 import { revealLine } from "./source.js";
 
 /**

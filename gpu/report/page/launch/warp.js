@@ -1,7 +1,7 @@
 // One warp's request: its lanes against sectors, or against local memory's banks.
-import { caption, element, shape, stack } from "../pieces/dom.js";
-import { bytes, count, counted, decimal } from "../pieces/format.js";
-import { hideTooltip, showTooltip } from "../pieces/tooltip.js";
+import { caption, element, shape, stack } from "report/page/pieces/dom.js";
+import { bytes, count, counted, decimal } from "report/page/pieces/format.js";
+import { hideTooltip, showTooltip } from "report/page/pieces/tooltip.js";
 import { itemColour } from "./colours.js";
 import { globalId, groupId, idText } from "./ids.js";
 import { bufferOf } from "./points.js";

@@ -1,4 +1,4 @@
-#include "cli/protocol.h"
+#include "gpu/worker/protocol.h"
 
 #include "base/thread_team.h"
 #include "trace/kernel/json.h"

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "advice/advise.h"
+#include "gpu/advice/advise.h"
 #include "sched/warp/simulate.h"
 #include "trace/kernel/trace_file.h"
 

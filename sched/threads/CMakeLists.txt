@@ -1,1 +1,0 @@
-perfcast_library(perfcast_threads SOURCES simulate.cpp walk.cpp USES perfcast_cachesim)

@@ -13,7 +13,7 @@ std::vector<report::Report> analyse(const AnalysisOptions& options);
 // Without a recording, the input is a file of kernels' traces.
 std::vector<report::Report> analyse_kernels(const AnalysisOptions& options,
                                             std::optional<trace::Recording> recording,
-                                            std::vector<machines::Machine> gpus);
+                                            std::vector<machines::Gpu> gpus);
 
 // Indices into `kernels`, which names each launch's. Throws base::Error if there are launches and
 // the selection leaves none.

@@ -67,7 +67,7 @@ report::Machines choose_machines(const AnalysisOptions& options, Contents conten
   if (!contents.host) refuse(options, Kind::cpu);
   const Kind plain = favours_host(options, contents) ? Kind::cpu : Kind::gpu;
   report::Machines chosen;
-  if (contents.kernels) chosen.gpus = load_all(options, Kind::gpu, plain, machines::load_machine);
+  if (contents.kernels) chosen.gpus = load_all(options, Kind::gpu, plain, machines::load_gpu);
   if (contents.host)
     chosen.cpus = load_all(options, Kind::cpu, plain, machines::load_cpu_with_caches);
   return chosen;

@@ -1,24 +1,22 @@
 #include "base/app.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdlib>
 
 #include "base/text.h"
 
-namespace perfcast::cli {
+namespace perfcast::base {
 
-base::Path require_app(const std::vector<std::string>& argv) {
+Path require_app(const std::vector<std::string>& argv) {
   namespace fs = std::filesystem;
-  base::require<base::UsageError>(!argv.empty(),
+  require<UsageError>(!argv.empty(),
                                   "an app is required: end the command with -- APP [ARGS]");
   const std::string& name = argv[0];
   std::vector<std::string> folders{""};
   const char* path = std::getenv("PATH");
   if (name.find('/') == std::string::npos)
-    folders = base::split(path != nullptr ? path : "/bin:/usr/bin", ':');
+    folders = split(path != nullptr ? path : "/bin:/usr/bin", ':');
   bool exists = false;
   for (const std::string& folder : folders) {
     fs::path file = fs::path(folder) / name;
@@ -34,13 +32,4 @@ base::Path require_app(const std::vector<std::string>& argv) {
       127);
 }
 
-int end_as(const base::ExitStatus& app) {
-  if (app.signal == 0) return app.code;
-  const rlimit no_core{0, 0};
-  ::setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(app.signal, SIG_DFL);
-  std::raise(app.signal);
-  return 128 + app.signal;
-}
-
-}  // namespace perfcast::cli
+}  // namespace perfcast::base

@@ -13,7 +13,7 @@
 #include "base/hash.h"
 #include "cachesim/set_index.h"
 #include "cachesim/sparse_bits.h"
-#include "machines/machine.h"
+#include "machines/gpu.h"
 
 namespace perfcast::cachesim {
 

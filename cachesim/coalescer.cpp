@@ -52,7 +52,7 @@ uint32_t count_sectors(std::span<const uint64_t> addresses, uint32_t size, unsig
 
 }  // namespace
 
-Geometry::Geometry(const machines::Machine& machine)
+Geometry::Geometry(const machines::Gpu& machine)
     : line_shift(std::countr_zero(machine.levels[0].line)),
       granule_shift(std::countr_zero(std::min(machine.sector, machine.levels[0].sector))),
       sector_shift(std::countr_zero(machine.sector)) {}

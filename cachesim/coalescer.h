@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "machines/machine.h"
+#include "machines/gpu.h"
 
 namespace perfcast::cachesim {
 
@@ -21,7 +21,7 @@ struct Segment {
 
 // A machine's requests are cut at L1's lines. A granule is a sector, or L1's if that is smaller.
 struct Geometry {
-  explicit Geometry(const machines::Machine& machine);
+  explicit Geometry(const machines::Gpu& machine);
   unsigned line_shift;
   unsigned granule_shift;
   unsigned sector_shift;

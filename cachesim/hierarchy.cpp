@@ -11,13 +11,13 @@ namespace {
 constexpr uint64_t shared_reuse_factor = 4;
 
 // The end of the history, as far back as it can matter to this cache.
-std::vector<trace::Touch> recent_touches(std::span<const trace::Touch> history,
+std::vector<trace::MemoryUse> recent_touches(std::span<const trace::MemoryUse> history,
                                          const machines::CacheLevel& level) {
   uint64_t room = 2 * level.size / level.copies;
   uint64_t host_room = level.host_fill < level.size ? level.host_fill : room;
-  std::vector<trace::Touch> recent;
+  std::vector<trace::MemoryUse> recent;
   for (auto touch = history.rbegin(); touch != history.rend(); ++touch) {
-    const bool by_host = touch->kind != trace::Touch::Kind::device;
+    const bool by_host = touch->kind != trace::MemoryUse::Kind::device;
     const uint64_t size = std::min({touch->size, room, by_host ? host_room : room});
     recent.push_back({touch->kind, touch->address + touch->size - size, size});
     room -= size;
@@ -69,21 +69,21 @@ void FirstLevel::flush(std::span<LevelCounts> counts) {
   });
 }
 
-SharedLevels::SharedLevels(const machines::Machine& machine, size_t ports, uint64_t seed,
+SharedLevels::SharedLevels(const machines::Gpu& machine, size_t refs, uint64_t seed,
                            bool measure_reuse)
-    : geometry_(machine), dram_(ports) {
+    : geometry_(machine), dram_(refs) {
   for (const machines::CacheLevel& level : std::span(machine.levels).subspan(1)) {
     levels_.push_back({level, static_cast<unsigned>(std::countr_zero(level.line)),
                        static_cast<unsigned>(std::countr_zero(level.sector)),
                        Level(level, seed, measure_reuse ? shared_reuse_factor * level.lines() : 0),
-                       std::vector<LevelCounts>(ports)});
+                       std::vector<LevelCounts>(refs)});
   }
 }
 
-void SharedLevels::warm(std::span<const trace::Touch> history) {
+void SharedLevels::warm(std::span<const trace::MemoryUse> history) {
   for (Shared& shared : levels_) {
     const unsigned per_line = shared.line_shift - shared.sector_shift;
-    for (const trace::Touch& touch : recent_touches(history, shared.description)) {
+    for (const trace::MemoryUse& touch : recent_touches(history, shared.description)) {
       if (touch.size == 0) continue;
       const uint64_t end = ((touch.address + touch.size - 1) >> shared.sector_shift) + 1;
       for (uint64_t sector = touch.address >> shared.sector_shift; sector < end;) {
@@ -100,14 +100,14 @@ void SharedLevels::access(std::span<const Transfer> transfers) {
   for (const Transfer& transfer : transfers) {
     const uint64_t address = uint64_t{transfer.segment.line} << geometry_.line_shift;
     pass(0, {address, transfer.segment.granules, geometry_.granule_shift}, transfer.writes,
-         transfer.port);
+         transfer.ref);
   }
 }
 
 uint64_t SharedLevels::write_back(uint64_t footprint) {
   const auto written = [this] {
     uint64_t bytes = 0;
-    for (const DramCounts& port : dram_) bytes += port.write_bytes;
+    for (const DramCounts& ref : dram_) bytes += ref.write_bytes;
     return bytes;
   };
   const uint64_t before = written();
@@ -122,9 +122,9 @@ uint64_t SharedLevels::write_back(uint64_t footprint) {
   return written() - before;
 }
 
-void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t port) {
+void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t ref) {
   if (depth == levels_.size()) {
-    (writes ? dram_[port].write_bytes : dram_[port].read_bytes) +=
+    (writes ? dram_[ref].write_bytes : dram_[ref].read_bytes) +=
         uint64_t(std::popcount(units.mask)) << units.shift;
     return;
   }
@@ -133,7 +133,7 @@ void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t 
   uint64_t line = units.address >> shared.line_shift;
   if (units.shift == shared.sector_shift && line << shared.line_shift == units.address &&
       units.mask >> (1U << per_line) == 0) {
-    access_line(depth, line, units.mask, writes, port);
+    access_line(depth, line, units.mask, writes, ref);
     return;
   }
   // The levels differ in geometry: regroup the bytes into this one's lines and sectors.
@@ -143,29 +143,29 @@ void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t 
     const uint64_t last = (first + (1U << units.shift) - 1) >> shared.sector_shift;
     for (uint64_t sector = first >> shared.sector_shift; sector <= last; ++sector) {
       if (sector >> per_line != line && sectors != 0)
-        access_line(depth, line, std::exchange(sectors, 0), writes, port);
+        access_line(depth, line, std::exchange(sectors, 0), writes, ref);
       line = sector >> per_line;
       sectors |= 1U << (sector - (line << per_line));
     }
   }
-  access_line(depth, line, sectors, writes, port);
+  access_line(depth, line, sectors, writes, ref);
 }
 
 void SharedLevels::access_line(size_t depth, uint64_t line, Sectors sectors, bool writes,
-                               uint32_t port) {
+                               uint32_t ref) {
   Shared& shared = levels_[depth];
   if (!writes && shared.level.try_read(line, sectors) != nullptr) {
-    shared.counts[port].read_hits += count_of(sectors);
+    shared.counts[ref].read_hits += count_of(sectors);
     return;
   }
-  const Outcome outcome = shared.level.access(line, sectors, writes, port, shared.counts);
+  const Outcome outcome = shared.level.access(line, sectors, writes, ref, shared.counts);
   const auto send = [&](uint64_t to, Sectors which, bool as_write, uint32_t from) {
     if (which != 0)
       pass(depth + 1, {to << shared.line_shift, which, shared.sector_shift}, as_write, from);
   };
   send(outcome.evicted.line, outcome.evicted.sectors, true, outcome.evicted.writer);
-  send(line, outcome.fetch, false, port);
-  if (outcome.passes) send(line, sectors, true, port);
+  send(line, outcome.fetch, false, ref);
+  if (outcome.passes) send(line, sectors, true, ref);
 }
 
 }  // namespace perfcast::cachesim

@@ -1,5 +1,5 @@
 // A GPU's caches joined up: one FirstLevel for each SM, whose misses are Transfers to the
-// SharedLevels. Counts are kept per port (trace::Site), and a write-back belongs to the port that
+// SharedLevels. Counts are kept per reference (trace::Site), and a write-back belongs to the reference that
 // last wrote the line.
 #pragma once
 
@@ -20,7 +20,7 @@ namespace perfcast::cachesim {
 
 struct Transfer {
   Segment segment;
-  uint32_t port : 31;
+  uint32_t ref : 31;
   uint32_t writes : 1;
   uint32_t time;  // for the sender's use, in putting several SMs' transfers in order
 };
@@ -50,7 +50,7 @@ class Level {
   [[gnu::always_inline]] Arrival* try_read(uint64_t line, Sectors sectors) {
     return reuse_ ? nullptr : cache_.try_read(line, sectors);
   }
-  Outcome access(uint64_t line, Sectors sectors, bool writes, uint32_t port,
+  Outcome access(uint64_t line, Sectors sectors, bool writes, uint32_t ref,
                  std::span<LevelCounts> counts);
   void preload(uint64_t line, Sectors sectors);
   void flush(std::span<LevelCounts> counts,
@@ -77,25 +77,25 @@ class FirstLevel {
              uint64_t reuse_depth);
 
   // A plain hit. If it returns null, nothing has happened.
-  [[gnu::always_inline]] const Arrival* try_read(Segment segment, uint32_t port, uint64_t now,
+  [[gnu::always_inline]] const Arrival* try_read(Segment segment, uint32_t ref, uint64_t now,
                                                  std::span<LevelCounts> counts) {
     const Sectors sectors = to_sectors(segment.granules);
     const Arrival* arrival = level_.try_read(segment.line, sectors);
     if (arrival == nullptr) return nullptr;
-    counts[port].read_hits += count_of(sectors);
-    count_in_flight(*arrival, arrival->time > now ? sectors : 0, counts[port]);
+    counts[ref].read_hits += count_of(sectors);
+    count_in_flight(*arrival, arrival->time > now ? sectors : 0, counts[ref]);
     return arrival;
   }
-  [[gnu::always_inline]] Effect read(Segment segment, uint32_t port, uint64_t now,
+  [[gnu::always_inline]] Effect read(Segment segment, uint32_t ref, uint64_t now,
                                      std::span<LevelCounts> counts) {
-    return access(segment, false, port, now, counts);
+    return access(segment, false, ref, now, counts);
   }
-  [[gnu::always_inline]] Effect write(Segment segment, uint32_t port, uint64_t now,
+  [[gnu::always_inline]] Effect write(Segment segment, uint32_t ref, uint64_t now,
                                       std::span<LevelCounts> counts) {
-    return access(segment, true, port, now, counts);
+    return access(segment, true, ref, now, counts);
   }
   // Straight to the shared levels, as atomics go.
-  Effect bypass(Segment segment, bool writes, uint32_t port, uint64_t now);
+  Effect bypass(Segment segment, bool writes, uint32_t ref, uint64_t now);
   // SMs' caches are not coherent, so each is cleaned when a launch ends.
   void flush(std::span<LevelCounts> counts);
 
@@ -113,7 +113,7 @@ class FirstLevel {
     return sectors;
   }
   Segment to_segment(uint64_t line, Sectors sectors) const;
-  Effect access(Segment segment, bool writes, uint32_t port, uint64_t now,
+  Effect access(Segment segment, bool writes, uint32_t ref, uint64_t now,
                 std::span<LevelCounts> counts);
   void count_in_flight(const Arrival& arrival, Sectors sectors, LevelCounts& counts) const {
     const Sectors waiting = sectors & arrival.sectors;
@@ -132,10 +132,10 @@ class FirstLevel {
 
 class SharedLevels {
  public:
-  SharedLevels(const machines::Machine& machine, size_t ports, uint64_t seed, bool measure_reuse);
+  SharedLevels(const machines::Gpu& machine, size_t refs, uint64_t seed, bool measure_reuse);
 
   // Fills the caches with what the uses before the launch would have left in them.
-  void warm(std::span<const trace::Touch> history);
+  void warm(std::span<const trace::MemoryUse> history);
   void access(std::span<const Transfer> transfers);
   // For the end of a launch: writes back what is dirty in each level that cannot hold all the bytes
   // that the app goes on to use. Gives the bytes that reach DRAM.
@@ -161,8 +161,8 @@ class SharedLevels {
     std::vector<LevelCounts> counts;
   };
 
-  void pass(size_t depth, const Units& units, bool writes, uint32_t port);
-  void access_line(size_t depth, uint64_t line, Sectors sectors, bool writes, uint32_t port);
+  void pass(size_t depth, const Units& units, bool writes, uint32_t ref);
+  void access_line(size_t depth, uint64_t line, Sectors sectors, bool writes, uint32_t ref);
 
   Geometry geometry_;
   std::deque<Shared> levels_;
@@ -173,10 +173,10 @@ class SharedLevels {
 // pieces and be read back whole, which stalls the processor.
 
 [[gnu::always_inline]] inline Outcome Level::access(uint64_t line, Sectors sectors, bool writes,
-                                                    uint32_t port, std::span<LevelCounts> counts) {
+                                                    uint32_t ref, std::span<LevelCounts> counts) {
   if (reuse_ && (!writes || writes_allocate_)) reuse_->access(line, sectors, writes ? 0 : 1);
-  const Outcome outcome = writes ? cache_.write(line, sectors, port) : cache_.read(line, sectors);
-  LevelCounts& own = counts[port];
+  const Outcome outcome = writes ? cache_.write(line, sectors, ref) : cache_.read(line, sectors);
+  LevelCounts& own = counts[ref];
   (writes ? own.write_hits : own.read_hits) += count_of(sectors & ~outcome.missed);
   (writes ? own.write_misses : own.read_misses) += count_of(outcome.missed);
   count_causes(outcome.missed, outcome.cold, outcome.conflict, own);
@@ -196,8 +196,8 @@ inline Segment FirstLevel::to_segment(uint64_t line, Sectors sectors) const {
 }
 
 [[gnu::always_inline]] inline FirstLevel::Effect FirstLevel::bypass(Segment segment, bool writes,
-                                                                    uint32_t port, uint64_t now) {
-  transfers_.push_back({segment, port, writes, static_cast<uint32_t>(now)});
+                                                                    uint32_t ref, uint64_t now) {
+  transfers_.push_back({segment, ref, writes, static_cast<uint32_t>(now)});
   const uint32_t bytes =
       (segment.granules < 256 ? count_of(segment.granules) : std::popcount(segment.granules))
       << granule_shift_;
@@ -205,27 +205,27 @@ inline Segment FirstLevel::to_segment(uint64_t line, Sectors sectors) const {
 }
 
 [[gnu::always_inline]] inline FirstLevel::Effect FirstLevel::access(Segment segment, bool writes,
-                                                                    uint32_t port, uint64_t now,
+                                                                    uint32_t ref, uint64_t now,
                                                                     std::span<LevelCounts> counts) {
   const Sectors sectors = to_sectors(segment.granules);
-  const Outcome outcome = level_.access(segment.line, sectors, writes, port, counts);
+  const Outcome outcome = level_.access(segment.line, sectors, writes, ref, counts);
   Effect effect{.arrival = outcome.arrival, .way_free_at = outcome.evicted_arrival};
   const bool on_its_way = outcome.arrival != nullptr && outcome.arrival->time > now;
-  if (on_its_way && !writes) count_in_flight(*outcome.arrival, sectors, counts[port]);
+  if (on_its_way && !writes) count_in_flight(*outcome.arrival, sectors, counts[ref]);
   if (const WriteBack& dirty = outcome.evicted; dirty.sectors != 0) {
     effect.sent_bytes =
         bypass(to_segment(dirty.line, dirty.sectors), true, dirty.writer, now).sent_bytes;
   }
   if (outcome.fetch != 0 && outcome.arrival != nullptr) {
     effect.fetched_bytes =
-        bypass(to_segment(segment.line, outcome.fetch), false, port, now).fetched_bytes;
+        bypass(to_segment(segment.line, outcome.fetch), false, ref, now).fetched_bytes;
     Arrival& arrival = *outcome.arrival;
     if (!on_its_way) arrival = {};
     arrival.sectors |= outcome.fetch;
     arrival.cold |= outcome.cold;
     arrival.conflict |= outcome.conflict;
   }
-  if (outcome.passes) effect.sent_bytes += bypass(segment, true, port, now).sent_bytes;
+  if (outcome.passes) effect.sent_bytes += bypass(segment, true, ref, now).sent_bytes;
   return effect;
 }
 

@@ -13,7 +13,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "machines/machine.h"
+#include "machines/gpu.h"
 
 namespace perfcast::cachesim {
 

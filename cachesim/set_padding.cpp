@@ -5,7 +5,7 @@
 
 #include "cachesim/set_index.h"
 
-namespace perfcast::advice {
+namespace perfcast::cachesim {
 
 std::optional<SetPadding> padding_for_sets(uint64_t stride, const machines::CacheLevel& level) {
   if (stride <= level.line) return std::nullopt;
@@ -27,4 +27,4 @@ std::optional<SetPadding> padding_for_sets(uint64_t stride, const machines::Cach
   return most >= 2 * cure.sets_used ? std::optional(cure) : std::nullopt;
 }
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::cachesim

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include "machines/machine.h"
+#include "machines/gpu.h"
 
-namespace perfcast::advice {
+namespace perfcast::cachesim {
 
 struct SetPadding {
   uint64_t sets_used = 0;  // without it
@@ -16,4 +16,4 @@ struct SetPadding {
 // Empty unless a few lines of padding would bring at least twice as many sets into use.
 std::optional<SetPadding> padding_for_sets(uint64_t stride, const machines::CacheLevel& level);
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::cachesim

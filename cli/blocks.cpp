@@ -17,7 +17,7 @@ void check(const BlocksOptions& options) {
   blocks::check_cpu(options.cpu);
   std::vector<std::string> inputs = files_named_by(options.app);
   inputs.insert(inputs.end(), {options.input, options.suite, options.machine,
-                               options.app.empty() ? "" : require_app(options.app),
+                               options.app.empty() ? "" : base::require_app(options.app),
                                options.suite.empty() ? "" : options.state});
   options.files.check(inputs, {options.bhive, options.assembly});
 }
@@ -40,7 +40,7 @@ int run_app(const BlocksOptions& options) {
   try {
     run = blocks::sample(command, options.sampling);
   } catch (const base::SpawnError& error) {
-    throw AppNotStarted(error);
+    throw base::AppNotStarted(error);
   }
   if (!run.app.ok()) {
     run.samples.notes.push_back(

@@ -1,4 +1,3 @@
-#include "cli/cc.h"
 
 #include <fmt/ranges.h>
 
@@ -36,7 +35,7 @@ void check_output(const rewriter::CommandLine& command) {
   }
   std::error_code absent;
   if (!std::filesystem::is_regular_file(command.output(), absent)) return;
-  for (const std::string& input : inputs) check_apart(input, {command.output()});
+  for (const std::string& input : inputs) base::check_apart(input, {command.output()});
 }
 
 int cc(const CcOptions& options) try {
@@ -47,7 +46,7 @@ int cc(const CcOptions& options) try {
   return end_as(command.makes_code ? modes.at(options.mode).compile(command, options.compile)
                                    : base::run_in_foreground({options.argv}));
 } catch (const base::SpawnError& error) {
-  throw AppNotStarted(error);
+  throw base::AppNotStarted(error);
 }
 
 Action declare(Flags& flags) {
@@ -87,25 +86,6 @@ mpi::Hints hints_of(const std::vector<std::string>& options) {
     hints[option.substr(0, sign)] = count;
   }
   return hints;
-}
-
-base::Path library_path(const std::string& file) {
-  base::Path path = base::install_root() / "lib" / file;
-  base::require(exists(path), "{} is missing; perfcast is not wholly installed", path.string());
-  return path;
-}
-
-std::vector<std::string> link_flags(const rewriter::CommandLine& command, const std::string& name) {
-  if (!command.links) return {};
-  const base::Path library =
-      library_path(fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so"));
-  const std::string folder = library.parent_path();
-  // A static program with a run path crashes while it relocates itself.
-  if (command.links_statically) return {"-L" + folder, "-l" + name};
-  // -Wl splits at commas, and flang has no -Xlinker.
-  if (folder.find(',') != std::string::npos)
-    return {"-L" + folder, "-l" + name, "-Xlinker", "-rpath=" + folder};
-  return {"-L" + folder, "-l" + name, "-Wl,-rpath," + folder};
 }
 
 Verb cc_verb() {

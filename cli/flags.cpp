@@ -212,10 +212,10 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
   try {
     app.parse(std::vector(ours.rbegin(), ours.rend()));
   } catch (const CLI::CallForVersion& version) {
-    print(fmt::format("{}\n", version.what()), stdout);
+    base::print(fmt::format("{}\n", version.what()), stdout);
     return 0;
   } catch (const CLI::Success&) {
-    print(first < verbs.size()
+    base::print(first < verbs.size()
               ? parsers[first]->help("perfcast" + std::string(groups.contains(argv[1])
                                                                   ? fmt::format(" {}", argv[1])
                                                                   : ""))

@@ -24,7 +24,7 @@ std::string add_machine(report::Machines& loaded, const std::string& name,
   if (kind == machines::Kind::cluster)
     return report::machine_text(loaded.clusters.emplace_back(load_cluster(name, overrides)));
   return kind == machines::Kind::gpu
-             ? report::machine_text(loaded.gpus.emplace_back(load_machine(name, overrides)))
+             ? report::machine_text(loaded.gpus.emplace_back(load_gpu(name, overrides)))
              : report::machine_text(loaded.cpus.emplace_back(load_cpu(name, overrides)));
 }
 
@@ -70,7 +70,7 @@ int list_machines(const MachinesOptions& options) {
 
 int calibrate(const MachinesOptions& options) {
   const std::string file = options.output.empty() ? "-" : options.output;
-  check_writable({file});
+  base::check_writable({file});
   const machines::Cpu host =
       load_cpu_with_caches(std::string(machines::this_cpu_name), options.overrides);
   const machines::Measurements measured = measure_this_cpu(host.levels, say);

@@ -9,7 +9,7 @@ int main(int argc, char** argv) {
                      rewrite_verb(), cc_verb(), roofline_verb(), blocks_verb(), tune_verb(),
                      mpi_predict_verb(), mpi_fit_verb(), machines_verb()},
                     argc, argv);
-  } catch (const AppNotStarted& error) {
+  } catch (const base::AppNotStarted& error) {
     say(error.what());
     return error.exit_code;
   } catch (const perfcast::base::UsageError& error) {

@@ -8,7 +8,6 @@
 #include "base/output_file.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "cli/cc.h"
 #include "cli/verbs.h"
 #include "mpi/simulate/run.h"
 #include "mpi/simulate/simgrid.h"
@@ -94,7 +93,7 @@ int predict(PredictOptions options) try {
   options.run.hints = hints_of(options.iterations);
   std::vector<mpi::Scaling> studies = studies_of(options);
   const bool several = counts.size() * studies.size() > 1;
-  const base::Path app = require_app(options.run.argv);
+  const base::Path app = base::require_app(options.run.argv);
   mpi::require_prediction(app);
   std::vector<std::string> inputs = machine_files(options.machines);
   inputs.push_back(app);
@@ -128,7 +127,7 @@ int predict(PredictOptions options) try {
               [&](report::ImageFormat format) { return report::scaling_plot(studies, format); }));
   return status;
 } catch (const base::SpawnError& error) {
-  throw AppNotStarted(error);
+  throw base::AppNotStarted(error);
 }
 
 Action declare(Flags& flags) {

@@ -12,7 +12,7 @@ bool report_mpi(const AnalysisOptions& options, std::FILE* stream) {
   // The forms and the gate are then the kernels' and the host code's.
   if (!trace::open_recording(options.input).launch_totals.empty() ||
       !trace::list_host_traces(options.input).empty()) {
-    print(report::profile_text(profile, style_for(stderr)) + "\n", stderr);
+    base::print(report::profile_text(profile, style_for(stderr)) + "\n", stderr);
     return false;
   }
   base::require<base::UsageError>((options.csv + options.callgrind + options.timeline).empty() &&

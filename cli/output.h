@@ -7,13 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/messages.h"
+#include "base/output_checks.h"
+#include "base/process.h"
 #include "report/style.h"
 
 namespace perfcast::cli {
 
-// "perfcast: ..." on stderr.
-void say(std::string_view message);
-void print(const std::string& text, std::FILE* stream);
+using base::say;
+
 // Colour only on a terminal, and never if NO_COLOR is set.
 report::Style style_for(std::FILE* stream);
 
@@ -26,13 +28,11 @@ struct Form {
 // Writes the forms, and the text unless one of them has taken its place. A file that the command
 // has read is never replaced.
 void deliver(const std::string& text, std::FILE* stream, const std::vector<Form>& forms);
-// Fails now, and not after a long wait, if a file could not be written or is named twice.
-void check_writable(const std::vector<std::string>& files);
-
-// Throws base::UsageError if one of them is the input, or a part of it if that is a folder.
-void check_apart(const std::string& input, const std::vector<std::string>& outputs);
 
 // Whether one of them goes to stdout, by any name. An app's own output must then go to stderr.
 bool takes_stdout(const std::vector<std::string>& outputs);
+
+// Returns the app's exit code, or dies of its signal, so that our caller sees how the app ended.
+int end_as(const base::ExitStatus& app);
 
 }  // namespace perfcast::cli

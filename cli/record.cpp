@@ -123,7 +123,7 @@ void check_selection(const fs::path& folder, const Selection& selection) {
                   kernels.empty() ? "no kernel" : fmt::to_string(fmt::join(kernels, ", "))));
 }
 
-std::string pose_json(const machines::Machine& machine) {
+std::string pose_json(const machines::Gpu& machine) {
   const machines::Identity& identity = machine.identity;
   return base::to_text(base::Json{{"machine", machine.name},
                                   {"name", identity.device},
@@ -146,7 +146,7 @@ std::map<std::string, std::string> recorder_environment(const RecordOptions& opt
       {"PERFCAST_SKIP", selection.skip > 0 ? std::to_string(selection.skip) : ""},
       {"PERFCAST_COUNT", selection.count ? std::to_string(*selection.count) : ""},
       {"PERFCAST_ALL", options.all ? "1" : ""},
-      {"PERFCAST_AS", options.pose.empty() ? "" : pose_json(machines::load_machine(options.pose))}};
+      {"PERFCAST_AS", options.pose.empty() ? "" : pose_json(machines::load_gpu(options.pose))}};
   base::preload(environment, "libtrace.so");
   return environment;
 }
@@ -171,7 +171,7 @@ Recorded record(const RecordOptions& options, bool spare_stdout) {
   fs::path folder = fs::weakly_canonical(fs::absolute(options.output));
   if (!folder.has_filename()) folder = folder.parent_path();
   base::Command command{.argv = options.app, .environment = recorder_environment(options, folder)};
-  require_app(options.app);  // before the old recording is moved, so that a slip loses nothing
+  base::require_app(options.app);  // before the old recording is moved, so that a slip loses nothing
   const bool written = start_recording(folder);
   if (!written) command.environment.clear();
   if (spare_stdout) command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
@@ -181,7 +181,7 @@ Recorded record(const RecordOptions& options, bool spare_stdout) {
     if (whole) check_selection(folder, options.selection);
     return {app, written, whole};
   } catch (const base::SpawnError& error) {
-    throw AppNotStarted(error);
+    throw base::AppNotStarted(error);
   }
 }
 

@@ -49,7 +49,7 @@ void dump_sources(const AnalysisOptions& options) {
       "the kernels {} have different sources; choose one with -k, or give --dump-source a folder",
       fmt::join(names, ", "));
   if (target == "-") {
-    print(*texts.begin(), stdout);
+    base::print(*texts.begin(), stdout);
   } else if (one_file) {
     write_source(target, files.begin()->second);
   } else {

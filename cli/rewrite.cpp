@@ -18,7 +18,7 @@ struct RewriteOptions {
 int rewrite(const RewriteOptions& options) {
   base::require(!rewriter::is_rewritten(base::read_source(options.file)),
                 "{} has been rewritten already; give the original", options.file);
-  check_writable({options.output});
+  base::check_writable({options.output});
   rewriter::Compilation compilation =
       rewriter::find_compilation(options.file, options.build, options.flags);
   // A database's compiler is not run, since the database may have come from anywhere.
@@ -34,7 +34,7 @@ int rewrite(const RewriteOptions& options) {
   for (const std::string& flag : options.flags) {
     if (flag.starts_with('@')) inputs.push_back(flag.substr(1));
   }
-  for (const std::string& input : inputs) check_apart(input, {options.output});
+  for (const std::string& input : inputs) base::check_apart(input, {options.output});
   for (const std::string& name : options.functions) {
     if (std::ranges::count(rewritten.unit.functions_found, name) == 0)
       say(fmt::format("{} does not define {}; another rewritten file must", options.file, name));

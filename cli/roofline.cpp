@@ -103,7 +103,7 @@ report::RooflineRun schedule(const RooflineOptions& options, const std::string& 
       run.reports.push_back({cpus[i], std::move(analyses[i])});
     return run;
   } catch (const base::SpawnError& error) {
-    throw AppNotStarted(error);
+    throw base::AppNotStarted(error);
   }
 }
 
@@ -113,7 +113,7 @@ int run(const RooflineOptions& options) {
   const report::RooflineDetail detail = detail_of(options);
   const std::vector<machines::Cpu> cpus = cpus_of(options);
   std::vector<std::string> inputs = machine_files(options.machines);
-  inputs.push_back(require_app(options.app));
+  inputs.push_back(base::require_app(options.app));
   std::ranges::copy(files_named_by(options.app), std::back_inserter(inputs));
   options.files.check(inputs);
 

@@ -9,14 +9,14 @@ int run(const RecordOptions& recording, AnalysisOptions analysis) {
   // A mistake in these should not cost a run of the app.
   check_machines(analysis);
   std::vector<std::string> app = recording.app;
-  app.push_back(require_app(recording.app));
+  app.push_back(base::require_app(recording.app));
   app.push_back(recording.pose);
   analysis.input = recording.output;
   check_outputs(analysis, app);
-  check_apart(recording.output + ".old", outputs_of(analysis));
+  base::check_apart(recording.output + ".old", outputs_of(analysis));
   try {
-    if (!analysis.runner.launcher.empty()) require_app(analysis.runner.launcher);
-  } catch (const AppNotStarted& error) {
+    if (!analysis.runner.launcher.empty()) base::require_app(analysis.runner.launcher);
+  } catch (const base::AppNotStarted& error) {
     base::fail("--launcher: {}", error.what());
   }
   const Recorded recorded = record(recording, takes_stdout(outputs_of(analysis)));

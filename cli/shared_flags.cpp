@@ -19,8 +19,8 @@ void ResultFiles::declare(Flags& flags, const char* picture) {
 void ResultFiles::check(const std::vector<std::string>& inputs,
                         std::vector<std::string> others) const {
   others.insert(others.end(), {json, html, plot});
-  check_writable(others);
-  for (const std::string& input : inputs) check_apart(input, others);
+  base::check_writable(others);
+  for (const std::string& input : inputs) base::check_apart(input, others);
   if (!plot.empty()) report::image_format(plot);
 }
 

@@ -1,6 +1,6 @@
 find_program(PERFCAST_ESBUILD esbuild REQUIRED)
 file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS analysis/*.js cpuside/*.js gpu/*.js mpi/*.js
-     report/*.js tune/*.js cpuside/*.css report/*.css)
+     report/*.js tune/*.js report/*.css)
 
 # perfcast_page(TARGET FUNCTION files...): bundles each script or style sheet with what it imports,
 # and embeds the bundles in TARGET, as perfcast_embed does. Imports start from the top folder.

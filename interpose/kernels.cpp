@@ -193,7 +193,7 @@ struct Attempt {
     if (result != CL_SUCCESS) return session->cancel_launch(decision);
     for (const KernelArgument& argument : kernel->arguments) {
       const View& view = argument.view;
-      if (view.allocation) session->touch({trace::Touch::Kind::device, view.address(), view.size});
+      if (view.allocation) session->touch({trace::MemoryUse::Kind::device, view.address(), view.size});
     }
   }
 };

@@ -66,7 +66,7 @@ void record_initial_write(Allocation& allocation, const void* bytes) {
     const LockedState state;
     Session* session = state->session();
     if (session == nullptr) return;
-    session->touch({trace::Touch::Kind::host_write, event.address, event.size});
+    session->touch({trace::MemoryUse::Kind::host_write, event.address, event.size});
     if (!allocation.image) allocation.note_host_write(0, bytes, event.size);
     logged = session->log_has_room();
   }

@@ -172,14 +172,14 @@ std::optional<trace::Event> Session::count_unseen(const std::string& name, bool 
       .kind = trace::Event::Kind::launch, .start = now(), .kernel = name, .number = ++logged_};
 }
 
-void Session::touch(const trace::Touch& touch) {
+void Session::touch(const trace::MemoryUse& touch) {
   if (touch.size == 0) return;
   if (!history_.empty() && history_.back().address == touch.address &&
       history_.back().size == touch.size) {
     history_.back().kind = touch.kind;
     return;
   }
-  std::erase_if(history_, [&](const trace::Touch& old) {
+  std::erase_if(history_, [&](const trace::MemoryUse& old) {
     return old.address >= touch.address && old.address + old.size <= touch.address + touch.size;
   });
   if (history_.size() == history_length) history_.erase(history_.begin());

@@ -55,8 +55,8 @@ class Session {
   // Counts a command that we cannot record as a launch, and gives its entry likewise.
   std::optional<trace::Event> count_unseen(const std::string& name, bool optional);
 
-  void touch(const trace::Touch& touch);
-  const std::vector<trace::Touch>& history() const { return history_; }
+  void touch(const trace::MemoryUse& touch);
+  const std::vector<trace::MemoryUse>& history() const { return history_; }
 
  private:
   bool user_chooses() const;
@@ -70,7 +70,7 @@ class Session {
 
   std::unordered_map<std::string, std::map<trace::Range, Site>> sites_;
   std::map<std::string, Families> families_;
-  std::vector<trace::Touch> history_;
+  std::vector<trace::MemoryUse> history_;
   uint64_t matching_launches_ = 0;
   uint64_t transfers_ = 0;
   uint64_t logged_ = 0;

@@ -103,7 +103,7 @@ struct State {
   std::unordered_map<cl_context, uint64_t> contexts;       // numbered
   std::map<std::string, SharedSources> sources_by_binary;  // by the binary's hash
   // By object (null for SVM) and host pointer: what unmapping writes. Its size is 0 if read-only.
-  std::multimap<std::pair<cl_mem, const void*>, trace::Touch> mappings;
+  std::multimap<std::pair<cl_mem, const void*>, trace::MemoryUse> mappings;
 
   // For a launch recorded in full the app holds a marker, in place of the kernel's own event.
   struct StandIn {

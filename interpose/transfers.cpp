@@ -11,7 +11,7 @@ namespace perfcast::interpose {
 namespace {
 
 using Kind = trace::Event::Kind;
-using Use = trace::Touch::Kind;
+using Use = trace::MemoryUse::Kind;
 
 // Simulated bytes. Empty for the host's memory, and for an object that we never saw created.
 struct Place {

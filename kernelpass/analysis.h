@@ -21,7 +21,7 @@ struct Access {
   llvm::Instruction* instruction = nullptr;
   llvm::Use* pointer = nullptr;  // none for images and for sites that touch nothing
   trace::Site site;
-  trace::Number number = trace::Number::none;
+  trace::ScalarType number = trace::ScalarType::none;
   int site_number = -1;  // negative if no record is made: what a GPU would keep in registers
 };
 
@@ -35,7 +35,7 @@ struct Analysis {
 // Fills the parameters and regions, and makes room in the frame for private arrays.
 void find_regions(llvm::Function& function, Analysis& analysis);
 
-// Fills the accesses, sites, ports and pauses. trace::Site explains the numbering.
+// Fills the accesses, sites, references and pauses. trace::Site explains the numbering.
 void find_sites(llvm::Function& function, Analysis& analysis);
 
 // Works out what each region is written with and whether it steers, which sites must wait, and

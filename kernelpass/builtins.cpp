@@ -14,24 +14,24 @@ namespace perfcast::kernelpass {
 namespace {
 
 using llvm::StringRef;
-using trace::Number;
+using trace::ScalarType;
 using trace::Op;
 
 struct Scalar {
   unsigned bytes;
-  Number number;
+  ScalarType number;
 };
 
 Scalar describe(const std::string& scalar) {
   static const std::map<std::string, Scalar> known{
-      {"char", {1, Number::integer}},  {"uchar", {1, Number::integer}},
-      {"short", {2, Number::integer}}, {"ushort", {2, Number::integer}},
-      {"int", {4, Number::integer}},   {"uint", {4, Number::integer}},
-      {"long", {8, Number::integer}},  {"ulong", {8, Number::integer}},
-      {"half", {2, Number::half}},     {"float", {4, Number::single}},
-      {"double", {8, Number::twice}}};
+      {"char", {1, ScalarType::integer}},  {"uchar", {1, ScalarType::integer}},
+      {"short", {2, ScalarType::integer}}, {"ushort", {2, ScalarType::integer}},
+      {"int", {4, ScalarType::integer}},   {"uint", {4, ScalarType::integer}},
+      {"long", {8, ScalarType::integer}},  {"ulong", {8, ScalarType::integer}},
+      {"half", {2, ScalarType::float16}},     {"float", {4, ScalarType::float32}},
+      {"double", {8, ScalarType::float64}}};
   const auto found = known.find(scalar);
-  return found != known.end() ? found->second : Scalar{0, Number::none};
+  return found != known.end() ? found->second : Scalar{0, ScalarType::none};
 }
 
 // Reads the demangler's "unsigned int vector[4] const AS1*".
@@ -73,7 +73,7 @@ std::string SourceType::spelling() const {
                      components > 1 ? std::to_string(components) : "");
 }
 
-Number SourceType::number() const { return describe(scalar).number; }
+ScalarType SourceType::number() const { return describe(scalar).number; }
 
 unsigned SourceType::scalar_bytes() const { return describe(scalar).bytes; }
 

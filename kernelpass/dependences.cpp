@@ -5,7 +5,7 @@ namespace perfcast::kernelpass {
 namespace {
 
 using llvm::Instruction;
-using trace::Number;
+using trace::ScalarType;
 using trace::Op;
 using trace::Space;
 
@@ -16,7 +16,7 @@ bool may_reach(const Access& access, const trace::Kernel& kernel, size_t region)
   }
   const Space space = kernel.regions[region].space;
   switch ((*access.pointer)->getType()->getPointerAddressSpace()) {
-    case private_address_space: return space == Space::own;
+    case private_address_space: return space == Space::private_memory;
     case global_address_space: return space == Space::global;
     case constant_address_space: return space == Space::constant;
     case local_address_space: return space == Space::local;
@@ -29,8 +29,8 @@ void find_stored_types(Analysis& analysis) {
   for (const Access& access : analysis.accesses) {
     for (size_t r = 1; r < kernel.regions.size(); ++r) {
       if (access.site.op == Op::load || !may_reach(access, kernel, r)) continue;
-      Number& stored = kernel.regions[r].stored;
-      stored = stored == Number::none || stored == access.number ? access.number : Number::mixed;
+      ScalarType& stored = kernel.regions[r].stored;
+      stored = stored == ScalarType::none || stored == access.number ? access.number : ScalarType::mixed;
       kernel.global_atomics |=
           access.site.op == Op::atomic && kernel.regions[r].space == Space::global;
     }
@@ -55,7 +55,7 @@ void find_steering_regions(llvm::Function& function, Analysis& analysis) {
     llvm::append_range(pending, instruction->operand_values());
     const Access* read = reader.lookup(instruction);
     for (size_t r = 1; read != nullptr && r < kernel.regions.size(); ++r) {
-      if (!may_reach(*read, kernel, r) || std::exchange(kernel.regions[r].steers, true)) continue;
+      if (!may_reach(*read, kernel, r) || std::exchange(kernel.regions[r].affects_accesses, true)) continue;
       for (const Access& write : analysis.accesses) {
         if (write.site.op != Op::load && may_reach(write, kernel, r)) {
           pending.push_back(write.instruction);

@@ -94,14 +94,14 @@ void count_accesses(Analysis& analysis) {
   for (const Access& access : analysis.accesses) {
     if (access.site_number < 0 || !access.site.is_access()) continue;
     IRBuilder<> builder(access.instruction);
-    Value* port = builder.getInt32(access.site.first_port);
+    Value* ref = builder.getInt32(access.site.first_ref);
     if (access.site.region == trace::Site::any_region) {
       Value* pointer = builder.CreatePtrToInt(*access.pointer, builder.getInt64Ty());
       Value* regions = builder.getInt32(analysis.kernel.regions.size());
-      port = builder.CreateAdd(
-          port, call_runtime(builder, "region_of", port->getType(), {pointer, regions}));
+      ref = builder.CreateAdd(
+          ref, call_runtime(builder, "region_of", ref->getType(), {pointer, regions}));
     }
-    call_runtime(builder, "count", builder.getVoidTy(), {port});
+    call_runtime(builder, "count", builder.getVoidTy(), {ref});
   }
 }
 

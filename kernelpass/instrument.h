@@ -9,8 +9,8 @@ namespace perfcast::kernelpass {
 //   x = a[i]   ->   record(site, a + i); x = a[i]
 void record_accesses(Analysis& analysis);
 
-// Only counts, per port:
-//   x = a[i]   ->   ++counts[port]; x = a[i]
+// Only counts, per reference:
+//   x = a[i]   ->   ++counts[reference]; x = a[i]
 void count_accesses(Analysis& analysis);
 
 // Adds each block's floating-point instructions to a total. A multiplication that feeds only an

@@ -46,7 +46,7 @@ string abi_constants() {
       {"PER_LANE", abi::per_lane},
       {"SINGLE_OPS", abi::single_ops},
       {"DOUBLE_OPS", abi::double_ops},
-      {"PORT_COUNTS", abi::port_counts},
+      {"REF_COUNTS", abi::ref_counts},
       {"REGION_SHIFT", trace::region_shift},
       {"TAP_SHIFT", trace::tap_shift},
       {"FINISHED", trace::Chunk::finished}};

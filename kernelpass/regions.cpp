@@ -19,7 +19,7 @@ Space space_of(unsigned address_space) {
     case global_address_space: return Space::global;
     case constant_address_space: return Space::constant;
     case local_address_space: return Space::local;
-    default: return Space::own;
+    default: return Space::private_memory;
   }
 }
 
@@ -75,7 +75,7 @@ class RegionFinder {
     Region region{.name = parameter.name, .argument = static_cast<int>(argument.getArgNo())};
     llvm::Type* type = argument.getType();
     if (argument.hasByValAttr()) {
-      region.space = Space::own;
+      region.space = Space::private_memory;
       region.size = parameter.size = layout_.getTypeAllocSize(argument.getParamByValType());
       parameter.region = add(argument, region);
     } else if (type->isPointerTy()) {
@@ -83,7 +83,7 @@ class RegionFinder {
       region.space = space_of(type->getPointerAddressSpace());
       region.alignment = argument.getParamAlign().valueOrOne().value();
       region.declared = pointee.number();
-      region.components = region.declared == trace::Number::none ? 1 : pointee.components;
+      region.components = region.declared == trace::ScalarType::none ? 1 : pointee.components;
       parameter.kind = Parameter::Kind::pointer;
       parameter.region = add(argument, region);
     } else if (!type->isTargetExtTy()) {
@@ -152,7 +152,7 @@ class RegionFinder {
     base::require(size.has_value(), "it has a private array of variable size");
     const uint64_t offset = llvm::alignTo(kernel().frame_bytes, array.getAlign());
     kernel().frame_bytes = offset + *size;
-    add(array, {.space = Space::own,
+    add(array, {.space = Space::private_memory,
                 .name = array.getName().split('.').first.str(),
                 .size = *size,
                 .alignment = static_cast<uint32_t>(array.getAlign().value()),

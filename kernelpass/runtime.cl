@@ -38,7 +38,7 @@ PC_INLINE uint pc_resume_point(pc_lane* l) { return l->resume_point; }
 PC_INLINE uchar pc_is_full(pc_lane* l) { return __builtin_expect(l->written >= l->room, 0); }
 PC_INLINE void pc_pause_at(pc_lane* l, uint point) { l->status = point; }
 PC_INLINE void pc_wait_at(pc_lane* l, uint point) { l->status = point | PC_WAITING; }
-PC_INLINE void pc_count(pc_lane* l, uint port) { ++l->totals[PC_PORT_COUNTS + port]; }
+PC_INLINE void pc_count(pc_lane* l, uint ref) { ++l->totals[PC_REF_COUNTS + ref]; }
 
 PC_INLINE void pc_record(pc_lane* l, ulong record) {
   *l->cursor = record;

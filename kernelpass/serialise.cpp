@@ -138,7 +138,7 @@ void serialise(llvm::Function& function, trace::Kernel& kernel) {
 
   uint64_t alignment = 8;
   for (const trace::Region& region : kernel.regions) {
-    if (region.space == trace::Space::own)
+    if (region.space == trace::Space::private_memory)
       alignment = std::max<uint64_t>(alignment, region.alignment);
   }
   for (const Stop& stop : stops) kernel.frame_bytes = std::max(kernel.frame_bytes, stop.frame_end);

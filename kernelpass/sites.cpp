@@ -16,18 +16,18 @@ namespace {
 
 using llvm::BasicBlock;
 using llvm::Instruction;
-using trace::Number;
+using trace::ScalarType;
 using trace::Op;
 using trace::Site;
 
 // In long code without loops, a work-item checks its room after about this many records.
 constexpr uint32_t records_between_pauses = 128;
 
-Number number_of(const llvm::Type* type) {
+ScalarType number_of(const llvm::Type* type) {
   type = type->getScalarType();
-  if (type->isHalfTy()) return Number::half;
-  if (type->isFloatTy()) return Number::single;
-  return type->isDoubleTy() ? Number::twice : Number::integer;
+  if (type->isHalfTy()) return ScalarType::float16;
+  if (type->isFloatTy()) return ScalarType::float32;
+  return type->isDoubleTy() ? ScalarType::float64 : ScalarType::integer;
 }
 
 // The optimiser gives line 0 to an instruction that it merged from several lines.
@@ -90,9 +90,9 @@ class SiteFinder {
     for (Access& access : analysis_.accesses) {
       if (access.site_number < 0) continue;
       const bool any = access.site.is_access() && access.site.region == Site::any_region;
-      access.site.first_port = kernel_.ports.size();
+      access.site.first_ref = kernel_.refs.size();
       for (uint32_t r = 0; r < (any ? kernel_.regions.size() : 1); ++r) {
-        kernel_.ports.push_back({.site = static_cast<uint32_t>(access.site_number),
+        kernel_.refs.push_back({.site = static_cast<uint32_t>(access.site_number),
                                  .region = any ? r : access.site.region});
       }
       kernel_.sites.push_back(access.site);
@@ -147,7 +147,7 @@ class SiteFinder {
     add_pointer(pointer, op, layout_.getTypeStoreSize(type), number_of(type));
   }
 
-  void add_pointer(llvm::Use& pointer, Op op, uint32_t bytes, Number number) {
+  void add_pointer(llvm::Use& pointer, Op op, uint32_t bytes, ScalarType number) {
     Access access{.instruction = llvm::cast<Instruction>(pointer.getUser()),
                   .pointer = &pointer,
                   .site = {.op = op, .size = bytes},
@@ -172,7 +172,7 @@ class SiteFinder {
     llvm::APInt offset(64, 0);
     const llvm::Value* base =
         (*access.pointer)->stripAndAccumulateConstantOffsets(layout_, offset, true);
-    return region.space == trace::Space::own && analysis_.region_of.contains(base) &&
+    return region.space == trace::Space::private_memory && analysis_.region_of.contains(base) &&
            offset.ult(region.size) && offset.getZExtValue() + access.site.size <= region.size;
   }
 
@@ -181,7 +181,7 @@ class SiteFinder {
     base::require(region != 0, "it chooses between images at run time");
     add({.instruction = &call,
          .site = {.op = op, .region = static_cast<int>(region)},
-         .number = Number::integer});
+         .number = ScalarType::integer});
   }
 
   void add(Access access) {

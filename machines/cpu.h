@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machines/core.h"
-#include "machines/machine.h"
+#include "machines/gpu.h"
 
 namespace perfcast::machines {
 

@@ -28,7 +28,7 @@ CacheLevel read_gpu_level(Settings& settings, unsigned number) {
   return level;
 }
 
-void check_machine(const Settings& settings, const Machine& machine) {
+void check_machine(const Settings& settings, const Gpu& machine) {
   for (const CacheLevel& level : machine.levels) check_geometry(settings, level);
   const CacheLevel& first = machine.levels[0];
   if (!std::has_single_bit(machine.sector) || first.line > 32 * machine.sector) {
@@ -47,10 +47,10 @@ void check_machine(const Settings& settings, const Machine& machine) {
 
 }  // namespace
 
-Machine load_machine(const std::string& name, const Overrides& overrides) {
+Gpu load_gpu(const std::string& name, const Overrides& overrides) {
   Settings settings = settings_of(name, Kind::gpu);
   if (!overrides.caches.empty()) settings.erase("local.carveouts");
-  auto machine = begin_reading<Machine>(settings, name, overrides);
+  auto machine = begin_reading<Gpu>(settings, name, overrides);
   machine.sms = settings.count("sms", 1, 1024);
   machine.warp_width = settings.count("warp_width", 1, 1024, 32);
   machine.max_warps = settings.count("max_warps", 1, 4096);

@@ -1,7 +1,7 @@
 // The tables [L1] to [L4]: the keys that a GPU's and a CPU's caches have in common.
 #pragma once
 
-#include "machines/machine.h"
+#include "machines/gpu.h"
 #include "machines/settings.h"
 
 namespace perfcast::machines {

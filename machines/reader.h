@@ -9,7 +9,7 @@
 #include "base/embedded.h"
 #include "machines/cluster.h"
 #include "machines/cpu.h"
-#include "machines/machine.h"
+#include "machines/gpu.h"
 
 namespace perfcast::machines {
 
@@ -38,7 +38,7 @@ Overrides overrides_for(Kind kind, const Overrides& all, bool plain);
 // `name` is a preset's, or a file's path. These throw base::Error, naming the file, line and key
 // (or the option), for an unknown key, a bad value, an impossible geometry or another kind.
 Kind kind_of(const std::string& name);
-Machine load_machine(const std::string& name, const Overrides& overrides = {});
+Gpu load_gpu(const std::string& name, const Overrides& overrides = {});
 Cpu load_cpu(const std::string& name, const Overrides& overrides = {});
 Cluster load_cluster(const std::string& name, const Overrides& overrides = {});
 // For the cache report: a CPU with no caches is an error.

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cachesim/counts.h"
-#include "machines/machine.h"
+#include "machines/gpu.h"
 
 namespace perfcast::report {
 

@@ -30,7 +30,7 @@ Json description_json(const Description& machine, machines::Kind kind, const Jso
 
 Json document(const Machines& machines) {
   Json json{{"schema", schema}};
-  for (const machines::Machine& machine : machines.gpus)
+  for (const machines::Gpu& machine : machines.gpus)
     json["machines"].push_back(machine_json(machine));
   for (const machines::Cpu& cpu : machines.cpus) json["machines"].push_back(machine_json(cpu));
   for (const machines::Cluster& cluster : machines.clusters)
@@ -40,7 +40,7 @@ Json document(const Machines& machines) {
 
 }  // namespace
 
-Json machine_json(const machines::Machine& machine) {
+Json machine_json(const machines::Gpu& machine) {
   return description_json(machine, machines::Kind::gpu,
                           {{"sms", machine.sms},
                            {"warp_width", machine.warp_width},

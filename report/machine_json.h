@@ -6,7 +6,7 @@
 
 namespace perfcast::report {
 
-Json machine_json(const machines::Machine& machine);
+Json machine_json(const machines::Gpu& machine);
 Json machine_json(const machines::Cpu& cpu);
 Json machine_json(const machines::Cluster& cluster);
 

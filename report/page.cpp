@@ -4,16 +4,15 @@
 
 #include <algorithm>
 
-#include "base/embedded.h"
-
 namespace perfcast::report {
 
-std::span<const base::EmbeddedFile> page_files();
+std::span<const base::EmbeddedFile> shell_files();
+std::span<const base::EmbeddedFile> style_files();
 
 namespace {
 
 std::string_view file(std::string_view name) {
-  return std::ranges::find(page_files(), name, &base::EmbeddedFile::name)->text;
+  return std::ranges::find(shell_files(), name, &base::EmbeddedFile::name)->text;
 }
 
 // Only a '<' can end a script element or open a comment in it, and JSON has one only in a string.
@@ -31,11 +30,11 @@ std::string script_text(const Json& value) {
 
 }  // namespace
 
-std::string page(const std::string& title, Json data) {
+std::string page(const std::string& title, Json data, std::span<const base::EmbeddedFile> script) {
   data["title"] = title;
-  return fmt::format(fmt::runtime(file("page.html")), fmt::arg("style", file("main.css")),
-                     fmt::arg("data", script_text(data)), fmt::arg("licence", file("d3.licence")),
-                     fmt::arg("d3", file("d3.js")), fmt::arg("script", file("main.js")));
+  return fmt::format(fmt::runtime(file("page.html")), fmt::arg("style", style_files()[0].text),
+                     fmt::arg("data", script_text(data)), fmt::arg("licence", file("copyright")),
+                     fmt::arg("d3", file("d3.min.js")), fmt::arg("script", script[0].text));
 }
 
 size_t bytes_in_page(const Json& value) { return script_text(value).size() + 1; }

@@ -1,6 +1,7 @@
 // The offline page that every verb's --html writes. docs/page.md says how to add a view to it.
 #pragma once
 
+#include "base/embedded.h"
 #include "report/json.h"
 
 namespace perfcast::report {
@@ -8,9 +9,9 @@ namespace perfcast::report {
 // A page stays under 10 MB if its data does not exceed this.
 inline constexpr size_t page_data_limit = 9'400'000;
 
-// Each view in report/page/views/ draws its section if `data` has its key. Strings may hold any
-// bytes: they reach the reader as text.
-std::string page(const std::string& title, Json data);
+// `script` is the caller's views, as CMake's perfcast_page bundles them. Each view draws its section
+// if `data` has its key. Strings may hold any bytes: they reach the reader as text.
+std::string page(const std::string& title, Json data, std::span<const base::EmbeddedFile> script);
 
 // What this value adds to a page.
 size_t bytes_in_page(const Json& value);

@@ -3,18 +3,18 @@
 #include "base/text.h"
 #include "rewriter/other_compiler.h"
 
-namespace perfcast::cli {
+namespace perfcast::rewriter {
 
-std::string version_of(const rewriter::CommandLine& command) {
+std::string version_of(const CommandLine& command) {
   return base::run_and_capture({command.compiler + Words{"--version"}}).out;
 }
 
-bool makes_our_ir(const std::string& version) {
+bool is_llvm_19(const std::string& version) {
   return version.find("lang version 19.") != std::string::npos ||
          version.find("flang-new version 19.") != std::string::npos;
 }
 
-void require_our_ir(bool does, const rewriter::CommandLine& command, const char* mode) {
+void require_llvm_19(bool does, const CommandLine& command, const char* mode) {
   base::require<base::UsageError>(
       does,
       "--for {} works on LLVM 19's IR, which {} does not make (see its --version); use "
@@ -22,7 +22,7 @@ void require_our_ir(bool does, const rewriter::CommandLine& command, const char*
       mode, command.compiler.back());
 }
 
-Compiler ask(const Words& compiler, const std::string& language, const base::Path& scratch) {
+Compiler probe_compiler(const Words& compiler, const std::string& language, const base::Path& scratch) {
   const std::string said =
       base::run_and_capture(
           {compiler + Words{"-E", "-v", "-x", language, "/dev/null"}, {{"LC_ALL", "C"}}})
@@ -46,33 +46,52 @@ Compiler ask(const Words& compiler, const std::string& language, const base::Pat
   return found;
 }
 
-base::ExitStatus check_originals(const rewriter::CommandLine& command, const Compiler& compiler) {
+base::ExitStatus check_originals(const CommandLine& command, const Compiler& compiler) {
   // Assembly stays, for its dependency file.
-  rewriter::CommandLine check = command;
-  std::erase_if(check.arguments, [](const rewriter::Argument& one) {
-    return one.kind == rewriter::Argument::Kind::input && one.language != "assembler-with-cpp";
+  CommandLine check = command;
+  std::erase_if(check.arguments, [](const Argument& one) {
+    return one.kind == Argument::Kind::input && one.language != "assembler-with-cpp";
   });
   return base::run_in_foreground({check.argv() + Words{"-fsyntax-only", "-Wno-unknown-pragmas"} +
                                   (compiler.is_clang ? Words{"-Qunused-arguments"} : Words{})});
 }
 
 // Under its own name, from which the compiler makes that of the object file.
-Copy place_copy(const rewriter::CommandLine& command, rewriter::Argument& source,
+SourceCopy place_copy(const CommandLine& command, Argument& source,
                 const Compiler& compiler, const base::Path& scratch, Words& flags) {
   const base::Path original = source.words[0];
   const base::Path folder =
       scratch / std::to_string(std::distance(std::filesystem::directory_iterator(scratch), {}));
-  Copy copy{command.compilation(source), folder / original.filename()};
+  SourceCopy copy{command.compilation(source), folder / original.filename()};
   copy.original.flags = copy.original.flags + compiler.search_flags;
   copy.original.by_clang = compiler.is_clang;
-  if (!compiler.is_clang) rewriter::imitate_compiler(copy.original);
+  if (!compiler.is_clang) imitate_compiler(copy.original);
   // The copy of a preprocessed file has macros again.
   source.words = source.preprocessed
                      ? Words{"-x", source.language, copy.path, "-x", source.forced_language}
                      : Words{copy.path};
   create_directory(folder);
-  flags = flags + rewriter::stand_in_flags(copy.path, copy.original);
+  flags = flags + stand_in_flags(copy.path, copy.original);
   return copy;
 }
 
-}  // namespace perfcast::cli
+base::Path library_path(const std::string& file) {
+  base::Path path = base::install_root() / "lib" / file;
+  base::require(exists(path), "{} is missing; perfcast is not wholly installed", path.string());
+  return path;
+}
+
+std::vector<std::string> link_flags(const CommandLine& command, const std::string& name) {
+  if (!command.links) return {};
+  const base::Path library =
+      library_path(fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so"));
+  const std::string folder = library.parent_path();
+  // A static program with a run path crashes while it relocates itself.
+  if (command.links_statically) return {"-L" + folder, "-l" + name};
+  // -Wl splits at commas, and flang has no -Xlinker.
+  if (folder.find(',') != std::string::npos)
+    return {"-L" + folder, "-l" + name, "-Xlinker", "-rpath=" + folder};
+  return {"-L" + folder, "-l" + name, "-Wl,-rpath," + folder};
+}
+
+}  // namespace perfcast::rewriter

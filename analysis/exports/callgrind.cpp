@@ -97,14 +97,14 @@ struct Cost {
   uint64_t count = 0;
 };
 
-std::vector<Cost> costs_of(const Counts& counts, const machines::Machine& machine) {
+std::vector<Cost> costs_of(const Counts& counts, const machines::Gpu& machine) {
   const sched::Traffic& all = counts.all;
   uint64_t wavefronts = 0;
   for (const sched::Traffic& traffic : counts.parts[static_cast<size_t>(trace::Space::local)])
-    wavefronts += traffic.cost;
+    wavefronts += traffic.transactions;
   std::vector<Cost> costs{{"Accesses", "accesses by work-items", all.accesses},
                           {"Requests", "requests by warps", all.requests},
-                          {"Sectors", "sectors of global memory and images", all.cost - wavefronts},
+                          {"Sectors", "sectors of global memory and images", all.transactions - wavefronts},
                           {"Wavefronts", "wavefronts of local memory", wavefronts},
                           {"Wasted", "bytes beyond the ideal", wasted_bytes(counts, machine)}};
   for (size_t i = 0; i < machine.levels.size(); ++i) {
@@ -243,12 +243,12 @@ std::vector<Function> host_functions(std::span<const HostReport* const> hosts) {
   std::map<std::pair<std::string, std::string>, Lines> found;  // by name and file
   for (size_t m = 0; m < hosts.size(); ++m) {
     for (const auto& [process, simulation, advice] : hosts[m]->processes) {
-      for (size_t port = 0; port < simulation.ports.size(); ++port) {
-        if (accesses_of(simulation.ports[port]) == 0) continue;
-        const trace::HostSite& site = process.sites.at(process.ports.at(port).site);
+      for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
+        if (accesses_of(simulation.refs[ref]) == 0) continue;
+        const trace::HostSite& site = process.sites.at(process.refs.at(ref).site);
         Lines& lines = found[{site.function, site.file}];
         lines.try_emplace({site.file, site.line}, hosts.size()).first->second[m] +=
-            simulation.ports[port];
+            simulation.refs[ref];
       }
     }
   }

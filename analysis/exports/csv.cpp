@@ -68,7 +68,7 @@ Cells launch_cells(const LaunchReport& launch, const Report& report) {
 
 // A count that does not apply, or is not simulated, is empty rather than zero.
 void add_counts(Cells& cells, const sched::Traffic& traffic, Space space,
-                const machines::Machine& machine, const Cells& levels) {
+                const machines::Gpu& machine, const Cells& levels) {
   const auto add = [&](bool applies, uint64_t count) {
     cells.push_back(applies ? std::to_string(count) : "");
   };
@@ -76,7 +76,7 @@ void add_counts(Cells& cells, const sched::Traffic& traffic, Space space,
   add(true, traffic.accesses);
   add(true, traffic.requests);
   for (const bool applies : {cached, space == Space::local}) {
-    add(applies, traffic.cost);
+    add(applies, traffic.transactions);
     add(applies, traffic.ideal);
   }
   for (const std::string& name : levels) {
@@ -126,12 +126,12 @@ std::string process_rows(const ProcessReport& report, const machines::Cpu& cpu, 
   common.set("notes", fmt::format("{}", fmt::join(breakdown.notes, " ")));
   using Key = std::tuple<SourceLine, std::string, std::string, trace::HostOp, uint32_t>;
   std::map<Key, sched::HostTraffic> accesses;
-  for (size_t i = 0; i < report.simulation.ports.size(); ++i) {
-    const trace::HostPort& port = process.ports.at(i);
-    const trace::HostSite& site = process.sites.at(port.site);
-    if (accesses_of(report.simulation.ports[i]) == 0) continue;
-    accesses[{{site.file, site.line}, site.function, site.text, site.op, port.object}] +=
-        report.simulation.ports[i];
+  for (size_t i = 0; i < report.simulation.refs.size(); ++i) {
+    const trace::HostReference& ref = process.refs.at(i);
+    const trace::HostSite& site = process.sites.at(ref.site);
+    if (accesses_of(report.simulation.refs[i]) == 0) continue;
+    accesses[{{site.file, site.line}, site.function, site.text, site.op, ref.object}] +=
+        report.simulation.refs[i];
   }
   std::string text = accesses.empty() ? common.text() : "";
   for (const auto& [key, traffic] : accesses) {

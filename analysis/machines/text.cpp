@@ -90,7 +90,7 @@ std::string core_text(const machines::Cpu& cpu) {
 
 std::string machine_list_text(const Machines& machines) {
   Table gpus({"name", "machine", "SMs", "L1", "L2"}, 2);
-  for (const machines::Machine& gpu : machines.gpus)
+  for (const machines::Gpu& gpu : machines.gpus)
     gpus.add({gpu.name, gpu.title, std::to_string(gpu.sms), size_text(gpu, 0), size_text(gpu, 1)});
   Table cpus({"name", "CPU", "L1", "L2", "L3"}, 2);
   for (const machines::Cpu& cpu : machines.cpus)
@@ -131,7 +131,7 @@ std::string machine_text(const machines::Cpu& cpu) {
                 cpu.dram_latency, core_text(cpu));
 }
 
-std::string machine_text(const machines::Machine& machine) {
+std::string machine_text(const machines::Gpu& machine) {
   std::string text = origin_text(machine);
   text +=
       "\n" + paragraph(format("{} SMs at {} MHz. Each holds {} warps of {} lanes, {} work-groups, "

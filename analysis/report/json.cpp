@@ -22,16 +22,16 @@ Json space_json(const Counts& counts, Space space, bool counts_only) {
   add("s", &sched::Traffic::accesses);
   if (counts_only) return json;
   add("_requests", &sched::Traffic::requests);
-  if (space == Space::constant || space == Space::own) return json;
+  if (space == Space::constant || space == Space::private_memory) return json;
   const std::string unit = space == Space::local ? "_wavefronts" : "_sectors";
-  add(unit, &sched::Traffic::cost);
+  add(unit, &sched::Traffic::transactions);
   add("_ideal" + unit, &sched::Traffic::ideal);
   return json;
 }
 
 void add_counts(Json& json, const Counts& counts, const Report& report) {
   for (const Space space :
-       {Space::global, Space::local, Space::constant, Space::image, Space::own}) {
+       {Space::global, Space::local, Space::constant, Space::image, Space::private_memory}) {
     json[name_of(space)] = space_json(counts, space, report.counts_only);
   }
   if (report.counts_only) return;

@@ -26,7 +26,7 @@ struct LaunchReport {
 
 // On one GPU and one CPU.
 struct Report {
-  machines::Machine machine;
+  machines::Gpu machine;
   sched::Options options;
   double tolerance = 0;
   bool counts_only = false;  // the simulations hold accesses and nothing else

@@ -81,7 +81,7 @@ std::vector<std::string> summary_cells(const LaunchReport& launch) {
   if (!launch.simulation) return {};
   const Counts total = Breakdown(launch).total;
   const auto per_request = [&](Op op) {
-    return ratio(total.of(Space::global, op).cost, total.of(Space::global, op).requests);
+    return ratio(total.of(Space::global, op).transactions, total.of(Space::global, op).requests);
   };
   const auto hits = [&](size_t level) {
     return level < total.all.levels.size()

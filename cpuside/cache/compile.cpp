@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <set>
 
-#include "cli/cc.h"
 #include "rewriter/compiler.h"
 #include "cli/output.h"
 #include "cpuside/cache/rewrite/rewrite.h"
@@ -36,7 +35,7 @@ class Step {
   }
 
   base::ExitStatus compile(const std::string& language, const CompileOptions& options) {
-    const Compiler compiler = ask(command_.compiler, language, scratch_.path());
+    const Compiler compiler = probe_compiler(command_.compiler, language, scratch_.path());
     const base::ExitStatus checked = check_originals(command_, compiler);
     if (!checked.ok()) return checked;
     if (compiler.is_clang) flags_.emplace_back("-Qunused-arguments");
@@ -50,8 +49,8 @@ class Step {
       output = build();
     }
     if (!output.status.ok() && drop_broken_copies()) output = build();
-    print(output.out, stdout);
-    print(output.err, stderr);
+    base::print(output.out, stdout);
+    base::print(output.err, stderr);
     return output.status;
   }
 
@@ -59,12 +58,12 @@ class Step {
   void rewrite(size_t index, const Compiler& compiler, const CompileOptions& options) {
     const Argument& source = command_.arguments[index];
     if (rewriter::is_rewritten(base::read_file(source.words[0]))) return;
-    const Copy& copy = copies_[index] =
+    const SourceCopy& copy = copies_[index] =
         place_copy(command_, changed_.arguments[index], compiler, scratch_.path(), flags_);
     try {
       const rewriter::Rewritten rewritten =
           rewriter::rewrite_for_cache(copy.original, options.functions);
-      for (const std::string& file : rewritten.read) check_apart(file, {command_.output()});
+      for (const std::string& file : rewritten.read) base::check_apart(file, {command_.output()});
       base::write_file(copy.path, rewritten.text);
       fs::last_write_time(copy.path, fs::last_write_time(copy.original.file));  // for __TIMESTAMP__
     } catch (const base::UsageError&) {
@@ -75,7 +74,7 @@ class Step {
   }
 
   void give_up_on(size_t index, const std::string& reason, const std::string& details) {
-    const Copy copy = copies_.extract(index).mapped();
+    const SourceCopy copy = copies_.extract(index).mapped();
     Argument& argument = changed_.arguments[index] = command_.arguments[index];
     const std::string notice = declare_untraced(copy.original.file, reason, details);
     if (!argument.preprocessed) return;
@@ -110,7 +109,7 @@ class Step {
   }
 
   bool drop_broken_copies() {
-    const std::map<size_t, Copy> copies = copies_;
+    const std::map<size_t, SourceCopy> copies = copies_;
     for (const auto& [index, copy] : copies) {
       const base::Output alone =
           base::run_and_capture({command_.compiler + copy.original.compiler_flags + flags_ +
@@ -127,7 +126,7 @@ class Step {
   Words library_;
   Words flags_{"-w"};
   base::TemporaryDirectory scratch_;
-  std::map<size_t, Copy> copies_;  // by argument
+  std::map<size_t, SourceCopy> copies_;  // by argument
   std::vector<std::string> notices_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include "cli/cc.h"
 #include "rewriter/compiler.h"
 
 namespace perfcast::cli {
@@ -54,7 +53,7 @@ Words link_time_flags(const rewriter::CommandLine& command, const Linking& linki
 base::ExitStatus compile_for_roofline(const rewriter::CommandLine& command,
                                       const CompileOptions& options) {
   const std::string version = version_of(command);
-  require_our_ir(makes_our_ir(version), command, "roofline");
+  require_llvm_19(is_llvm_19(version), command, "roofline");
   const std::string plugin = library_path("libperfcast-roofline-pass.so");
   const Linking linking = linking_of(command);
   // First, so that the user's own -g wins.

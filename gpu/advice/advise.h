@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "machines/machine.h"
+#include "machines/gpu.h"
 #include "sched/warp/result.h"
-#include "sched/warp/study.h"
+#include "sched/warp/access_patterns.h"
 #include "trace/kernel/replayed.h"
 
 namespace perfcast::advice {
@@ -51,8 +51,8 @@ inline constexpr std::span<const std::string_view> host_rule_names(
 struct Evidence {
   const trace::ReplayedLaunch& launch;
   const sched::Simulation& simulation;
-  const sched::Study& study;
-  const machines::Machine& machine;
+  const sched::AccessPatterns& patterns;
+  const machines::Gpu& machine;
   uint32_t registers;  // per work-item, as assumed
 };
 

@@ -14,9 +14,9 @@ using trace::Space;
 uint64_t cost_in(Space space, const Evidence& evidence) {
   const trace::Kernel& kernel = evidence.launch.kernel;
   uint64_t cost = 0;
-  for (size_t port = 0; port < kernel.ports.size(); ++port) {
-    if (kernel.regions[kernel.ports[port].region].space == space)
-      cost += evidence.simulation.ports[port].cost;
+  for (size_t ref = 0; ref < kernel.refs.size(); ++ref) {
+    if (kernel.regions[kernel.refs[ref].region].space == space)
+      cost += evidence.simulation.refs[ref].transactions;
   }
   return cost;
 }
@@ -24,7 +24,7 @@ uint64_t cost_in(Space space, const Evidence& evidence) {
 // The sectors that the request would take if each unbroken run of its bytes began at a boundary.
 // Empty if it has so few addresses that it is a broadcast or an edge, which no layout improves.
 std::optional<uint64_t> sectors_if_aligned(std::vector<int64_t> offsets, uint32_t bytes,
-                                           const machines::Machine& machine) {
+                                           const machines::Gpu& machine) {
   std::erase(offsets, sched::Request::absent);
   std::ranges::sort(offsets);
   offsets.erase(std::unique(offsets.begin(), offsets.end()), offsets.end());
@@ -49,21 +49,21 @@ std::vector<uint64_t> Access::strides() const {
   return strides;
 }
 
-sched::Pricer pricer_for(const Evidence& evidence) {
+sched::RequestCosts request_costs(const Evidence& evidence) {
   return {evidence.launch.kernel, evidence.launch.layout, evidence.machine};
 }
 
 std::vector<Buffer> buffers_in(Space space, const Evidence& evidence) {
   const trace::Kernel& kernel = evidence.launch.kernel;
-  const sched::Pricer pricer = pricer_for(evidence);
+  const sched::RequestCosts costs = request_costs(evidence);
   std::vector<Buffer> buffers(kernel.regions.size());
-  for (uint32_t port = 0; port < kernel.ports.size(); ++port) {
-    const auto [site, region] = kernel.ports[port];
-    const sched::Traffic& traffic = evidence.simulation.ports[port];
+  for (uint32_t ref = 0; ref < kernel.refs.size(); ++ref) {
+    const auto [site, region] = kernel.refs[ref];
+    const sched::Traffic& traffic = evidence.simulation.refs[ref];
     if (region == 0 || kernel.regions[region].space != space || traffic.accesses == 0) continue;
-    const sched::PortStudy& study = evidence.study.ports[port];
-    buffers[region].push_back({port, pricer.access_bytes(port), kernel.sites[site],
-                               kernel.regions[region], traffic, study, pricer.warps(study)});
+    const sched::AccessPattern& pattern = evidence.patterns.refs[ref];
+    buffers[region].push_back({ref, costs.access_bytes(ref), kernel.sites[site],
+                               kernel.regions[region], traffic, study, costs.warps(study)});
   }
   std::erase_if(buffers, [](const Buffer& buffer) { return buffer.empty(); });
   return buffers;
@@ -88,7 +88,7 @@ uint64_t all_traffic(const Evidence& evidence) {
 
 // The ideal is what a change of layout leaves alone, so it is what the sample is scaled by.
 double cost_after(const Relayout& change, const Access& access, const Evidence& evidence) {
-  const sched::Pricer pricer = pricer_for(evidence);
+  const sched::RequestCosts costs = request_costs(evidence);
   uint64_t cost = 0;
   uint64_t ideal = 0;
   for (const sched::Request& warp : access.warps) {
@@ -97,11 +97,11 @@ double cost_after(const Relayout& change, const Access& access, const Evidence& 
       if (offset == sched::Request::absent) continue;
       offset += (change.row == 0 ? 0 : offset / change.row * change.padding) + change.shift;
     }
-    const cachesim::Cost moved = pricer.cost(access.port, offsets);
+    const cachesim::Cost moved = costs.cost(access.ref, offsets);
     cost += moved.actual;
     ideal += moved.ideal;
   }
-  return ideal == 0 ? access.traffic.cost
+  return ideal == 0 ? access.traffic.transactions
                     : static_cast<double>(access.traffic.ideal) * cost / ideal;
 }
 
@@ -109,11 +109,11 @@ double scattered_share(const Access& access, const Evidence& evidence) {
   const sched::Traffic& traffic = access.traffic;
   // Unstudied, it is judged by its counts: alignment alone costs a warp a sector or two.
   if (access.warps.empty()) return access.excess() >= 4 * traffic.requests ? 1 : 0;
-  const sched::Pricer pricer = pricer_for(evidence);
+  const sched::RequestCosts costs = request_costs(evidence);
   uint64_t excess = 0;
   uint64_t scattered = 0;
   for (const sched::Request& warp : access.warps) {
-    const cachesim::Cost cost = pricer.cost(access.port, warp.offsets);
+    const cachesim::Cost cost = costs.cost(access.ref, warp.offsets);
     excess += cost.actual - cost.ideal;
     if (const auto aligned = sectors_if_aligned(warp.offsets, access.bytes, evidence.machine))
       scattered += std::clamp<uint64_t>(*aligned, cost.ideal, cost.actual) - cost.ideal;

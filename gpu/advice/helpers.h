@@ -20,17 +20,17 @@ Findings set_conflict(const Evidence& evidence);
 Findings work_group_size(const Evidence& evidence);
 Findings private_array(const Evidence& evidence);
 
-// A port that the launch reached.
+// A reference that the launch reached.
 struct Access {
-  uint32_t port;
+  uint32_t ref;
   uint32_t bytes;
   const trace::Site& site;
   const trace::Region& region;
   const sched::Traffic& traffic;
-  const sched::PortStudy& study;
+  const sched::AccessPattern& pattern;
   std::vector<sched::Request> warps;  // the studied ones
 
-  uint64_t excess() const { return traffic.cost - std::min(traffic.cost, traffic.ideal); }
+  uint64_t excess() const { return traffic.transactions - std::min(traffic.transactions, traffic.ideal); }
   // In bytes and without sign: between work-items, then between iterations, then between groups.
   std::vector<uint64_t> strides() const;
 };
@@ -38,7 +38,7 @@ using Buffer = std::vector<Access>;  // one region's, never empty
 
 std::vector<Buffer> buffers_in(trace::Space space, const Evidence& evidence);
 sched::Traffic traffic_of(const Buffer& buffer);
-sched::Pricer pricer_for(const Evidence& evidence);
+sched::RequestCosts request_costs(const Evidence& evidence);
 // What the launch's requests to global memory move, in bytes; and those to local memory too.
 uint64_t global_traffic(const Evidence& evidence);
 uint64_t all_traffic(const Evidence& evidence);

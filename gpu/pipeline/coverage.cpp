@@ -16,8 +16,8 @@ double work_of(const Answer& answer) {
   if (answer.simulations.empty()) return unknown_work;
   uint64_t operations = answer.launch.arithmetic.single_ops + answer.launch.arithmetic.double_ops;
   // Sectors and wavefronts weigh as much as their words, so that a new pattern of access shows too.
-  for (const sched::Traffic& port : answer.simulations[0].ports)
-    operations += port.accesses + 8 * port.cost;
+  for (const sched::Traffic& ref : answer.simulations[0].refs)
+    operations += ref.accesses + 8 * ref.transactions;
   return static_cast<double>(operations);
 }
 

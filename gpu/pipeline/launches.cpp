@@ -51,7 +51,7 @@ struct Scratch {
 class Analysis {
  public:
   Analysis(const AnalysisOptions& options, std::optional<trace::Recording> recording,
-           std::vector<machines::Machine> gpus)
+           std::vector<machines::Gpu> gpus)
       : options_(options) {
     common_ = {.input = std::filesystem::absolute(options.input),
                .stored = !recording,
@@ -320,7 +320,7 @@ std::vector<size_t> choose_launches(const std::vector<std::string>& kernels,
 
 std::vector<report::Report> analyse_kernels(const AnalysisOptions& options,
                                             std::optional<trace::Recording> recording,
-                                            std::vector<machines::Machine> gpus) {
+                                            std::vector<machines::Gpu> gpus) {
   return Analysis(options, std::move(recording), std::move(gpus)).run();
 }
 

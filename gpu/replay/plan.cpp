@@ -40,7 +40,7 @@ class AddressMap {
     constexpr uint64_t step = 1 << 28;
     std::multimap<uint64_t, uint64_t> used;
     for (const trace::Memory& memory : launch.memories) used.emplace(memory.address, memory.size);
-    for (const trace::Touch& touch : launch.history) used.emplace(touch.address, touch.size);
+    for (const trace::MemoryUse& touch : launch.history) used.emplace(touch.address, touch.size);
     uint64_t end = 0;
     uint64_t shift = 0;
     for (const auto& [address, size] : used) {
@@ -79,7 +79,7 @@ class Planner {
       const uint64_t skew = memory.address % buffer_alignment;
       plan_.memory_places.push_back(reserve(skew + memory.size) + skew);
     }
-    for (trace::Touch touch : launch_.history) {
+    for (trace::MemoryUse touch : launch_.history) {
       touch.address = addresses_(touch.address);
       plan_.layout.history.push_back(touch);
     }
@@ -238,11 +238,11 @@ class Planner {
     const auto& regions = plan_.layout.regions;
     for (size_t w = 0; w < regions.size(); ++w) {
       const trace::Region& written = kernel_.regions[w];
-      if (written.stored == trace::Number::none) continue;
+      if (written.stored == trace::ScalarType::none) continue;
       if (written.space == Space::image) return false;  // each queue would have its own copy
       for (size_t r = 0; written.space == Space::global && r < regions.size(); ++r) {
         const Space space = kernel_.regions[r].space;
-        if (kernel_.regions[r].steers && (space == Space::global || space == Space::constant) &&
+        if (kernel_.regions[r].affects_accesses && (space == Space::global || space == Space::constant) &&
             regions[r].address < regions[w].address + regions[w].size &&
             regions[w].address < regions[r].address + regions[r].size) {
           return false;

@@ -74,7 +74,7 @@ struct Replay::Runner {
         words(queue, replay.plan_.words.size()),
         lanes(queue, 2 * replay.plan_.layout.lanes()),
         records(queue, replay.rows_ * pitch_for(replay.plan_.layout.lanes())),
-        totals(queue, abi::port_counts + replay.kernel_.ports.size()) {
+        totals(queue, abi::ref_counts + replay.kernel_.refs.size()) {
     std::ranges::copy(replay.plan_.words, words.data());
     words.data()[abi::pitch] = pitch_for(replay.plan_.layout.lanes());
     cl_uint index = 0;
@@ -223,8 +223,8 @@ std::vector<uint64_t> Replay::count(const std::function<void(double)>& progress)
     if (thread == 0) progress(static_cast<double>(group) / layout.groups());
     Cursor(*this, group).advance(std::span(room).first(layout.lanes(group)), thread);
   });
-  std::vector<uint64_t> counts(kernel_.ports.size());
-  for (size_t port = 0; port < counts.size(); ++port) counts[port] = total(abi::port_counts + port);
+  std::vector<uint64_t> counts(kernel_.refs.size());
+  for (size_t ref = 0; ref < counts.size(); ++ref) counts[ref] = total(abi::ref_counts + ref);
   return counts;
 }
 

@@ -23,7 +23,7 @@ class Replay final : public trace::AccessSource {
   void start(uint64_t open_groups, uint32_t room) override;
   std::unique_ptr<trace::GroupCursor> open(uint64_t group) override;
 
-  // For a kernel compiled to count: runs it all, and gives the accesses of each port.
+  // For a kernel compiled to count: runs it all, and gives the accesses of each reference.
   std::vector<uint64_t> count(const std::function<void(double)>& progress);
 
   // Of the groups that have run since `start`.

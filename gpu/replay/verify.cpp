@@ -14,16 +14,16 @@
 namespace perfcast::replay {
 namespace {
 
-using trace::Number;
+using trace::ScalarType;
 
-bool is_floating(Number number) {
-  return number == Number::half || number == Number::single || number == Number::twice;
+bool is_floating(ScalarType number) {
+  return number == ScalarType::float16 || number == ScalarType::float32 || number == ScalarType::float64;
 }
 
-unsigned bytes_of(Number number) {
-  return number == Number::half     ? 2
-         : number == Number::single ? 4
-         : number == Number::twice  ? 8
+unsigned bytes_of(ScalarType number) {
+  return number == ScalarType::float16     ? 2
+         : number == ScalarType::float32 ? 4
+         : number == ScalarType::float64  ? 8
                                     : 1;
 }
 
@@ -34,10 +34,10 @@ T read_as(const void* bytes) {
   return value;
 }
 
-double value_at(const void* bytes, Number number) {
-  if (number == Number::single) return read_as<float>(bytes);
-  if (number == Number::twice) return read_as<double>(bytes);
-  if (number != Number::half) return read_as<uint8_t>(bytes);
+double value_at(const void* bytes, ScalarType number) {
+  if (number == ScalarType::float32) return read_as<float>(bytes);
+  if (number == ScalarType::float64) return read_as<double>(bytes);
+  if (number != ScalarType::float16) return read_as<uint8_t>(bytes);
   const auto bits = read_as<uint16_t>(bytes);
   const int exponent = bits >> 10 & 31;
   const int fraction = bits & 1023;
@@ -52,7 +52,7 @@ struct View {
   std::string name;
   uint64_t begin = 0;
   uint64_t end = 0;
-  Number number = Number::integer;
+  ScalarType number = ScalarType::integer;
   bool written = false;
   uint32_t padded_size = 0;  // of its three-component vectors, whose last quarter means nothing
   std::optional<double> scale;
@@ -83,17 +83,17 @@ std::vector<View> views_of(size_t memory, const trace::Launch& launch,
       continue;
     View view{region.name, argument.offset,
               image ? launch.memories[memory].size : argument.offset + argument.size};
-    view.written = region.stored != Number::none;
+    view.written = region.stored != ScalarType::none;
     // OpenCV, for one, declares its floats as bytes.
-    const Number number = is_floating(region.declared) ? region.declared : region.stored;
+    const ScalarType number = is_floating(region.declared) ? region.declared : region.stored;
     if (is_floating(number) && view.written && view.begin % bytes_of(number) == 0)
       view.number = number;
     if (region.components == 3) view.padded_size = region.alignment;
     if (image) {
       const uint32_t channel = launch.memories[memory].image->channel_type;
-      view.number = channel == CL_FLOAT        ? Number::single
-                    : channel == CL_HALF_FLOAT ? Number::half
-                                               : Number::integer;
+      view.number = channel == CL_FLOAT        ? ScalarType::float32
+                    : channel == CL_HALF_FLOAT ? ScalarType::float16
+                                               : ScalarType::integer;
     }
     views.insert(view.written ? views.begin() : views.end(), view);
   }
@@ -113,8 +113,8 @@ class Comparison {
       View& view =
           *std::ranges::find_if(views, [&](const View& v) { return v.begin <= at && at < v.end; });
       const uint64_t first = at - at % bytes_of(view.number);
-      const Number number =
-          first + bytes_of(view.number) <= view.end ? view.number : Number::integer;
+      const ScalarType number =
+          first + bytes_of(view.number) <= view.end ? view.number : ScalarType::integer;
       if (is_floating(number)) at = first;
       judge(view, ours, at, value_at(ours + at, number),
             value_at(theirs.data() + (at - start), number), number);
@@ -130,7 +130,7 @@ class Comparison {
 
  private:
   void judge(View& view, const uint8_t* memory, uint64_t at, double ours, double theirs,
-             Number number) {
+             ScalarType number) {
     const uint64_t index = (at - view.begin) / bytes_of(number);
     if (view.padded_size != 0 && (at - view.begin) % view.padded_size >= view.padded_size / 4 * 3)
       return;

@@ -65,7 +65,7 @@ class AccessPlot {
   void choose_buffers() {
     for (const auto& [index, counts] : Breakdown(launch_).regions) {
       const trace::Region& region = kernel_.regions[index];
-      if (index != 0 && region.space != Space::constant && region.space != Space::own &&
+      if (index != 0 && region.space != Space::constant && region.space != Space::private_memory &&
           !region.is_scratch())
         buffers_.push_back({index, counts.all.accesses, element_bytes(launch_.launch, index)});
     }
@@ -82,12 +82,12 @@ class AccessPlot {
   void choose_group() {
     size_t most = 0;
     for (const sched::PlottedGroup& group : sample_.groups) {
-      std::set<uint32_t> ports;
+      std::set<uint32_t> refs;
       for (const sched::PlottedRequest& plotted : sample_.requests) {
-        if (plotted.request.group == group.group) ports.insert(plotted.request.port);
+        if (plotted.request.group == group.group) refs.insert(plotted.request.ref);
       }
-      if (ports.size() <= most) continue;
-      most = ports.size();
+      if (refs.size() <= most) continue;
+      most = refs.size();
       group_ = &group;
     }
   }
@@ -131,9 +131,9 @@ class AccessPlot {
     if (group == nullptr && elements > 0) panel.y.includes = {0, elements - 1.0};
     for (const sched::PlottedRequest* plotted : group != nullptr ? detail_ : overview_) {
       const sched::Request& request = plotted->request;
-      const trace::Port& port = kernel_.ports[request.port];
-      if (port.region != buffer.region) continue;
-      auto& points = panel.series.at(static_cast<size_t>(kernel_.sites[port.site].op)).points;
+      const trace::Reference& ref = kernel_.refs[request.ref];
+      if (ref.region != buffer.region) continue;
+      auto& points = panel.series.at(static_cast<size_t>(kernel_.sites[ref.site].op)).points;
       double position = plotted->position;
       for (uint32_t i = 0; i < request.offsets.size(); ++i) {
         if (request.offsets[i] == sched::Request::absent) continue;

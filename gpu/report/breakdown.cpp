@@ -12,10 +12,10 @@ namespace perfcast::report {
 Breakdown::Breakdown(const LaunchReport& report) {
   if (!report.simulation) return;
   const trace::Kernel& kernel = report.launch.kernel;
-  for (size_t port = 0; port < kernel.ports.size(); ++port) {
-    const sched::Traffic& traffic = report.simulation->ports[port];
-    const trace::Site& site = kernel.sites[kernel.ports[port].site];
-    const uint32_t region = kernel.ports[port].region;
+  for (size_t ref = 0; ref < kernel.refs.size(); ++ref) {
+    const sched::Traffic& traffic = report.simulation->refs[ref];
+    const trace::Site& site = kernel.sites[kernel.refs[ref].site];
+    const uint32_t region = kernel.refs[ref].region;
     if (traffic.accesses == 0) continue;
     LineCounts& line = lines[{site.file, site.line}];
     line.accesses[{region, site.op}] += traffic;
@@ -44,14 +44,14 @@ std::vector<const HostReport*> host_reports(std::span<const Report> reports) {
   return distinct;
 }
 
-uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine) {
+uint64_t wasted_bytes(const Counts& counts, const machines::Gpu& machine) {
   uint64_t bytes = 0;
   for (size_t space = 0; space < trace::space_count; ++space) {
     const uint64_t unit = static_cast<trace::Space>(space) == trace::Space::local
                               ? machine.local.banks * machine.local.bank_bytes
                               : machine.sector;
     for (const sched::Traffic& traffic : counts.parts[space])
-      bytes += (traffic.cost - std::min(traffic.cost, traffic.ideal)) * unit;
+      bytes += (traffic.transactions - std::min(traffic.transactions, traffic.ideal)) * unit;
   }
   return bytes;
 }
@@ -61,12 +61,12 @@ uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
   if (region.space == trace::Space::image)
     return std::max(1U, launch.layout.regions[index].pixel_bytes);
   const uint64_t components = region.components == 3 ? 4 : std::max(1U, region.components);
-  if (region.declared == trace::Number::half) return 2 * components;
-  if (region.declared == trace::Number::single) return 4 * components;
-  if (region.declared == trace::Number::twice) return 8 * components;
+  if (region.declared == trace::ScalarType::float16) return 2 * components;
+  if (region.declared == trace::ScalarType::float32) return 4 * components;
+  if (region.declared == trace::ScalarType::float64) return 8 * components;
   uint64_t bytes = 0;
-  for (const trace::Port& port : launch.kernel.ports) {
-    if (port.region == index) bytes = std::gcd(bytes, launch.kernel.sites[port.site].size);
+  for (const trace::Reference& ref : launch.kernel.refs) {
+    if (ref.region == index) bytes = std::gcd(bytes, launch.kernel.sites[ref.site].size);
   }
   return std::max<uint64_t>(bytes, 1);
 }

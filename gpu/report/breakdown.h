@@ -33,7 +33,7 @@ struct Breakdown {
 };
 
 // Sectors and wavefronts beyond the ideal, in bytes. A wavefront is as wide as all the banks.
-uint64_t wasted_bytes(const Counts& counts, const machines::Machine& machine);
+uint64_t wasted_bytes(const Counts& counts, const machines::Gpu& machine);
 
 // Of a region: the declared type's size if it is known, and else that of the narrowest access.
 uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index);

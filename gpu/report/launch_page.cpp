@@ -15,7 +15,7 @@ using trace::Space;
 // Of a line that is shown without the rest of its file.
 constexpr size_t longest_line = 400;
 
-Json traffic_json(const Counts& counts, const machines::Machine& machine) {
+Json traffic_json(const Counts& counts, const machines::Gpu& machine) {
   std::array<uint64_t, 3> accesses{};
   uint64_t moved = 0;
   for (size_t space = 0; space < trace::space_count; ++space) {
@@ -24,7 +24,7 @@ Json traffic_json(const Counts& counts, const machines::Machine& machine) {
                               : machine.sector;
     for (size_t op = 0; op < accesses.size(); ++op) {
       accesses[op] += counts.parts[space][op].accesses;
-      moved += counts.parts[space][op].cost * unit;
+      moved += counts.parts[space][op].transactions * unit;
     }
   }
   Json reads = Json::array();
@@ -32,7 +32,7 @@ Json traffic_json(const Counts& counts, const machines::Machine& machine) {
     reads.push_back({level.read_hits, level.reads()});
   return {{"accesses", accesses},
           {"requests", counts.all.requests},
-          {"cost", counts.all.cost},
+          {"cost", counts.all.transactions},
           {"ideal", counts.all.ideal},
           {"moved", moved},
           {"wasted", wasted_bytes(counts, machine)},
@@ -40,27 +40,27 @@ Json traffic_json(const Counts& counts, const machines::Machine& machine) {
           {"dram", counts.all.dram.read_bytes + counts.all.dram.write_bytes}};
 }
 
-uint32_t access_bytes(const trace::ReplayedLaunch& launch, const trace::Port& port) {
-  const uint32_t size = launch.kernel.sites[port.site].size;
-  return std::max(1U, size != 0 ? size : launch.layout.regions[port.region].pixel_bytes);
+uint32_t access_bytes(const trace::ReplayedLaunch& launch, const trace::Reference& ref) {
+  const uint32_t size = launch.kernel.sites[ref.site].size;
+  return std::max(1U, size != 0 ? size : launch.layout.regions[ref.region].pixel_bytes);
 }
 
 Json example_json(const sched::Request& request, const trace::ReplayedLaunch& launch,
-                  const machines::Machine& machine) {
-  const trace::Port& port = launch.kernel.ports[request.port];
+                  const machines::Gpu& machine) {
+  const trace::Reference& ref = launch.kernel.refs[request.ref];
   Json offsets = Json::array();
   std::vector<uint64_t> addresses;
   for (const int64_t offset : request.offsets) {
     const bool absent = offset == sched::Request::absent;
     offsets.push_back(absent ? Json() : Json(offset));
     addresses.push_back(absent ? cachesim::inactive
-                               : launch.layout.regions[port.region].address + offset);
+                               : launch.layout.regions[ref.region].address + offset);
   }
-  const uint32_t size = access_bytes(launch, port);
+  const uint32_t size = access_bytes(launch, ref);
   std::vector<cachesim::Segment> segments;
   const cachesim::Cost cost =
-      launch.kernel.regions[port.region].space == Space::local
-          ? cachesim::wavefronts(addresses, size, launch.kernel.sites[port.site].op == Op::atomic,
+      launch.kernel.regions[ref.region].space == Space::local
+          ? cachesim::wavefronts(addresses, size, launch.kernel.sites[ref.site].op == Op::atomic,
                                  machine.local)
           : cachesim::coalesce(addresses, size, cachesim::Geometry(machine), segments);
   return {{"group", request.group},
@@ -70,28 +70,28 @@ Json example_json(const sched::Request& request, const trace::ReplayedLaunch& la
           {"ideal", cost.ideal}};
 }
 
-// By the port's number; null for one that was never reached.
-Json ports_json(const LaunchReport& launch, const machines::Machine& machine) {
+// By the reference's number; null for one that was never reached.
+Json refs_json(const LaunchReport& launch, const machines::Gpu& machine) {
   const trace::Kernel& kernel = launch.launch.kernel;
-  Json ports = Json::array();
-  for (size_t i = 0; i < kernel.ports.size(); ++i) {
-    const sched::Traffic& traffic = launch.simulation->ports[i];
+  Json refs = Json::array();
+  for (size_t i = 0; i < kernel.refs.size(); ++i) {
+    const sched::Traffic& traffic = launch.simulation->refs[i];
     if (traffic.accesses == 0) continue;
-    const trace::Site& site = kernel.sites[kernel.ports[i].site];
-    ports[i] = {{"file", site.file},
+    const trace::Site& site = kernel.sites[kernel.refs[i].site];
+    refs[i] = {{"file", site.file},
                 {"line", site.line},
                 {"op", name_of(site.op)},
-                {"region", kernel.ports[i].region},
-                {"size", access_bytes(launch.launch, kernel.ports[i])},
+                {"region", kernel.refs[i].region},
+                {"size", access_bytes(launch.launch, kernel.refs[i])},
                 {"requests", traffic.requests},
-                {"cost", traffic.cost},
+                {"cost", traffic.transactions},
                 {"ideal", traffic.ideal}};
   }
   for (const sched::Request& request : launch.simulation->examples) {
-    if (launch.simulation->ports[request.port].cost > 0)
-      ports[request.port]["example"] = example_json(request, launch.launch, machine);
+    if (launch.simulation->refs[request.ref].transactions > 0)
+      refs[request.ref]["example"] = example_json(request, launch.launch, machine);
   }
-  return ports;
+  return refs;
 }
 
 // Positions and offsets are differences from the one before, which are mostly a digit or two.
@@ -100,7 +100,7 @@ Json sample_json(const sched::AccessSample& sample) {
   uint64_t position = 0;
   for (const sched::PlottedRequest& plotted : sample.requests) {
     const sched::Request& request = plotted.request;
-    Json row{plotted.position - position, request.port, request.group, request.first_lane,
+    Json row{plotted.position - position, request.ref, request.group, request.first_lane,
              plotted.in_overview ? 1 : 0};
     position = plotted.position;
     int64_t before = 0;
@@ -125,7 +125,7 @@ Json sample_json(const sched::AccessSample& sample) {
 }
 
 Json files_json(const Breakdown& breakdown, const trace::ReplayedLaunch& launch,
-                const machines::Machine& machine, SourcePool& sources) {
+                const machines::Gpu& machine, SourcePool& sources) {
   Json files = Json::array();
   for (const auto& [line, counts] : breakdown.lines) {
     if (files.empty() || files.back()["name"] != line.file) {
@@ -167,7 +167,7 @@ Json reuse_columns(const Json& histogram) {
   return columns;
 }
 
-Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Machine& machine,
+Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Gpu& machine,
                      SourcePool& sources) {
   for (size_t i = 0; i < launch.advice.size(); ++i) {
     documented["advice"][i].erase("message");
@@ -195,7 +195,7 @@ Json launch_for_page(Json documented, const LaunchReport& launch, const machines
     documented["buffers"].push_back(std::move(buffer));
   }
   documented["files"] = files_json(breakdown, replayed, machine, sources);
-  documented["ports"] = ports_json(launch, machine);
+  documented["refs"] = refs_json(launch, machine);
   documented["sample"] = sample_json(launch.simulation->sample);
   return documented;
 }

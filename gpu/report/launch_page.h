@@ -28,7 +28,7 @@ class SourcePool {
 Json reuse_columns(const Json& histogram);
 
 // `documented` is the launch's entry in `report_document`.
-Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Machine& machine,
+Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Gpu& machine,
                      SourcePool& sources);
 
 }  // namespace perfcast::report

@@ -41,22 +41,22 @@ std::string facts_text(const LaunchReport& launch, const Report& report) {
 std::string accesses_text(const Counts& total) {
   Table table({"", "accesses", "requests", "sectors", "wavefronts", "per request", "ideal"}, 1);
   for (const Space space :
-       {Space::global, Space::image, Space::local, Space::constant, Space::own}) {
+       {Space::global, Space::image, Space::local, Space::constant, Space::private_memory}) {
     for (const Op op : {Op::load, Op::store, Op::atomic}) {
       const sched::Traffic& traffic = total.of(space, op);
       if (traffic.accesses == 0) continue;
-      const std::string cost = traffic.cost == 0 ? "" : count_text(traffic.cost);
-      const uint64_t requests = traffic.cost == 0 ? 0 : traffic.requests;
+      const std::string cost = traffic.transactions == 0 ? "" : count_text(traffic.transactions);
+      const uint64_t requests = traffic.transactions == 0 ? 0 : traffic.requests;
       table.add({format("{} {}s", name_of(space), name_of(op)), count_text(traffic.accesses),
                  count_text(traffic.requests), space == Space::local ? "" : cost,
-                 space == Space::local ? cost : "", ratio(traffic.cost, requests),
+                 space == Space::local ? cost : "", ratio(traffic.transactions, requests),
                  ratio(traffic.ideal, requests)});
     }
   }
   return table.text(2);
 }
 
-std::string caches_text(const sched::Traffic& all, const machines::Machine& machine) {
+std::string caches_text(const sched::Traffic& all, const machines::Gpu& machine) {
   Table table({"cache", "unit", "reads", "hit", "writes", "hit", "write-backs", "cold", "capacity",
                "conflict"},
               1);
@@ -70,7 +70,7 @@ std::string caches_text(const sched::Traffic& all, const machines::Machine& mach
 }
 
 std::string lines_text(const Breakdown& breakdown, const trace::ReplayedLaunch& launch,
-                       const machines::Machine& machine) {
+                       const machines::Gpu& machine) {
   std::vector<std::string> headings{"by source line", "accesses", "requests", "per request",
                                     "ideal"};
   for (const machines::CacheLevel& level : machine.levels) headings.push_back(level.name + " hit");
@@ -80,10 +80,10 @@ std::string lines_text(const Breakdown& breakdown, const trace::ReplayedLaunch& 
                              source_text(launch, line)));
     for (const auto& [key, traffic] : counts.accesses) {
       const trace::Region& region = launch.kernel.regions[key.first];
-      const uint64_t requests = traffic.cost == 0 ? 0 : traffic.requests;
+      const uint64_t requests = traffic.transactions == 0 ? 0 : traffic.requests;
       std::vector<std::string> cells{
           format("  {} {} {}", name_of(region.space), name_of(key.second), region.name),
-          count_text(traffic.accesses), count_text(traffic.requests), ratio(traffic.cost, requests),
+          count_text(traffic.accesses), count_text(traffic.requests), ratio(traffic.transactions, requests),
           ratio(traffic.ideal, requests)};
       for (const cachesim::LevelCounts& level : traffic.levels) {
         cells.push_back(key.second == Op::store ? percent(level.write_hits, level.writes())

@@ -42,10 +42,10 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
                     report.machine.name, simulation.occupancy.too_large));
   }
   const trace::Kernel& kernel = launch.launch.kernel;
-  if (std::ranges::any_of(kernel.ports, [&](const trace::Port& port) {
-        const trace::Site& site = kernel.sites[port.site];
+  if (std::ranges::any_of(kernel.refs, [&](const trace::Reference& ref) {
+        const trace::Site& site = kernel.sites[ref.site];
         return site.op == trace::Op::atomic && site.loop_depth > 0 &&
-               kernel.regions[port.region].steers;
+               kernel.regions[ref.region].affects_accesses;
       })) {
     notes.emplace_back(
         "An atomic in a loop decides addresses or branches. Replay lets a work-item run several "
@@ -60,7 +60,7 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
   };
   if (uses(Space::constant))
     notes.emplace_back("Constant loads are counted, but their cache is not simulated.");
-  if (uses(Space::own))
+  if (uses(Space::private_memory))
     notes.emplace_back(
         "Private accesses with a run-time index are counted, but not sent to the caches.");
   if (uses(Space::image)) {
@@ -79,7 +79,7 @@ std::vector<std::string> input_notes_on(const Report& report) {
 std::vector<std::string> notes_on(const Report& report) {
   std::vector<std::string> notes = input_notes_on(report);
   if (report.counts_only) return notes;
-  const machines::Machine& machine = report.machine;
+  const machines::Gpu& machine = report.machine;
   std::set<std::string> others;
   for (const LaunchReport& launch : report.launches) {
     const trace::Device& device = launch.launch.device;

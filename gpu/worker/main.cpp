@@ -145,15 +145,15 @@ class Worker {
   void simulate(trace::AccessSource& source, size_t machine, const Progress& progress,
                 Answer& answer) const {
     const trace::ReplayedLaunch& launch = answer.launch;
-    const machines::Machine& gpu = assignment_.machines[machine];
+    const machines::Gpu& gpu = assignment_.machines[machine];
     // First, since the outputs that are checked must be those of the whole launch.
-    const sched::Study study =
-        sched::study_groups(source, launch.kernel, launch.layout, gpu.sector);
+    const sched::AccessPatterns patterns =
+        sched::find_access_patterns(source, launch.kernel, launch.layout, gpu.sector);
     sched::Simulation& simulation = answer.simulations.emplace_back(
         sched::simulate(source, launch.kernel, launch.layout, gpu, options_, progress));
-    simulation.examples = typical_requests(study, simulation, {launch.kernel, launch.layout, gpu});
+    simulation.examples = typical_requests(patterns, simulation, {launch.kernel, launch.layout, gpu});
     answer.advice.push_back(
-        advice::advise({launch, simulation, study, gpu, assignment_.options.registers}));
+        advice::advise({launch, simulation, patterns, gpu, assignment_.options.registers}));
   }
 
   void simulate_stored(const base::Path& path, const trace::StoredLaunch& stored, Answer& answer) {
@@ -185,7 +185,7 @@ class Worker {
     if (assignment_.count_only) {
       sched::Simulation& counted = answer.simulations.emplace_back();
       for (const uint64_t accesses : replay.count(channel_.progress(0, 1)))
-        counted.ports.push_back({.accesses = accesses});
+        counted.refs.push_back({.accesses = accesses});
       finish();
     } else if (!(kept || shared) || launch.groups_interact) {
       // What such groups do depends on the order that a machine gives them, so each has a replay.
@@ -218,7 +218,7 @@ class Worker {
     if (std::ranges::none_of(task.recorded.memories, &trace::Memory::svm_address)) return;
     constexpr int64_t near_null = 1 << 20;
     for (const sched::Fault& fault : answer.simulations[0].faults) {
-      base::require(answer.launch.kernel.ports[fault.port].region != 0 || fault.offset < near_null,
+      base::require(answer.launch.kernel.refs[fault.ref].region != 0 || fault.offset < near_null,
                     "it follows a pointer to memory that is not among its arguments, which was not "
                     "recorded; pass each block of shared virtual memory as an argument");
     }

@@ -18,7 +18,7 @@ PERFCAST_FIELDS(CacheLevel, name, size, ways, line, sector, policy, victims, wri
                 index, xor_bits, slices, copies, host_fill, latency, jitter, mshrs, in_flight_hits,
                 bytes_per_cycle)
 PERFCAST_FIELDS(LocalMemory, size, banks, bank_bytes, latency, reserved, carveouts)
-PERFCAST_FIELDS(Machine, sms, warp_width, max_warps, max_groups, max_group_size, registers,
+PERFCAST_FIELDS(Gpu, sms, warp_width, max_warps, max_groups, max_group_size, registers,
                 register_unit, scheduler, burst, unroll, issue_width, sector, images_use_l1,
                 clock_mhz, single_lanes, double_lanes, local, levels, dram_latency,
                 dram_gb_per_second)
@@ -34,16 +34,16 @@ PERFCAST_FIELDS(ReuseHistogram, reads, beyond)
 namespace perfcast::sched {
 PERFCAST_FIELDS(Options, order, seed, registers, threads, warm, reuse, sample, all_races, points)
 PERFCAST_FIELDS(Traffic, accesses, requests, cost, ideal, lines, levels, dram)
-PERFCAST_FIELDS(Fault, port, count, group, lane, offset)
+PERFCAST_FIELDS(Fault, ref, count, group, lane, offset)
 PERFCAST_FIELDS(Race, sites, lanes, group, region, offset)
 PERFCAST_FIELDS(Occupancy, groups, warps_per_group, limited_by, too_large, l1_bytes)
 PERFCAST_FIELDS(Bound, resource, seconds)
 PERFCAST_FIELDS(StageTimes, replay, coalescing, first_level, shared_levels)
-PERFCAST_FIELDS(Request, port, group, first_lane, offsets)
+PERFCAST_FIELDS(Request, ref, group, first_lane, offsets)
 PERFCAST_FIELDS(PlottedRequest, request, position, in_overview)
 PERFCAST_FIELDS(PlottedGroup, group, kept, complete)
 PERFCAST_FIELDS(AccessSample, requests, accesses, kept, groups)
-PERFCAST_FIELDS(Simulation, ports, occupancy, groups, simulated_groups, late_write_bytes, faults,
+PERFCAST_FIELDS(Simulation, refs, occupancy, groups, simulated_groups, late_write_bytes, faults,
                 races, reuse, bounds, stages, examples, sample)
 }  // namespace perfcast::sched
 

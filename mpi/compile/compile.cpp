@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "cli/cc.h"
 #include "rewriter/compiler.h"
 #include "cli/output.h"
 #include "mpi/pass/ir_section.h"
@@ -23,7 +22,7 @@ struct Tools {
 
 Tools tools_of(const rewriter::CommandLine& command) {
   const std::string version = version_of(command);
-  return {makes_our_ir(version), version.find("flang") != std::string::npos ||
+  return {is_llvm_19(version), version.find("flang") != std::string::npos ||
                                      version.find("Fortran") != std::string::npos};
 }
 
@@ -69,7 +68,7 @@ base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool
   rewriter::CommandLine changed = command;
   if (const auto source = std::ranges::find_if(command.arguments, is_source);
       source != command.arguments.end()) {
-    const Compiler compiler = ask(command.compiler, source->language, scratch);
+    const Compiler compiler = probe_compiler(command.compiler, source->language, scratch);
     const base::ExitStatus checked = check_originals(command, compiler);
     if (!checked.ok()) return checked;
     late.emplace_back("-w");
@@ -78,7 +77,7 @@ base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool
     for (rewriter::Argument& argument : changed.arguments) {
       if (!is_source(argument)) continue;
       const rewriter::Argument original = argument;
-      const Copy copy = place_copy(command, argument, compiler, scratch, late);
+      const SourceCopy copy = place_copy(command, argument, compiler, scratch, late);
       std::optional<std::string> text;
       try {
         text = rewriter::rewrite_for_mpi(copy.original,
@@ -166,7 +165,7 @@ base::ExitStatus compile_for_mpi_time(const rewriter::CommandLine& command,
 base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& given,
                                          const CompileOptions& options) {
   const Tools tools = tools_of(given);
-  require_our_ir(tools.llvm, given, "mpi-predict");
+  require_llvm_19(tools.llvm, given, "mpi-predict");
   // A prediction is run only here, and stands in for some of libc's functions.
   rewriter::CommandLine command = given;
   command.links_statically = false;

@@ -1,8 +1,9 @@
-// Builds the page from the data that it carries.
+// Builds the page from the data that it carries, and the views that a result registers.
 import { element, button } from "./pieces/dom.js";
 import { drawViews } from "./pieces/sections.js";
-import { views } from "analysis/report/page/main.js";
 
+/** @param {View<any>[]} views the sections, in order */
+export function showPage(views) {
 /** @type {PageData} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
 const results = data.results ?? [];
@@ -42,3 +43,4 @@ document.body.append(
   main,
 );
 show(0);
+}

@@ -20,16 +20,16 @@ using cachesim::Use;
 constexpr uint64_t lone_turn = 16384;
 constexpr uint64_t accesses_per_report = 1 << 22;
 
-// One thread's use of one port.
+// One thread's use of one reference.
 struct Account {
   CpuStream stream;  // without its address and stride
   uint64_t accesses = 0;
   uint64_t last_run = 0;  // in which it had a stream
-  WalkFinder walk;
+  StrideDetector walk;
   uint64_t lowest = UINT64_MAX;
   uint64_t highest = 0;
   uint32_t thread = 0;
-  uint32_t port = 0;
+  uint32_t ref = 0;
 
   void reach(uint64_t address) {
     lowest = std::min(lowest, address);
@@ -47,15 +47,15 @@ struct Runner {
   enum class State : uint8_t { ready, waiting, ended } state = State::ready;
 };
 
-// From the accounts of one port, by thread.
-HostWalk walk_of(const std::vector<const Account*>& accounts) {
+// From the accounts of one reference, by thread.
+StridePattern walk_of(const std::vector<const Account*>& accounts) {
   if (accounts.empty()) return {};
-  // The first busy thread, so that the ports of one loop agree on which.
+  // The first busy thread, so that the references of one loop agree on which.
   const uint64_t most = std::ranges::max(accounts, {}, &Account::accesses)->accesses;
-  const WalkFinder& walk = (*std::ranges::find_if(accounts, [&](const Account* account) {
+  const StrideDetector& walk = (*std::ranges::find_if(accounts, [&](const Account* account) {
                              return 2 * account->accesses >= most;
                            }))->walk;
-  HostWalk result{walk.first_address(), walk.loops(), static_cast<uint32_t>(accounts.size())};
+  StridePattern result{walk.first_address(), walk.loops(), static_cast<uint32_t>(accounts.size())};
   std::vector<uint64_t> starts;
   starts.reserve(accounts.size());
   for (const Account* account : accounts) {
@@ -103,21 +103,21 @@ class Simulator {
 
   HostSimulation result() {
     caches_.flush();
-    const size_t ports = trace_.process().ports.size();
+    const size_t refs = trace_.process().refs.size();
     const HostTraffic none{.levels = std::vector<HostLevelCounts>(cpu_.levels.size())};
-    HostSimulation result{std::vector(ports, none), std::vector(by_thread_.size(), none)};
-    std::vector<std::vector<const Account*>> by_port(ports);
+    HostSimulation result{std::vector(refs, none), std::vector(by_thread_.size(), none)};
+    std::vector<std::vector<const Account*>> by_ref(refs);
     for (const Account& account : accounts_) {
       const HostTraffic traffic = traffic_of(account);
-      result.ports[account.port] += traffic;
+      result.refs[account.ref] += traffic;
       result.threads[account.thread] += traffic;
-      by_port[account.port].push_back(&account);
+      by_ref[account.ref].push_back(&account);
     }
-    for (auto& accounts : by_port) {
+    for (auto& accounts : by_ref) {
       std::ranges::sort(accounts, {}, &Account::thread);
-      result.walks.push_back(walk_of(accounts));
+      result.strides.push_back(walk_of(accounts));
     }
-    for (auto& [port, others] : beside_) result.walks[port].beside = std::move(others);
+    for (auto& [ref, others] : beside_) result.strides[ref].beside = std::move(others);
     for (size_t level = 0; options_.reuse && level < cpu_.levels.size(); ++level)
       result.reuse.push_back(caches_.reuse(level));
     if (cores_used_ > CpuHierarchy::max_cores) {
@@ -182,7 +182,7 @@ class Simulator {
     if (runner.stream == 0 && iterations > 1) {
       streams_.clear();
       for (const trace::HostStream& stream : run.streams) {
-        CpuStream& own = streams_.emplace_back(account_of(stream.port).stream);
+        CpuStream& own = streams_.emplace_back(account_of(stream.ref).stream);
         own.address = stream.address + runner.iteration * stream.stride;
         own.stride = stream.stride;
       }
@@ -195,7 +195,7 @@ class Simulator {
     if (run.iterations == 1) {
       caches_.accesses(part.size(), [&] {
         const trace::HostStream& stream = *next++;
-        Account& account = account_of(stream.port);
+        Account& account = account_of(stream.ref);
         ++account.accesses;
         account.walk.add(stream.address);
         account.reach(stream.address);
@@ -204,7 +204,7 @@ class Simulator {
     } else {
       caches_.accesses(part.size(), [&] {
         const trace::HostStream& stream = *next++;
-        return std::pair(&account_of(stream.port).stream,
+        return std::pair(&account_of(stream.ref).stream,
                          stream.address + runner.iteration * stream.stride);
       });
     }
@@ -220,42 +220,42 @@ class Simulator {
     ++runs_;
     uint64_t body = 0;
     for (const trace::HostStream& stream : run.streams) {
-      Account& account = account_of(stream.port);
+      Account& account = account_of(stream.ref);
       account.accesses += run.iterations;
-      // Several streams of one port are a short loop, unrolled. The first stands for all.
+      // Several streams of one reference are a short loop, unrolled. The first stands for all.
       if (account.last_run != runs_)
         account.walk.add(stream.address, stream.stride, run.iterations);
       account.last_run = runs_;
       account.reach(stream.address);
       account.reach(stream.address + (run.iterations - 1) * stream.stride);
-      body = (body + stream.port + 1) * 0x9e3779b97f4a7c15;
+      body = (body + stream.ref + 1) * 0x9e3779b97f4a7c15;
     }
     if (body == std::exchange(last_body_, body) || !bodies_.insert(body).second) return;
-    std::set<uint32_t> ports;
-    for (const trace::HostStream& stream : run.streams) ports.insert(stream.port);
-    for (const uint32_t port : ports) {
-      if (account_of(port).stream.use != Use::read)
-        beside_[port].insert(ports.begin(), ports.end());
+    std::set<uint32_t> refs;
+    for (const trace::HostStream& stream : run.streams) refs.insert(stream.ref);
+    for (const uint32_t ref : refs) {
+      if (account_of(ref).stream.use != Use::read)
+        beside_[ref].insert(refs.begin(), refs.end());
     }
   }
 
-  [[gnu::always_inline]] Account& account_of(uint32_t port) {
-    return port < own_.size() && own_[port] != nullptr ? *own_[port] : add_account(port);
+  [[gnu::always_inline]] Account& account_of(uint32_t ref) {
+    return ref < own_.size() && own_[ref] != nullptr ? *own_[ref] : add_account(ref);
   }
 
-  [[gnu::cold]] Account& add_account(uint32_t port) {
+  [[gnu::cold]] Account& add_account(uint32_t ref) {
     const trace::HostProcess& process = trace_.process();
-    const trace::HostPort& description = process.ports.at(port);
+    const trace::HostReference& description = process.refs.at(ref);
     const trace::HostOp op = process.sites.at(description.site).op;
     std::vector<Account*>& own = by_thread_[thread_];
-    if (port >= own.size()) own.resize(port + 1);
+    if (ref >= own.size()) own.resize(ref + 1);
     own_ = own;
     accounts_.push_back({.stream = {.account = caches_.add_account(),
                                     .size = std::max(description.size, 1U),
                                     .use = cachesim::use_of(op)},
                          .thread = thread_,
-                         .port = port});
-    return *(own[port] = &accounts_.back());
+                         .ref = ref});
+    return *(own[ref] = &accounts_.back());
   }
 
   HostTraffic traffic_of(const Account& account) const {
@@ -278,14 +278,14 @@ class Simulator {
   const std::function<void(double)>& progress_;
   CpuHierarchy caches_;
   std::deque<Account> accounts_;
-  std::vector<std::vector<Account*>> by_thread_;  // and then by port
+  std::vector<std::vector<Account*>> by_thread_;  // and then by reference
   uint32_t thread_ = 0;                           // whose turn it is
   std::span<Account* const> own_;
   std::vector<CpuStream> streams_;
   std::unordered_map<uint32_t, uint32_t> cores_;  // by living thread
   std::set<uint32_t> free_cores_;
   uint32_t cores_used_ = 0;
-  std::unordered_set<uint64_t> bodies_;  // a hash of the ports of each loop so far
+  std::unordered_set<uint64_t> bodies_;  // a hash of the references of each loop so far
   uint64_t last_body_ = 0;
   std::map<uint32_t, std::set<uint32_t>> beside_;
   uint64_t runs_ = 0;

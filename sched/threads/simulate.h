@@ -9,7 +9,7 @@
 
 #include "cachesim/counts.h"
 #include "machines/cpu.h"
-#include "sched/threads/walk.h"
+#include "sched/threads/strides.h"
 #include "trace/host/host.h"
 
 namespace perfcast::sched {
@@ -39,22 +39,22 @@ struct HostTraffic {
   HostTraffic& operator+=(const HostTraffic& other);
 };
 
-// How a port moves through memory.
-struct HostWalk {
+// How a reference moves through memory.
+struct StridePattern {
   uint64_t address = 0;         // one thread's first,
-  std::vector<WalkLoop> loops;  // and its loops from there; none if it is irregular
+  std::vector<StrideLoop> loops;  // and its loops from there; none if it is irregular
   uint32_t threads = 0;
   uint64_t thread_gap = 0;       // the least distance between two threads' first addresses, if any
   uint64_t lowest = UINT64_MAX;  // of all the bytes that it reached,
   uint64_t end = 0;              // and just after the highest
-  std::set<uint32_t> beside;     // for a store: the ports that have been in one loop with it
+  std::set<uint32_t> beside;     // for a store: the references that have been in one loop with it
 };
 
 struct HostSimulation {
-  std::vector<HostTraffic> ports;               // as trace::HostProcess::ports
+  std::vector<HostTraffic> refs;               // as trace::HostProcess::refs
   std::vector<HostTraffic> threads;             // by number
   std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for
-  std::vector<HostWalk> walks;                  // by port
+  std::vector<StridePattern> strides;                  // by reference
   std::vector<std::string> notes;               // what was assumed
 };
 

@@ -7,14 +7,14 @@ namespace perfcast::sched {
 
 std::vector<Bound> time_bounds(const Simulation& simulation, const trace::Kernel& kernel,
                                const trace::Arithmetic& arithmetic,
-                               const machines::Machine& machine) {
+                               const machines::Gpu& machine) {
   Traffic cached{.levels = std::vector<cachesim::LevelCounts>(machine.levels.size())};
   uint64_t wavefronts = 0;
-  for (size_t port = 0; port < simulation.ports.size(); ++port) {
-    if (kernel.regions[kernel.ports[port].region].space == trace::Space::local) {
-      wavefronts += simulation.ports[port].cost;
+  for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
+    if (kernel.regions[kernel.refs[ref].region].space == trace::Space::local) {
+      wavefronts += simulation.refs[ref].cost;
     } else {
-      cached += simulation.ports[port];
+      cached += simulation.refs[ref];
     }
   }
   std::vector<Bound> bounds;

@@ -20,9 +20,9 @@ constexpr uint32_t epoch_cycles = 8192;
 
 // Deals the waiting groups round the SMs, the emptiest first. An SM takes its next one whenever it
 // has room; those that nobody took are the first to be dealt again.
-class Dealer {
+class BlockScheduler {
  public:
-  Dealer(uint64_t groups, size_t sms) : groups_(groups), seats_(sms), taken_(sms) {}
+  BlockScheduler(uint64_t groups, size_t sms) : groups_(groups), seats_(sms), taken_(sms) {}
 
   void deal(const std::deque<Sm>& sms) {
     const uint64_t rounds = std::ranges::max(taken_);
@@ -104,15 +104,15 @@ class Crossbar {
   std::vector<Transfer> ordered_;
 };
 
-// From what the shared levels have done with each port so far. The busy SMs share the bandwidth.
+// From what the shared levels have done with each reference so far. The busy SMs share the bandwidth.
 void update_costs(const Run& run, size_t busy_sms, std::vector<MissCost>& costs) {
-  const machines::Machine& machine = run.machine;
-  for (size_t port = 0; port < costs.size(); ++port) {
+  const machines::Gpu& machine = run.machine;
+  for (size_t ref = 0; ref < costs.size(); ++ref) {
     double share = 1;
     double cycles_per_byte = 0;
     if (machine.levels.size() > 1) {
-      const cachesim::LevelCounts& second = run.shared.counts(0)[port];
-      const cachesim::DramCounts& dram = run.shared.dram()[port];
+      const cachesim::LevelCounts& second = run.shared.counts(0)[ref];
+      const cachesim::DramCounts& dram = run.shared.dram()[ref];
       const uint64_t bytes = (second.reads() + second.writes()) * machine.levels[1].sector;
       share = bytes == 0
                   ? 0
@@ -121,13 +121,13 @@ void update_costs(const Run& run, size_t busy_sms, std::vector<MissCost>& costs)
     }
     cycles_per_byte =
         std::max(cycles_per_byte * machine.sms, share * busy_sms / machine.dram_bytes_per_cycle());
-    costs[port] = {static_cast<uint32_t>(share * 65536), cycles_per_byte};
+    costs[ref] = {static_cast<uint32_t>(share * 65536), cycles_per_byte};
   }
 }
 
 // Groups that affect each other must be replayed in one order, and may wait for earlier ones. So
 // one thread gives the SMs short turns, and each turn can start the lowest group that is left.
-void advance_in_turns(std::deque<Sm>& sms, Dealer& dealer, uint64_t start,
+void advance_in_turns(std::deque<Sm>& sms, BlockScheduler& block_scheduler, uint64_t start,
                       std::span<const MissCost> costs, Tally& tally) {
   constexpr uint32_t turn_cycles = 128;
   for (uint64_t turn = start; turn < start + epoch_cycles; turn += turn_cycles) {
@@ -135,7 +135,7 @@ void advance_in_turns(std::deque<Sm>& sms, Dealer& dealer, uint64_t start,
       bool dealt = false;
       sm.advance(
           turn, turn + turn_cycles,
-          [&] { return std::exchange(dealt, true) ? std::nullopt : dealer.take_lowest(); }, costs,
+          [&] { return std::exchange(dealt, true) ? std::nullopt : block_scheduler.take_lowest(); }, costs,
           tally);
     }
   }
@@ -148,14 +148,14 @@ void run_gpu_order(Run& run) {
   base::Random seeds(run.options.seed);
   for (cachesim::FirstLevel& cache : run.first_levels) sms.emplace_back(run, cache, seeds.next());
   run.start_source(std::min<uint64_t>(run.groups, sms.size() * run.occupancy.groups));
-  Dealer dealer(run.groups, sms.size());
+  BlockScheduler block_scheduler(run.groups, sms.size());
   Crossbar crossbar(sms.size());
-  std::vector<MissCost> costs(run.kernel.ports.size());
+  std::vector<MissCost> costs(run.kernel.refs.size());
   base::ThreadTeam team(run.tallies.size());
 
   for (uint64_t start = 0;; start += epoch_cycles) {
-    dealer.deal(sms);
-    uint64_t unfinished = dealer.waiting();
+    block_scheduler.deal(sms);
+    uint64_t unfinished = block_scheduler.waiting();
     for (const Sm& sm : sms) unfinished += sm.resident_groups();
     if (unfinished == 0) break;
     run.progress(1 - static_cast<double>(unfinished) / run.groups);
@@ -168,9 +168,9 @@ void run_gpu_order(Run& run) {
         crossbar.deliver(run.shared);
       } else if (run.source.parallel()) {
         sms[task - 1].advance(
-            start, start + epoch_cycles, [&] { return dealer.take(task - 1); }, costs, tally);
+            start, start + epoch_cycles, [&] { return block_scheduler.take(task - 1); }, costs, tally);
       } else {
-        advance_in_turns(sms, dealer, start, costs, tally);
+        advance_in_turns(sms, block_scheduler, start, costs, tally);
       }
     });
     crossbar.collect(run.first_levels, start);

@@ -8,7 +8,7 @@ namespace perfcast::sched {
 namespace {
 
 // Local memory takes the smallest carve-out that holds the resident groups' share.
-uint64_t l1_left(const machines::Machine& machine, uint64_t local_in_use) {
+uint64_t l1_left(const machines::Gpu& machine, uint64_t local_in_use) {
   const machines::CacheLevel& level = machine.levels[0];
   if (machine.local.carveouts.empty()) return level.size;
   uint64_t taken = std::ranges::max(machine.local.carveouts);
@@ -21,7 +21,7 @@ uint64_t l1_left(const machines::Machine& machine, uint64_t local_in_use) {
 
 }  // namespace
 
-Occupancy occupancy_of(const trace::LaunchLayout& layout, const machines::Machine& machine,
+Occupancy occupancy_of(const trace::LaunchLayout& layout, const machines::Gpu& machine,
                        uint32_t registers) {
   const uint32_t warps = (layout.lanes() + machine.warp_width - 1) / machine.warp_width;
   const uint64_t unit = machine.register_unit;

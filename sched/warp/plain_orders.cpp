@@ -8,7 +8,7 @@ namespace {
 
 void send_through(Run& run, uint64_t index, const Step& step) {
   cachesim::FirstLevel& cache = run.first_levels[index % run.first_levels.size()];
-  send(cache, run.actions[step.port].kind, step, 0, run.tallies[0]);
+  send(cache, run.actions[step.ref].kind, step, 0, run.tallies[0]);
   run.shared.access(cache.transfers());
   cache.transfers().clear();
 }
@@ -47,8 +47,8 @@ void run_lanes(Run& run) {
       addresses.clear();
       add_addresses(target, run.layout.regions[target.region], addresses);
       cachesim::coalesce(addresses, target.size, geometry, segments);
-      const uint32_t port = run.kernel.sites[trace::site_of(record)].port(target.region);
-      for (const cachesim::Segment& segment : segments) send_through(run, index, {segment, port});
+      const uint32_t ref = run.kernel.sites[trace::site_of(record)].ref(target.region);
+      for (const cachesim::Segment& segment : segments) send_through(run, index, {segment, ref});
     };
     visit_lanes(*run.source.open(group), run.layout.lanes(group), run.room, run.kernel,
                 run.options.order, random, visit);

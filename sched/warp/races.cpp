@@ -17,9 +17,9 @@ void add_race(Races& races, const Race& race) {
 RaceDetector::RaceDetector(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
                            uint64_t group)
     : kernel_(kernel), layout_(layout), group_(group), phases_(layout.lanes(group), 1) {
-  for (const trace::Port& port : kernel.ports) {
-    if (kernel.regions[port.region].space == trace::Space::local &&
-        kernel.sites[port.site].size % 4 != 0)
+  for (const trace::Reference& ref : kernel.refs) {
+    if (kernel.regions[ref.region].space == trace::Space::local &&
+        kernel.sites[ref.site].size % 4 != 0)
       shift_ = 0;
   }
   uses_.resize((layout.local_bytes >> shift_) + 1);

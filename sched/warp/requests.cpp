@@ -85,18 +85,18 @@ void add_addresses(const Target& target, const trace::Placement& placement,
 }
 
 RequestBuilder::RequestBuilder(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-                               const machines::Machine& machine)
+                               const machines::Gpu& machine)
     : kernel_(kernel),
       layout_(layout),
       local_(machine.local),
       geometry_(machine),
-      counts_(kernel.ports.size()) {
+      counts_(kernel.refs.size()) {
   for (const trace::Site& site : kernel.sites) {
     const size_t region = std::max(site.region, 0);
     sites_.push_back({.op = site.op,
                       .space = kernel.regions[region].space,
                       .repeats = site.is_access() && site.region != trace::Site::any_region,
-                      .port = site.first_port,
+                      .ref = site.first_ref,
                       .size = size_at(site, layout.regions[region]),
                       .placement = layout.regions[region]});
   }
@@ -106,7 +106,7 @@ void RequestBuilder::take(const Row& row) {
   SiteState& site = sites_[trace::site_of(row.leader)];
   if (site.repeats && take_repeated(row, site)) return;
   if (site.op == Op::barrier) {
-    steps_->push_back({.port = site.port, .last = 1});
+    steps_->push_back({.ref = site.ref, .last = 1});
   } else if (site.op != Op::next_iteration) {
     take_slowly(row);
   }
@@ -164,8 +164,8 @@ uint32_t RequestBuilder::take_uniform(std::span<const Record> top, size_t pitch,
   const auto line = static_cast<uint32_t>(address >> geometry_.line_shift);
   Shape& shape = pattern.shapes[address & (pattern.shapes.size() - 1)];
   if (shape.version != pattern.version) measure_at(address, site, shape);
-  counts_[site.port].accesses += pattern.lanes;
-  emit(site.port, site.space, shape, line);
+  counts_[site.ref].accesses += pattern.lanes;
+  emit(site.ref, site.space, shape, line);
   return true;
 }
 
@@ -198,17 +198,17 @@ void RequestBuilder::take_slowly(const Row& row) {
         more = true;
         continue;
       }
-      ++counts_[site.port(target.region)].accesses;
+      ++counts_[site.ref(target.region)].accesses;
       if (target.in_bounds && target.taps != 0) {
         add_addresses(target, layout_.regions[target.region], addresses_);
       } else if (target.in_bounds) {
         addresses_[lane] = layout_.regions[target.region].address + target.offset;
       } else if (space != Space::image || target.offset != trace::border_offset) {
-        note_fault(site.port(target.region), lane, target.offset);
+        note_fault(site.ref(target.region), lane, target.offset);
       }
     }
     measure(space, site.op, first->size, scratch_);
-    emit(site.port(first->region), space, scratch_, 0);
+    emit(site.ref(first->region), space, scratch_, 0);
     done |= 1U << static_cast<int>(space);
   }
 }
@@ -222,32 +222,32 @@ void RequestBuilder::measure(Space space, Op op, uint32_t size, Shape& shape) {
     shape.cost = cachesim::coalesce(addresses_, size, geometry_, shape.segments);
 }
 
-[[gnu::always_inline]] inline void RequestBuilder::emit(uint32_t port, Space space,
+[[gnu::always_inline]] inline void RequestBuilder::emit(uint32_t ref, Space space,
                                                         const Shape& shape, uint32_t first_line) {
-  Counts& counts = counts_[port];
+  Counts& counts = counts_[ref];
   ++counts.requests;
   counts.cost += shape.cost.actual;
   counts.ideal += shape.cost.ideal;
   counts.lines += shape.segments.size();
-  if (space == Space::local) steps_->push_back({{0, shape.cost.actual}, port, 1});
+  if (space == Space::local) steps_->push_back({{0, shape.cost.actual}, ref, 1});
   for (const cachesim::Segment& segment : shape.segments) {
     steps_->push_back(
-        {{first_line + segment.line, segment.granules}, port, &segment == &shape.segments.back()});
+        {{first_line + segment.line, segment.granules}, ref, &segment == &shape.segments.back()});
   }
 }
 
-void RequestBuilder::note_fault(uint32_t port, uint32_t lane, int64_t offset) {
-  keep_first(faults_[port], {port, 1, group_, first_lane_ + lane, offset});
+void RequestBuilder::note_fault(uint32_t ref, uint32_t lane, int64_t offset) {
+  keep_first(faults_[ref], {ref, 1, group_, first_lane_ + lane, offset});
 }
 
 void RequestBuilder::add_to(Simulation& simulation) const {
-  for (size_t port = 0; port < counts_.size(); ++port) {
-    const Counts& own = counts_[port];
-    simulation.ports[port] += {own.accesses, own.requests, own.cost, own.ideal, own.lines};
+  for (size_t ref = 0; ref < counts_.size(); ++ref) {
+    const Counts& own = counts_[ref];
+    simulation.refs[ref] += {own.accesses, own.requests, own.cost, own.ideal, own.lines};
   }
-  for (const auto& [port, fault] : faults_) {
-    auto place = std::ranges::lower_bound(simulation.faults, port, {}, &Fault::port);
-    if (place == simulation.faults.end() || place->port != port)
+  for (const auto& [ref, fault] : faults_) {
+    auto place = std::ranges::lower_bound(simulation.faults, ref, {}, &Fault::ref);
+    if (place == simulation.faults.end() || place->ref != ref)
       place = simulation.faults.insert(place, Fault{});
     keep_first(*place, fault);
   }

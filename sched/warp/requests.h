@@ -19,7 +19,7 @@ namespace perfcast::sched {
 // granules; or a barrier.
 struct Step {
   cachesim::Segment segment;
-  uint32_t port : 30;
+  uint32_t ref : 30;
   uint32_t last : 1;     // of its request
   uint32_t sampled : 1;  // its request waits for its time in GroupFeed::Queue::candidates
 };
@@ -41,7 +41,7 @@ void add_addresses(const Target& target, const trace::Placement& placement,
 class RequestBuilder final : public RowSink {
  public:
   RequestBuilder(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-                 const machines::Machine& machine);
+                 const machines::Gpu& machine);
 
   // Says whose rows come next, and where their steps go.
   void aim(uint64_t group, uint32_t first_lane, std::vector<Step>& steps) {
@@ -83,7 +83,7 @@ class RequestBuilder final : public RowSink {
     trace::Op op;
     trace::Space space;
     bool repeats;  // it is an access to one region
-    uint32_t port;
+    uint32_t ref;
     uint32_t size;
     trace::Placement placement;
     Pattern pattern;
@@ -94,8 +94,8 @@ class RequestBuilder final : public RowSink {
   void measure_at(uint64_t address, SiteState& site, Shape& shape);
   void take_slowly(const Row& row);
   void measure(trace::Space space, trace::Op op, uint32_t size, Shape& shape);
-  void emit(uint32_t port, trace::Space space, const Shape& shape, uint32_t first_line);
-  void note_fault(uint32_t port, uint32_t lane, int64_t offset);
+  void emit(uint32_t ref, trace::Space space, const Shape& shape, uint32_t first_line);
+  void note_fault(uint32_t ref, uint32_t lane, int64_t offset);
 
   const trace::Kernel& kernel_;
   const trace::LaunchLayout& layout_;

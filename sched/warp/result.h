@@ -13,7 +13,7 @@ namespace perfcast::sched {
 struct Traffic {
   uint64_t accesses = 0;  // by work-items; a vector access is one
   uint64_t requests = 0;  // by warps
-  uint64_t cost = 0;      // sectors, or for local memory wavefronts
+  uint64_t transactions = 0;      // sectors, or for local memory wavefronts
   uint64_t ideal = 0;     // the same, had each request's bytes been packed and aligned
   uint64_t lines = 0;     // that L1 was asked for
   std::vector<cachesim::LevelCounts> levels;
@@ -22,7 +22,7 @@ struct Traffic {
   Traffic& operator+=(const Traffic& other) {
     accesses += other.accesses;
     requests += other.requests;
-    cost += other.cost;
+    transactions += other.transactions;
     ideal += other.ideal;
     lines += other.lines;
     if (levels.size() < other.levels.size()) levels.resize(other.levels.size());
@@ -32,9 +32,9 @@ struct Traffic {
   }
 };
 
-// A port's accesses outside their region. They are counted as accesses, but reach no cache.
+// A reference's accesses outside their region. They are counted as accesses, but reach no cache.
 struct Fault {
-  uint32_t port = 0;
+  uint32_t ref = 0;
   uint64_t count = 0;
   uint64_t group = 0;  // the lowest group and lane that made one, and its first
   uint32_t lane = 0;
@@ -72,11 +72,11 @@ struct StageTimes {
   double shared_levels = 0;
 };
 
-// What one warp did at one port.
+// What one warp did at one reference.
 struct Request {
   static constexpr int64_t absent = -1;  // the lane took no part, or was out of bounds
 
-  uint32_t port = 0;
+  uint32_t ref = 0;
   uint64_t group = 0;
   uint32_t first_lane = 0;       // in the group
   std::vector<int64_t> offsets;  // for that lane and those after it: bytes into the region
@@ -108,17 +108,17 @@ struct AccessSample {
 };
 
 struct Simulation {
-  std::vector<Traffic> ports;  // as trace::Kernel::ports
+  std::vector<Traffic> refs;  // as trace::Kernel::refs
   Occupancy occupancy;
   uint64_t groups = 0;            // in the launch
   uint64_t simulated_groups = 0;  // if fewer, the counts are scaled up from them
-  uint64_t late_write_bytes = 0;  // of the ports' writes to DRAM, those that may come after its end
+  uint64_t late_write_bytes = 0;  // of the references' writes to DRAM, those that may come after its end
   std::vector<Fault> faults;
   std::vector<Race> races;
   std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for
   std::vector<Bound> bounds;                    // the largest first
   StageTimes stages;
-  std::vector<Request> examples;  // a typical one for each port that the studied groups reached
+  std::vector<Request> examples;  // a typical one for each reference that the studied groups reached
   AccessSample sample;            // if asked for
 };
 

@@ -25,8 +25,8 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-// What an SM does with a port's steps.
-struct PortAction {
+// What an SM does with a reference's steps.
+struct ReferenceAction {
   enum class Kind : uint8_t {
     read,
     write,
@@ -48,7 +48,7 @@ struct PortAction {
 struct alignas(64) Tally {
   unsigned thread;
   RequestBuilder requests;
-  std::vector<cachesim::LevelCounts> first_level;  // per port
+  std::vector<cachesim::LevelCounts> first_level;  // per reference
   Races races;
   StageTimes stages;  // `coalescing` includes `replay`, and `first_level` both, until the end
 };
@@ -57,7 +57,7 @@ struct Run {
   trace::AccessSource& source;
   const trace::Kernel& kernel;
   const trace::LaunchLayout& layout;
-  const machines::Machine& machine;
+  const machines::Gpu& machine;
   const Options& options;
   const std::function<void(double)>& progress;
   Occupancy occupancy;
@@ -65,7 +65,7 @@ struct Run {
   uint64_t groups = 0;  // to simulate
   uint64_t burst = 0;   // a sample is made of runs of this many consecutive groups
   uint32_t room = 0;
-  std::vector<PortAction> actions;
+  std::vector<ReferenceAction> actions;
   std::deque<Tally> tallies;
   std::deque<cachesim::FirstLevel> first_levels;  // of the SMs that get a group
   cachesim::SharedLevels shared;
@@ -78,17 +78,17 @@ struct Run {
 
 // Sends one step's line to an SM's cache, or past it.
 [[gnu::always_inline]] inline cachesim::FirstLevel::Effect send(cachesim::FirstLevel& cache,
-                                                                PortAction::Kind kind,
+                                                                ReferenceAction::Kind kind,
                                                                 const Step& step, uint64_t now,
                                                                 Tally& tally) {
-  using Kind = PortAction::Kind;
-  if (kind == Kind::read) return cache.read(step.segment, step.port, now, tally.first_level);
-  if (kind == Kind::write) return cache.write(step.segment, step.port, now, tally.first_level);
+  using Kind = ReferenceAction::Kind;
+  if (kind == Kind::read) return cache.read(step.segment, step.ref, now, tally.first_level);
+  if (kind == Kind::write) return cache.write(step.segment, step.ref, now, tally.first_level);
   cachesim::FirstLevel::Effect effect;
   if (kind == Kind::atomic || kind == Kind::uncached_read)
-    effect = cache.bypass(step.segment, false, step.port, now);
+    effect = cache.bypass(step.segment, false, step.ref, now);
   if (kind == Kind::atomic || kind == Kind::uncached_write) {
-    effect.sent_bytes = cache.bypass(step.segment, true, step.port, now).sent_bytes;
+    effect.sent_bytes = cache.bypass(step.segment, true, step.ref, now).sent_bytes;
   }
   return effect;
 }

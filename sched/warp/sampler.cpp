@@ -12,7 +12,7 @@ namespace {
 
 using trace::Space;
 
-bool is_plottable(Space space) { return space != Space::constant && space != Space::own; }
+bool is_plottable(Space space) { return space != Space::constant && space != Space::private_memory; }
 
 uint64_t mix(uint64_t a, uint64_t b) { return base::Random(base::Random(a).next() ^ b).next(); }
 
@@ -26,11 +26,11 @@ std::vector<Request> requests_of(const Row& row, uint64_t group, uint32_t first_
     if (trace::site_of(row.records[lane]) != site) continue;
     const Target target = target_of(row.records[lane], kernel, layout);
     if (!target.in_bounds) continue;
-    const uint32_t port = kernel.sites[site].port(target.region);
-    auto request = std::ranges::find(requests, port, &Request::port);
+    const uint32_t ref = kernel.sites[site].ref(target.region);
+    auto request = std::ranges::find(requests, ref, &Request::ref);
     if (request == requests.end()) {
       request = requests.insert(
-          request, {port, group, first_lane, std::vector(row.records.size(), Request::absent)});
+          request, {ref, group, first_lane, std::vector(row.records.size(), Request::absent)});
     }
     request->offsets[lane] = target.offset;
   }
@@ -78,7 +78,7 @@ Sampler::Candidate Sampler::offer(const Row& row, uint64_t group, uint32_t first
   if (!early && candidate.key >= pool.limit) return candidate;
   candidate.requests = requests_of(row, group, first_lane, kernel_, layout_);
   std::erase_if(candidate.requests, [&](const Request& request) {
-    return !is_plottable(kernel_.regions[kernel_.ports[request.port].region].space);
+    return !is_plottable(kernel_.regions[kernel_.refs[request.ref].region].space);
   });
   return candidate;
 }
@@ -133,7 +133,7 @@ AccessSample Sampler::finish() {
     }
   }
   std::ranges::sort(sample.requests, {}, [](const PlottedRequest& plotted) {
-    return std::tuple(plotted.position, plotted.request.group, plotted.request.port);
+    return std::tuple(plotted.position, plotted.request.group, plotted.request.ref);
   });
   return sample;
 }

@@ -12,7 +12,7 @@
 
 namespace perfcast::sched {
 
-// The row's accesses that are in bounds, port by port.
+// The row's accesses that are in bounds, reference by reference.
 std::vector<Request> requests_of(const Row& row, uint64_t group, uint32_t first_lane,
                                  const trace::Kernel& kernel, const trace::LaunchLayout& layout);
 

@@ -19,8 +19,8 @@ constexpr uint64_t first_reuse_factor = 8;
 // find in the caches what their neighbours would have left there.
 constexpr uint64_t waves_per_burst = 4;
 
-PortAction action_of(const trace::Site& site, Space space, const machines::Machine& machine) {
-  using Kind = PortAction::Kind;
+ReferenceAction action_of(const trace::Site& site, Space space, const machines::Gpu& machine) {
+  using Kind = ReferenceAction::Kind;
   const bool stores = site.op == Op::store;
   Kind kind = Kind::nothing;
   if (!site.is_access()) {
@@ -49,10 +49,10 @@ void choose_sample(Run& run) {
 void scale_up(Simulation& simulation) {
   const double factor = static_cast<double>(simulation.groups) / simulation.simulated_groups;
   const auto scale = [&](auto&... counts) { ((counts = std::llround(counts * factor)), ...); };
-  for (Traffic& port : simulation.ports) {
-    scale(port.accesses, port.requests, port.cost, port.ideal, port.lines, port.dram.read_bytes,
-          port.dram.write_bytes);
-    for (cachesim::LevelCounts& level : port.levels) {
+  for (Traffic& ref : simulation.refs) {
+    scale(ref.accesses, ref.requests, ref.cost, ref.ideal, ref.lines, ref.dram.read_bytes,
+          ref.dram.write_bytes);
+    for (cachesim::LevelCounts& level : ref.levels) {
       scale(level.read_hits, level.read_misses, level.write_hits, level.write_misses,
             level.write_backs, level.cold, level.capacity, level.conflict, level.in_flight);
     }
@@ -70,13 +70,13 @@ Simulation gather(Run& run, uint64_t late_write_bytes) {
                         .groups = run.layout.groups(),
                         .simulated_groups = run.groups,
                         .late_write_bytes = late_write_bytes};
-  simulation.ports.resize(run.kernel.ports.size(),
+  simulation.refs.resize(run.kernel.refs.size(),
                           {.levels = std::vector<cachesim::LevelCounts>(levels)});
   Races races;
   for (const Tally& tally : run.tallies) {
     tally.requests.add_to(simulation);
-    for (size_t port = 0; port < simulation.ports.size(); ++port)
-      simulation.ports[port].levels[0] += tally.first_level[port];
+    for (size_t ref = 0; ref < simulation.refs.size(); ++ref)
+      simulation.refs[ref].levels[0] += tally.first_level[ref];
     for (const auto& [sites, race] : tally.races) add_race(races, race);
     simulation.stages.replay += tally.stages.replay;
     simulation.stages.coalescing += tally.stages.coalescing - tally.stages.replay;
@@ -84,10 +84,10 @@ Simulation gather(Run& run, uint64_t late_write_bytes) {
     simulation.stages.shared_levels += tally.stages.shared_levels;
   }
   for (const auto& [sites, race] : races) simulation.races.push_back(race);
-  for (size_t port = 0; port < simulation.ports.size(); ++port) {
+  for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
     for (size_t level = 1; level < levels; ++level)
-      simulation.ports[port].levels[level] = run.shared.counts(level - 1)[port];
-    simulation.ports[port].dram = run.shared.dram()[port];
+      simulation.refs[ref].levels[level] = run.shared.counts(level - 1)[ref];
+    simulation.refs[ref].dram = run.shared.dram()[ref];
   }
   if (run.options.reuse) {
     simulation.reuse.resize(1);
@@ -114,13 +114,13 @@ void Run::start_source(uint64_t open_groups) {
 }
 
 Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
-                    const trace::LaunchLayout& layout, const machines::Machine& machine,
+                    const trace::LaunchLayout& layout, const machines::Gpu& machine,
                     const Options& options, const std::function<void(double)>& progress) {
   for (const trace::Placement& region : layout.regions) {
     base::require((region.address + region.size) / machine.levels[0].line <= UINT32_MAX,
                   "its buffers span more than 2^32 of L1's lines; use longer lines");
   }
-  const size_t ports = kernel.ports.size();
+  const size_t refs = kernel.refs.size();
   Run run{source,
           kernel,
           layout,
@@ -134,16 +134,16 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
           {},
           {},
           {},
-          cachesim::SharedLevels(machine, ports, options.seed, options.reuse)};
+          cachesim::SharedLevels(machine, refs, options.seed, options.reuse)};
   choose_sample(run);
-  for (const trace::Port& port : kernel.ports) {
+  for (const trace::Reference& ref : kernel.refs) {
     run.actions.push_back(
-        action_of(kernel.sites[port.site], kernel.regions[port.region].space, machine));
+        action_of(kernel.sites[ref.site], kernel.regions[ref.region].space, machine));
   }
   for (unsigned thread = 0; thread < (options.order == Order::gpu ? options.threads : 1);
        ++thread) {
     run.tallies.push_back({thread, RequestBuilder(kernel, layout, machine),
-                           std::vector<cachesim::LevelCounts>(ports)});
+                           std::vector<cachesim::LevelCounts>(refs)});
   }
   machines::CacheLevel first = machine.levels[0];
   const uint64_t reuse_depth = options.reuse ? first_reuse_factor * first.lines() : 0;

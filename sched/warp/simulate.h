@@ -7,7 +7,7 @@
 #include <functional>
 #include <string_view>
 
-#include "machines/machine.h"
+#include "machines/gpu.h"
 #include "sched/warp/result.h"
 #include "trace/kernel/stream.h"
 
@@ -40,15 +40,15 @@ struct Options {
 
 // `progress` is told the share of the groups that are done, from the calling thread.
 Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
-                    const trace::LaunchLayout& layout, const machines::Machine& machine,
+                    const trace::LaunchLayout& layout, const machines::Gpu& machine,
                     const Options& options, const std::function<void(double)>& progress);
 
-Occupancy occupancy_of(const trace::LaunchLayout& layout, const machines::Machine& machine,
+Occupancy occupancy_of(const trace::LaunchLayout& layout, const machines::Gpu& machine,
                        uint32_t registers);
 
 // No GPU can be faster than any of these, if the traffic is right; a real one is slower.
 std::vector<Bound> time_bounds(const Simulation& simulation, const trace::Kernel& kernel,
                                const trace::Arithmetic& arithmetic,
-                               const machines::Machine& machine);
+                               const machines::Gpu& machine);
 
 }  // namespace perfcast::sched

@@ -9,7 +9,7 @@
 namespace perfcast::sched {
 namespace {
 
-using Kind = PortAction::Kind;
+using Kind = ReferenceAction::Kind;
 
 constexpr int32_t never = INT32_MAX;
 constexpr size_t block = 32;  // `wakes_` is a whole number of these
@@ -97,7 +97,7 @@ void Sm::admit(const NextGroup& next_group) {
   Group& group = *warp.group;
   for (uint32_t issued = 0;; ++issued) {
     const bool ended = warp.queue->next == warp.queue->end && !group.feed.fill(warp.number, tally);
-    const PortAction* action = ended ? nullptr : &run_.actions[warp.queue->next->port];
+    const ReferenceAction* action = ended ? nullptr : &run_.actions[warp.queue->next->ref];
     const bool waits = ended || (action->waits && !(action->overlaps && warp.overlapping > 0));
     if (waits && warp.data_time > now_) {
       wakes_[index] = clock(warp.data_time);
@@ -130,7 +130,7 @@ void Sm::admit(const NextGroup& next_group) {
 
 [[gnu::always_inline]] inline void Sm::issue(Warp& warp, Tally& tally) {
   const Step* step = warp.queue->next;
-  const PortAction& action = run_.actions[step->port];
+  const ReferenceAction& action = run_.actions[step->ref];
   if (step->sampled != 0) [[unlikely]]
     keep_sample(*warp.queue, tally);
   // The instructions that lead up to the access share the SM's issue slots with all other warps'.
@@ -148,7 +148,7 @@ void Sm::admit(const NextGroup& next_group) {
       // Most are plain hits, which this keeps free of calls.
       const cachesim::Arrival* hit =
           action.kind == Kind::read
-              ? cache_.try_read(step->segment, step->port, now_, tally.first_level)
+              ? cache_.try_read(step->segment, step->ref, now_, tally.first_level)
               : nullptr;
       done = std::max(done, hit != nullptr ? hit->time : send_step(*step, action.kind, tally));
       now_ += cycles_per_line_;
@@ -170,15 +170,15 @@ void Sm::keep_sample(GroupFeed::Queue& queue, const Tally& tally) {
 uint64_t Sm::send_step(const Step& step, Kind kind, Tally& tally) {
   const cachesim::FirstLevel::Effect effect = send(cache_, kind, step, now_, tally);
   const uint64_t fetched =
-      (effect.fetched_bytes | effect.sent_bytes) != 0 ? fetch(step.port, effect) : 0;
+      (effect.fetched_bytes | effect.sent_bytes) != 0 ? fetch(step.ref, effect) : 0;
   return effect.arrival != nullptr ? effect.arrival->time : fetched;
 }
 
 // Uses the link to the shared levels. Returns when the data, if any, comes back.
-[[gnu::always_inline]] inline uint64_t Sm::fetch(uint32_t port,
+[[gnu::always_inline]] inline uint64_t Sm::fetch(uint32_t ref,
                                                  const cachesim::FirstLevel::Effect& effect) {
-  const machines::Machine& machine = run_.machine;
-  const MissCost& cost = costs_[port];
+  const machines::Gpu& machine = run_.machine;
+  const MissCost& cost = costs_[ref];
   uint64_t& mshr = mshrs_[next_mshr_];
   if (++next_mshr_ == mshrs_.size()) next_mshr_ = 0;
   now_ = std::max({now_, mshr, effect.way_free_at});

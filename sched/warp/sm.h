@@ -15,7 +15,7 @@
 
 namespace perfcast::sched {
 
-// How the levels behind L1 have lately been treating one port's misses.
+// How the levels behind L1 have lately been treating one reference's misses.
 struct MissCost {
   uint32_t dram_share = 0;  // of 65536
   double cycles_per_byte = 0;
@@ -53,8 +53,8 @@ class Sm {
   void run_warp(size_t index, const NextGroup& next_group, Tally& tally);
   void issue(Warp& warp, Tally& tally);
   void keep_sample(GroupFeed::Queue& queue, const Tally& tally);
-  uint64_t send_step(const Step& step, PortAction::Kind kind, Tally& tally);
-  uint64_t fetch(uint32_t port, const cachesim::FirstLevel::Effect& effect);
+  uint64_t send_step(const Step& step, ReferenceAction::Kind kind, Tally& tally);
+  uint64_t fetch(uint32_t ref, const cachesim::FirstLevel::Effect& effect);
   void release_if_all_arrived(Group& group);
   void retire(Group& group);
   int32_t clock(uint64_t time) const {

@@ -20,7 +20,7 @@ std::vector<uint64_t> warp(uint64_t start, uint64_t stride) {
 TEST(Coalescer, EqualsASetOfBytes) {
   base::Random random(1);
   for (const char* cache : {"L1=32K,8,128", "L1=32K,8,64", "L1=32K,8,16", "L1=32K,8,1024"}) {
-    const machines::Machine machine = machines::load_machine("v100", {.caches = {cache}});
+    const machines::Gpu machine = machines::load_gpu("v100", {.caches = {cache}});
     const Geometry geometry(machine);
     for (int round = 0; round < 300; ++round) {
       const uint32_t size = 1 + random.below(40);
@@ -64,14 +64,14 @@ TEST(Banks, ConflictsBroadcastsAndWideAccesses) {
 
 TEST(Hierarchy, RegroupsBytesBetweenLevelsAndWritesBack) {
   // L1 has two lines of 128 bytes; L2's are 32, and L3's 256.
-  const machines::Machine machine =
-      machines::load_machine("v100", {.caches = {"L1=256,2,128", "L2=1K,2,32", "L3=4K,2,256"}});
+  const machines::Gpu machine =
+      machines::load_gpu("v100", {.caches = {"L1=256,2,128", "L2=1K,2,32", "L3=4K,2,256"}});
   FirstLevel first(machine.levels[0], Geometry(machine), 1, 0);
   SharedLevels shared(machine, 2, 1, false);
   std::vector<LevelCounts> counts(2);
   first.write({.line = 0, .granules = 1}, 1, 0, counts);
   first.read({.line = 1, .granules = 1}, 0, 0, counts);
-  first.read({.line = 2, .granules = 1}, 0, 0, counts);  // evicts what port 1 wrote
+  first.read({.line = 2, .granules = 1}, 0, 0, counts);  // evicts what reference 1 wrote
   shared.access(first.transfers());
   EXPECT_EQ(counts[0], (LevelCounts{.read_misses = 2, .cold = 2}));
   EXPECT_EQ(counts[1], (LevelCounts{.write_misses = 1, .write_backs = 1, .cold = 1}));

@@ -19,7 +19,7 @@ namespace {
 
 void load(const std::string& name, const machines::Overrides& overrides) {
   const machines::Kind kind = machines::kind_of(name);
-  if (kind == machines::Kind::gpu) report::machine_text(load_machine(name, overrides));
+  if (kind == machines::Kind::gpu) report::machine_text(load_gpu(name, overrides));
   if (kind == machines::Kind::cpu) report::machine_text(load_cpu(name, overrides));
   if (kind == machines::Kind::cluster) report::machine_text(load_cluster(name, overrides));
 }

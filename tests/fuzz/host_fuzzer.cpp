@@ -19,11 +19,11 @@ namespace format = host_format;
 
 void check_run(const HostProcess& process, const HostRun& run) {
   for (const HostStream& stream : run.streams) {
-    const HostPort& port = process.ports.at(stream.port);
+    const HostReference& ref = process.refs.at(stream.ref);
     const uint64_t last = stream.address + stream.stride * (run.iterations - 1);
-    if (run.iterations == 0 || port.size == 0 || port.object >= process.objects.size() ||
-        process.sites.at(port.site).op == HostOp::allocation ||
-        (std::max(stream.address, last) + port.size - 1) >> 40 != 0) {
+    if (run.iterations == 0 || ref.size == 0 || ref.object >= process.objects.size() ||
+        process.sites.at(ref.site).op == HostOp::allocation ||
+        (std::max(stream.address, last) + ref.size - 1) >> 40 != 0) {
       std::abort();
     }
   }

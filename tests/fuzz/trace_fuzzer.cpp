@@ -17,8 +17,8 @@ namespace perfcast {
 namespace {
 
 void open_and_simulate(std::string_view bytes, sched::Order order) {
-  static const machines::Machine machine =
-      machines::load_machine("v100", {.caches = {"L1=1K,2,128", "L2=4K,2,32"}, .sets = {"sms=2"}});
+  static const machines::Gpu machine =
+      machines::load_gpu("v100", {.caches = {"L1=1K,2,128", "L2=4K,2,32"}, .sets = {"sms=2"}});
   static const base::Descriptor memory(::memfd_create("trace", 0));
   const base::Path path = fmt::format("/proc/self/fd/{}", memory.get());
   base::write_file(path, bytes);

@@ -177,7 +177,7 @@ TEST_F(Recorder, NotesTransfersInTheLogAndTheHistory) {
   const auto at = [&](uint64_t buffer, uint64_t offset = 0) {
     return first + 512 * buffer + offset;
   };
-  using Use = Touch::Kind;
+  using Use = MemoryUse::Kind;
   EXPECT_THAT(
       recording.launches[0].history,
       ElementsAre(FieldsAre(Use::host_write, at(0), bytes), FieldsAre(Use::device, at(1), bytes),

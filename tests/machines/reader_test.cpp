@@ -13,9 +13,9 @@ using testing::ThrowsMessage;
 
 class MachineFile : public testing::Test {
  protected:
-  Machine load(const std::string& text, const Overrides& overrides = {}) {
+  Gpu load(const std::string& text, const Overrides& overrides = {}) {
     base::write_file(folder_.path() / "mine.toml", text);
-    return load_machine(folder_.path() / "mine.toml", overrides);
+    return load_gpu(folder_.path() / "mine.toml", overrides);
   }
   void expect_error(const std::string& text, const std::string& message) {
     EXPECT_THAT([&] { load(text); }, ThrowsMessage<base::Error>(HasSubstr(message))) << text;
@@ -26,22 +26,22 @@ class MachineFile : public testing::Test {
 };
 
 TEST(Presets, HaveThePublishedGeometry) {
-  EXPECT_EQ(load_machine("gtx480").levels[0].sets(), 32);
-  EXPECT_EQ(load_machine("gtx480").levels[1].sets(), 12 * 64);
-  EXPECT_EQ(load_machine("a100", {.sets = {"L1.size=64K"}}).levels[0].ways, 128);
-  EXPECT_EQ(load_machine("V100").levels[1].sets(), 64 * 32);
-  EXPECT_EQ(load_machine("a100").levels[1].sets(), 160 * 128 / 2);
+  EXPECT_EQ(load_gpu("gtx480").levels[0].sets(), 32);
+  EXPECT_EQ(load_gpu("gtx480").levels[1].sets(), 12 * 64);
+  EXPECT_EQ(load_gpu("a100", {.sets = {"L1.size=64K"}}).levels[0].ways, 128);
+  EXPECT_EQ(load_gpu("V100").levels[1].sets(), 64 * 32);
+  EXPECT_EQ(load_gpu("a100").levels[1].sets(), 160 * 128 / 2);
 }
 
 TEST(Presets, SayWhereTheirFiguresComeFrom) {
   for (const std::string& name : preset_names(Kind::gpu)) {
     EXPECT_THAT(machine_text(name), HasSubstr("\nsources = ")) << name;
-    EXPECT_THAT(load_machine(name).validation, HasSubstr("validated")) << name;
+    EXPECT_THAT(load_gpu(name).validation, HasSubstr("validated")) << name;
   }
 }
 
 TEST_F(MachineFile, ExtendsAPresetButNotItsValidation) {
-  const Machine machine = load(
+  const Gpu machine = load(
       "\xef\xbb\xbf"
       "extends = 'gtx480'\r\nsms = 2\r\n[L2]\r\nsize = '1.5 MiB'\r\n");
   EXPECT_EQ(machine.name, "mine");
@@ -72,7 +72,7 @@ TEST_F(MachineFile, ErrorsNameFileLineAndKey) {
 }
 
 TEST(Overrides, CacheReplacesTheHierarchyAndSetChangesOneFigure) {
-  const Machine machine = load_machine(
+  const Gpu machine = load_gpu(
       "gtx480",
       {.caches = {"L2=1M,16,64,fifo,wt", "l1=24K, 3, 64,write-evict"}, .sets = {"l2.ways=full"}});
   ASSERT_EQ(machine.levels.size(), 2);
@@ -82,7 +82,7 @@ TEST(Overrides, CacheReplacesTheHierarchyAndSetChangesOneFigure) {
   const CacheLevel& second = machine.levels[1];
   EXPECT_EQ(std::tuple(second.ways, second.policy, second.write),
             std::tuple(16384, Replacement::fifo, WritePolicy::through));
-  EXPECT_EQ(load_machine("a100", {.caches = {"L1=32K,8,64"}}).levels.size(), 1);
+  EXPECT_EQ(load_gpu("a100", {.caches = {"L1=32K,8,64"}}).levels.size(), 1);
 }
 
 TEST(Overrides, MistakesAreUsageErrorsThatQuoteTheOption) {
@@ -93,7 +93,7 @@ TEST(Overrides, MistakesAreUsageErrorsThatQuoteTheOption) {
            {{.caches = {"L1=32K,8"}}, "--cache L1=32K,8: write it as"},
            {{.caches = {"L2=1M,8,64"}}, "give L1, L2 and so on"},
            {{.caches = {"L1=32K,8,64,best"}}, "'best' is not one of"}}) {
-    EXPECT_THAT([&] { load_machine("v100", overrides); },
+    EXPECT_THAT([&] { load_gpu("v100", overrides); },
                 ThrowsMessage<base::UsageError>(HasSubstr(message)));
   }
 }

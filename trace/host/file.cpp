@@ -320,7 +320,7 @@ uint32_t HostTraceFile::object_for(const format::Region& region, uint32_t site) 
   return place->second;
 }
 
-HostTraceFile::Port HostTraceFile::port_for(uint64_t word, uint64_t region_id) {
+HostTraceFile::Reference HostTraceFile::ref_for(uint64_t word, uint64_t region_id) {
   const auto region = regions_.find(region_id);
   const uint32_t size = word & 0xfff;
   base::require(region != regions_.end() && size > 0, "an access has no region or no size");
@@ -335,8 +335,8 @@ HostTraceFile::Port HostTraceFile::port_for(uint64_t word, uint64_t region_id) {
     site = unknown_site_;
   }
   const uint32_t object = object_for(region->second.fact, *site);
-  const auto [place, fresh] = ports_.try_emplace({*site, object, size}, ports_.size());
-  if (fresh) process_.ports.push_back({*site, object, size});
+  const auto [place, fresh] = refs_.try_emplace({*site, object, size}, refs_.size());
+  if (fresh) process_.refs.push_back({*site, object, size});
   return {place->second, region->second.base};
 }
 

@@ -23,8 +23,8 @@ class HostTraceFile {
     host_format::Thread fact{};
     std::vector<Chunk> chunks;
   };
-  struct Port {
-    uint32_t port = 0;
+  struct Reference {
+    uint32_t ref = 0;
     uint64_t base = 0;  // the simulated address of its mapping
   };
 
@@ -39,7 +39,7 @@ class HostTraceFile {
 
   // These two throw base::Error.
   void read_items(const Chunk& chunk, std::string& items);
-  Port port_for(uint64_t word, uint64_t region);
+  Reference ref_for(uint64_t word, uint64_t region);
   void add_problem(std::string_view problem);
 
  private:
@@ -81,7 +81,7 @@ class HostTraceFile {
   std::optional<uint32_t> unknown_site_;
   std::map<std::tuple<HostObject::Kind, std::string, uint32_t, uint64_t, std::string>, uint32_t>
       objects_;
-  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> ports_;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t>, uint32_t> refs_;
 };
 
 }  // namespace perfcast::trace

@@ -86,12 +86,12 @@ struct Fact {
 };
 
 // An item begins with a number. Its low three bits are the length of an access's step, and the rest
-// the port; or they are `op_tag`, and the rest is an Op.
+// the reference; or they are `op_tag`, and the rest is an Op.
 inline constexpr uint64_t op_tag = 7;
-enum class Op : uint8_t { loop, port, forget, barrier, create, join, fork, merge, await };
+enum class Op : uint8_t { loop, ref, forget, barrier, create, join, fork, merge, await };
 
 inline constexpr size_t most_chunk_bytes = 192 << 10;  // of items or facts, uncompressed
-inline constexpr uint32_t most_ports = 16384;          // of a thread, between two `forget`s
+inline constexpr uint32_t most_refs = 16384;          // of a thread, between two `forget`s
 inline constexpr uint32_t most_regions = 1 << 22;
 inline constexpr uint32_t longest_period = 512;
 inline constexpr uint64_t most_iterations = 1 << 26;

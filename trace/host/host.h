@@ -25,8 +25,8 @@ struct HostObject {
   uint64_t bytes = 0;  // of its largest block; 0 if unknown
 };
 
-// Counts are kept per port: a site, the object that it reached, and the size of the access.
-struct HostPort {
+// Counts are kept per reference: a site, the object that it reached, and the size of the access.
+struct HostReference {
   uint32_t site = 0;
   uint32_t object = 0;
   uint32_t size = 0;
@@ -35,7 +35,7 @@ struct HostPort {
 struct HostStream {
   uint64_t address = 0;  // in the first iteration
   int64_t stride = 0;
-  uint32_t port = 0;
+  uint32_t ref = 0;
 };
 
 // Each iteration makes one access of each stream, in order. Irregular code has one iteration.
@@ -54,13 +54,13 @@ class HostCursor {
   virtual uint32_t thread() const = 0;
 };
 
-// What is known of a process apart from its accesses. `objects` and `ports` grow as those are read.
+// What is known of a process apart from its accesses. `objects` and `refs` grow as those are read.
 struct HostProcess {
   std::string command;
   std::optional<uint32_t> rank;  // under mpirun or srun
   std::vector<HostSite> sites;
   std::vector<HostObject> objects;
-  std::vector<HostPort> ports;
+  std::vector<HostReference> refs;
   std::vector<Untraced> untraced;
   std::map<std::string, std::string> sources;  // by HostSite::file, where they could be found
   std::vector<std::string> notes;              // what was narrowed, assumed or left out

@@ -12,7 +12,7 @@ namespace format = host_format;
 using format::Op;
 
 constexpr uint64_t address_limit = (uint64_t{1} << 40) - 4096;
-// Zeros after a chunk, so that one access or port can be read before its end is checked.
+// Zeros after a chunk, so that one access or reference can be read before its end is checked.
 constexpr size_t padding = 64;
 
 [[noreturn, gnu::cold]] void damaged(const char* cause) { throw base::Error(cause); }
@@ -20,7 +20,7 @@ constexpr size_t padding = 64;
 }  // namespace
 
 size_t HostItems::memory_bytes() const {
-  return items_.capacity() + ports_.capacity() * sizeof(Port) +
+  return items_.capacity() + refs_.capacity() * sizeof(Reference) +
          streams_.capacity() * sizeof(HostStream);
 }
 
@@ -36,23 +36,23 @@ size_t HostItems::memory_bytes() const {
   damaged("a number is too long");
 }
 
-inline HostItems::Port& HostItems::access(uint64_t head) {
+inline HostItems::Reference& HostItems::access(uint64_t head) {
   const unsigned length = head & 7;
-  if (head >> 3 >= ports_.size() || length == format::op_tag) damaged("an access has no port");
-  Port& port = ports_[head >> 3];
+  if (head >> 3 >= refs_.size() || length == format::op_tag) damaged("an access has no reference");
+  Reference& ref = refs_[head >> 3];
   uint64_t step = 0;
   std::memcpy(&step, at_, sizeof step);
   at_ += length;
-  port.address += format::unzigzag(step & ((uint64_t{1} << 8 * length) - 1));
-  if (at_ > end_ || port.address >= address_limit) damaged("an address is impossible");
-  return port;
+  ref.address += format::unzigzag(step & ((uint64_t{1} << 8 * length) - 1));
+  if (at_ > end_ || ref.address >= address_limit) damaged("an address is impossible");
+  return ref;
 }
 
 void HostItems::decode_singles() {
   size_t count = 0;
   while (count < streams_.size() && at_ < end_ && (*at_ & 7) != format::op_tag) {
-    const Port& port = access(number());
-    streams_[count++] = {port.address, 0, port.port};
+    const Reference& ref = access(number());
+    streams_[count++] = {ref.address, 0, ref.ref};
   }
   run_ = {1, {streams_.data(), count}};
 }
@@ -63,15 +63,15 @@ void HostItems::decode_loop() {
   if (period == 0 || period > format::longest_period) damaged("a loop's period is impossible");
   for (size_t i = 0; i < period; ++i) {
     if (at_ >= end_) damaged("a loop is cut short");
-    Port& port = access(number());
-    if (i == 0) iterations = port.iterations += iterations;
+    Reference& ref = access(number());
+    if (i == 0) iterations = ref.iterations += iterations;
     const uint64_t folded = number();
     const uint64_t stride = format::unzigzag(folded);
     if (iterations - 1 >= format::most_iterations || folded >> 37 != 0 ||
-        port.address + stride * (iterations - 1) >= address_limit) {
+        ref.address + stride * (iterations - 1) >= address_limit) {
       damaged("a loop's addresses are impossible");
     }
-    streams_[i] = {port.address, static_cast<int64_t>(stride), port.port};
+    streams_[i] = {ref.address, static_cast<int64_t>(stride), ref.ref};
   }
   run_ = {iterations, {streams_.data(), period}};
 }
@@ -79,14 +79,14 @@ void HostItems::decode_loop() {
 // False if it is only for the decoder.
 bool HostItems::decode_op(Op op) {
   switch (op) {
-    case Op::port: {
-      if (ports_.size() == format::most_ports) damaged("a thread has too many ports");
+    case Op::ref: {
+      if (refs_.size() == format::most_refs) damaged("a thread has too many references");
       const uint64_t word = number();
-      const HostTraceFile::Port port = file_.port_for(word, number());
-      ports_.push_back({port.port, port.base, 0});
+      const HostTraceFile::Reference ref = file_.ref_for(word, number());
+      refs_.push_back({ref.ref, ref.base, 0});
       return false;
     }
-    case Op::forget: ports_.clear(); return false;
+    case Op::forget: refs_.clear(); return false;
     case Op::loop: decode_loop(); return true;
     case Op::barrier: run_ = {.then_barrier = true}; return true;
     case Op::create:

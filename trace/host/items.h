@@ -23,8 +23,8 @@ class HostItems {
   size_t memory_bytes() const;
 
  private:
-  struct Port {
-    uint32_t port;
+  struct Reference {
+    uint32_t ref;
     uint64_t address;
     uint64_t iterations;
   };
@@ -34,7 +34,7 @@ class HostItems {
   void decode_singles();
   void decode_loop();
   uint64_t number();
-  Port& access(uint64_t head);
+  Reference& access(uint64_t head);
 
   HostTraceFile& file_;
   const std::vector<HostTraceFile::Chunk>& chunks_;
@@ -42,7 +42,7 @@ class HostItems {
   std::string items_;
   const uint8_t* at_ = nullptr;
   const uint8_t* end_ = nullptr;
-  std::vector<Port> ports_;
+  std::vector<Reference> refs_;
   std::vector<HostStream> streams_;
 
   Kind kind_ = Kind::end;

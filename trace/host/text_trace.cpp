@@ -195,12 +195,12 @@ class TextTrace final : public HostTrace, HostCursor {
   void add(HostOp op, uint64_t address, uint64_t size, std::string_view line) {
     if (size == 0 || size > largest_access) refuse(line, "the size is not from 1 to 4095");
     const auto site = static_cast<uint32_t>(op);
-    uint32_t& port = ports_[site][size];
-    if (port == 0) {
-      process_.ports.push_back({site, 0, static_cast<uint32_t>(size)});
-      port = process_.ports.size();
+    uint32_t& ref = refs_[site][size];
+    if (ref == 0) {
+      process_.refs.push_back({site, 0, static_cast<uint32_t>(size)});
+      ref = process_.refs.size();
     }
-    streams_.push_back({address < first_moved ? address : moved(address), 0, port - 1});
+    streams_.push_back({address < first_moved ? address : moved(address), 0, ref - 1});
   }
 
   uint64_t moved(uint64_t address) {
@@ -242,7 +242,7 @@ class TextTrace final : public HostTrace, HostCursor {
   uint64_t line_number_ = 0;
 
   HostProcess process_;
-  std::array<std::array<uint32_t, largest_access + 1>, 3> ports_{};  // plus one
+  std::array<std::array<uint32_t, largest_access + 1>, 3> refs_{};  // plus one
   std::unordered_map<uint64_t, uint64_t> windows_;
   std::vector<HostStream> streams_;
   bool begun_ = false;

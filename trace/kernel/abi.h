@@ -49,9 +49,9 @@ constexpr uint32_t slot(uint64_t region_count, uint64_t parameter) {
 // zero, and a store goes to the second.
 inline constexpr uint32_t decoy_bytes = 256;
 
-// Totals: arithmetic instructions in single and double precision, then one count per port.
+// Totals: arithmetic instructions in single and double precision, then one count per reference.
 inline constexpr uint32_t single_ops = 0;
 inline constexpr uint32_t double_ops = 1;
-inline constexpr uint32_t port_counts = 2;
+inline constexpr uint32_t ref_counts = 2;
 
 }  // namespace perfcast::trace::abi

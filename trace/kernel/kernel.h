@@ -7,13 +7,12 @@
 
 namespace perfcast::trace {
 
-// `own` is OpenCL's private space.
-enum class Space : uint8_t { global, local, constant, image, own };
+enum class Space : uint8_t { global, local, constant, image, private_memory };
 inline constexpr size_t space_count = 5;
 
 enum class Op : uint8_t { load, store, atomic, barrier, next_iteration };
 
-enum class Number : uint8_t { none, integer, half, single, twice, mixed };
+enum class ScalarType : uint8_t { none, integer, float16, float32, float64, mixed };
 
 // One object that a pointer can point into. Region 0 is empty: null points there.
 struct Region {
@@ -24,10 +23,10 @@ struct Region {
   uint32_t alignment = 1;      // bytes
   uint64_t frame_offset = 0;   // of a private array, in each work-item's state
   std::vector<uint8_t> bytes;  // a program-scope variable's initial content
-  Number declared = Number::none;  // the type that the argument points to; none for a struct
+  ScalarType declared = ScalarType::none;  // the type that the argument points to; none for a struct
   uint32_t components = 1;         // 4 for float4
-  Number stored = Number::none;    // what the kernel writes here
-  bool steers = false;             // values read here can decide a branch or an address
+  ScalarType stored = ScalarType::none;    // what the kernel writes here
+  bool affects_accesses = false;             // values read here can decide a branch or an address
 
   // Local memory that perfcast added, through which work-group functions pass their values.
   bool is_scratch() const { return name == "pc.scratch"; }
@@ -46,7 +45,7 @@ struct Site {
   Op op = Op::load;
   uint32_t size = 0;  // bytes; 0 for an image, where it is the pixel's
   int region = any_region;
-  uint32_t first_port = 0;
+  uint32_t first_ref = 0;
   std::string file;
   uint32_t line = 0;
   uint32_t loop_depth = 0;
@@ -56,13 +55,13 @@ struct Site {
   bool stores_uniform = false;  // it stores a constant or an argument
 
   bool is_access() const { return op <= Op::atomic; }
-  // Counts are kept per port: a site together with the region that it reached.
-  uint32_t port(uint32_t reached) const {
-    return first_port + (region == any_region ? reached : 0);
+  // Counts are kept per reference: a site together with the region that it reached.
+  uint32_t ref(uint32_t reached) const {
+    return first_ref + (region == any_region ? reached : 0);
   }
 };
 
-struct Port {
+struct Reference {
   uint32_t site = 0;
   uint32_t region = 0;
 };
@@ -84,7 +83,7 @@ struct Kernel {
   std::vector<Parameter> parameters;
   std::vector<Region> regions;
   std::vector<Site> sites;
-  std::vector<Port> ports;
+  std::vector<Reference> refs;
   std::vector<uint64_t> required_local_size;  // reqd_work_group_size, or empty
   uint64_t frame_bytes = 0;                   // one work-item's state
   uint32_t overshoot = 0;  // how many records a work-item may write beyond its room

@@ -59,7 +59,7 @@ struct LaunchLayout {
   Range range;  // with a local size
   std::vector<Placement> regions;
   uint64_t local_bytes = 0;  // per group
-  std::vector<Touch> history;
+  std::vector<MemoryUse> history;
   uint64_t footprint = UINT64_MAX;  // as footprints_of gives it
 
   // Groups and lanes are numbered with x fastest.

@@ -16,7 +16,7 @@ bool is_sound(uint64_t address, uint64_t size, uint64_t limit) {
 
 void check_sites(const Kernel& kernel) {
   expect(kernel.sites.size() <= max_sites, "number of sites");
-  size_t port = 0;
+  size_t ref = 0;
   for (size_t number = 0; number < kernel.sites.size(); ++number) {
     const Site& site = kernel.sites[number];
     const bool any = site.region == Site::any_region;
@@ -27,14 +27,14 @@ void check_sites(const Kernel& kernel) {
     expect(site.size > 0 || !site.is_access() ||
                (!any && kernel.regions[site.region].space == Space::image),
            "access");
-    expect(site.first_port == port, "port");
-    for (size_t region = 0; region < (any ? kernel.regions.size() : 1); ++region, ++port) {
-      expect(port < kernel.ports.size() && kernel.ports[port].site == number &&
-                 kernel.ports[port].region == (any ? region : site.region),
-             "port");
+    expect(site.first_ref == ref, "reference");
+    for (size_t region = 0; region < (any ? kernel.regions.size() : 1); ++region, ++ref) {
+      expect(ref < kernel.refs.size() && kernel.refs[ref].site == number &&
+                 kernel.refs[ref].region == (any ? region : site.region),
+             "reference");
     }
   }
-  expect(port == kernel.ports.size(), "number of ports");
+  expect(ref == kernel.refs.size(), "number of references");
 }
 
 void check(const ReplayedLaunch& launch) {
@@ -49,13 +49,13 @@ void check(const ReplayedLaunch& launch) {
   for (size_t i = 0; i < layout.regions.size(); ++i) {
     const Placement& placement = layout.regions[i];
     const Space space = kernel.regions[i].space;
-    expect(space <= Space::own && (space == Space::image) == (placement.pixel_bytes > 0) &&
+    expect(space <= Space::private_memory && (space == Space::image) == (placement.pixel_bytes > 0) &&
                placement.pixel_bytes <= max_access_bytes &&
                is_sound(placement.address, placement.size,
                         space == Space::local ? layout.local_bytes : max_address),
            "region");
   }
-  for (const Touch& touch : layout.history)
+  for (const MemoryUse& touch : layout.history)
     expect(is_sound(touch.address, touch.size, max_address), "history");
   check_sites(kernel);
 }
@@ -67,14 +67,32 @@ void check_fractions(const base::Json& json, std::string_view key) {
   for (const auto& item : json.items()) check_fractions(item.value(), item.key());
 }
 
+// Turns the names of a Kernel's members into the keys that the format has for them, or back.
+void swap_keys(base::Json& json) {
+  if (!json.is_structured()) return;
+  for (base::Json& part : json) swap_keys(part);
+  for (auto [from, to] : {std::pair("refs", "ports"), std::pair("first_ref", "first_port"),
+                          std::pair("affects_accesses", "steers")}) {
+    if (json.contains(to)) std::swap(from, to);
+    if (!json.contains(from)) continue;
+    json[to] = std::move(json[from]);
+    json.erase(from);
+  }
+}
+
 }  // namespace
 
-std::string to_header(const ReplayedLaunch& launch) { return base::to_text(base::Json(launch)); }
+std::string to_header(const ReplayedLaunch& launch) {
+  base::Json json = launch;
+  swap_keys(json["kernel"]);
+  return base::to_text(json);
+}
 
 ReplayedLaunch from_header(std::string_view text) {
   try {
-    const base::Json json = base::parse_json(text);
+    base::Json json = base::parse_json(text);
     check_fractions(json, "");
+    if (json.contains("kernel")) swap_keys(json["kernel"]);
     auto launch = json.get<ReplayedLaunch>();
     check(launch);
     return launch;

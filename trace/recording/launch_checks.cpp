@@ -134,7 +134,7 @@ void check_launch(const Launch& launch) {
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     require(is_sound(launch.arguments[i], launch.memories), "argument {} is impossible", i);
   }
-  for (const Touch& touch : launch.history) {
+  for (const MemoryUse& touch : launch.history) {
     require(is_sound_span(touch.address, touch.size), "an address in the history is impossible");
   }
 }

@@ -19,7 +19,7 @@ constexpr std::array line_names{"process", "program", "launch", "outcome", "even
 constexpr auto names_of(Argument::Kind /*tag*/) {
   return std::array{"value", "buffer", "null", "local", "image", "sampler"};
 }
-constexpr auto names_of(Touch::Kind /*tag*/) {
+constexpr auto names_of(MemoryUse::Kind /*tag*/) {
   return std::array{"host_write", "host_read", "device"};
 }
 constexpr auto names_of(Event::Kind /*tag*/) {
@@ -63,7 +63,7 @@ void for_each_field(T& it, Visit field) {
   } else if constexpr (std::same_as<Plain, Range>) {
     field("dimensions", it.dimensions), field("global", it.global);
     field("local", it.local), field("offset", it.offset);
-  } else if constexpr (std::same_as<Plain, Touch>) {
+  } else if constexpr (std::same_as<Plain, MemoryUse>) {
     field("kind", it.kind), field("address", it.address), field("size", it.size);
   } else if constexpr (std::same_as<Plain, LaunchLine>) {
     field("id", it.id), field("kernel", it.launch.kernel), field("program", it.launch.program);

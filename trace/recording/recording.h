@@ -90,7 +90,7 @@ struct Range {
 };
 
 // The latest use of an allocation's bytes, from which the state of a GPU's L2 follows.
-struct Touch {
+struct MemoryUse {
   enum class Kind : uint8_t { host_write, host_read, device };  // device: a kernel, copy or fill
   Kind kind = Kind::device;
   uint64_t address = 0;
@@ -123,7 +123,7 @@ struct Launch {
   Range range;
   std::vector<Argument> arguments;
   std::vector<Memory> memories;
-  std::vector<Touch> history;     // oldest first; the most recently used allocations only
+  std::vector<MemoryUse> history;     // oldest first; the most recently used allocations only
   double start = 0;               // when it was enqueued, in seconds since the recording began
   std::optional<double> seconds;  // measured on the app's device
   std::string not_replayable;     // why, if its inputs could not be recorded or are damaged

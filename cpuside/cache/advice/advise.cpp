@@ -10,23 +10,23 @@ uint64_t l1_misses(const sched::HostTraffic& traffic) {
   return traffic.levels[0].read_misses + traffic.levels[0].write_misses;
 }
 
-const trace::HostSite& site_of(uint32_t port, const HostEvidence& evidence) {
-  return evidence.process.sites[evidence.process.ports[port].site];
+const trace::HostSite& site_of(uint32_t ref, const HostEvidence& evidence) {
+  return evidence.process.sites[evidence.process.refs[ref].site];
 }
 
-std::string array_of(uint32_t port, const HostEvidence& evidence) {
-  const std::string& variable = site_of(port, evidence).variable;
-  return variable.empty() ? evidence.process.objects[evidence.process.ports[port].object].name
+std::string array_of(uint32_t ref, const HostEvidence& evidence) {
+  const std::string& variable = site_of(ref, evidence).variable;
+  return variable.empty() ? evidence.process.objects[evidence.process.refs[ref].object].name
                           : variable;
 }
 
-Finding finding_at(const char* rule, uint32_t port, uint64_t misses, const HostEvidence& evidence) {
-  const trace::HostSite& site = site_of(port, evidence);
+Finding finding_at(const char* rule, uint32_t ref, uint64_t misses, const HostEvidence& evidence) {
+  const trace::HostSite& site = site_of(ref, evidence);
   const machines::CpuLevel& level = evidence.cpu.levels[0];
   return {.rule = rule,
           .file = site.file,
           .line = site.line,
-          .buffer = array_of(port, evidence),
+          .buffer = array_of(ref, evidence),
           .saving = {misses, level.name + " misses", misses * level.line}};
 }
 
@@ -35,10 +35,10 @@ std::string loop_name(const trace::HostLoop& loop) {
                                : fmt::format("the `{}` loop (line {})", loop.variable, loop.line);
 }
 
-std::string how_it_misses(uint32_t port, const HostEvidence& evidence) {
-  const sched::HostTraffic& traffic = evidence.simulation.ports[port];
+std::string how_it_misses(uint32_t ref, const HostEvidence& evidence) {
+  const sched::HostTraffic& traffic = evidence.simulation.refs[ref];
   return fmt::format(
-      "{} misses {} on {:.0f}% of its accesses", ticked(site_of(port, evidence).text),
+      "{} misses {} on {:.0f}% of its accesses", ticked(site_of(ref, evidence).text),
       evidence.cpu.levels[0].name,
       std::min(100.0, 100.0 * l1_misses(traffic) / std::max(traffic.loads, traffic.stores)));
 }
@@ -52,7 +52,7 @@ std::string ticked_list(const std::vector<std::string>& names) {
 
 std::vector<Finding> advise(const HostEvidence& evidence) {
   uint64_t misses = 0;
-  for (const sched::HostTraffic& traffic : evidence.simulation.ports) misses += l1_misses(traffic);
+  for (const sched::HostTraffic& traffic : evidence.simulation.refs) misses += l1_misses(traffic);
   std::map<std::string, Findings> by_rule;
   const auto add = [&](const Findings& findings) {
     for (const Finding& finding : findings) {

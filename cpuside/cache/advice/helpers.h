@@ -23,16 +23,16 @@ bool is_free(const trace::HostSite& site, size_t loop, uint32_t freedom, const N
 std::string how_to_split(const trace::HostLoop& loop);
 
 uint64_t l1_misses(const sched::HostTraffic& traffic);
-const trace::HostSite& site_of(uint32_t port, const HostEvidence& evidence);
-// The variable through which the port reaches its object.
-std::string array_of(uint32_t port, const HostEvidence& evidence);
-// At the port's line, saving that many L1 misses.
-Finding finding_at(const char* rule, uint32_t port, uint64_t misses, const HostEvidence& evidence);
+const trace::HostSite& site_of(uint32_t ref, const HostEvidence& evidence);
+// The variable through which the reference reaches its object.
+std::string array_of(uint32_t ref, const HostEvidence& evidence);
+// At the reference's line, saving that many L1 misses.
+Finding finding_at(const char* rule, uint32_t ref, uint64_t misses, const HostEvidence& evidence);
 
 // "the `k` loop (line 12)"
 std::string loop_name(const trace::HostLoop& loop);
 // "`b[k][j]` misses L1 on 98% of its accesses"
-std::string how_it_misses(uint32_t port, const HostEvidence& evidence);
+std::string how_it_misses(uint32_t ref, const HostEvidence& evidence);
 // "`a`, `b` and `c`"
 std::string ticked_list(const std::vector<std::string>& names);
 

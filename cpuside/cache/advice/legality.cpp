@@ -10,38 +10,38 @@ namespace {
 
 using trace::HostLoop;
 
-bool writes(uint32_t port, const HostEvidence& evidence) {
-  return site_of(port, evidence).op != trace::HostOp::load;
+bool writes(uint32_t ref, const HostEvidence& evidence) {
+  return site_of(ref, evidence).op != trace::HostOp::load;
 }
 
 // Those of the sites in the first `depth` loops around this one, by site.
-std::map<uint32_t, std::vector<uint32_t>> ports_within(const trace::HostSite& site, size_t depth,
+std::map<uint32_t, std::vector<uint32_t>> refs_within(const trace::HostSite& site, size_t depth,
                                                        const HostEvidence& evidence) {
-  std::map<uint32_t, std::vector<uint32_t>> ports;
-  for (uint32_t port = 0; port < evidence.simulation.walks.size(); ++port) {
-    const trace::HostSite& other = site_of(port, evidence);
+  std::map<uint32_t, std::vector<uint32_t>> refs;
+  for (uint32_t ref = 0; ref < evidence.simulation.strides.size(); ++ref) {
+    const trace::HostSite& other = site_of(ref, evidence);
     if (other.loops.size() >= depth && other.function == site.function && other.file == site.file &&
         std::equal(site.loops.begin(), site.loops.begin() + depth, other.loops.begin()))
-      ports[evidence.process.ports[port].site].push_back(port);
+      refs[evidence.process.refs[ref].site].push_back(ref);
   }
-  return ports;
+  return refs;
 }
 
 // Calls may swap their arrays, so a site is compared only where it ran beside the write, if ever it
 // did.
 bool aliases(uint32_t write, const std::map<uint32_t, std::vector<uint32_t>>& sites,
              const HostEvidence& evidence) {
-  const sched::HostWalk& written = evidence.simulation.walks[write];
+  const sched::StridePattern& written = evidence.simulation.strides[write];
   for (const auto& [site, all] : sites) {
     const std::string& variable = evidence.process.sites[site].variable;
     if (!variable.empty() && variable == site_of(write, evidence).variable) continue;
     std::vector<uint32_t> beside;
-    for (const uint32_t port : written.beside) {
-      if (evidence.process.ports[port].site == site) beside.push_back(port);
+    for (const uint32_t ref : written.beside) {
+      if (evidence.process.refs[ref].site == site) beside.push_back(ref);
     }
-    for (const uint32_t port : beside.empty() ? all : beside) {
-      const sched::HostWalk& other = evidence.simulation.walks[port];
-      if (port != write && other.lowest < written.end && written.lowest < other.end) return true;
+    for (const uint32_t ref : beside.empty() ? all : beside) {
+      const sched::StridePattern& other = evidence.simulation.strides[ref];
+      if (ref != write && other.lowest < written.end && written.lowest < other.end) return true;
     }
   }
   return false;
@@ -49,7 +49,7 @@ bool aliases(uint32_t write, const std::map<uint32_t, std::vector<uint32_t>>& si
 
 bool rows_are_apart(const Nest& nest, const HostEvidence& evidence) {
   return std::ranges::all_of(nest.streams, [&](const NestStream& stream) {
-    if (!writes(stream.port, evidence)) return true;
+    if (!writes(stream.ref, evidence)) return true;
     std::multimap<uint64_t, uint64_t> loops;  // stride, trips
     for (size_t loop = 0; loop < nest.depth; ++loop) {
       if (stream.strides[loop] != 0)
@@ -73,10 +73,10 @@ bool is_free(const trace::HostSite& site, size_t loop, uint32_t freedom, const N
   if ((proved & HostLoop::if_rows_apart) != 0 &&
       (nest == nullptr || !rows_are_apart(*nest, evidence)))
     return false;
-  const auto sites = ports_within(site, loop + 1, evidence);
-  for (const auto& [number, ports] : sites) {
-    for (const uint32_t port : ports) {
-      if (writes(port, evidence) && aliases(port, sites, evidence)) return false;
+  const auto sites = refs_within(site, loop + 1, evidence);
+  for (const auto& [number, refs] : sites) {
+    for (const uint32_t ref : refs) {
+      if (writes(ref, evidence) && aliases(ref, sites, evidence)) return false;
     }
   }
   return true;

@@ -56,7 +56,7 @@ std::optional<double> miss_rate_of(const Nest& nest, const HostEvidence& evidenc
   cachesim::CpuHierarchy cache({.levels = {evidence.cpu.levels[0]}}, 1, false, false);
   std::vector<cachesim::CpuStream> streams;
   for (const NestStream& stream : nest.streams) {
-    const trace::HostOp op = site_of(stream.port, evidence).op;
+    const trace::HostOp op = site_of(stream.ref, evidence).op;
     streams.push_back(
         {0, stream.strides[0], cache.add_account(), stream.size, cachesim::use_of(op)});
   }
@@ -83,9 +83,9 @@ std::optional<double> miss_rate_of(const Nest& nest, const HostEvidence& evidenc
 }
 
 // The loop that steps once in `period` accesses. It may be a part of one of the walk's.
-std::optional<sched::WalkLoop> loop_at(uint64_t period, const sched::HostWalk& walk) {
+std::optional<sched::StrideLoop> loop_at(uint64_t period, const sched::StridePattern& walk) {
   double inside = 1;
-  for (const sched::WalkLoop& loop : walk.loops) {
+  for (const sched::StrideLoop& loop : walk.loops) {
     if (inside * loop.trips > 1.5 * period)
       return {{loop.stride * std::lround(period / inside), inside * loop.trips / period}};
     inside *= loop.trips;
@@ -99,7 +99,7 @@ void find_loops(Nest& nest, size_t in_source, const HostEvidence& evidence) {
     double trips = HUGE_VAL;
     bool moves = false;
     for (NestStream& stream : nest.streams) {
-      const auto loop = loop_at(period, evidence.simulation.walks[stream.port]);
+      const auto loop = loop_at(period, evidence.simulation.strides[stream.ref]);
       if (!loop) return;
       stream.strides[depth] = loop->stride;
       trips = std::min(trips, loop->trips);
@@ -110,34 +110,34 @@ void find_loops(Nest& nest, size_t in_source, const HostEvidence& evidence) {
   }
 }
 
-// From the regular ports of one loop's body, in the order of their first use.
-Nest nest_of(const std::vector<uint32_t>& ports, const HostEvidence& evidence) {
-  const std::vector<sched::HostTraffic>& traffic = evidence.simulation.ports;
+// From the regular references of one loop's body, in the order of their first use.
+Nest nest_of(const std::vector<uint32_t>& refs, const HostEvidence& evidence) {
+  const std::vector<sched::HostTraffic>& traffic = evidence.simulation.refs;
   std::map<uint32_t, sched::HostTraffic> sites;
-  for (const uint32_t port : ports) sites[evidence.process.ports[port].site] += traffic[port];
+  for (const uint32_t ref : refs) sites[evidence.process.refs[ref].site] += traffic[ref];
   uint64_t most = 0;
   for (const auto& [site, sum] : sites) most = std::max(most, accesses_of(sum));
 
   Nest nest;
   std::map<std::pair<uint32_t, std::string>, uint32_t> arrays;
-  for (const uint32_t port : ports) {
-    const auto [site, object, size] = evidence.process.ports[port];
+  for (const uint32_t ref : refs) {
+    const auto [site, object, size] = evidence.process.refs[ref];
     sched::HostTraffic& sum = sites[site];
     // A rare branch, a rare call, or a later one with another array, adds no stream.
-    if (2 * accesses_of(sum) < most || 10 * accesses_of(traffic[port]) < accesses_of(sum)) continue;
+    if (2 * accesses_of(sum) < most || 10 * accesses_of(traffic[ref]) < accesses_of(sum)) continue;
     const uint32_t array =
         arrays.try_emplace({object, evidence.process.sites[site].variable}, arrays.size())
             .first->second;
-    nest.streams.push_back({.port = port,
+    nest.streams.push_back({.ref = ref,
                             .array = array,
                             .misses = own_misses(sum),
-                            .address = evidence.simulation.walks[port].address,
+                            .address = evidence.simulation.strides[ref].address,
                             .size = std::max(size, 1U)});
     sum.loads = accesses_of(sum);  // an update counts once here
     nest.traffic += sum;
     sum = {};
   }
-  if (!nest.streams.empty()) find_loops(nest, site_of(ports[0], evidence).loops.size(), evidence);
+  if (!nest.streams.empty()) find_loops(nest, site_of(refs[0], evidence).loops.size(), evidence);
   return nest;
 }
 
@@ -157,14 +157,14 @@ uint64_t Nest::start_of(uint32_t array) const {
 
 std::vector<Nest> nests_of(const HostEvidence& evidence, uint64_t misses) {
   std::map<std::tuple<std::string, std::string, uint32_t, size_t>, std::vector<uint32_t>> bodies;
-  for (uint32_t port = 0; port < evidence.simulation.walks.size(); ++port) {
-    const trace::HostSite& site = site_of(port, evidence);
-    if (site.loops.empty() || evidence.simulation.walks[port].loops.empty()) continue;
-    bodies[{site.file, site.function, site.loops.back().line, site.loops.size()}].push_back(port);
+  for (uint32_t ref = 0; ref < evidence.simulation.strides.size(); ++ref) {
+    const trace::HostSite& site = site_of(ref, evidence);
+    if (site.loops.empty() || evidence.simulation.strides[ref].loops.empty()) continue;
+    bodies[{site.file, site.function, site.loops.back().line, site.loops.size()}].push_back(ref);
   }
   std::vector<Nest> nests;
-  for (const auto& [where, ports] : bodies) {
-    Nest nest = nest_of(ports, evidence);
+  for (const auto& [where, refs] : bodies) {
+    Nest nest = nest_of(refs, evidence);
     if (nest.depth == 0 || own_misses(nest.traffic) < std::max(least_saving, misses / 50)) continue;
     nest.miss_rate = miss_rate_of(nest, evidence).value_or(0);
     const double explained = nest.miss_rate * nest.traffic.loads / own_misses(nest.traffic);

@@ -9,7 +9,7 @@
 namespace perfcast::advice {
 
 struct NestStream {
-  uint32_t port = 0;
+  uint32_t ref = 0;
   uint32_t array = 0;  // from 0, by object and variable
   uint64_t misses = 0;
   uint64_t address = 0;

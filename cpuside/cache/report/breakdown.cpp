@@ -80,11 +80,11 @@ HostBreakdown::HostBreakdown(std::span<const ProcessReport> processes, const mac
       by_object;
   std::map<std::pair<std::string, std::string>, HostFunction> by_function;
   for (const auto& [process, simulation, findings] : processes) {
-    for (size_t port = 0; port < simulation.ports.size(); ++port) {
-      const HostTraffic& traffic = simulation.ports[port];
+    for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
+      const HostTraffic& traffic = simulation.refs[ref];
       if (accesses_of(traffic) == 0) continue;
-      const trace::HostSite& site = process.sites.at(process.ports.at(port).site);
-      const trace::HostObject& object = process.objects.at(process.ports[port].object);
+      const trace::HostSite& site = process.sites.at(process.refs.at(ref).site);
+      const trace::HostObject& object = process.objects.at(process.refs[ref].object);
       HostLine& line = lines[{site.file, site.line}];
       if (line.function.empty()) line.function = site.function;
       HostObjectCounts& counts =

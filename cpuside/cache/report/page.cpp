@@ -32,9 +32,9 @@ Json with_traffic(Json json, const sched::HostTraffic& traffic) {
 Json asked_bytes(const HostReport& host) {
   std::array<uint64_t, 2> bytes{};
   for (const auto& [process, simulation, advice] : host.processes) {
-    for (size_t port = 0; port < simulation.ports.size(); ++port) {
-      bytes[0] += simulation.ports[port].loads * process.ports.at(port).size;
-      bytes[1] += simulation.ports[port].stores * process.ports[port].size;
+    for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
+      bytes[0] += simulation.refs[ref].loads * process.refs.at(ref).size;
+      bytes[1] += simulation.refs[ref].stores * process.refs[ref].size;
     }
   }
   return bytes;

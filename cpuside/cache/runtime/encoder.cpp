@@ -44,42 +44,42 @@ void Encoder::prepare(uint32_t accesses) {
     put(awaited_);
     awaited_ = 0;
   }
-  if (port_count_ + accesses > format::most_ports) {
+  if (ref_count_ + accesses > format::most_refs) {
     put_op(Op::forget);
-    std::memset(ports_, 0, sizeof ports_);
-    port_count_ = 0;
+    std::memset(refs_, 0, sizeof refs_);
+    ref_count_ = 0;
   }
 }
 
-[[gnu::noinline]] void Encoder::define(Port& port, uint64_t word, RegionId region) {
+[[gnu::noinline]] void Encoder::define(Reference& ref, uint64_t word, RegionId region) {
   announce(region);
-  port = {word, region, ++port_count_, region_by_id(region).mapping.base, 0};
+  ref = {word, region, ++ref_count_, region_by_id(region).mapping.base, 0};
   matters_ = true;
-  put_op(Op::port);
+  put_op(Op::ref);
   put(word);
   put(region);
 }
 
-[[gnu::always_inline]] inline Encoder::Port& Encoder::port_for(uint64_t word, RegionId region) {
+[[gnu::always_inline]] inline Encoder::Reference& Encoder::ref_for(uint64_t word, RegionId region) {
   // Neighbouring sites get neighbouring places, so that a small program touches few pages.
   uint64_t place = (word >> 12) + ((word >> 32) + region * 0x9e3779b1ULL) * 0x2545f491 / 65536;
   for (;; place += 0x9e3) {
-    Port& port = ports_[place % port_places];
-    if (port.word == word && port.region == region && port.number != 0) [[likely]]
-      return port;
-    if (port.number == 0) {
-      define(port, word, region);
-      return port;
+    Reference& ref = refs_[place % ref_places];
+    if (ref.word == word && ref.region == region && ref.number != 0) [[likely]]
+      return ref;
+    if (ref.number == 0) {
+      define(ref, word, region);
+      return ref;
     }
   }
 }
 
-inline uint8_t* Encoder::put_access(uint8_t* out, Port& port, uint64_t address) {
+inline uint8_t* Encoder::put_access(uint8_t* out, Reference& ref, uint64_t address) {
   // Six bytes hold any step within a mapping. Without a branch on the length, which is random.
-  const uint64_t step = format::zigzag(address - port.previous) & address_mask;
+  const uint64_t step = format::zigzag(address - ref.previous) & address_mask;
   const unsigned length = (63 - std::countl_zero(2 * step + 1) + 7) / 8;
-  port.previous = address;
-  out = put_number(out, (port.number - 1) << 3 | length);
+  ref.previous = address;
+  out = put_number(out, (ref.number - 1) << 3 | length);
   std::memcpy(out, &step, sizeof step);
   return out + length;
 }
@@ -90,11 +90,11 @@ void Encoder::singles(const Record* begin, const Record* end) {
     prepare(count);
     // In two passes, so that the look-ups overlap, and the second keeps its place in a register.
     for (uint32_t i = 0; i < count; ++i) {
-      found_ports_[i] = &port_for(begin[i].word, region_at(begin[i].address & address_mask));
+      found_refs_[i] = &ref_for(begin[i].word, region_at(begin[i].address & address_mask));
     }
     uint8_t* out = out_;
     for (uint32_t i = 0; i < count; ++i) {
-      out = put_access(out, *found_ports_[i], begin[i].address & address_mask);
+      out = put_access(out, *found_refs_[i], begin[i].address & address_mask);
     }
     out_ = out;
     begin += count;
@@ -123,15 +123,15 @@ void Encoder::part_of_loop(const Record* first, const int64_t* strides, uint32_t
   }
   prepare(period);
   for (uint32_t i = 0; i < period; ++i)
-    found_ports_[i] = &port_for(first[i].word, loop_regions_[i]);
+    found_refs_[i] = &ref_for(first[i].word, loop_regions_[i]);
   if (count > 1) {
     put_op(Op::loop);
     put(period);
-    put(format::zigzag(count - found_ports_[0]->iterations));
-    found_ports_[0]->iterations = count;
+    put(format::zigzag(count - found_refs_[0]->iterations));
+    found_refs_[0]->iterations = count;
   }
   for (uint32_t i = 0; i < period; ++i) {
-    out_ = put_access(out_, *found_ports_[i], address(i, from));
+    out_ = put_access(out_, *found_refs_[i], address(i, from));
     if (count > 1) put(format::zigzag(strides[i]));
   }
 }

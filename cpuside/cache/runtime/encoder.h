@@ -30,36 +30,36 @@ class Encoder {
   bool has_begun_region() const { return awaited_ == 0; }
 
  private:
-  struct Port {
+  struct Reference {
     uint64_t word;
     RegionId region;
     uint32_t number;    // plus one; zero in a free place
     uint64_t previous;  // the real address of its last access, or where its last loop began
     uint64_t iterations;
   };
-  static constexpr size_t port_places = 2 * format::most_ports;
-  // Room for a loop of the longest period, with all its ports new.
+  static constexpr size_t ref_places = 2 * format::most_refs;
+  // Room for a loop of the longest period, with all its references new.
   static constexpr size_t flush_bytes = format::most_chunk_bytes - (64 << 10);
 
   void part_of_loop(const Record* first, const int64_t* strides, uint32_t period, uint64_t from,
                     uint64_t count);
   void prepare(uint32_t accesses);
-  Port& port_for(uint64_t word, RegionId region);
-  void define(Port& port, uint64_t word, RegionId region);
+  Reference& ref_for(uint64_t word, RegionId region);
+  void define(Reference& ref, uint64_t word, RegionId region);
   void put(uint64_t number);
   void put_op(format::Op op) { put(static_cast<uint64_t>(op) << 3 | format::op_tag); }
-  static uint8_t* put_access(uint8_t* out, Port& port, uint64_t address);
+  static uint8_t* put_access(uint8_t* out, Reference& ref, uint64_t address);
 
   uint32_t thread_;
   bool matters_;
   uint64_t awaited_;
-  uint32_t port_count_;
+  uint32_t ref_count_;
   uint8_t* out_;
   Compressor compressor_;
-  Port* found_ports_[format::longest_period];
+  Reference* found_refs_[format::longest_period];
   RegionId loop_regions_[format::longest_period];
   uint8_t items_[format::most_chunk_bytes];
-  Port ports_[port_places];
+  Reference refs_[ref_places];
 };
 
 }  // namespace perfcast::instrument

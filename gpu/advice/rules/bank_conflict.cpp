@@ -22,13 +22,13 @@ struct Cure {
 // The least padding among the best.
 Cure best_padding(const Buffer& array, const std::set<uint64_t>& rows, uint32_t element,
                   const Evidence& evidence) {
-  Cure best{{}, static_cast<double>(traffic_of(array).cost)};
+  Cure best{{}, static_cast<double>(traffic_of(array).transactions)};
   for (uint64_t padding = element; padding <= most_padding * element; padding += element) {
     for (const uint64_t row : rows) {
       if (2 * padding > row) continue;
       Cure cure{{row, padding}};
-      for (const Access& access : array) cure.cost += cost_after(cure.change, access, evidence);
-      if (cure.cost < 0.95 * best.cost) best = cure;
+      for (const Access& access : array) cure.transactions += cost_after(cure.change, access, evidence);
+      if (cure.transactions < 0.95 * best.transactions) best = cure;
     }
   }
   return best;
@@ -42,7 +42,7 @@ Findings bank_conflict(const Evidence& evidence) {
   Findings findings;
   for (const Buffer& array : buffers_in(trace::Space::local, evidence)) {
     const sched::Traffic traffic = traffic_of(array);
-    if (2 * traffic.cost < 3 * traffic.ideal) continue;
+    if (2 * traffic.transactions < 3 * traffic.ideal) continue;
     uint32_t element = local.bank_bytes;  // less would not move a row to another bank
     for (const Access& access : array) element = std::max(element, access.bytes);
     std::set<uint64_t> rows;
@@ -54,20 +54,20 @@ Findings bank_conflict(const Evidence& evidence) {
     // Longer rows are a change of one number, so they are preferred if nearly as good.
     const Cure by_row = best_padding(array, rows, element, evidence);
     const Cure by_index = best_padding(array, {all_banks}, element, evidence);
-    const bool has_rows = by_row.cost <= by_index.cost + 0.15 * traffic.cost;
+    const bool has_rows = by_row.transactions <= by_index.transactions + 0.15 * traffic.transactions;
     const auto& [change, cost] = has_rows ? by_row : by_index;
-    if (3 * cost > 2 * traffic.cost) continue;
+    if (3 * cost > 2 * traffic.transactions) continue;
 
-    const uint64_t saved = std::llround(traffic.cost - cost);
+    const uint64_t saved = std::llround(traffic.transactions - cost);
     const Access& worst = *std::ranges::max_element(array, {}, &Access::excess);
     const uint32_t size = worst.bytes;
     Finding finding = finding_at("bank-conflict", array, &Access::excess);
-    const int64_t step = std::abs(worst.study.item_steps[0].value_or(0));
+    const int64_t step = std::abs(worst.pattern.item_steps[0].value_or(0));
     finding.evidence = fmt::format(
         "{}A warp's request to {} takes {} passes through the {} banks where {} would do.",
         step > size ? fmt::format("Neighbouring work-items are {} apart. ", elements(step, size))
                     : "",
-        ticked(finding.buffer), per_request(worst.traffic.cost, worst.traffic), local.banks,
+        ticked(finding.buffer), per_request(worst.traffic.transactions, worst.traffic), local.banks,
         per_request(worst.traffic.ideal, worst.traffic));
     finding.change =
         has_rows

@@ -21,7 +21,7 @@ bool may_be_written(uint32_t region, const trace::ReplayedLaunch& launch) {
   for (size_t other = 0; other < launch.kernel.regions.size(); ++other) {
     const trace::Region& about = launch.kernel.regions[other];
     const trace::Placement& place = launch.layout.regions[other];
-    if (about.space == trace::Space::global && about.stored != trace::Number::none &&
+    if (about.space == trace::Space::global && about.stored != trace::ScalarType::none &&
         place.address < read.address + read.size && read.address < place.address + place.size)
       return true;
   }
@@ -35,20 +35,20 @@ Findings local_reuse(const Evidence& evidence) {
   for (const Buffer& buffer : buffers_in(trace::Space::global, evidence)) {
     if (std::ranges::any_of(buffer, [](const Access& a) { return a.site.op != trace::Op::load; }))
       continue;
-    const uint32_t region = evidence.launch.kernel.ports[buffer[0].port].region;
+    const uint32_t region = evidence.launch.kernel.refs[buffer[0].ref].region;
     if (may_be_written(region, evidence.launch)) continue;
-    const sched::RegionStudy& study = evidence.study.regions[region];
-    if (study.tile_sectors < least_sectors_per_group * evidence.study.groups) continue;
+    const sched::RegionReuse& study = evidence.patterns.regions[region];
+    if (study.tile_sectors < least_sectors_per_group * evidence.patterns.groups) continue;
     const sched::Traffic traffic = traffic_of(buffer);
     const double tiled = static_cast<double>(traffic.accesses) * study.tile_sectors / study.loads;
     // Against the ideal, since sectors that are fetched again for want of coalescing are no reuse.
     if (traffic.ideal < least_uses * tiled) continue;
 
-    const uint64_t saved = std::llround(traffic.cost - tiled);
+    const uint64_t saved = std::llround(traffic.transactions - tiled);
     Finding finding =
-        finding_at("local-reuse", buffer, [](const Access& access) { return access.traffic.cost; });
+        finding_at("local-reuse", buffer, [](const Access& access) { return access.traffic.transactions; });
     finding.evidence = fmt::format("A work-group's warps request each sector of {} {:.1f} times.",
-                                   ticked(finding.buffer), traffic.cost / tiled);
+                                   ticked(finding.buffer), traffic.transactions / tiled);
     const uint64_t per_group =
         std::llround(tiled / evidence.simulation.groups) * evidence.machine.sector;
     finding.change = fmt::format(

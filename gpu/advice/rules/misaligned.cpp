@@ -15,7 +15,7 @@ namespace {
 
 // A window that moves by a few elements in a loop meets every alignment wherever the data lies.
 bool slides(const Access& access, uint32_t sector) {
-  const int64_t step = std::abs(access.study.loop_step.value_or(0));
+  const int64_t step = std::abs(access.pattern.loop_step.value_or(0));
   return step % sector != 0 && step < 2 * sector;
 }
 
@@ -53,7 +53,7 @@ Findings misaligned(const Evidence& evidence) {
       return !slides(access, sector) && scattered_share(access, evidence) == 0;
     });
     const sched::Traffic traffic = traffic_of(buffer);
-    if (100 * (traffic.cost - traffic.ideal) * sector <= global_traffic(evidence)) continue;
+    if (100 * (traffic.transactions - traffic.ideal) * sector <= global_traffic(evidence)) continue;
 
     const auto cost_of = [&](const Relayout& change) {
       double cost = 0;
@@ -72,12 +72,12 @@ Findings misaligned(const Evidence& evidence) {
         if (cost < 0.98 * least) std::tie(best, least) = std::pair(change, cost);
       }
     }
-    if ((best.row == 0 && best.shift == 0) || least >= traffic.cost) continue;
+    if ((best.row == 0 && best.shift == 0) || least >= traffic.transactions) continue;
     // If the sample differs from the launch, a shift alone may only suit the rows that it holds.
-    if (best.row == 0 && std::abs(cost_of({}) - traffic.cost) > (traffic.cost - least) / 3)
+    if (best.row == 0 && std::abs(cost_of({}) - traffic.transactions) > (traffic.transactions - least) / 3)
       continue;
 
-    const uint64_t saved = std::llround(traffic.cost - least);
+    const uint64_t saved = std::llround(traffic.transactions - least);
     Finding finding = finding_at("misaligned", buffer, &Access::excess);
     finding.evidence = fmt::format(
         "Warps touch {} without gaps, but {}, so a request takes {} sectors where {} would do.",
@@ -86,7 +86,7 @@ Findings misaligned(const Evidence& evidence) {
             ? fmt::format("begin {} bytes into a {}-byte sector", sector - best.shift, sector)
             : fmt::format("its rows of {} bytes are no multiple of a {}-byte sector", best.row,
                           sector),
-        per_request(traffic.cost, traffic), per_request(std::llround(least), traffic));
+        per_request(traffic.transactions, traffic), per_request(std::llround(least), traffic));
     finding.change = change_text(best, ticked(finding.buffer), element);
     finding.saving = {saved, "sectors", saved * sector};
     findings.push_back(finding);

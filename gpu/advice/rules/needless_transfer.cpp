@@ -42,7 +42,7 @@ ReadOnlyArguments read_only_arguments(const trace::Recording& recording,
     const uint64_t workload = recording.launches[simulated.launch.number - 1].workload;
     std::set<size_t>& arguments = read_only[trace::Workload::unpack(workload).family];
     for (const trace::Region& region : simulated.launch.kernel.regions) {
-      if (region.argument >= 0 && region.stored == trace::Number::none)
+      if (region.argument >= 0 && region.stored == trace::ScalarType::none)
         arguments.insert(region.argument);
     }
   }
@@ -55,10 +55,10 @@ void attach(Finding finding, const Span& span, const trace::Recording& recording
   for (const SimulatedLaunch* simulated : launches) {
     const auto& [launch, simulation, findings] = *simulated;
     const trace::Launch& recorded = recording.launches[launch.number - 1];
-    for (size_t port = 0; port < simulation.ports.size(); ++port) {
-      const auto [site, number] = launch.kernel.ports[port];
+    for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
+      const auto [site, number] = launch.kernel.refs[ref];
       const trace::Region& region = launch.kernel.regions[number];
-      if (simulation.ports[port].accesses == 0 || region.argument < 0) continue;
+      if (simulation.refs[ref].accesses == 0 || region.argument < 0) continue;
       const trace::Argument& argument = recorded.arguments.at(region.argument);
       const bool image = argument.kind == trace::Argument::Kind::image;
       if (!image && argument.kind != trace::Argument::Kind::buffer) continue;

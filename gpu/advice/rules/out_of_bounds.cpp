@@ -12,11 +12,11 @@ Findings out_of_bounds(const Evidence& evidence) {
   const trace::Kernel& kernel = evidence.launch.kernel;
   const trace::LaunchLayout& layout = evidence.launch.layout;
   for (const sched::Fault& fault : evidence.simulation.faults) {
-    const trace::Port& port = kernel.ports[fault.port];
-    const trace::Site& site = kernel.sites[port.site];
-    const std::string& name = kernel.regions[port.region].name;
-    const trace::Placement& placement = layout.regions[port.region];
-    if (kernel.regions[port.region].space == trace::Space::image) {
+    const trace::Reference& ref = kernel.refs[fault.ref];
+    const trace::Site& site = kernel.sites[ref.site];
+    const std::string& name = kernel.regions[ref.region].name;
+    const trace::Placement& placement = layout.regions[ref.region];
+    if (kernel.regions[ref.region].space == trace::Space::image) {
       findings.push_back({"out-of-bounds", site.file, site.line, name,
                           fmt::format("Work-item {} {} a pixel outside the image {} ({} such in "
                                       "all), which OpenCL leaves undefined.",
@@ -26,7 +26,7 @@ Findings out_of_bounds(const Evidence& evidence) {
       continue;
     }
     const std::string where =
-        port.region == 0         ? "through a pointer into none of the kernel's buffers"
+        ref.region == 0         ? "through a pointer into none of the kernel's buffers"
         : placement.pointer == 0 ? fmt::format("through {}, which is null", name)
                                  : fmt::format("at byte {} of {}, which has {} bytes", fault.offset,
                                                name, placement.size);

@@ -9,7 +9,7 @@ namespace perfcast::advice {
 
 Findings private_array(const Evidence& evidence) {
   Findings findings;
-  for (const Buffer& array : buffers_in(trace::Space::own, evidence)) {
+  for (const Buffer& array : buffers_in(trace::Space::private_memory, evidence)) {
     const trace::Region& region = array[0].region;
     if (region.argument >= 0) continue;  // a struct passed by value is in constant memory
     Finding finding = finding_at("private-array", array,

@@ -22,7 +22,7 @@ std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Eviden
   };
   const Access& worst = *std::ranges::max_element(buffer, {}, conflicts);
   for (const uint64_t stride : worst.strides()) {
-    const std::optional<SetPadding> cure = padding_for_sets(stride, level);
+    const std::optional<cachesim::SetPadding> cure = cachesim::padding_for_sets(stride, level);
     if (!cure) continue;
     Finding finding = finding_at("set-conflict", buffer, conflicts);
     finding.evidence = fmt::format(

@@ -21,8 +21,8 @@ const Access* harmed_by_swap(const std::vector<Buffer>& buffers, size_t dimensio
                              const Access& cured) {
   for (const Buffer& buffer : buffers) {
     for (const Access& other : buffer) {
-      const std::optional<int64_t>& across = other.study.item_steps[dimension];
-      if (is_unit(other.study.item_steps[0], other) && across && std::abs(*across) > other.bytes &&
+      const std::optional<int64_t>& across = other.pattern.item_steps[dimension];
+      if (is_unit(other.pattern.item_steps[0], other) && across && std::abs(*across) > other.bytes &&
           4 * other.traffic.requests >= cured.traffic.requests)
         return &other;
     }
@@ -34,7 +34,7 @@ std::string change_for(const Access& access, const Buffer& buffer,
                        const std::vector<Buffer>& buffers, uint64_t stride) {
   const std::string name = ticked(access.region.name);
   for (size_t d = 1; d < 3; ++d) {
-    if (!is_unit(access.study.item_steps[d], access)) continue;
+    if (!is_unit(access.pattern.item_steps[d], access)) continue;
     if (const Access* other = harmed_by_swap(buffers, d, access)) {
       return format(
           "get_global_id(0) should vary fastest in its index, where get_global_id({}) does now. "
@@ -47,14 +47,14 @@ std::string change_for(const Access& access, const Buffer& buffer,
         "swap the roles of dimensions 0 and {0}, in the kernel and in its launch sizes.",
         d);
   }
-  const int64_t loop_step = std::abs(access.study.loop_step.value_or(0));
+  const int64_t loop_step = std::abs(access.pattern.loop_step.value_or(0));
   if (loop_step != 0 && static_cast<uint64_t>(loop_step) < stride) {
     return format(
         "get_global_id(0) should vary fastest in its index, where the loop counter does now. Store "
         "{} transposed, in all the code that uses it.",
         name);
   }
-  if (access.region.declared == trace::Number::none) {
+  if (access.region.declared == trace::ScalarType::none) {
     return format(
         "Split {} into one array for each field, so that get_global_id(0) varies fastest in each.",
         name);
@@ -88,7 +88,7 @@ std::pair<std::string, std::string> diagnose(const Access& access, const Buffer&
                                              const std::vector<Buffer>& buffers,
                                              const Evidence& evidence) {
   const trace::Index3& local = evidence.launch.layout.range.local;
-  const std::optional<int64_t>& step = access.study.item_steps[0];
+  const std::optional<int64_t>& step = access.pattern.item_steps[0];
   const std::string name = ticked(access.region.name);
   if (access.warps.empty()) {
     return {
@@ -139,7 +139,7 @@ Findings uncoalesced(const Evidence& evidence) {
                           place.second,
                           buffer[0].region.name,
                           format("{} A warp's request takes {} sectors where {} would do.", cause,
-                                 per_request(line.traffic.cost, line.traffic),
+                                 per_request(line.traffic.transactions, line.traffic),
                                  per_request(line.traffic.ideal, line.traffic)),
                           change,
                           {saved, "sectors", saved * evidence.machine.sector}});

@@ -47,7 +47,7 @@ Choice best_size(const Evidence& evidence) {
 
 Findings work_group_size(const Evidence& evidence) {
   const trace::ReplayedLaunch& launch = evidence.launch;
-  const machines::Machine& machine = evidence.machine;
+  const machines::Gpu& machine = evidence.machine;
   const sched::Occupancy& occupancy = evidence.simulation.occupancy;
   const uint64_t groups = evidence.simulation.groups;
   const uint64_t lanes = launch.layout.lanes();
@@ -71,7 +71,7 @@ Findings work_group_size(const Evidence& evidence) {
     finding.evidence = format("A work-group of {} leaves {} of its warps' {} lanes idle.", lanes,
                               slots - lanes, slots);
     uint64_t requests = 0;
-    for (const sched::Traffic& port : evidence.simulation.ports) requests += port.requests;
+    for (const sched::Traffic& ref : evidence.simulation.refs) requests += ref.requests;
     const uint64_t saved = std::llround(requests * (1 - static_cast<double>(lanes) / slots));
     finding.saving = {saved, "requests", saved * machine.sector};
   }

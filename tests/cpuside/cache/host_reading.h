@@ -45,19 +45,19 @@ struct Reading {
     accesses += run.iterations * run.streams.size();
     if (run.iterations > 1) by_period[run.streams.size()] += run.iterations * run.streams.size();
     for (const HostStream& stream : run.streams) {
-      const HostPort& port = known.ports.at(stream.port);
-      const uint32_t line = known.sites.at(port.site).line;
+      const HostReference& ref = known.refs.at(stream.ref);
+      const uint32_t line = known.sites.at(ref.site).line;
       by_line[line] += run.iterations;
-      objects_of[line].insert(port.object);
+      objects_of[line].insert(ref.object);
     }
   }
 
   static void append(const HostProcess& known, const HostRun& run, std::vector<Access>& list) {
     for (uint64_t i = 0; i < run.iterations; ++i) {
       for (const HostStream& stream : run.streams) {
-        const HostPort& port = known.ports[stream.port];
+        const HostReference& ref = known.refs[stream.ref];
         list.push_back(
-            {stream.address + i * stream.stride, known.sites[port.site].line, port.size});
+            {stream.address + i * stream.stride, known.sites[ref.site].line, ref.size});
       }
     }
     if (run.then_barrier) list.push_back({});

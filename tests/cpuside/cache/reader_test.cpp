@@ -101,8 +101,8 @@ class TextTrace : public Test {
     HostCursor* cursor = trace->next_phase().at(0);
     while (const std::optional<HostRun> run = cursor->next()) {
       for (const HostStream& stream : run->streams) {
-        const HostPort& port = process.ports.at(stream.port);
-        lines.emplace_back(process.sites.at(port.site).op, stream.address, port.size);
+        const HostReference& ref = process.refs.at(stream.ref);
+        lines.emplace_back(process.sites.at(ref.site).op, stream.address, ref.size);
       }
     }
     EXPECT_THAT(trace->next_phase(), IsEmpty());

@@ -131,7 +131,7 @@ std::vector<Access> random_accesses(uint64_t seed) {
       }
     }
   }
-  // More ports than a thread may have at once.
+  // More references than a thread may have at once.
   for (uint32_t i = 0; seed == 1 && i < 6 * 4095; ++i) all.push_back({i, 1 + i % 6, 1 + i / 6});
   return all;
 }

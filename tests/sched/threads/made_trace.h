@@ -19,10 +19,10 @@ struct MadeProgram {
   trace::HostProcess process{.objects = {{}}};
   std::vector<MadePhase> phases;
 
-  uint32_t add_port(trace::HostOp op, uint32_t size) {
-    process.ports.push_back({static_cast<uint32_t>(process.sites.size()), 0, size});
+  uint32_t add_ref(trace::HostOp op, uint32_t size) {
+    process.refs.push_back({static_cast<uint32_t>(process.sites.size()), 0, size});
     process.sites.push_back({op});
-    return process.ports.size() - 1;
+    return process.refs.size() - 1;
   }
   // A thread ends after the last phase that has it.
   std::vector<uint32_t> ending_in(size_t phase) const {

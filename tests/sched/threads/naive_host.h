@@ -12,7 +12,7 @@ namespace perfcast::sched {
 
 class NaiveHost {
  public:
-  using Who = std::pair<uint32_t, uint32_t>;  // thread, port
+  using Who = std::pair<uint32_t, uint32_t>;  // thread, reference
 
   NaiveHost(const MadeProgram& program, const machines::Cpu& cpu, uint64_t seed, bool reuse)
       : program_(program), cpu_(cpu), seed_(seed), measures_reuse_(reuse) {
@@ -52,7 +52,7 @@ class NaiveHost {
   };
   struct Step {
     uint64_t address = 0;
-    std::optional<uint32_t> port;  // none for a barrier
+    std::optional<uint32_t> ref;  // none for a barrier
   };
 
   void run(const MadePhase& phase) {
@@ -61,7 +61,7 @@ class NaiveHost {
       for (const MadeRun& run : runs) {
         for (uint64_t i = 0; i < run.iterations; ++i) {
           for (const auto& stream : run.streams)
-            threads[thread].push_back({stream.address + i * stream.stride, stream.port});
+            threads[thread].push_back({stream.address + i * stream.stride, stream.ref});
         }
         if (run.then_barrier) threads[thread].emplace_back();
       }
@@ -69,8 +69,8 @@ class NaiveHost {
     while (!threads.empty()) {
       bool moved = false;
       for (auto& [thread, steps] : threads) {
-        for (uint64_t i = 0; i < host_turn && !steps.empty() && steps[0].port; ++i) {
-          access({thread, *steps[0].port}, steps[0].address);
+        for (uint64_t i = 0; i < host_turn && !steps.empty() && steps[0].ref; ++i) {
+          access({thread, *steps[0].ref}, steps[0].address);
           steps.pop_front();
           moved = true;
         }
@@ -104,18 +104,18 @@ class NaiveHost {
   static uint32_t packed(Who who) { return who.first << 16 | who.second; }
 
   void access(Who who, uint64_t first) {
-    const trace::HostPort& port = program_.process.ports[who.second];
-    const trace::HostOp op = program_.process.sites[port.site].op;
+    const trace::HostReference& ref = program_.process.refs[who.second];
+    const trace::HostOp op = program_.process.sites[ref.site].op;
     const bool reads = op != trace::HostOp::store;
     const bool writes = op != trace::HostOp::load;
     of(who).loads += reads ? 1 : 0;
     of(who).stores += writes ? 1 : 0;
     const uint64_t line = cpu_.levels[0].line;
     const uint64_t unit = std::max<uint64_t>(1, line / 64);
-    for (uint64_t address = first; address < first + port.size;
+    for (uint64_t address = first; address < first + ref.size;
          address = (address / line + 1) * line) {
       bytes_.clear();
-      for (uint64_t byte = address; byte < first + port.size && byte / line == address / line;)
+      for (uint64_t byte = address; byte < first + ref.size && byte / line == address / line;)
         bytes_.insert(byte++ / unit);
       if (writes) ask_others(who, address, line, true);
       if (reads) use(who, 0, address, Kind::read);

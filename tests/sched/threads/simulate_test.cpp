@@ -55,16 +55,16 @@ MadeRun random_run(const MadeProgram& program, uint32_t span, base::Random& rand
   const bool aligned = random.below(6) != 0;
   const bool slow = random.below(2) == 0;
   for (uint32_t count = random.below(irregular ? 90 : 7); count > 0; --count) {
-    const uint32_t port = random.below(program.process.ports.size() - (aligned ? 1 : 0));
-    const int64_t unit = aligned ? program.process.ports[port].size : 1;
+    const uint32_t ref = random.below(program.process.refs.size() - (aligned ? 1 : 0));
+    const int64_t unit = aligned ? program.process.refs[ref].size : 1;
     const std::array<int64_t, 8> steps{0, 1, 1, -1, 3, 64, -9, 25};
     run.streams.push_back({heap + random.below(span / unit + 1) * unit,
-                           steps[random.below(slow ? 4 : 8)] * unit, port});
+                           steps[random.below(slow ? 4 : 8)] * unit, ref});
     // The next field of the same struct.
     if (run.streams.size() > 1 && random.below(5) == 0) {
       const trace::HostStream& previous = run.streams.end()[-2];
       run.streams.back() = {previous.address / unit * unit + random.below(2) * unit,
-                            previous.stride, port};
+                            previous.stride, ref};
     }
   }
   return run;
@@ -72,9 +72,9 @@ MadeRun random_run(const MadeProgram& program, uint32_t span, base::Random& rand
 
 MadeProgram random_program(base::Random& random) {
   MadeProgram program;
-  for (int port = 0; port < 6; ++port)
-    program.add_port(static_cast<HostOp>(random.below(3)), 1 << random.below(5));
-  program.add_port(static_cast<HostOp>(random.below(3)), 1 + random.below(200));
+  for (int ref = 0; ref < 6; ++ref)
+    program.add_ref(static_cast<HostOp>(random.below(3)), 1 << random.below(5));
+  program.add_ref(static_cast<HostOp>(random.below(3)), 1 + random.below(200));
   const uint32_t span = 128 << random.below(8);
   const bool threaded = random.below(2) == 0;
   for (uint32_t phases = 1 + random.below(3); phases > 0; --phases) {
@@ -115,15 +115,15 @@ TEST(Host, EqualsTheNaiveModel) {
     const HostSimulation fast = simulate(program, cpu, options);
     NaiveHost naive(program, cpu, seed, options.reuse);
 
-    std::vector<HostTraffic> ports(fast.ports.size());
+    std::vector<HostTraffic> refs(fast.refs.size());
     std::vector<HostTraffic> threads(fast.threads.size());
     for (const auto& [who, traffic] : naive.traffic) {
       threads.at(who.first) += traffic;
-      ports.at(who.second) += traffic;
+      refs.at(who.second) += traffic;
     }
     const size_t levels = cpu.levels.size();
-    for (size_t port = 0; port < ports.size(); ++port)
-      ASSERT_EQ(facts(fast.ports[port], levels), facts(ports[port], levels)) << "port " << port;
+    for (size_t ref = 0; ref < refs.size(); ++ref)
+      ASSERT_EQ(facts(fast.refs[ref], levels), facts(refs[ref], levels)) << "ref " << ref;
     for (size_t thread = 0; thread < threads.size(); ++thread)
       ASSERT_EQ(facts(fast.threads[thread], levels), facts(threads[thread], levels));
 
@@ -146,11 +146,11 @@ TEST(Host, EqualsTheNaiveModel) {
 TEST(Host, SweepsAsArithmeticSays) {
   constexpr uint64_t lines = 1 << 21;
   MadeProgram program;
-  const MadeRun sweep{8 * lines, {{heap, 8, program.add_port(HostOp::update, 8)}}};
+  const MadeRun sweep{8 * lines, {{heap, 8, program.add_ref(HostOp::update, 8)}}};
   program.phases = {{{0, {sweep, sweep}}}};
   machines::Cpu cpu{.levels = {level_of(64, 8), level_of(1024, 8)}};
   for (const unsigned threads : {1, 2}) {
-    const HostTraffic traffic = simulate(program, cpu, {.threads = threads}).ports[0];
+    const HostTraffic traffic = simulate(program, cpu, {.threads = threads}).refs[0];
     EXPECT_EQ(traffic.levels[0].read_hits, 14 * lines);
     EXPECT_EQ(traffic.levels[0].write_hits, 16 * lines);
     EXPECT_EQ(traffic.levels[0].write_backs, 2 * lines);
@@ -167,56 +167,56 @@ TEST(Host, ShortLivedThreadsTakeOverCoresAndTheirDirtyLinesReachMemory) {
   constexpr uint64_t lines = 100;
   constexpr uint32_t steps = 150;
   MadeProgram program;
-  const uint32_t port = program.add_port(HostOp::update, 8);
+  const uint32_t ref = program.add_ref(HostOp::update, 8);
   for (uint32_t thread = 0; thread < 4 * steps; ++thread) {
     if (thread % 4 == 0) program.phases.emplace_back();
-    program.phases.back()[thread] = {{8 * lines, {{heap + thread % 4 * lines * 64, 8, port}}}};
+    program.phases.back()[thread] = {{8 * lines, {{heap + thread % 4 * lines * 64, 8, ref}}}};
   }
   const HostSimulation result = simulate(program, {.levels = {level_of(64, 8), level_of(1024, 8)}});
-  EXPECT_EQ(result.ports[port].stores, 8 * lines * 4 * steps);
-  EXPECT_EQ(result.ports[port].levels[0].read_misses, 4 * lines);
-  EXPECT_EQ(result.ports[port].dram.write_bytes, 4 * lines * 64);
+  EXPECT_EQ(result.refs[ref].stores, 8 * lines * 4 * steps);
+  EXPECT_EQ(result.refs[ref].levels[0].read_misses, 4 * lines);
+  EXPECT_EQ(result.refs[ref].dram.write_bytes, 4 * lines * 64);
   EXPECT_TRUE(result.notes.empty());
 }
 
 TEST(Host, ForgetsNoLineThatMatters) {
   constexpr uint64_t lines = 1 << 22;
   MadeProgram program;
-  const uint32_t port = program.add_port(HostOp::load, 8);
-  const uint32_t lone = program.add_port(HostOp::load, 8);
+  const uint32_t ref = program.add_ref(HostOp::load, 8);
+  const uint32_t lone = program.add_ref(HostOp::load, 8);
   // Every other line is used, and again 100 iterations later. The lone one has an odd set to
   // itself.
   const MadeRun once{1, {{64, 0, lone}}};
-  const MadeRun sweep{lines / 2, {{heap + uint64_t{100} * 128, 128, port}, {heap, 128, port}}};
-  const MadeRun between{1, {{heap + 64, 0, port}, {heap, 0, port}}};
+  const MadeRun sweep{lines / 2, {{heap + uint64_t{100} * 128, 128, ref}, {heap, 128, ref}}};
+  const MadeRun between{1, {{heap + 64, 0, ref}, {heap, 0, ref}}};
   program.phases = {{{0, {once, sweep, between, once}}}};
   const HostSimulation result = simulate(program, {.levels = {level_of(64, 8)}});
-  EXPECT_EQ(result.ports[port].levels[0].read_hits, lines / 2 - 100);
-  EXPECT_EQ(result.ports[port].levels[0].cold, lines / 2 + 100 + 1);
-  EXPECT_EQ(result.ports[port].levels[0].capacity, 1);
-  EXPECT_EQ(result.ports[lone].levels[0].read_hits, 1);
+  EXPECT_EQ(result.refs[ref].levels[0].read_hits, lines / 2 - 100);
+  EXPECT_EQ(result.refs[ref].levels[0].cold, lines / 2 + 100 + 1);
+  EXPECT_EQ(result.refs[ref].levels[0].capacity, 1);
+  EXPECT_EQ(result.refs[lone].levels[0].read_hits, 1);
 }
 
 TEST(Host, TellsFalseSharingFromTrue) {
   for (const uint64_t gap : {0, 8, 64}) {
     MadeProgram program;
-    const uint32_t port = program.add_port(HostOp::update, 8);
-    program.phases = {{{0, {{10 * host_turn, {{heap, 0, port}}}}},
-                       {1, {{10 * host_turn, {{heap + gap, 0, port}}}}}}};
+    const uint32_t ref = program.add_ref(HostOp::update, 8);
+    program.phases = {{{0, {{10 * host_turn, {{heap, 0, ref}}}}},
+                       {1, {{10 * host_turn, {{heap + gap, 0, ref}}}}}}};
     const HostSimulation result = simulate(program, {.levels = {level_of(64, 8)}});
-    EXPECT_EQ(result.ports[0].levels[0].coherence, gap < 64 ? 18 : 0);
-    EXPECT_EQ(result.ports[0].false_sharing, gap == 8 ? 18 : 0);
-    EXPECT_EQ(result.walks[0].thread_gap, gap);
+    EXPECT_EQ(result.refs[0].levels[0].coherence, gap < 64 ? 18 : 0);
+    EXPECT_EQ(result.refs[0].false_sharing, gap == 8 ? 18 : 0);
+    EXPECT_EQ(result.strides[0].thread_gap, gap);
   }
 }
 
 TEST(Host, EachPrefetcherHidesItsOwnPattern) {
   const auto misses = [](Prefetcher prefetcher, int64_t stride) {
     MadeProgram program;
-    program.phases = {{{0, {{800, {{heap, stride, program.add_port(HostOp::load, 8)}}}}}}};
+    program.phases = {{{0, {{800, {{heap, stride, program.add_ref(HostOp::load, 8)}}}}}}};
     machines::Cpu cpu{.levels = {level_of(64, 8)}};
     cpu.levels[0].prefetcher = prefetcher;
-    return simulate(program, cpu).ports[0].levels[0].read_misses;
+    return simulate(program, cpu).refs[0].levels[0].read_misses;
   };
   EXPECT_EQ(misses(Prefetcher::none, 8), 100);
   EXPECT_EQ(misses(Prefetcher::next_line, 8), 1);
@@ -227,23 +227,23 @@ TEST(Host, EachPrefetcherHidesItsOwnPattern) {
 TEST(Host, FindsTheLoopsHoweverTheRunsAreCut) {
   base::Random random(1);
   MadeProgram program;
-  const uint32_t port = program.add_port(HostOp::load, 8);
+  const uint32_t ref = program.add_ref(HostOp::load, 8);
   std::vector<MadeRun>& runs = program.phases.emplace_back()[0];
   for (uint64_t column = 0; column < 5 * 20; ++column) {
     for (uint32_t row = 0; row < 30; row += runs.back().iterations)
       runs.push_back(
-          {1 + random.below(30 - row), {{heap + row * 800 + column % 20 * 8, 800, port}}});
+          {1 + random.below(30 - row), {{heap + row * 800 + column % 20 * 8, 800, ref}}});
   }
-  const HostWalk walk = simulate(program, {.levels = {level_of(4, 2)}}).walks[0];
+  const StridePattern walk = simulate(program, {.levels = {level_of(4, 2)}}).strides[0];
   std::vector<std::pair<int64_t, double>> loops;
-  for (const WalkLoop& loop : walk.loops) loops.emplace_back(loop.stride, loop.trips);
+  for (const StrideLoop& loop : walk.loops) loops.emplace_back(loop.stride, loop.trips);
   EXPECT_EQ(walk.address, heap);
   EXPECT_EQ(loops, (decltype(loops){{800, 30}, {8, 20}, {0, 5}}));
 }
 
 TEST(Host, RefusesAnAddressThatNoTraceCanHave) {
   MadeProgram program;
-  program.phases = {{{0, {{9, {{heap, int64_t{1} << 40, program.add_port(HostOp::load, 8)}}}}}}};
+  program.phases = {{{0, {{9, {{heap, int64_t{1} << 40, program.add_ref(HostOp::load, 8)}}}}}}};
   EXPECT_THROW(simulate(program, {.levels = {level_of(4, 2)}}), base::Error);
 }
 

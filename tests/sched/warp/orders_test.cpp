@@ -13,14 +13,14 @@ namespace {
 using trace::Op;
 using trace::Record;
 
-machines::Machine machine_with(std::vector<std::string> sets,
+machines::Gpu machine_with(std::vector<std::string> sets,
                                std::vector<std::string> caches = {}) {
-  return machines::load_machine("v100", {std::move(caches), std::move(sets)});
+  return machines::load_gpu("v100", {std::move(caches), std::move(sets)});
 }
 
 cachesim::LevelCounts level_total(const Simulation& simulation, size_t level) {
   Traffic all;
-  for (const Traffic& port : simulation.ports) all += port;
+  for (const Traffic& ref : simulation.refs) all += ref;
   return all.levels.at(level);
 }
 
@@ -104,11 +104,11 @@ struct Divergent {
 
 TEST(Requests, AreLanesAtTheSameLoopPositionInEveryOrderAndWidth) {
   for (const uint32_t width : {1, 5, 32, 64}) {
-    const machines::Machine machine =
+    const machines::Gpu machine =
         machine_with({"warp_width=" + std::to_string(width), "sms=2"}, {"L1=4K,4,128"});
     for (uint64_t seed = 0; seed < 30; ++seed) {
       Divergent kernel(seed, width);
-      std::vector<std::array<uint64_t, 3>> expected(kernel.launch.kernel.ports.size());
+      std::vector<std::array<uint64_t, 3>> expected(kernel.launch.kernel.refs.size());
       for (const auto& [position, sectors] : kernel.sectors) {
         auto& [accesses, requests, cost] = expected[std::get<2>(position)];
         accesses = kernel.accesses[std::get<2>(position)];
@@ -117,9 +117,9 @@ TEST(Requests, AreLanesAtTheSameLoopPositionInEveryOrderAndWidth) {
       }
       for (size_t order = 0; order < order_names.size(); ++order) {
         std::vector<std::array<uint64_t, 3>> actual;
-        for (const Traffic& port :
-             kernel.launch.run(machine, {.order = static_cast<Order>(order)}).ports) {
-          actual.push_back({port.accesses, port.requests, port.cost});
+        for (const Traffic& ref :
+             kernel.launch.run(machine, {.order = static_cast<Order>(order)}).refs) {
+          actual.push_back({ref.accesses, ref.requests, ref.transactions});
         }
         ASSERT_EQ(actual, expected)
             << order_names[order] << ", width " << width << ", seed " << seed;
@@ -142,7 +142,7 @@ TEST(Orders, DecideWhatTheCacheSees) {
   // Two warps walk through eight lines, and the cache holds two.
   ScriptedLaunch launch(1, 64);
   read_lines(launch, 8);
-  const machines::Machine machine = machine_with({}, {"L1=256,2,128"});
+  const machines::Gpu machine = machine_with({}, {"L1=256,2,128"});
   const auto hits_and_misses = [&](Order order) {
     const cachesim::LevelCounts counts = level_total(launch.run(machine, {.order = order}), 0);
     return std::pair<int, int>(counts.read_hits, counts.read_misses);
@@ -181,13 +181,13 @@ TEST(GpuOrder, CountsDoNotDependOnThreadsOrChunks) {
     for (Record& record : records) record = launch.at(load, 4 * random.below(20000));
     return records;
   };
-  const machines::Machine machine =
+  const machines::Gpu machine =
       machine_with({"sms=5", "L1.mshrs=8"}, {"L1=8K,4,128,random", "L2=32K,4,128"});
   const Simulation first = launch.run(machine, {.threads = 1});
   EXPECT_GT(level_total(first, 1).conflict, 0);
   launch.most_records = 9;
-  EXPECT_EQ(launch.run(machine, {.threads = 4}).ports[0].levels, first.ports[0].levels);
-  EXPECT_NE(launch.run(machine, {.seed = 2}).ports[0].levels, first.ports[0].levels);
+  EXPECT_EQ(launch.run(machine, {.threads = 4}).refs[0].levels, first.refs[0].levels);
+  EXPECT_NE(launch.run(machine, {.seed = 2}).refs[0].levels, first.refs[0].levels);
 }
 
 TEST(Occupancy, IsSetByTheScarcestResource) {

@@ -27,14 +27,14 @@ class ScriptedLaunch final : public trace::AccessSource {
   uint32_t add_site(trace::Op op, uint32_t region = 0) {
     const uint32_t number = kernel.sites.size();
     kernel.sites.push_back(
-        {.op = op, .size = 4, .region = static_cast<int>(region), .first_port = number});
-    kernel.ports.push_back({number, region});
+        {.op = op, .size = 4, .region = static_cast<int>(region), .first_ref = number});
+    kernel.refs.push_back({number, region});
     return number;
   }
   trace::Record at(uint32_t site, uint64_t offset = 0) const {
     return trace::make_record(site, trace::pointer_to(kernel.sites[site].region) + offset);
   }
-  Simulation run(const machines::Machine& machine, const Options& options) {
+  Simulation run(const machines::Gpu& machine, const Options& options) {
     return simulate(*this, kernel, layout, machine, options, [](double /*done*/) {});
   }
 

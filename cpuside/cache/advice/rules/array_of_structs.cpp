@@ -20,7 +20,7 @@ std::optional<Finding> split(uint32_t array, const Nest& nest, const HostEvidenc
   for (size_t i = 0; i < nest.streams.size(); ++i) {
     const NestStream& stream = nest.streams[i];
     if (stream.array != array) continue;
-    const trace::HostSite& site = site_of(stream.port, evidence);
+    const trace::HostSite& site = site_of(stream.ref, evidence);
     const int64_t record = site.record_bytes;
     const auto in_records = [&](int64_t stride) { return stride % record == 0; };
     if (record == 0 || !std::ranges::all_of(stream.strides, in_records)) return std::nullopt;
@@ -41,16 +41,16 @@ std::optional<Finding> split(uint32_t array, const Nest& nest, const HostEvidenc
     for (int64_t& stride : apart.streams[i].strides) stride = stride / record * stream.size;
   }
   if (worst == nullptr) return std::nullopt;
-  const trace::HostSite& site = site_of(worst->port, evidence);
+  const trace::HostSite& site = site_of(worst->ref, evidence);
   if (std::abs(worst->strides[0]) != site.record_bytes || 2 * used > site.record_bytes)
     return std::nullopt;
   const uint64_t saved = saved_by(apart, evidence);
   if (3 * saved < misses) return std::nullopt;
 
-  Finding finding = finding_at("array-of-structs", worst->port, saved, evidence);
+  Finding finding = finding_at("array-of-structs", worst->ref, saved, evidence);
   finding.evidence =
       fmt::format("{}: {} uses {} of the {} bytes of each {}.",
-                  how_it_misses(worst->port, evidence), loop_name(site.loops.back()), used,
+                  how_it_misses(worst->ref, evidence), loop_name(site.loops.back()), used,
                   site.record_bytes, site.record.empty() ? "struct" : ticked(site.record));
   finding.change =
       fmt::format("Move {} out of {}, {}into an array of its own.", ticked_list(fields),

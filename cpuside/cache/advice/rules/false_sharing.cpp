@@ -10,24 +10,24 @@
 namespace perfcast::advice {
 
 Findings false_sharing(const HostEvidence& evidence) {
-  const std::vector<sched::HostTraffic>& traffic = evidence.simulation.ports;
+  const std::vector<sched::HostTraffic>& traffic = evidence.simulation.refs;
   std::map<uint32_t, std::vector<uint32_t>> by_object;
-  for (uint32_t port = 0; port < traffic.size(); ++port) {
-    if (traffic[port].false_sharing > 0)
-      by_object[evidence.process.ports[port].object].push_back(port);
+  for (uint32_t ref = 0; ref < traffic.size(); ++ref) {
+    if (traffic[ref].false_sharing > 0)
+      by_object[evidence.process.refs[ref].object].push_back(ref);
   }
   const uint32_t line = evidence.cpu.levels[0].line;
   Findings findings;
-  for (const auto& [object, ports] : by_object) {
+  for (const auto& [object, refs] : by_object) {
     sched::HostTraffic sum;
-    for (const uint32_t port : ports) sum += traffic[port];
+    for (const uint32_t ref : refs) sum += traffic[ref];
     // Threads that split an array share a line at each seam, which is harmless.
     if (4 * sum.false_sharing < l1_misses(sum)) continue;
-    const uint32_t worst = std::ranges::max(ports, {}, [&](uint32_t port) {
-      return std::pair(traffic[port].stores > 0, traffic[port].false_sharing);
+    const uint32_t worst = std::ranges::max(refs, {}, [&](uint32_t ref) {
+      return std::pair(traffic[ref].stores > 0, traffic[ref].false_sharing);
     });
     const trace::HostSite& site = site_of(worst, evidence);
-    const sched::HostWalk& walk = evidence.simulation.walks[worst];
+    const sched::StridePattern& walk = evidence.simulation.strides[worst];
     Finding finding = finding_at("false-sharing", worst, sum.false_sharing, evidence);
     const std::string name = ticked(finding.buffer);
     finding.evidence = fmt::format(

@@ -57,13 +57,13 @@ Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
     const uint64_t saved = saved_by(changed, evidence);
     if (2 * saved < l1_misses(nest.traffic)) continue;
 
-    const trace::HostSite& site = site_of(worst.port, evidence);
+    const trace::HostSite& site = site_of(worst.ref, evidence);
     const size_t moved = source_loop(site, depth);
     const std::string innermost = loop_name(site.loops.back());
     const std::string better = loop_name(site.loops[moved]);
-    Finding finding = finding_at("loop-interchange", worst.port, saved, evidence);
+    Finding finding = finding_at("loop-interchange", worst.ref, saved, evidence);
     finding.evidence = fmt::format("{}: it moves {} bytes with each step of {}, but {} with {}.",
-                                   how_it_misses(worst.port, evidence), base::with_commas(inner),
+                                   how_it_misses(worst.ref, evidence), base::with_commas(inner),
                                    innermost, outer, better);
     if (!is_free(site, moved, trace::HostLoop::parallel | trace::HostLoop::moves_inside, &nest,
                  evidence)) {

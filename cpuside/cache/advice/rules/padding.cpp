@@ -26,7 +26,7 @@ int64_t row_of(uint32_t array, const Nest& nest, int64_t line) {
 // Adds the stream's array to the names, in order.
 void note_array(const NestStream& stream, std::vector<std::string>& names,
                 const HostEvidence& evidence) {
-  const std::string name = array_of(stream.port, evidence);
+  const std::string name = array_of(stream.ref, evidence);
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
@@ -43,7 +43,7 @@ Finding pad_rows(const Nest& nest, int64_t padding, const HostEvidence& evidence
     stream.address += (stream.address - nest.start_of(stream.array) + row / 2) / row * padding;
     for (int64_t& stride : stream.strides) stride += stride / row * padding;
   }
-  Finding finding = finding_at("padding", worst.port, saved_by(padded, evidence), evidence);
+  Finding finding = finding_at("padding", worst.ref, saved_by(padded, evidence), evidence);
   finding.evidence =
       fmt::format("Rows that are {} bytes apart fall into the same sets.", base::with_commas(row));
   finding.change = fmt::format(
@@ -62,7 +62,7 @@ Finding stagger_arrays(const Nest& nest, const HostEvidence& evidence) {
   }
   if (names.size() < 2) return {};
   Finding finding =
-      finding_at("padding", nest.worst().port, saved_by(staggered, evidence), evidence);
+      finding_at("padding", nest.worst().ref, saved_by(staggered, evidence), evidence);
   finding.evidence = "The loop's arrays pass through the same sets at the same time.";
   finding.change = fmt::format("Start each of {} {} bytes further into its block than the last.",
                                ticked_list(names), line);
@@ -84,7 +84,7 @@ Findings padding(const Nest& nest, const HostEvidence& evidence) {
   if (3 * best.saving.amount < misses) return {};
   best.evidence = fmt::format(
       "{}, and a fully associative cache would avoid {:.0f}% of the loop's misses. {}",
-      how_it_misses(nest.worst().port, evidence), 100.0 * conflicts / misses, best.evidence);
+      how_it_misses(nest.worst().ref, evidence), 100.0 * conflicts / misses, best.evidence);
   return {best};
 }
 

@@ -44,14 +44,14 @@ Findings tiling(const Nest& nest, const HostEvidence& evidence) {
   }
   if (saved < 0.6 * misses) return {};
 
-  const uint32_t port = nest.worst().port;
-  const trace::HostSite& site = site_of(port, evidence);
+  const uint32_t ref = nest.worst().ref;
+  const trace::HostSite& site = site_of(ref, evidence);
   if (!may_tile(site, site.loops.size() - nest.depth, nest, evidence)) return {};
   const auto loops = site.loops.rbegin();
-  Finding finding = finding_at("tiling", port, saved, evidence);
+  Finding finding = finding_at("tiling", ref, saved, evidence);
   finding.evidence =
       fmt::format("{}: its lines have left the cache before the loops around {} come back to them.",
-                  how_it_misses(port, evidence), loop_name(loops[0]));
+                  how_it_misses(ref, evidence), loop_name(loops[0]));
   finding.change = fmt::format(
       "Split {} and {} into tiles of {} by {}, with the loops over tiles outside {}.{}",
       loop_name(loops[1]), loop_name(loops[0]), tile, tile,

@@ -65,14 +65,14 @@ function groupOptions(launch, points) {
  * @param {Point} point
  * @returns {[string, [string, string][]]}
  */
-function describe(launch, { x, y, offset, port, group, lane }) {
+function describe(launch, { x, y, offset, ref, group, lane }) {
   return [
-    `${port.op} ${bufferOf(launch, port).name}[${y}]`,
+    `${ref.op} ${bufferOf(launch, ref).name}[${y}]`,
     [
       ["work-item", idText(globalId(launch, group, lane))],
       ["work-group", `${idText(groupId(launch, group))}, lane ${lane}`],
-      ["bytes", `${count(offset)} to ${count(offset + port.size - 1)}`],
-      ["line", place(port)],
+      ["bytes", `${count(offset)} to ${count(offset + ref.size - 1)}`],
+      ["line", place(ref)],
       [launch.report.order === "gpu" ? "cycle" : "access", count(x)],
     ],
   ];
@@ -85,9 +85,9 @@ export const accesses = {
   title: "Access pattern",
   draw(launch) {
     const points = pointsOf(launch);
-    const ports = launch.ports.flatMap((port) => (port && isPlotted(launch, port) ? port : []));
+    const refs = launch.refs.flatMap((ref) => (ref && isPlotted(launch, ref) ? ref : []));
     const buffers = launch.buffers.filter(({ region }) =>
-      ports.some((port) => port.region === region),
+      refs.some((ref) => ref.region === region),
     );
     const lines = launch.files.flatMap((file) =>
       file.lines.map(({ line }) => ({ file: file.name, line })),
@@ -111,7 +111,7 @@ export const accesses = {
       Line: filter(
         "line",
         lines.flatMap((line, i) =>
-          ports.some((port) => same(port, line)) ? [[i, place(line)]] : [],
+          refs.some((ref) => same(ref, line)) ? [[i, place(line)]] : [],
         ),
       ),
       Kind: filter("kind", [
@@ -157,14 +157,14 @@ export const accesses = {
       );
       const chosen = pointsOfGroup(launch.sample, points, group).filter(
         (point) =>
-          (region === null || point.port.region === region) &&
-          (line === null || same(point.port, lines[line])) &&
+          (region === null || point.ref.region === region) &&
+          (line === null || same(point.ref, lines[line])) &&
           (kind === null || Number(point.cross) === kind),
       );
       const bands = buffers
         .map((buffer) => ({
           title: `${buffer.name} · ${buffer.space}, elements of ${bytes(buffer.element_bytes)}`,
-          points: chosen.filter(({ port }) => port.region === buffer.region),
+          points: chosen.filter(({ ref }) => ref.region === buffer.region),
         }))
         .filter((band) => band.points.length > 0);
       how.textContent =

@@ -6,7 +6,7 @@
  * @property {number} y the element's index
  * @property {boolean} cross whether it writes
  * @property {number} offset in bytes
- * @property {Port} port
+ * @property {Reference} ref
  * @property {number} group
  * @property {number} lane in the group
  * @property {boolean} inOverview
@@ -14,14 +14,14 @@
 
 /**
  * @param {ShownLaunch} launch
- * @param {Port} port
+ * @param {Reference} ref
  */
-export const bufferOf = (launch, port) =>
-  /** @type {KernelBuffer} */ (launch.buffers.find(({ region }) => region === port.region));
+export const bufferOf = (launch, ref) =>
+  /** @type {KernelBuffer} */ (launch.buffers.find(({ region }) => region === ref.region));
 
-/** @type {(launch: ShownLaunch, port: Port) => boolean} */
-export const isPlotted = (launch, port) =>
-  !["constant", "private"].includes(bufferOf(launch, port).space);
+/** @type {(launch: ShownLaunch, ref: Reference) => boolean} */
+export const isPlotted = (launch, ref) =>
+  !["constant", "private"].includes(bufferOf(launch, ref).space);
 
 /** @param {ShownLaunch} launch */
 export function pointsOf(launch) {
@@ -32,9 +32,9 @@ export function pointsOf(launch) {
   let position = 0;
   for (const [step, number, group, firstLane, overview, ...steps] of launch.sample.requests) {
     position += step;
-    const port = launch.ports[number];
-    if (!port) continue;
-    const size = bufferOf(launch, port).element_bytes;
+    const ref = launch.refs[number];
+    if (!ref) continue;
+    const size = bufferOf(launch, ref).element_bytes;
     let [x, offset] = [position, 0];
     steps.forEach((change, i) => {
       if (change === null) return;
@@ -43,9 +43,9 @@ export function pointsOf(launch) {
       points.push({
         x,
         y,
-        cross: port.op !== "load",
+        cross: ref.op !== "load",
         offset,
-        port,
+        ref,
         group,
         lane: firstLane + i,
         inOverview: overview === 1,

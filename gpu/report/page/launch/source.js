@@ -28,18 +28,18 @@ export function revealLine({ file, line }) {
  * @param {Place} place
  */
 function lineDetails(launch, place) {
-  const ports = launch.ports.flatMap((port) =>
-    port?.file === place.file && port.line === place.line ? port : [],
+  const refs = launch.refs.flatMap((ref) =>
+    ref?.file === place.file && ref.line === place.line ? ref : [],
   );
-  ports.sort((a, b) => b.cost - b.ideal - (a.cost - a.ideal));
+  refs.sort((a, b) => b.cost - b.ideal - (a.cost - a.ideal));
   // Unrolling gives a line many instructions: at first, show the worst of each kind and buffer.
-  const worst = ports.filter(
-    (port) => port === ports.find(({ region, op }) => region === port.region && op === port.op),
+  const worst = refs.filter(
+    (ref) => ref === refs.find(({ region, op }) => region === ref.region && op === ref.op),
   );
-  const rest = ports.filter((port) => !worst.includes(port));
-  const views = stack(...worst.map((port) => warpView(launch, port)));
+  const rest = refs.filter((ref) => !worst.includes(ref));
+  const views = stack(...worst.map((ref) => warpView(launch, ref)));
   const more = button(`Show ${counted(rest.length, "more instruction")}`, () => {
-    views.append(...rest.map((port) => warpView(launch, port)));
+    views.append(...rest.map((ref) => warpView(launch, ref)));
     more.remove();
   });
   return stack(
@@ -48,7 +48,7 @@ function lineDetails(launch, place) {
       "div",
       { class: "toolbar start" },
       rest.length > 0 && more,
-      ports.some((port) => isPlotted(launch, port)) &&
+      refs.some((ref) => isPlotted(launch, ref)) &&
         button("Plot this line's accesses", () => plotLine(place)),
     ),
   );

@@ -73,7 +73,7 @@ function sectors(lanes, size, { sector }) {
 /**
  * A column for each bank and a row for each wavefront, by the rules of cachesim/coalescer.h.
  * @param {Lane[]} lanes
- * @param {Port} port
+ * @param {Reference} ref
  * @param {Machine} machine
  */
 function banks(lanes, { size, op }, { banks: bankCount, bank_bytes }) {
@@ -137,12 +137,12 @@ function banks(lanes, { size, op }, { banks: bankCount, bank_bytes }) {
 
 /**
  * @param {ShownLaunch} launch
- * @param {Port} port
+ * @param {Reference} ref
  * @param {Example} example
  */
-function picture(launch, port, { offsets, group, first_lane }) {
+function picture(launch, ref, { offsets, group, first_lane }) {
   const { machine } = launch.report;
-  const buffer = bufferOf(launch, port);
+  const buffer = bufferOf(launch, ref);
   const step = width / machine.warp_width;
   /** @type {Lane[]} */
   const lanes = [];
@@ -162,7 +162,7 @@ function picture(launch, port, { offsets, group, first_lane }) {
     box.addEventListener("pointermove", ({ clientX, clientY }) =>
       showTooltip(clientX, clientY, `lane ${index}`, [
         ["work-item", idText(globalId(launch, group, first_lane + index))],
-        ["bytes", `${count(offset)} to ${count(offset + port.size - 1)} of ${buffer.name}`],
+        ["bytes", `${count(offset)} to ${count(offset + ref.size - 1)} of ${buffer.name}`],
       ]),
     );
     box.addEventListener("pointerleave", hideTooltip);
@@ -171,8 +171,8 @@ function picture(launch, port, { offsets, group, first_lane }) {
   if (lanes.length === 0) return null;
   const local = buffer.space === "local";
   const { height, shapes } = local
-    ? banks(lanes, port, machine)
-    : sectors(lanes, port.size, machine);
+    ? banks(lanes, ref, machine)
+    : sectors(lanes, ref.size, machine);
   const attributes = {
     viewBox: `0 0 ${left + width + 1} ${height}`,
     role: "img",
@@ -187,17 +187,17 @@ function picture(launch, port, { offsets, group, first_lane }) {
 
 /**
  * @param {ShownLaunch} launch
- * @param {Port} port
+ * @param {Reference} ref
  */
-export function warpView(launch, port) {
-  const { name, space } = bufferOf(launch, port);
-  const { example, cost, ideal, requests } = port;
+export function warpView(launch, ref) {
+  const { name, space } = bufferOf(launch, ref);
+  const { example, cost, ideal, requests } = ref;
   const unit = space === "local" ? "wavefront" : "sector";
   const view = stack(
     element(
       "p",
       { class: "heading" },
-      element("span", {}, `${space} ${port.op} `, element("code", {}, name)),
+      element("span", {}, `${space} ${ref.op} `, element("code", {}, name)),
       example &&
         element(
           "span",
@@ -205,10 +205,10 @@ export function warpView(launch, port) {
           `${counted(example.cost, unit)}, ideal ${example.ideal}`,
         ),
     ),
-    example && picture(launch, port, example),
+    example && picture(launch, ref, example),
     caption(
       example &&
-        `The warp from lane ${example.first_lane} of work-group ${idText(groupId(launch, example.group))}; each lane uses ${bytes(port.size)}. `,
+        `The warp from lane ${example.first_lane} of work-group ${idText(groupId(launch, example.group))}; each lane uses ${bytes(ref.size)}. `,
       example &&
         (space === "local"
           ? "A bank gives one word a wavefront. "

@@ -1,4 +1,4 @@
-// Finds the loops behind one port's addresses, in constant memory and however the trace has cut
+// Finds the loops behind one reference's addresses, in constant memory and however the trace has cut
 // them into runs. Addresses that go in equal steps make a stretch; the stretches' first addresses
 // make stretches in turn, and so on. At each depth the step that covers most of them wins.
 //
@@ -12,19 +12,19 @@
 
 namespace perfcast::sched {
 
-struct WalkLoop {
+struct StrideLoop {
   int64_t stride = 0;  // bytes
   double trips = 0;    // on average
 };
 
-class WalkFinder {
+class StrideDetector {
  public:
   void add(uint64_t address) { add(0, address); }
   void add(uint64_t address, int64_t stride, uint64_t count);
 
   uint64_t first_address() const { return first_address_; }
   // The innermost first, for as long as three quarters of the addresses keep to one stride.
-  std::vector<WalkLoop> loops() const;
+  std::vector<StrideLoop> loops() const;
 
  private:
   struct Depth {

@@ -18,7 +18,7 @@ namespace perfcast::sched {
 inline constexpr uint64_t tile_bytes = 16 << 10;
 
 // Steps are in bytes, and absent where there is none that most cases agree on.
-struct PortStudy {
+struct AccessPattern {
   std::vector<Request> rows;  // a random sample of its executions, each with a whole group's lanes
   // To the next work-item in each dimension; to the next group's where a group has only one.
   std::array<std::optional<int64_t>, 3> item_steps;
@@ -27,40 +27,40 @@ struct PortStudy {
 };
 
 // A region's loads, and the sectors that would serve them if each group kept a tile of it.
-struct RegionStudy {
+struct RegionReuse {
   uint64_t loads = 0;
   uint64_t tile_sectors = 0;
 };
 
-struct Study {
+struct AccessPatterns {
   uint64_t groups = 0;
-  std::vector<PortStudy> ports;  // those that the groups did not reach have no rows
-  std::vector<RegionStudy> regions;
+  std::vector<AccessPattern> refs;  // those that the groups did not reach have no rows
+  std::vector<RegionReuse> regions;
 };
 
 // Restarts the source, and leaves its launch partly run.
-Study study_groups(trace::AccessSource& source, const trace::Kernel& kernel,
+AccessPatterns find_access_patterns(trace::AccessSource& source, const trace::Kernel& kernel,
                    const trace::LaunchLayout& layout, uint32_t sector);
 
-// What one warp's request at a port costs, in sectors or wavefronts.
-class Pricer {
+// What one warp's request at a reference costs, in sectors or wavefronts.
+class RequestCosts {
  public:
-  Pricer(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-         const machines::Machine& machine);
+  RequestCosts(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
+         const machines::Gpu& machine);
 
-  cachesim::Cost cost(uint32_t port, std::span<const int64_t> offsets) const;
-  uint32_t access_bytes(uint32_t port) const;
+  cachesim::Cost cost(uint32_t ref, std::span<const int64_t> offsets) const;
+  uint32_t access_bytes(uint32_t ref) const;
   // Of those with a lane that takes part.
-  std::vector<Request> warps(const PortStudy& port) const;
+  std::vector<Request> warps(const AccessPattern& ref) const;
 
  private:
   const trace::Kernel& kernel_;
   const trace::LaunchLayout& layout_;
-  const machines::Machine& machine_;
+  const machines::Gpu& machine_;
 };
 
-// For Simulation::examples: of each port's studied warps, the one nearest to its mean cost.
-std::vector<Request> typical_requests(const Study& study, const Simulation& simulation,
-                                      const Pricer& pricer);
+// For Simulation::examples: of each reference's studied warps, the one nearest to its mean cost.
+std::vector<Request> typical_requests(const AccessPatterns& study, const Simulation& simulation,
+                                      const RequestCosts& costs);
 
 }  // namespace perfcast::sched

@@ -57,7 +57,7 @@ struct Identity {
   std::vector<uint32_t> compute_capability;
 };
 
-struct Machine {
+struct Gpu {
   std::string name;
   std::string title;
   std::string sources;

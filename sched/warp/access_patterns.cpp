@@ -1,4 +1,4 @@
-#include "sched/warp/study.h"
+#include "sched/warp/access_patterns.h"
 
 #include <algorithm>
 #include <cmath>
@@ -75,12 +75,12 @@ class Observer final : public RowSink {
       : kernel_(kernel),
         layout_(layout),
         sector_(sector),
-        rows_per_port_(
-            std::clamp<uint64_t>(offsets_kept / layout.lanes() / (kernel.ports.size() + 1), 2, 64)),
-        ports_(kernel.ports.size()),
+        rows_per_ref_(
+            std::clamp<uint64_t>(offsets_kept / layout.lanes() / (kernel.refs.size() + 1), 2, 64)),
+        refs_(kernel.refs.size()),
         executions_(kernel.sites.size()),
         tiles_(kernel.regions.size()) {
-    study_.ports.resize(kernel.ports.size());
+    study_.refs.resize(kernel.refs.size());
     study_.regions.resize(kernel.regions.size());
   }
 
@@ -88,7 +88,7 @@ class Observer final : public RowSink {
     group_ = group;
     ++study_.groups;
     for (auto& tile : tiles_) tile.clear();
-    for (PortState& port : ports_) port.previous.clear();
+    for (ReferenceState& ref : refs_) ref.previous.clear();
   }
   bool has_budget() const { return records_ < record_budget; }
 
@@ -96,19 +96,19 @@ class Observer final : public RowSink {
     const uint32_t site = trace::site_of(row.leader);
     records_ += row.records.size();
     if (!kernel_.sites[site].is_access()) return;
-    if (++executions_[site] > rows_per_port_ && !has_budget()) return;
+    if (++executions_[site] > rows_per_ref_ && !has_budget()) return;
     for (Request& request : requests_of(row, group_, 0, kernel_, layout_)) {
       if (has_budget()) load_tile(request);
       note(std::move(request));
     }
   }
 
-  Study finish() {
-    for (size_t port = 0; port < ports_.size(); ++port) {
-      PortStudy& study = study_.ports[port];
-      study.loop_step = ports_[port].loop.winner();
+  AccessPatterns finish() {
+    for (size_t ref = 0; ref < refs_.size(); ++ref) {
+      AccessPattern& study = study_.refs[ref];
+      study.loop_step = refs_[ref].loop.winner();
       for (size_t d = 0; d < 3; ++d) {
-        study.group_steps[d] = group_step(ports_[port], d);
+        study.group_steps[d] = group_step(refs_[ref], d);
         study.item_steps[d] =
             layout_.range.local[d] > 1 ? item_step(study, d) : study.group_steps[d];
       }
@@ -117,7 +117,7 @@ class Observer final : public RowSink {
   }
 
  private:
-  struct PortState {
+  struct ReferenceState {
     uint64_t executions = 0;
     std::vector<int64_t> previous;
     std::map<uint64_t, std::vector<int64_t>> first_by_group;
@@ -125,14 +125,14 @@ class Observer final : public RowSink {
   };
 
   void note(Request request) {
-    PortState& state = ports_[request.port];
+    ReferenceState& state = refs_[request.ref];
     if (state.previous.empty()) state.first_by_group[group_] = request.offsets;
-    if (state.executions < 4 * rows_per_port_)
+    if (state.executions < 4 * rows_per_ref_)
       vote_on_pairs(state.previous, request.offsets, state.loop);
     state.previous = request.offsets;
-    std::vector<Request>& rows = study_.ports[request.port].rows;
+    std::vector<Request>& rows = study_.refs[request.ref].rows;
     const uint64_t slot = random_.next() % ++state.executions;
-    if (rows.size() < rows_per_port_) {
+    if (rows.size() < rows_per_ref_) {
       rows.push_back(std::move(request));
     } else if (slot < rows.size()) {
       rows[slot] = std::move(request);
@@ -141,11 +141,11 @@ class Observer final : public RowSink {
 
   // A tile that is full is thrown away, as a tiled loop would.
   void load_tile(const Request& request) {
-    const trace::Port& port = kernel_.ports[request.port];
-    const trace::Site& site = kernel_.sites[port.site];
-    if (site.op != trace::Op::load || kernel_.regions[port.region].space != Space::global) return;
-    RegionStudy& region = study_.regions[port.region];
-    std::unordered_set<int64_t>& tile = tiles_[port.region];
+    const trace::Reference& ref = kernel_.refs[request.ref];
+    const trace::Site& site = kernel_.sites[ref.site];
+    if (site.op != trace::Op::load || kernel_.regions[ref.region].space != Space::global) return;
+    RegionReuse& region = study_.regions[ref.region];
+    std::unordered_set<int64_t>& tile = tiles_[ref.region];
     int64_t last = -1;
     for (const int64_t offset : request.offsets) {
       if (offset == Request::absent) continue;
@@ -159,9 +159,9 @@ class Observer final : public RowSink {
     }
   }
 
-  std::optional<int64_t> item_step(const PortStudy& port, size_t dimension) const {
+  std::optional<int64_t> item_step(const AccessPattern& ref, size_t dimension) const {
     Vote vote;
-    for (const Request& row : port.rows) {
+    for (const Request& row : ref.rows) {
       const trace::Index3 size = layout_.group_size(row.group);
       const size_t distance = dimension == 0 ? 1 : dimension == 1 ? size[0] : size[0] * size[1];
       const size_t block = distance * size[dimension];
@@ -173,12 +173,12 @@ class Observer final : public RowSink {
     return vote.winner();
   }
 
-  std::optional<int64_t> group_step(const PortState& port, size_t dimension) const {
+  std::optional<int64_t> group_step(const ReferenceState& ref, size_t dimension) const {
     Vote vote;
-    for (const auto& [group, offsets] : port.first_by_group) {
+    for (const auto& [group, offsets] : ref.first_by_group) {
       trace::Index3 next = layout_.group_id(group);
       ++next[dimension];
-      for (const auto& [other, others] : port.first_by_group) {
+      for (const auto& [other, others] : ref.first_by_group) {
         if (layout_.group_id(other) == next) vote_on_pairs(offsets, others, vote);
       }
     }
@@ -188,11 +188,11 @@ class Observer final : public RowSink {
   const trace::Kernel& kernel_;
   const trace::LaunchLayout& layout_;
   int64_t sector_;
-  uint64_t rows_per_port_;
+  uint64_t rows_per_ref_;
   uint64_t group_ = 0;
   uint64_t records_ = 0;
-  Study study_;
-  std::vector<PortState> ports_;
+  AccessPatterns study_;
+  std::vector<ReferenceState> refs_;
   std::vector<uint64_t> executions_;  // per site
   std::vector<std::unordered_set<int64_t>> tiles_;
   base::Random random_{1};
@@ -204,7 +204,7 @@ size_t active_lanes(const Request& request) {
 
 }  // namespace
 
-Study study_groups(trace::AccessSource& source, const trace::Kernel& kernel,
+AccessPatterns find_access_patterns(trace::AccessSource& source, const trace::Kernel& kernel,
                    const trace::LaunchLayout& layout, uint32_t sector) {
   const uint32_t room = trace::good_room(layout.lanes(), 1);
   source.start(1, room);
@@ -225,17 +225,17 @@ Study study_groups(trace::AccessSource& source, const trace::Kernel& kernel,
   return observer.finish();
 }
 
-Pricer::Pricer(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-               const machines::Machine& machine)
+RequestCosts::RequestCosts(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
+               const machines::Gpu& machine)
     : kernel_(kernel), layout_(layout), machine_(machine) {}
 
-uint32_t Pricer::access_bytes(uint32_t port) const {
-  const uint32_t size = kernel_.sites[kernel_.ports[port].site].size;
-  return size != 0 ? size : layout_.regions[kernel_.ports[port].region].pixel_bytes;
+uint32_t RequestCosts::access_bytes(uint32_t ref) const {
+  const uint32_t size = kernel_.sites[kernel_.refs[ref].site].size;
+  return size != 0 ? size : layout_.regions[kernel_.refs[ref].region].pixel_bytes;
 }
 
-cachesim::Cost Pricer::cost(uint32_t port, std::span<const int64_t> offsets) const {
-  const auto [site, region] = kernel_.ports[port];
+cachesim::Cost RequestCosts::cost(uint32_t ref, std::span<const int64_t> offsets) const {
+  const auto [site, region] = kernel_.refs[ref];
   std::vector<uint64_t> addresses;
   addresses.reserve(offsets.size());
   for (const int64_t offset : offsets) {
@@ -243,37 +243,37 @@ cachesim::Cost Pricer::cost(uint32_t port, std::span<const int64_t> offsets) con
                                                   : layout_.regions[region].address + offset);
   }
   if (kernel_.regions[region].space == Space::local) {
-    return cachesim::wavefronts(addresses, access_bytes(port),
+    return cachesim::wavefronts(addresses, access_bytes(ref),
                                 kernel_.sites[site].op == trace::Op::atomic, machine_.local);
   }
   std::vector<cachesim::Segment> segments;
-  return cachesim::coalesce(addresses, access_bytes(port), cachesim::Geometry(machine_), segments);
+  return cachesim::coalesce(addresses, access_bytes(ref), cachesim::Geometry(machine_), segments);
 }
 
-std::vector<Request> Pricer::warps(const PortStudy& port) const {
+std::vector<Request> RequestCosts::warps(const AccessPattern& ref) const {
   std::vector<Request> warps;
-  for (const Request& row : port.rows) {
+  for (const Request& row : ref.rows) {
     for (uint32_t first = 0; first < row.offsets.size(); first += machine_.warp_width) {
       const auto lanes =
           std::span(row.offsets)
               .subspan(first, std::min<size_t>(machine_.warp_width, row.offsets.size() - first));
-      Request warp{row.port, row.group, first, {lanes.begin(), lanes.end()}};
+      Request warp{row.ref, row.group, first, {lanes.begin(), lanes.end()}};
       if (active_lanes(warp) > 0) warps.push_back(std::move(warp));
     }
   }
   return warps;
 }
 
-std::vector<Request> typical_requests(const Study& study, const Simulation& simulation,
-                                      const Pricer& pricer) {
+std::vector<Request> typical_requests(const AccessPatterns& study, const Simulation& simulation,
+                                      const RequestCosts& costs) {
   std::vector<Request> examples;
-  for (uint32_t port = 0; port < study.ports.size(); ++port) {
-    const Traffic& traffic = simulation.ports[port];
+  for (uint32_t ref = 0; ref < study.refs.size(); ++ref) {
+    const Traffic& traffic = simulation.refs[ref];
     std::optional<std::tuple<double, size_t>> nearest;
-    for (Request& warp : pricer.warps(study.ports[port])) {
+    for (Request& warp : costs.warps(study.refs[ref])) {
       if (traffic.requests == 0) break;
       const double mean = static_cast<double>(traffic.cost) / traffic.requests;
-      const std::tuple distance(std::abs(pricer.cost(port, warp.offsets).actual - mean),
+      const std::tuple distance(std::abs(costs.cost(ref, warp.offsets).actual - mean),
                                 SIZE_MAX - active_lanes(warp));
       if (nearest && distance >= *nearest) continue;
       (nearest ? examples.back() : examples.emplace_back()) = std::move(warp);

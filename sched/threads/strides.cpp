@@ -1,8 +1,8 @@
-#include "sched/threads/walk.h"
+#include "sched/threads/strides.h"
 
 namespace perfcast::sched {
 
-void WalkFinder::add(uint64_t address, int64_t stride, uint64_t count) {
+void StrideDetector::add(uint64_t address, int64_t stride, uint64_t count) {
   Depth& own = depths_[0];
   for (; count > 0 && (own.length < 2 || address != own.next || stride != own.stride); --count) {
     add(address);
@@ -12,7 +12,7 @@ void WalkFinder::add(uint64_t address, int64_t stride, uint64_t count) {
   own.length += count;
 }
 
-void WalkFinder::turn(size_t depth, uint64_t address) {
+void StrideDetector::turn(size_t depth, uint64_t address) {
   Depth& own = depths_[depth];
   if (own.length == 1) {
     own.stride = address - own.first;
@@ -29,7 +29,7 @@ void WalkFinder::turn(size_t depth, uint64_t address) {
   own.length = 1;
 }
 
-void WalkFinder::close(size_t depth) {
+void StrideDetector::close(size_t depth) {
   Depth& own = depths_[depth];
   own.all += own.length;
   if (own.length < 3) return;  // any two addresses are a stretch
@@ -47,9 +47,9 @@ void WalkFinder::close(size_t depth) {
   if (depth + 1 < depths_.size()) add(depth + 1, own.first);
 }
 
-std::vector<WalkLoop> WalkFinder::loops() const {
-  WalkFinder closed = *this;
-  std::vector<WalkLoop> loops;
+std::vector<StrideLoop> StrideDetector::loops() const {
+  StrideDetector closed = *this;
+  std::vector<StrideLoop> loops;
   for (size_t depth = 0; depth < depths_.size(); ++depth) {
     closed.close(depth);
     const Depth& own = closed.depths_[depth];

@@ -1,0 +1,65 @@
+// The data that these views draw.
+
+interface MpiPrediction {
+  ranks: number;
+  seconds: number;
+  compute_seconds: number;
+  transfer_seconds: number;
+  waiting_seconds: number;
+  imbalance: number;
+  efficiency: number;
+  node_hours: number;
+  peak_bytes_per_rank: number;
+  machine: { name: string };
+  assumptions: string[];
+  not_modelled: string[];
+  sites: {
+    call: string;
+    place: string;
+    transfer_seconds: number;
+    waiting_seconds: number;
+    stops_scaling: boolean;
+  }[];
+  loops: { function: string; place: string; seconds: number; rate: number }[];
+}
+
+interface MpiProfile {
+  ranks: number;
+  seconds: number;
+  mpi_seconds: number;
+  notes: string[];
+  sites: {
+    call: string;
+    place: string;
+    calls: number;
+    bytes: number;
+    peers: number;
+    seconds: number;
+    most_seconds: number;
+  }[];
+  matrix: number[][];
+  group: number;
+}
+
+interface MpiEstimate {
+  ranks: number;
+  seconds: number;
+  low: number | null;
+  high: number | null;
+}
+
+interface MpiFit {
+  warnings: string[];
+  total: {
+    points: { ranks: number; seconds: number }[];
+    estimates: MpiEstimate[];
+    curve: [number, number][];
+  };
+  sites: {
+    site: string;
+    formula: string;
+    warning: string;
+    error: number | null;
+    estimates: MpiEstimate[];
+  }[];
+}

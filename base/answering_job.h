@@ -1,4 +1,4 @@
-// A job that answers in lines, and is cut off when it takes too long over one.
+// A job that writes its answers as lines, and is stopped if one takes too long.
 #pragma once
 
 #include <optional>
@@ -15,10 +15,10 @@ class AnsweringJob {
   // The worker reads `input` on stdin and answers on stdout. Its stderr is kept for `finish`.
   AnsweringJob(Command command, const Launcher& launcher, std::string_view input);
 
-  // Empty once the worker has ended, or the limit has passed.
+  // Returns nothing once the worker has ended or the limit has passed.
   std::optional<std::string> next_line(TimeLimit& limit);
   bool timed_out() const { return timed_out_; }
-  // Waits for the worker, or stops it if it is late. `out` is empty.
+  // Waits for the worker, or stops it if it has timed out. The result's `out` is empty.
   Output finish();
 
  private:

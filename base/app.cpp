@@ -10,8 +10,7 @@ namespace perfcast::base {
 
 Path require_app(const std::vector<std::string>& argv) {
   namespace fs = std::filesystem;
-  require<UsageError>(!argv.empty(),
-                                  "an app is required: end the command with -- APP [ARGS]");
+  require<UsageError>(!argv.empty(), "an app is required: end the command with -- APP [ARGS]");
   const std::string& name = argv[0];
   std::vector<std::string> folders{""};
   const char* path = std::getenv("PATH");

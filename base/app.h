@@ -16,7 +16,7 @@ class AppNotStarted : public Error {
   int exit_code;  // as a shell's: 127 if it was not found, else 126
 };
 
-// Returns the path of its executable. Throws AppNotStarted, or UsageError if there are no words.
+// Returns the path of the executable. Throws AppNotStarted, or UsageError if `argv` is empty.
 Path require_app(const std::vector<std::string>& argv);
 
 }  // namespace perfcast::base

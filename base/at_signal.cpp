@@ -12,7 +12,7 @@
 namespace perfcast::base {
 namespace {
 
-// A handler may do little more than post a semaphore.
+// A signal handler may do little more than post a semaphore, so a thread does the undoing.
 sem_t wake;
 std::atomic<int> received = 0;
 std::mutex mutex;
@@ -40,7 +40,7 @@ void watch() {
   std::raise(received);
 }
 
-void stay_if_signalled() {
+void block_if_signalled() {
   while (received != 0) ::pause();
 }
 
@@ -52,14 +52,14 @@ AtSignal::AtSignal(std::function<void()> undo) : undo_(std::move(undo)) {
     ::sem_init(&wake, 0, 0);
     std::thread(watch).detach();
   });
-  stay_if_signalled();
+  block_if_signalled();
   const std::scoped_lock lock(mutex);
   if (pending.empty()) handle_with(on_signal);
   pending.push_back(&undo_);
 }
 
 AtSignal::~AtSignal() {
-  stay_if_signalled();
+  block_if_signalled();
   const std::scoped_lock lock(mutex);
   std::erase(pending, &undo_);
   if (pending.empty()) handle_with(SIG_DFL);

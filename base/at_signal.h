@@ -1,13 +1,13 @@
-// What must be undone if a signal ends this process: jobs, and huge files.
+// Stops jobs and removes large files when a signal ends this process.
 #pragma once
 
 #include <functional>
 
 namespace perfcast::base {
 
-// While one exists, SIGHUP, SIGINT, SIGQUIT and SIGTERM run every `undo`, side by side, and then
-// end the process as they would have. After such a signal no constructor or destructor returns, so
-// nobody takes what it has broken off for a result. Ignored signals stay so.
+// While an AtSignal exists, SIGHUP, SIGINT, SIGQUIT and SIGTERM run every `undo` in parallel, and
+// then end the process as usual. After such a signal the constructor and destructor never return,
+// so interrupted work cannot be mistaken for a result. Signals that were ignored stay ignored.
 class AtSignal {
  public:
   explicit AtSignal(std::function<void()> undo);

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// For each part.
+// The limits apply to each part of the cache.
 constexpr uint64_t most_bytes = 256 << 20;
 constexpr size_t most_files = 8192;
 // Looking at every file takes milliseconds, and a recorded app may ask for each of its programs.
@@ -53,7 +53,7 @@ void trim(const Path& folder) {
   for (size_t i = 0; i < files.size(); ++i) {
     bytes += files[i].bytes;
     if (bytes <= most_bytes && i < most_files) continue;
-    // With the folders that it leaves empty.
+    // Also removes the folders that become empty.
     for (Path path = files[i].path; path != folder && fs::remove(path, error);)
       path = path.parent_path();
   }

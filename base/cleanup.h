@@ -1,5 +1,5 @@
-// Nothing outlives perfcast, even after SIGKILL. A small process waits for our end, and if that was
-// abrupt, it ends the processes that we have started and removes our temporary files.
+// Nothing outlives perfcast, even after SIGKILL. A small helper process waits for perfcast to exit.
+// If the exit was abrupt, it kills the processes that we started and removes our temporary files.
 //
 // It finds those processes by their ids, and by a variable that their descendants inherit. So the
 // user's program keeps perfcast as its parent, and its own process group and terminal.
@@ -12,8 +12,7 @@
 
 namespace perfcast::base {
 
-// One for the whole of `main`, made before any thread or child. Without it, the functions below do
-// nothing.
+// `main` creates one before any thread or child process. Without it, `tell_cleanup` does nothing.
 class Cleanup {
  public:
   Cleanup();
@@ -26,7 +25,7 @@ class Cleanup {
   std::optional<Process> process_;  // killed before the socket closes, so it cleans nothing
 };
 
-// Each message to that process is one of these, and then an id or a path.
+// A message to the helper is one of these, followed by a process id or a path.
 enum class CleanupMessage : char { add_process, drop_process, add_path, drop_path };
 void tell_cleanup(CleanupMessage message, const std::string& subject);
 

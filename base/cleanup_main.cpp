@@ -1,5 +1,5 @@
-// The process of cleanup.h. Its standard input is the socket, and its argument is the entry that
-// marks the environment of what perfcast has started.
+// The helper process of cleanup.h. Its standard input is the socket, and its argument is the
+// environment entry that marks the processes that perfcast has started.
 
 #include <unistd.h>
 

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A larger file is known by its size and time, as make and rsync know every file.
+// A larger file is identified by its size and modification time, as make and rsync do.
 constexpr off_t most_hashed_bytes = 256 << 20;
 
 constexpr std::array session_variables{
@@ -28,7 +28,7 @@ constexpr std::array session_variables{
     "*SESSION*", "SLURM*",  "SRUN_*",   "PBS_*",    "LSB_*",    "PERFCAST_*"};
 
 std::string hash_of_content(const Path& path, const struct stat& status) {
-  // A suite's members all read the same compiler.
+  // Cached, because every program of a suite reads the same compiler.
   static std::map<std::string, std::string> known;
   std::string& hash =
       known[fmt::format("{} {} {} {}.{}", status.st_dev, status.st_ino, status.st_size,
@@ -43,7 +43,7 @@ std::string hash_of_content(const Path& path, const struct stat& status) {
   return hash;
 }
 
-// What a program can have learnt of it.
+// Summarises what a program could have learnt by opening the path, or by only looking it up.
 std::string state_of(const Path& path, bool opened) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) return "absent";

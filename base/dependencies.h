@@ -1,4 +1,4 @@
-// All that a stored measurement depends on, so that it is reused only while that is the same.
+// Tracks what a stored measurement depends on, so that it is reused only while nothing has changed.
 #pragma once
 
 #include "base/file_watch.h"
@@ -7,18 +7,18 @@
 
 namespace perfcast::base {
 
-// A hash of the processor's model, the launcher, and the environment but for what tells one login
-// or batch job from the next.
+// Hashes the processor's model, the launcher and the environment, leaving out the variables that
+// differ between logins or batch jobs.
 std::string context_of(const Launcher& launcher);
 
-// Leaves out what is in a folder of ours.
+// Removes the files inside `folder` from the list.
 void forget_folder(UsedFiles& used, const Path& folder);
 
-// Writes the context, and the state in which each file is now.
+// Writes the context and each file's current state to the file `list`.
 void store_dependencies(const Path& list, const std::string& context, const UsedFiles& used);
 UsedFiles stored_files(const Path& list);
 
-// Why the measurement no longer holds, as "/home/a/x.h has changed". Empty if it does.
+// Says why the measurement is out of date, as in "/home/a/x.h has changed". Empty if it is not.
 std::string change_since(const Path& list, const std::string& context);
 
 }  // namespace perfcast::base

@@ -24,12 +24,12 @@ namespace fs = std::filesystem;
 
 constexpr size_t most_files = 200'000;
 
-enum class Use : uint8_t { ask, read, write, by_flags };
+enum class Use : uint8_t { lookup, read, write, by_flags };
 
 struct Call {
   const char* name;
   Use use;
-  int path;               // its argument. An open's flags follow it.
+  int path;               // the index of that argument; an open's flags follow it
   bool relative = false;  // to the folder in the argument before
 };
 
@@ -39,18 +39,18 @@ constexpr std::array<Call, 29> calls{{
     {"openat2", Use::read, 1, true},
     {"execve", Use::read, 0},
     {"execveat", Use::read, 1, true},
-    {"access", Use::ask, 0},
-    {"faccessat", Use::ask, 1, true},
-    {"faccessat2", Use::ask, 1, true},
-    {"stat", Use::ask, 0},
-    {"stat64", Use::ask, 0},
-    {"lstat", Use::ask, 0},
-    {"lstat64", Use::ask, 0},
-    {"newfstatat", Use::ask, 1, true},
-    {"fstatat64", Use::ask, 1, true},
-    {"statx", Use::ask, 1, true},
-    {"readlink", Use::ask, 0},
-    {"readlinkat", Use::ask, 1, true},
+    {"access", Use::lookup, 0},
+    {"faccessat", Use::lookup, 1, true},
+    {"faccessat2", Use::lookup, 1, true},
+    {"stat", Use::lookup, 0},
+    {"stat64", Use::lookup, 0},
+    {"lstat", Use::lookup, 0},
+    {"lstat64", Use::lookup, 0},
+    {"newfstatat", Use::lookup, 1, true},
+    {"fstatat64", Use::lookup, 1, true},
+    {"statx", Use::lookup, 1, true},
+    {"readlink", Use::lookup, 0},
+    {"readlinkat", Use::lookup, 1, true},
     {"creat", Use::write, 0},
     {"mkdir", Use::write, 0},
     {"mkdirat", Use::write, 1, true},
@@ -65,14 +65,14 @@ constexpr std::array<Call, 29> calls{{
     {"unlinkat", Use::write, 1, true},
 }};
 
-// For this thread. Gives the descriptor on which its calls arrive, or -1.
+// Watches the calling thread. Returns the descriptor on which its system calls arrive, or -1.
 int install_filter() {
   ::seccomp_reset(nullptr, SCMP_ACT_ALLOW);  // or libseccomp gives the last filter's descriptor
   const std::unique_ptr<void, void (*)(scmp_filter_ctx)> filter(::seccomp_init(SCMP_ACT_ALLOW),
                                                                 ::seccomp_release);
   if (::seccomp_arch_native() == SCMP_ARCH_X86_64) ::seccomp_arch_add(filter.get(), SCMP_ARCH_X86);
   ::seccomp_attr_set(filter.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
-  // Or older kernels would slow the program's loads down, against speculation.
+  // Without this, older kernels turn on a Spectre mitigation that slows the program's loads down.
   ::seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_SSB, 1);
   for (const Call& call : calls) {
     if (::seccomp_rule_add(filter.get(), SCMP_ACT_NOTIFY, ::seccomp_syscall_resolve_name(call.name),

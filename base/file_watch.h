@@ -9,14 +9,14 @@
 namespace perfcast::base {
 
 struct UsedFiles {
-  // By absolute path, whether or not the file is there: true if it was opened, and false if it was
-  // only asked about. What the work itself created is left out.
+  // Keyed by absolute path, whether or not the file exists: true if it was opened, and false if it
+  // was only looked up, as by stat. Files that the work itself created are left out.
   std::map<std::string, bool> opened;
-  std::string doubt;  // why the list cannot be relied on, if so
+  std::string doubt;  // why the list is unreliable; empty if it is reliable
 };
 
-// Runs `work` in a thread that seccomp watches, with every process that it starts. Each call that
-// takes a path costs them some microseconds more, and setuid programs get no privileges.
+// Runs `work` in a thread that seccomp watches, along with every process that it starts. Each
+// system call that takes a path costs a few microseconds more, and setuid has no effect.
 UsedFiles watch_files(const std::function<void()>& work);
 
 }  // namespace perfcast::base

@@ -17,18 +17,13 @@
 namespace perfcast::base {
 namespace {
 
-[[noreturn]] void fail_on(std::string_view action, const Path& path) {
-  fail("cannot {} {}: {}", action, path.string(), std::strerror(errno));
-}
-
 // Stops once it has more than `most` bytes.
 std::string read_up_to(const Path& path, uint64_t most) {
   const Descriptor file = open_file(path, O_RDONLY);
   std::string content;
   std::array<char, 16384> block;
-  while (const ssize_t size = ::read(file.get(), block.data(), block.size())) {
-    if (size < 0 && errno != EINTR) fail_on("read", path);
-    if (size > 0) content.append(block.data(), size);
+  while (const size_t size = read_some(file, block, path)) {
+    content.append(block.data(), size);
     if (content.size() > most) break;
   }
   return content;
@@ -40,16 +35,26 @@ Descriptor::~Descriptor() {
   if (fd_ >= 0) ::close(fd_);
 }
 
+void fail_on_file(std::string_view action, const Path& path) {
+  fail("cannot {} {}: {}", action, path.string(), std::strerror(errno));
+}
+
 Descriptor open_file(const Path& path, int flags) {
   const int fd = ::open(path.c_str(), flags | O_CLOEXEC, 0666);
-  if (fd < 0) fail_on((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path);
+  if (fd < 0) fail_on_file((flags & O_ACCMODE) == O_RDONLY ? "read" : "write", path);
   return Descriptor(fd);
+}
+
+size_t read_some(const Descriptor& file, std::span<char> buffer, const Path& path) {
+  const ssize_t size = TEMP_FAILURE_RETRY(::read(file.get(), buffer.data(), buffer.size()));
+  if (size < 0) fail_on_file("read", path);
+  return size;
 }
 
 void write_all(const Descriptor& file, std::string_view bytes, const Path& path) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(file.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_on("write", path);
+    if (written < 0 && errno != EINTR) fail_on_file("write", path);
     if (written > 0) bytes.remove_prefix(written);
   }
 }
@@ -80,9 +85,9 @@ void replace_file(const Path& path, std::string_view bytes) {
   const Draft draft(path);
   const Descriptor file(
       ::open(draft.path().c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (file.get() < 0) fail_on("write", path);
+  if (file.get() < 0) fail_on_file("write", path);
   write_all(file, bytes, path);
-  if (::rename(draft.path().c_str(), path.c_str()) != 0) fail_on("write", path);
+  if (::rename(draft.path().c_str(), path.c_str()) != 0) fail_on_file("write", path);
 }
 
 Descriptor claim_folder(const Path& folder, std::string_view option) {
@@ -106,7 +111,7 @@ TemporaryDirectory::TemporaryDirectory() {
   std::string name =
       std::filesystem::absolute(folder != nullptr && *folder != '\0' ? folder : "/tmp") /
       "perfcast-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) fail_on("create", name);
+  if (::mkdtemp(name.data()) == nullptr) fail_on_file("create", name);
   path_ = name;
   tell_cleanup(CleanupMessage::add_path, path_);
 }

@@ -20,7 +20,7 @@ class IslContext {
 
   isl::ctx get() const { return context_; }
 
-  // From now on isl throws after this many of its steps. Unlike a time limit, that is repeatable.
+  // Makes isl throw after this many more operations. Unlike a time limit, that is repeatable.
   void allow(unsigned long operations) const {
     isl_ctx_reset_error(context_);
     isl_ctx_reset_operations(context_);

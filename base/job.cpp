@@ -22,7 +22,7 @@ Job::~Job() {
   if (at_signal_) stop();
 }
 
-// One of waitid's CLD_ codes, or 0. The process is not collected, so its number stays its own.
+// Returns one of waitid's CLD_ codes, or 0. The process is not reaped, so its id cannot be reused.
 int Job::end_code(bool block) const {
   siginfo_t info{};
   while (::waitid(P_PID, std::abs(target_), &info, WEXITED | WNOWAIT | (block ? 0 : WNOHANG)) !=
@@ -32,8 +32,8 @@ int Job::end_code(bool block) const {
   return info.si_pid != 0 ? info.si_code : 0;
 }
 
-// Gently at first, so that a launcher can cancel what it has started elsewhere. One that the signal
-// kills may be a script, whose srun still needs the time.
+// Sends SIGTERM first, so that a launcher can cancel its remote tasks. A launcher that the signal
+// kills may be a wrapper script, whose srun still needs the grace period.
 void Job::end() {
   const std::scoped_lock lock(ending_);
   if (target_ == 0) return;

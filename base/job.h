@@ -1,5 +1,5 @@
-// An independent piece of work, as a process: on this machine, or through a launcher such as srun.
-// Every verb's jobs start and end here. job_runner.h runs many; answering_job.h listens to one.
+// A job is a process that runs on this machine or through a launcher such as srun. Every verb uses
+// this class: job_runner.h runs many jobs, and answering_job.h reads the answers of one.
 #pragma once
 
 #include <atomic>
@@ -13,8 +13,8 @@ namespace perfcast::base {
 
 using Launcher = std::vector<std::string>;  // put before each command
 
-// It does not outlive its owner, nor a signal that ends perfcast. Where the command has a process
-// group of its own, neither does what it has started.
+// The process is stopped when the Job is destroyed or a signal ends perfcast. If the command has
+// its own process group, so are the processes that it started.
 class Job {
  public:
   // Throws SpawnError.
@@ -22,7 +22,7 @@ class Job {
   ~Job();
 
   bool has_ended() const { return end_code(false) != 0; }
-  // Only one of these may be called, and once.
+  // Call only one of these two, and only once.
   ExitStatus stop();
   ExitStatus wait();
 

@@ -36,7 +36,7 @@ void run(const Command& command, std::optional<double> seconds, JobEnd& end) {
   }
 }
 
-// A copy of the working directory stands for the real one.
+// Translates paths inside the private copy into those of the real files.
 void map_to_real_files(UsedFiles& used, const std::string& copy) {
   for (const auto& [path, opened] : std::exchange(used.opened, {}))
     used.opened[path.starts_with(copy + "/") ? path.substr(copy.size()) : path] |= opened;
@@ -76,7 +76,7 @@ int main(int argc, char** argv) try {
     answer.error = error.what();
   }
   write_all(file, to_cbor(answer), argv[2]);
-  // For the launcher's own accounts.
+  // Only the launcher's accounting uses the exit status.
   return answer.error.empty() && answer.end.status.ok() ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "perfcast: %s\n", error.what());

@@ -1,4 +1,4 @@
-// What run_jobs and perfcast-job tell each other, as CBOR: unlike JSON, that holds any file name.
+// The messages between run_jobs and perfcast-job. They use CBOR, as JSON needs names to be UTF-8.
 #pragma once
 
 #include "base/job_runner.h"

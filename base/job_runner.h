@@ -1,8 +1,8 @@
-// Runs jobs whose input and output are files, so many at a time.
+// Runs jobs whose input and output are files, a limited number at a time.
 //
-// Each runs under the program perfcast-job, which is where the job is. So its timeout counts
-// neither a launcher's queue nor a suspension, nothing that it starts stays behind, and a job that
-// the launcher has lost is told from one that has failed.
+// The supervisor perfcast-job runs each job on the job's own node. So a timeout counts neither time
+// in the launcher's queue nor a suspension, no child process stays behind, and a job that the
+// launcher has lost can be told from one that has failed.
 #pragma once
 
 #include <functional>
@@ -14,9 +14,9 @@
 
 namespace perfcast::base {
 
-// How often a job is given to a launcher that loses it.
+// How many times a job is submitted if the launcher keeps losing it.
 inline constexpr unsigned launcher_tries = 3;
-// Below install_root().
+// Relative to install_root().
 inline constexpr const char* supervisor_program = "libexec/perfcast-job";
 
 struct RunnerOptions {
@@ -27,24 +27,24 @@ struct RunnerOptions {
 
 struct BatchJob {
   Command command;
-  // Gets its errors, and by default its output. A launcher's nodes must share its folder.
+  // Receives stderr, and stdout unless `output` is set. A launcher's nodes must share its folder.
   Path log;
   std::optional<double> seconds;  // after which it is killed, with all that it has started
   Path input = "/dev/null";
   Path output;
-  Path only_writes;      // if set, its changes to any other folder are private (private_files.h)
-  bool watched = false;  // for JobEnd::used
+  Path only_writes;      // if set, writes outside this folder are private (private_files.h)
+  bool watched = false;  // whether to fill in JobEnd::used
 };
 
 struct JobEnd {
   ExitStatus status;  // the launcher's, if it is lost
   bool timed_out = false;
-  bool lost = false;  // in every try
+  bool lost = false;  // the launcher lost it on every try
   UsedFiles used;
 };
 
-// Starts them in order. Both functions are called from this thread. Throws base::Error if one
-// cannot be started.
+// Starts the jobs in order, and calls `started` and `ended` on this thread. Throws base::Error if a
+// job cannot be started.
 void run_jobs(const std::vector<BatchJob>& jobs, const RunnerOptions& options,
               const std::function<void(size_t)>& started,
               const std::function<void(size_t, const JobEnd&)>& ended);

@@ -7,7 +7,8 @@ namespace {
 
 constexpr int deepest = 32;
 
-// A pass of its own: with a callback, the library's parser is quadratic in an array's objects.
+// This is a separate pass, because the library's callback parser takes quadratic time on an array
+// of objects.
 class DepthCheck final : public Json::json_sax_t {
  public:
   bool start_object(size_t /*size*/) override { return enter(); }

@@ -9,7 +9,7 @@ namespace perfcast::base {
 
 using Json = nlohmann::json;
 
-// For JSON from outside. Throws Json::exception if it is not valid, and base::Error if it is nested
+// Parses untrusted JSON. Throws Json::exception if it is not valid, and base::Error if it is nested
 // more than 32 levels deep.
 Json parse_json(std::string_view text);
 

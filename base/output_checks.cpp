@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
 #include <set>
 
 #include "base/error.h"
@@ -15,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// With links followed, also one to a file that is not there yet.
+// Resolves links, including one to a file that does not exist yet.
 Path real_path(Path path) {
   std::error_code error;
   if (fs::is_symlink(path, error) && !fs::exists(path, error))
@@ -26,8 +24,8 @@ Path real_path(Path path) {
 }
 
 void refuse_if(bool is_input, const std::string& output) {
-  require<UsageError>(
-      !is_input, "writing {} would overwrite an input; give the output another name", output);
+  require<UsageError>(!is_input,
+                      "writing {} would overwrite an input; give the output another name", output);
 }
 
 }  // namespace
@@ -51,10 +49,10 @@ void check_apart(const std::string& input, const std::vector<std::string>& outpu
     const Path written = real_path(output);
     refuse_if(written == read || fs::equivalent(output, input, missing), output);
     // A result may lie at the top of a recording, whose own names there have no extension.
-    require<UsageError>(
-        !written.string().starts_with((read / "").string()) ||
-            (written.parent_path() == read && written.has_extension()),
-        "writing {} would change {}, which is an input; put the output elsewhere", output, input);
+    require<UsageError>(!written.string().starts_with((read / "").string()) ||
+                            (written.parent_path() == read && written.has_extension()),
+                        "writing {} would change {}, which is an input; put the output elsewhere",
+                        output, input);
   }
 }
 
@@ -64,18 +62,18 @@ void check_writable(const std::vector<std::string>& files) {
     if (file.empty() || file == "/dev/null") continue;
     const Path path = is_stdout(file) ? "stdout" : real_path(file);
     require<UsageError>(named.insert(path).second,
-                                    "two outputs would be written to {}; give each its own file",
-                                    path == "stdout" ? "stdout" : file);
+                        "two outputs would be written to {}; give each its own file",
+                        path == "stdout" ? "stdout" : file);
     if (path == "stdout") continue;
     check_unread(file);
     std::error_code missing;
     const fs::file_status status = fs::status(file, missing);
-    require(!fs::is_directory(status) && !file.ends_with('/'),
-                  "cannot write {}: it is a folder", file);
+    require(!fs::is_directory(status) && !file.ends_with('/'), "cannot write {}: it is a folder",
+            file);
     // A file is replaced by a whole new one, which needs its folder.
     if ((fs::exists(status) && ::access(file.c_str(), W_OK) != 0) ||
         (!fs::is_other(status) && ::access(path.parent_path().c_str(), W_OK) != 0))
-      fail("cannot write {}: {}", file, std::strerror(errno));
+      fail_on_file("write", file);
   }
 }
 

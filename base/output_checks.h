@@ -1,5 +1,5 @@
-// Checks on the outputs that the user has named, so that a mistake shows before a long wait and
-// costs no file. An empty name is an output that nobody asked for.
+// Checks the output paths that the user has named, so that a mistake is reported before a long run
+// and destroys no file. An empty name means that the output was not requested.
 #pragma once
 
 #include <string>

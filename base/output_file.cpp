@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstring>
 #include <tuple>
 
 #include "base/cleanup.h"
@@ -20,11 +19,11 @@ namespace fs = std::filesystem;
 constexpr int most_links = 40;
 
 void check(bool done, const Path& path) {
-  if (!done) fail("cannot write {}: {}", path.string(), std::strerror(errno));
+  if (!done) fail_on_file("write", path);
 }
 
-// Empty if the links lead through /proc, as /dev/stdout does: that names a stream that is open.
-Path behind_links(Path path) {
+// Returns an empty path if the links lead through /proc, as /dev/stdout does, to an open stream.
+Path resolve_links(Path path) {
   std::error_code error;
   for (int links = 0; links < most_links && fs::is_symlink(path, error); ++links) {
     const Path folder = fs::canonical(fs::absolute(path).parent_path(), error);
@@ -53,7 +52,7 @@ OutputFile::OutputFile(Path path) : path_(std::move(path)) {
   struct stat old{};
   replaces_ = ::stat(path_.c_str(), &old) == 0;
   check(replaces_ ? ::access(path_.c_str(), W_OK) == 0 : errno == ENOENT, path_);
-  if (!replaces_ || S_ISREG(old.st_mode)) target_ = behind_links(path_);
+  if (!replaces_ || S_ISREG(old.st_mode)) target_ = resolve_links(path_);
   if (target_.empty()) {
     file_ = open_file(path_, O_WRONLY | O_APPEND);
     return;

@@ -6,8 +6,8 @@
 
 namespace perfcast::base {
 
-// A hidden place beside the path, for a file or a folder. What is there at the end is removed, even
-// if perfcast is killed.
+// A hidden temporary name beside the path, for a file or a folder. Whatever still has that name at
+// the end is removed, even if perfcast is killed.
 class Draft {
  public:
   explicit Draft(const Path& beside);
@@ -33,7 +33,7 @@ class OutputFile {
 
  private:
   Path path_;
-  Path target_;                 // behind any links; empty for a pipe or a device
+  Path target_;                 // with links resolved; empty for a pipe or a device
   std::optional<Draft> draft_;  // once the file has a name
   Descriptor file_;
   bool replaces_ = false;

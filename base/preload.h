@@ -6,8 +6,8 @@
 
 namespace perfcast::base {
 
-// Adds lib/NAME under the install root to a Command's environment, after whatever that or our own
-// preloads already. Throws base::Error if the loader could not find it.
+// Appends lib/NAME under the install root to the LD_PRELOAD of a Command's environment, which
+// defaults to our own. Throws base::Error if the loader would not find the library.
 void preload(std::map<std::string, std::string>& environment, const std::string& name);
 
 }  // namespace perfcast::base

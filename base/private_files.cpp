@@ -25,7 +25,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// What is copied before the program starts, and not when it first writes.
+// Limits on what is copied before the program starts, as opposed to on its first write.
 constexpr uintmax_t most_copied_bytes = 64 << 20;
 constexpr size_t most_copied_entries = 5000;
 constexpr const char* temporary_folder = ".temporary";
@@ -39,7 +39,7 @@ fs::directory_iterator entries_of(const fs::path& folder) {
   return {folder, unreadable};
 }
 
-// Nearest first, as far as the limits allow. With `link_rest`, what is beyond them can be read.
+// Copies breadth first, up to the limits. With `link_rest`, the rest stays readable through links.
 void copy_folder(const fs::path& from, const fs::path& to, const std::vector<fs::path>& skipped,
                  bool link_rest) {
   uintmax_t bytes = 0;
@@ -172,14 +172,14 @@ class Overlays {
     make_like(real, upper);
     ::mkdir(work.c_str(), 0700);
     if (own_user_namespace_ && is_within(directory_, real)) prepare_directory(real, upper);
-    // By its descriptor, since commas and colons mean something in the options.
+    // The folder is named by a descriptor, since commas and colons are separators in the options.
     const int lower = ::open(real.c_str(), O_PATH | O_CLOEXEC);
     const auto mount_with = [&](const char* option) {
       const std::string options = "lowerdir=/proc/self/fd/" + std::to_string(lower) +
                                   ",upperdir=" + upper + ",workdir=" + work + "," + option;
       return ::mount("perfcast", view_of(real).c_str(), "overlay", 0, options.c_str()) == 0;
     };
-    // Only root may have the first, which lets a program rename the user's folders.
+    // Only root may use redirect_dir, which lets a program rename the user's folders.
     const bool mounted =
         (!own_user_namespace_ && mount_with("redirect_dir=on")) || mount_with("userxattr");
     ::close(lower);
@@ -232,7 +232,7 @@ class Overlays {
   unsigned layers_ = 0;
 };
 
-// A process cannot leave a namespace, and some systems refuse only a later step. So a child tries.
+// Tries in a child, because a process cannot leave a namespace and some systems refuse a late step.
 bool overlays_work(const std::vector<fs::path>& kept) {
   const pid_t child = ::_Fork();
   if (child == 0) {

@@ -21,13 +21,13 @@ enum class PrivateFiles : uint8_t {
   none,
 };
 
-// For the rest of this process, which must have one thread. `kept` are files or folders that stay
-// real. Only a copy creates `scratch`, which the caller removes, and which then stands for "/".
-// Throws std::runtime_error if the system offers neither way.
+// Applies to the rest of this process, which must have one thread. Writes to the files and folders
+// in `kept` stay real. Only `copy` creates `scratch`, which mirrors "/" and which the caller
+// removes. Throws std::runtime_error if the system supports neither method.
 PrivateFiles enter_private_files(const std::vector<std::filesystem::path>& kept,
                                  const std::filesystem::path& scratch);
 
-// PWD and TMPDIR, which `enter_private_files` also sets for a copy.
+// Points PWD and TMPDIR into the copy. `enter_private_files` does this itself.
 void set_variables_for_copy(const std::filesystem::path& scratch);
 
 }  // namespace perfcast::base

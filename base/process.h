@@ -36,7 +36,7 @@ class SpawnError : public Error {
   int cause;  // an errno value
 };
 
-// A running child. One that nobody waited for is killed with its owner.
+// A running child process. The destructor kills it unless `wait` was called.
 class Process {
  public:
   explicit Process(const Command& command);

@@ -19,7 +19,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Those that still run.
+// The running processes that are a root or descend from one.
 std::set<pid_t> trees_of(const std::function<bool(pid_t, pid_t)>& is_root) {
   std::multimap<pid_t, pid_t> children;
   std::vector<pid_t> waiting;
@@ -54,8 +54,9 @@ std::set<pid_t> trees_of(const std::function<bool(pid_t, pid_t)>& is_root) {
 
 void end_process_trees(const std::function<bool(pid_t, pid_t)>& is_root) {
   const auto began = std::chrono::steady_clock::now();
-  std::set<pid_t> found;  // remembered, since each loses its place in the tree with its parent
-  // One that waits for a dead disk, or belongs to another user, cannot be ended.
+  std::set<pid_t> found;  // remembered, since an orphan drops out of the tree
+  // The time is limited, as a process that waits for a dead disk or is another user's cannot be
+  // killed.
   for (auto now = began; now < began + 2s; now = std::chrono::steady_clock::now()) {
     const std::set<pid_t> running =
         trees_of([&](pid_t id, pid_t parent) { return found.contains(id) || is_root(id, parent); });

@@ -7,11 +7,11 @@
 
 namespace perfcast::base {
 
-// The name of the program of cleanup.h. It is spared, since it has its own work to finish.
+// The helper process of cleanup.h. It is never killed here, since it has its own work to finish.
 inline constexpr const char* cleanup_program = "perfcast-clean";
 
-// First with SIGTERM, so that srun and mpirun can cancel what they have started elsewhere, and
-// after half a second with SIGKILL. The caller itself stays.
+// Sends SIGTERM first, so that srun and mpirun can cancel their remote tasks, and SIGKILL half a
+// second later. The calling process is spared.
 void end_process_trees(const std::function<bool(pid_t id, pid_t parent)>& is_root);
 
 }  // namespace perfcast::base

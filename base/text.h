@@ -18,7 +18,7 @@ std::vector<std::string> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 
 std::optional<uint64_t> parse_count(std::string_view text);
-// As "1.024" and "12,500" may, and "0.125" and "1.25" cannot.
+// Whether a point or comma could separate thousands: true of "1.024" and "12,500", not of "0.125".
 bool may_have_thousands(std::string_view number);
 // "4096", "32K", "32 KB", "1.5MiB", "1G". Units are powers of 1024.
 std::optional<uint64_t> parse_bytes(std::string_view text);
@@ -29,7 +29,7 @@ std::string with_commas(uint64_t count);     // 1,234,567
 std::string format_bytes(uint64_t bytes);    // 1.5 MiB
 std::string format_seconds(double seconds);  // 12.3 ms
 
-// Control characters become '?', so that a name from a recording cannot steer a terminal.
+// Replaces control characters by '?', so that a name from a recording cannot control a terminal.
 std::string printable(std::string_view text);
 
 }  // namespace perfcast::base

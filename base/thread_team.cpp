@@ -7,7 +7,7 @@
 namespace perfcast::base {
 namespace {
 
-// Steps can be shorter than the time it takes to wake a thread, so look a few times first.
+// A step can take less time than waking a thread does, so this spins briefly before it sleeps.
 void wait_for_change(const std::atomic<int>& value, int old) {
   for (int i = 0; i < 200 && value == old; ++i) std::this_thread::yield();
   value.wait(old);

@@ -6,8 +6,8 @@
 
 namespace perfcast::base {
 
-// No clock stands still under SIGSTOP. So ask at least every `tick`: a much longer gap between two
-// questions is taken for a suspension.
+// Every clock keeps running under SIGSTOP. So call `has_passed` at least once per `tick`: a much
+// longer gap between two calls is treated as a suspension.
 class TimeLimit {
  public:
   static constexpr std::chrono::milliseconds tick{50};

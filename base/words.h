@@ -1,5 +1,5 @@
-// A command that a user has typed as one text. LLVM splits it, so this is a library of its own,
-// perfcast_words, that stays out of what is loaded into users' programs.
+// Splits a command line that the user gave as one string. That uses LLVM, so it is a separate
+// library, perfcast_words, which is never loaded into users' programs.
 #pragma once
 
 #include <string>
@@ -18,7 +18,7 @@ inline Words operator+(Words words, const Words& more) {
 
 }  // namespace words
 
-// At blanks, with quotes and backslashes as in a shell, and nothing else of one.
+// Splits at blanks. Quotes and backslashes work as in a shell, but nothing is expanded.
 std::vector<std::string> split_words(const std::string& text);
 
 }  // namespace perfcast::base

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "interpose/guard.h"
-#include "interpose/hooks.h"
-#include "interpose/queries.h"
+#include "interpose/failures.h"
 #include "trace/recording/launch_checks.h"
 
 namespace perfcast::interpose {
@@ -16,10 +14,11 @@ namespace {
 using namespace std::chrono_literals;
 using Kind = trace::Argument::Kind;
 
-// What the launches of out-of-order queues may hold in copies at a time. The writer thread's own.
+// The limit on the copies that out-of-order queues hold at a time. Only the writer thread uses
+// these.
 constexpr uint64_t most_bytes_held = 64 << 20;
 uint64_t bytes_held = 0;
-Writer::Clock::time_point last_turn;
+Writer::Clock::time_point last_reservation;
 
 bool have_ended(const std::vector<OwnedEvent>& events) {
   return std::ranges::all_of(events, [](auto& it) { return status_of(it.get()) <= CL_COMPLETE; });
@@ -34,7 +33,7 @@ void open_gate(OwnedEvent& gate) {
   gate.reset();
 }
 
-std::string obstacle_in(const Kernel& kernel) {
+std::string why_not_replayable(const Kernel& kernel) {
   if (kernel.follows_pointers) {
     return "the kernel follows pointers stored in shared virtual memory (clSetKernelExecInfo), "
            "which cannot be moved to another process; pass each block as an argument";
@@ -57,17 +56,6 @@ std::string obstacle_in(const Kernel& kernel) {
   return {};
 }
 
-bool overlap(const std::vector<trace::Memory>& memories) {
-  for (size_t i = 0; i < memories.size(); ++i) {
-    for (size_t j = 0; j < i; ++j) {
-      const trace::Memory& a = memories[i];
-      const trace::Memory& b = memories[j];
-      if (a.address < b.address + b.size && b.address < a.address + a.size) return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Capture::Capture(trace::Launch launch, const Kernel& kernel, SharedSources sources,
@@ -76,25 +64,23 @@ Capture::Capture(trace::Launch launch, const Kernel& kernel, SharedSources sourc
       sources_(std::move(sources)),
       device_(device),
       measurement_(std::move(measurement)) {
-  std::string& obstacle = line_.launch.not_replayable;
-  obstacle = obstacle_in(kernel);
-  if (obstacle.empty()) add_arguments(kernel);
-  if (overlap(line_.launch.memories)) {
-    obstacle = "an image shares its memory with another argument, which cannot be replayed";
+  std::string& reason = line_.launch.not_replayable;
+  reason = why_not_replayable(kernel);
+  if (reason.empty()) add_arguments(kernel);
+  if (trace::any_overlap(line_.launch.memories)) {
+    reason = "an image shares its memory with another argument, which cannot be replayed";
   }
-  for (size_t i = 0; i < regions_.size() && obstacle.empty(); ++i) {
+  for (size_t i = 0; i < regions_.size() && reason.empty(); ++i) {
     const size_t size = line_.launch.memories[i].size;
     void* pages = ::mmap(nullptr, size, PROT_READ | PROT_WRITE,
                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (pages != MAP_FAILED) regions_[i].copy = {static_cast<char*>(pages), Unmap{size}};
-    if (!regions_[i].copy) obstacle = "there was not enough memory to copy the launch's buffers";
+    if (!regions_[i].copy) reason = "there was not enough memory to copy the launch's buffers";
   }
-  if (!obstacle.empty()) regions_.clear();
+  if (!reason.empty()) regions_.clear();
 }
 
 void Capture::Unmap::operator()(char* pages) const { ::munmap(pages, size); }
-
-void Capture::ReleaseMemory::operator()(cl_mem object) const { driver.clReleaseMemObject(object); }
 
 // One Memory for each allocation, from the first to the last byte that an argument reaches.
 void Capture::add_arguments(const Kernel& kernel) {
@@ -134,8 +120,8 @@ bool Capture::prepare(const Request& request) {
   context_ = query<cl_context>(driver.clGetCommandQueueInfo, request.handle, CL_QUEUE_CONTEXT);
   if (context_ == nullptr) return false;
   if (request.queue.runs_inline) return true;
-  takes_turns_ = !request.queue.in_order;
-  const bool starts_later = waits > 0 || takes_turns_;
+  limits_memory_ = !request.queue.in_order;
+  const bool starts_later = waits > 0 || limits_memory_;
   if (starts_later) start_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
   input_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
   output_gate_.reset(driver.clCreateUserEvent(context_, nullptr));
@@ -144,7 +130,7 @@ bool Capture::prepare(const Request& request) {
 
 cl_int Capture::enqueue_read(cl_command_queue queue, size_t index, cl_event after,
                              cl_event* event) {
-  auto& [allocation, origin, copy, own_relay] = regions_[index];
+  auto& [allocation, origin, copy, own_staging] = regions_[index];
   const size_t size = line_.launch.memories[index].size;
   const cl_uint waits = after != nullptr ? 1 : 0;
   const cl_event* list = after != nullptr ? &after : nullptr;
@@ -166,25 +152,26 @@ cl_int Capture::enqueue_read(cl_command_queue queue, size_t index, cl_event afte
   }
   // The device may still copy what the host may not read.
   cl_int error = CL_SUCCESS;
-  if (!own_relay)
-    own_relay.reset(driver.clCreateBuffer(context_, CL_MEM_USE_HOST_PTR, size, copy.get(), &error));
-  cl_mem relay = own_relay.get();
-  if (relay == nullptr) return error;
+  if (!own_staging)
+    own_staging.reset(
+        driver.clCreateBuffer(context_, CL_MEM_USE_HOST_PTR, size, copy.get(), &error));
+  cl_mem staging = own_staging.get();
+  if (staging == nullptr) return error;
   cl_event copied = nullptr;
   error = allocation.image
-              ? driver.clEnqueueCopyImageToBuffer(queue, allocation.handle, relay, corner.data(),
+              ? driver.clEnqueueCopyImageToBuffer(queue, allocation.handle, staging, corner.data(),
                                                   extent.data(), 0, waits, list, &copied)
-              : driver.clEnqueueCopyBuffer(queue, allocation.handle, relay, origin, 0, size, waits,
-                                           list, &copied);
+              : driver.clEnqueueCopyBuffer(queue, allocation.handle, staging, origin, 0, size,
+                                           waits, list, &copied);
   if (error == CL_SUCCESS) {
-    error =
-        driver.clEnqueueReadBuffer(queue, relay, CL_FALSE, 0, size, copy.get(), 1, &copied, event);
+    error = driver.clEnqueueReadBuffer(queue, staging, CL_FALSE, 0, size, copy.get(), 1, &copied,
+                                       event);
     driver.clReleaseEvent(copied);
   }
   return error;
 }
 
-// Why not all could be read, or nothing.
+// Returns why a read could not be enqueued, or an empty string.
 std::string Capture::enqueue_reads(cl_command_queue queue, cl_event after,
                                    std::vector<OwnedEvent>& reads) {
   for (size_t i = 0; i < regions_.size(); ++i) {
@@ -197,7 +184,7 @@ std::string Capture::enqueue_reads(cl_command_queue queue, cl_event after,
   return {};
 }
 
-// The event for the app, with one reference.
+// Returns the event to give to the app, with one reference.
 cl_event Capture::enqueue_marker(cl_command_queue queue) {
   const std::array after{kernel_.get(), output_gate_.get()};
   cl_event marker = nullptr;
@@ -218,14 +205,14 @@ void Capture::after_refusal(cl_command_queue queue) {
 }
 
 cl_int Capture::run_gated(const Request& request) {
-  std::string& obstacle = line_.launch.not_replayable;
+  std::string& reason = line_.launch.not_replayable;
   std::vector<cl_event> gated_list;
   std::span<const cl_event> list = request.wait_list;
-  guarded([&] {
+  try_or_stop([&] {
     gated_list.assign(list.begin(), list.end());
     gated_list.push_back(input_gate_.get());
     list = gated_list;
-    if (obstacle.empty()) obstacle = enqueue_reads(request.handle, start_gate_.get(), input_reads_);
+    if (reason.empty()) reason = enqueue_reads(request.handle, start_gate_.get(), input_reads_);
   });
   cl_event kernel = nullptr;
   const cl_int result = request.enqueue(list.size(), list.data(), &kernel);
@@ -233,23 +220,24 @@ cl_int Capture::run_gated(const Request& request) {
 
   kernel_.reset(kernel);
   for (cl_event dependency : request.wait_list) dependencies_.push_back(retain(dependency));
-  if (obstacle.empty()) {
-    guarded([&] { outcome_.not_checkable = enqueue_reads(request.handle, kernel, output_reads_); });
+  if (reason.empty()) {
+    try_or_stop(
+        [&] { outcome_.not_checkable = enqueue_reads(request.handle, kernel, output_reads_); });
   }
   OwnedEvent marker(enqueue_marker(request.handle));
   if (request.event == nullptr) return result;
   if (marker.get() != kernel) {
     OwnedEvent real = retain(kernel);
-    guarded([&] { LockedState()->stand_ins[marker.get()] = {real.release()}; });
+    try_or_stop([&] { LockedState()->markers[marker.get()] = {real.release()}; });
   }
   *request.event = marker.release();
   return result;
 }
 
 cl_int Capture::run_inline(Writer& writer, const Request& request) {
-  std::string& obstacle = line_.launch.not_replayable;
-  if (obstacle.empty())
-    guarded([&] { obstacle = enqueue_reads(request.handle, nullptr, input_reads_); });
+  std::string& reason = line_.launch.not_replayable;
+  if (reason.empty())
+    try_or_stop([&] { reason = enqueue_reads(request.handle, nullptr, input_reads_); });
   cl_event kernel = nullptr;
   const cl_int result =
       request.enqueue(request.wait_list.size(), request.wait_list.data(), &kernel);
@@ -257,13 +245,12 @@ cl_int Capture::run_inline(Writer& writer, const Request& request) {
 
   kernel_.reset(kernel);
   if (request.event != nullptr) *request.event = retain(kernel).release();
-  guarded([&] {
+  try_or_stop([&] {
     if (status_of(kernel) > CL_COMPLETE) {
-      obstacle =
-          "it had to wait for an event, which cannot be recorded on this device; use another";
+      reason = "it had to wait for an event, which cannot be recorded on this device; use another";
     }
     writer.advance_now(*this);
-    if (obstacle.empty())
+    if (reason.empty())
       outcome_.not_checkable = enqueue_reads(request.handle, kernel, output_reads_);
   });
   return result;
@@ -271,7 +258,7 @@ cl_int Capture::run_inline(Writer& writer, const Request& request) {
 
 cl_int Capture::run(std::unique_ptr<Capture> capture, Writer& writer, const Request& request) {
   bool prepared = false;
-  guarded([&] { prepared = capture->prepare(request); });
+  try_or_stop([&] { prepared = capture->prepare(request); });
   if (!prepared) {
     capture->abandon();
     const cl_int result =
@@ -292,9 +279,10 @@ cl_int Capture::run(std::unique_ptr<Capture> capture, Writer& writer, const Requ
   capture->outputs_enqueued_ = true;
   if (runs_inline && writer.advance_now(*capture) == Step::done) return result;
 
-  const void* lane = request.queue.in_order ? static_cast<void*>(request.handle) : capture.get();
+  const void* sequence =
+      request.queue.in_order ? static_cast<void*>(request.handle) : capture.get();
   // No flush: the app's own will do, and some drivers block in it.
-  writer.submit_urgent(std::move(capture), lane);
+  writer.submit_urgent(std::move(capture), sequence);
   return result;
 }
 
@@ -336,15 +324,16 @@ void Capture::store_outputs(Log& log) {
   log.flush();
 }
 
-// Those that hold the memory may be waiting for this launch, through a barrier or an event of the
-// app's, so the limit gives way when nothing has moved for a while.
-bool Capture::take_turn() {
-  if (!takes_turns_) return true;
+// The launches that hold the memory may be waiting for this one, through a barrier or an event of
+// the app's, so the limit is ignored after a second without progress.
+bool Capture::reserve_memory() {
+  if (!limits_memory_) return true;
   uint64_t bytes = 0;
   for (const trace::Memory& memory : line_.launch.memories) bytes += memory.size;
   const Writer::Clock::time_point now = Writer::Clock::now();
-  if (bytes_held > 0 && bytes_held + bytes > most_bytes_held && now - last_turn < 1s) return false;
-  last_turn = now;
+  if (bytes_held > 0 && bytes_held + bytes > most_bytes_held && now - last_reservation < 1s)
+    return false;
+  last_reservation = now;
   bytes_held += held_bytes_ = bytes;
   return true;
 }
@@ -360,19 +349,19 @@ bool Capture::awaits_the_app() const {
 Task::Step Capture::advance(Log& log) {
   const Stage before = stage_;
   const auto should_store = [this] { return kernel_ && !has_stopped(); };
-  if (stage_ == Stage::dependencies && have_ended(dependencies_) && take_turn()) {
+  if (stage_ == Stage::dependencies && have_ended(dependencies_) && reserve_memory()) {
     open_gate(start_gate_);
     stage_ = Stage::inputs;
   }
   if (stage_ == Stage::inputs && have_ended(input_reads_)) {
-    if (should_store()) guarded([&] { store_inputs(log); });
+    if (should_store()) try_or_stop([&] { store_inputs(log); });
     open_gate(input_gate_);
     stage_ = Stage::outputs;
   }
   if (stage_ == Stage::outputs && outputs_enqueued_ &&
       (!kernel_ || status_of(kernel_.get()) <= CL_COMPLETE) && have_ended(output_reads_)) {
-    if (should_store()) guarded([&] { store_outputs(log); });
-    if (takes_turns_) bytes_held -= held_bytes_;
+    if (should_store()) try_or_stop([&] { store_outputs(log); });
+    if (limits_memory_) bytes_held -= held_bytes_;
     open_gate(output_gate_);
     return Step::done;
   }

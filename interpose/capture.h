@@ -20,7 +20,7 @@ namespace perfcast::interpose {
 
 class Capture final : public Task {
  public:
-  // The app's call.
+  // The app's call to enqueue the kernel.
   struct Request {
     cl_command_queue handle;
     const Queue& queue;
@@ -33,7 +33,8 @@ class Capture final : public Task {
   Capture(trace::Launch launch, const Kernel& kernel, SharedSources sources, cl_device_id device,
           Measurement measurement);
 
-  // Enqueues it all and leaves the rest to the writer. Returns what `request.enqueue` did.
+  // Enqueues the kernel, reads and gates, and leaves the rest to the writer. Returns the status of
+  // `request.enqueue`.
   static cl_int run(std::unique_ptr<Capture> capture, Writer& writer, const Request& request);
 
   Step advance(Log& log) override;
@@ -42,15 +43,11 @@ class Capture final : public Task {
  private:
   enum class Stage : uint8_t { dependencies, inputs, outputs };
 
-  // Pages of our own take no memory before the launch's turn, and none after it. The heap would
-  // keep what is freed in the middle of a long queue.
+  // Copies are mapped, so that they take no memory before the launch runs or after it. The heap
+  // would keep what is freed in the middle of a long queue.
   struct Unmap {
     size_t size;
     void operator()(char* pages) const;
-  };
-
-  struct ReleaseMemory {
-    void operator()(cl_mem object) const;
   };
 
   // How to read one of the launch's Memories.
@@ -58,7 +55,8 @@ class Capture final : public Task {
     Allocation allocation;
     uint64_t origin = 0;
     std::unique_ptr<char, Unmap> copy;
-    std::unique_ptr<_cl_mem, ReleaseMemory> relay;  // over `copy`, if the host may not read it
+    // A buffer over `copy`, used if the host may not read the allocation.
+    Owned<_cl_mem, &cl_icd_dispatch::clReleaseMemObject> staging;
   };
 
   void add_arguments(const Kernel& kernel);
@@ -69,7 +67,7 @@ class Capture final : public Task {
   cl_int enqueue_read(cl_command_queue queue, size_t index, cl_event after, cl_event* event);
   std::string enqueue_reads(cl_command_queue queue, cl_event after, std::vector<OwnedEvent>& reads);
   cl_event enqueue_marker(cl_command_queue queue);
-  bool take_turn();
+  bool reserve_memory();
   bool awaits_the_app() const;
   void store_inputs(Log& log);
   void store_outputs(Log& log);
@@ -84,7 +82,7 @@ class Capture final : public Task {
   Stage stage_ = Stage::dependencies;
   bool outputs_enqueued_ = false;
   Writer* writer_ = nullptr;
-  bool takes_turns_ = false;  // nothing else orders its reads after those of earlier launches
+  bool limits_memory_ = false;  // its queue is out of order, so many could hold copies at once
   uint64_t held_bytes_ = 0;
   cl_context context_ = nullptr;
   std::vector<OwnedEvent> dependencies_;

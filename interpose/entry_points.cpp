@@ -1,6 +1,6 @@
-// The two ways in. A loader that knows layers calls the hooks through its dispatch table, which
-// also catches apps that dlopen it; our exported symbols then only pass calls on, so that nothing
-// is recorded twice. With any other loader the exported symbols call the hooks.
+// The library's two kinds of entry point. A loader that supports layers calls the hooks through its
+// dispatch table, which also catches apps that dlopen it. Our exported symbols then only forward
+// calls, so that nothing is recorded twice. With any other loader they call the hooks.
 #include <CL/cl_layer.h>
 #include <dlfcn.h>
 #include <link.h>
@@ -15,7 +15,6 @@
 #include <tuple>
 
 #include "interpose/hooks.h"
-#include "interpose/queries.h"
 
 // What the hooks call, beside the functions that they replace.
 // clang-format off

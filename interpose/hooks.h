@@ -1,14 +1,18 @@
-// The OpenCL calls that libtrace.so takes over. This one table gives the exported symbols, the
+// The OpenCL calls that libtrace.so intercepts. This one table gives the exported symbols, the
 // layer's dispatch table and the hooks' types. A hook never throws, and returns what the driver
-// did.
+// returned.
 #pragma once
 
 #include <CL/cl_icd.h>
 
+#include <memory>
+
+#include "base/opencl_info.h"
+
 // X(name, number of parameters)
 // clang-format off
 #define PERFCAST_HOOKS(X)                                                                          \
-  /* pose.cpp */                                                                                   \
+  /* device_emulation.cpp */                                                                       \
   X(clGetDeviceIDs, 5) X(clGetDeviceInfo, 5) X(clCreateContextFromType, 5)                         \
   X(clGetKernelWorkGroupInfo, 6)                                                                   \
   /* queues.cpp */                                                                                 \
@@ -36,15 +40,25 @@
   X(clCreateKernel, 3) X(clCreateKernelsInProgram, 4) X(clCloneKernel, 2) X(clReleaseKernel, 1)    \
   X(clSetKernelArg, 4) X(clSetKernelArgSVMPointer, 3) X(clSetKernelExecInfo, 4)                    \
   X(clEnqueueNDRangeKernel, 9) X(clEnqueueTask, 5)                                                 \
-  /* unseen.cpp */                                                                                 \
+  /* opaque_commands.cpp */                                                                        \
   X(clGetExtensionFunctionAddressForPlatform, 2) X(clEnqueueNativeKernel, 10)                      \
   X(clEnqueueMigrateMemObjects, 7)
 // clang-format on
 
 namespace perfcast::interpose {
 
-// What lies below us: the next layer, or the loader's own symbols. Calls through it are not seen.
+using base::query, base::query_list, base::query_text, base::Reply;
+
+// The next layer's functions, or the loader's own. Calls through this table are not recorded.
 extern cl_icd_dispatch driver;
+
+template <auto release>
+struct Release {
+  void operator()(auto* object) const { (driver.*release)(object); }
+};
+// Owns one reference to an object of the driver.
+template <class Object, auto release>
+using Owned = std::unique_ptr<Object, Release<release>>;
 
 namespace hooks {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a name

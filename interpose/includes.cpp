@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 
 namespace perfcast::interpose {
 namespace {
@@ -39,7 +40,7 @@ std::vector<std::string> directives_in(string_view text) {
   std::vector<std::string> directives;
   std::string line;
   bool quoted = false;
-  for (size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; at <= text.size();) {
+  for (size_t at = 0; at <= text.size();) {
     const string_view rest = text.substr(at);
     if (rest.starts_with("\\\n") || rest.starts_with("\\\r\n")) {
       at = text.find('\n', at) + 1;
@@ -123,7 +124,7 @@ class Collector {
 
  private:
   void scan(const std::string& text, const Path& folder) {
-    for (const std::string& directive : directives_in(text)) {
+    for (const std::string& directive : directives_in(base::without_byte_order_mark(text))) {
       string_view rest = directive;
       const string_view keyword = take_name(rest);
       if (keyword == "define") {

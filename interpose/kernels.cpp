@@ -2,11 +2,8 @@
 #include <algorithm>
 
 #include "interpose/capture.h"
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 #include "interpose/hooks.h"
-#include "interpose/queries.h"
-#include "interpose/queues.h"
-#include "interpose/session.h"
 
 namespace perfcast::interpose {
 namespace {
@@ -31,11 +28,11 @@ KernelArgument* find_argument(State& state, cl_kernel handle, cl_uint index) {
   return &kernel->second->arguments[index];
 }
 
-// Most calls repeat a buffer or replace a number. Whether this one did.
+// The fast path: most calls repeat a buffer or replace a number. Returns whether this one did.
 bool update_in_place(const State& state, KernelArgument& argument, size_t size, const void* value) {
   if (value == nullptr) return false;
   if (size == sizeof(cl_mem)) {
-    return argument.handle != nullptr && argument.views_ended == state.views_ended &&
+    return argument.handle != nullptr && argument.views_destroyed == state.views_destroyed &&
            std::memcmp(static_cast<const void*>(&argument.handle), value, size) == 0;
   }
   if (argument.stored.kind != Kind::value || argument.stored.bytes.size() != size) return false;
@@ -60,7 +57,7 @@ void set_argument(State& state, KernelArgument& argument, size_t size, const voi
     argument.view = lookup(state.views, static_cast<cl_mem>(handle));
     if (argument.view.allocation) {
       argument.handle = static_cast<cl_mem>(handle);
-      argument.views_ended = state.views_ended;
+      argument.views_destroyed = state.views_destroyed;
       stored.kind = argument.view.allocation->image ? Kind::image : Kind::buffer;
       if (stored.kind == Kind::buffer) stored.size = argument.view.size;
       return;
@@ -90,35 +87,37 @@ trace::Range range_of(cl_uint dimensions, const size_t* offset, const size_t* gl
   return range;
 }
 
-// What decides a launch's work, but for the contents of all but tiny buffers.
-void take_fingerprint(const Kernel& kernel, const trace::Range& range, Fingerprint& print) {
-  print.clear();
-  print.add_shape(range.dimensions);
+// Hashes what decides a launch's work, except the contents of buffers that are not tiny.
+void take_fingerprint(const Kernel& kernel, const trace::Range& range, Fingerprint& fingerprint) {
+  fingerprint.clear();
+  fingerprint.add_shape(range.dimensions);
   for (uint32_t axis = 0; axis < range.dimensions; ++axis) {
-    print.add_size(range.global[axis]);
-    print.add_size(range.local[axis]);
-    print.add_offset(range.offset[axis]);
+    fingerprint.add_size(range.global[axis]);
+    fingerprint.add_size(range.local[axis]);
+    fingerprint.add_offset(range.offset[axis]);
   }
-  print.add_shape(kernel.follows_pointers ? 1 : 0);
+  fingerprint.add_shape(kernel.follows_pointers ? 1 : 0);
   for (const KernelArgument& argument : kernel.arguments) {
     const trace::Argument& stored = argument.stored;
     const Allocation* allocation = argument.view.allocation.get();
-    print.add_shape(static_cast<uint64_t>(stored.kind));
+    fingerprint.add_shape(static_cast<uint64_t>(stored.kind));
     if (stored.kind == Kind::sampler) {
-      print.add_shape(stored.bytes[0]);
+      fingerprint.add_shape(stored.bytes[0]);
     } else if (allocation == nullptr) {
-      print.add_size(stored.size);
-      print.add_value(stored.bytes);
+      fingerprint.add_size(stored.size);
+      fingerprint.add_value(stored.bytes);
     } else {
       const auto shares_it = [&](auto& other) { return other.view.allocation.get() == allocation; };
-      print.add_shape(std::ranges::find_if(kernel.arguments, shares_it) - kernel.arguments.begin());
-      print.add_size(argument.view.size);
-      print.add_detail((argument.view.address() + stored.interior) % allocation_alignment);
-      print.add_value(allocation->parameters);
-      print.add_data(argument.view.address(), allocation->changes);
+      fingerprint.add_shape(std::ranges::find_if(kernel.arguments, shares_it) -
+                            kernel.arguments.begin());
+      fingerprint.add_size(argument.view.size);
+      fingerprint.add_detail((argument.view.address() + stored.pointer_offset) %
+                             allocation_alignment);
+      fingerprint.add_value(allocation->parameters);
+      fingerprint.add_data(argument.view.address(), allocation->changes);
       if (!allocation->image) continue;
-      print.add_shape(allocation->image->pixel_bytes);
-      for (const uint64_t extent : allocation->image->extent) print.add_size(extent);
+      fingerprint.add_shape(allocation->image->pixel_bytes);
+      for (const uint64_t extent : allocation->image->extent) fingerprint.add_size(extent);
     }
   }
 }
@@ -156,7 +155,7 @@ struct Attempt {
     auto& latest = kernel->latest;
     if (latest.session != current || latest.device != queue.device || latest.range != range) {
       SharedSources sources = kernel->program->sources_for(queue.device);
-      Site& site = current->site(kernel->name, range);
+      LaunchSite& site = current->site(kernel->name, range);
       Families& families = current->families(site, sources->identity);
       latest = {current, queue.device, range, std::move(sources), &site, &families};
     }
@@ -167,13 +166,13 @@ struct Attempt {
                               state->fingerprint.data(), start);
     session = current;
     measurement.launch = decision.member;
-    const uint64_t workload = decision.member.level->workload.packed();
+    const uint64_t workload = decision.member.bucket->workload.packed();
     if (decision.number != 0) {
       measurement.entry = {.kind = trace::Event::Kind::launch,
                            .start = start,
                            .kernel = kernel->name,
                            .number = decision.number,
-                           .unordered = may_run_late(),
+                           .unordered = may_run_out_of_order(),
                            .workload = workload,
                            .arguments = memory_of(*kernel)};
     }
@@ -183,7 +182,7 @@ struct Attempt {
                          .history = session->history(),
                          .start = start,
                          .workload = workload,
-                         .probe = decision.probe};
+                         .speculative = decision.speculative};
     capture = std::make_unique<Capture>(std::move(launch), *kernel, latest.sources, queue.device,
                                         measurement);
   }
@@ -193,7 +192,8 @@ struct Attempt {
     if (result != CL_SUCCESS) return session->cancel_launch(decision);
     for (const KernelArgument& argument : kernel->arguments) {
       const View& view = argument.view;
-      if (view.allocation) session->touch({trace::MemoryUse::Kind::device, view.address(), view.size});
+      if (view.allocation)
+        session->note_use({trace::MemoryUse::Kind::device, view.address(), view.size});
     }
   }
 };
@@ -203,15 +203,15 @@ cl_int launch(cl_command_queue handle, cl_kernel kernel, const trace::Range& ran
               const cl_event* wait_list, cl_event* event, const Enqueue& enqueue) {
   std::shared_ptr<Queue> queue;
   // A malformed wait list goes to the driver as it is, to be refused.
-  if ((waits == 0) == (wait_list == nullptr)) guarded([&] { queue = find_queue(handle); });
+  if ((waits == 0) == (wait_list == nullptr)) try_or_stop([&] { queue = find_queue(handle); });
   if (!queue) return enqueue(waits, wait_list, event);
 
-  // Not for ever: the holder may be in a driver that runs its kernel, or a callback, on the spot.
+  // The wait is limited: the holder may be in a driver that runs its kernel, or a callback, inline.
   std::unique_lock order(queue->launch_order, std::try_to_lock);
   if (!order) order.try_lock_for(500ms);
 
   Attempt attempt;
-  guarded([&] { attempt.begin(kernel, *queue, range); });
+  try_or_stop([&] { attempt.begin(kernel, *queue, range); });
   if (attempt.session == nullptr) return enqueue(waits, wait_list, event);
 
   cl_int result = CL_SUCCESS;
@@ -225,10 +225,11 @@ cl_int launch(cl_command_queue handle, cl_kernel kernel, const trace::Range& ran
     result = enqueue(waits, wait_list, event == nullptr && timed ? &own : event);
     if (result == CL_SUCCESS && (timed || attempt.measurement.entry)) {
       OwnedEvent measured = timed && event != nullptr ? retain(*event) : OwnedEvent(own);
-      guarded([&] { writer.submit(std::move(attempt.measurement), std::move(measured), handle); });
+      try_or_stop(
+          [&] { writer.submit(std::move(attempt.measurement), std::move(measured), handle); });
     }
   }
-  guarded([&] { attempt.end(result); });
+  try_or_stop([&] { attempt.end(result); });
   return result;
 }
 
@@ -236,18 +237,18 @@ cl_int launch(cl_command_queue handle, cl_kernel kernel, const trace::Range& ran
 
 cl_kernel hooks::clCreateKernel(cl_program program, const char* name, cl_int* error) {
   cl_kernel kernel = driver.clCreateKernel(program, name, error);
-  if (kernel != nullptr) guarded([&] { add_kernel(kernel, program); });
+  if (kernel != nullptr) try_or_stop([&] { add_kernel(kernel, program); });
   return kernel;
 }
 
-cl_int hooks::clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kernel* kernels,
+cl_int hooks::clCreateKernelsInProgram(cl_program program, cl_uint capacity, cl_kernel* kernels,
                                        cl_uint* created) {
   cl_uint own_count = 0;
   if (created == nullptr && kernels != nullptr) created = &own_count;
-  const cl_int error = driver.clCreateKernelsInProgram(program, room, kernels, created);
+  const cl_int error = driver.clCreateKernelsInProgram(program, capacity, kernels, created);
   if (error != CL_SUCCESS || kernels == nullptr) return error;
-  for (cl_uint i = 0; i < std::min(room, *created); ++i) {
-    guarded([&] { add_kernel(kernels[i], program); });
+  for (cl_uint i = 0; i < std::min(capacity, *created); ++i) {
+    try_or_stop([&] { add_kernel(kernels[i], program); });
   }
   return error;
 }
@@ -255,7 +256,7 @@ cl_int hooks::clCreateKernelsInProgram(cl_program program, cl_uint room, cl_kern
 cl_kernel hooks::clCloneKernel(cl_kernel original, cl_int* error) {
   cl_kernel clone = driver.clCloneKernel(original, error);
   if (clone == nullptr) return clone;
-  guarded([&] {
+  try_or_stop([&] {
     const LockedState state;
     state->kernels.erase(clone);
     if (const auto known = lookup(state->kernels, original)) {
@@ -275,7 +276,7 @@ cl_int hooks::clReleaseKernel(cl_kernel kernel) {
 cl_int hooks::clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
   const cl_int error = driver.clSetKernelArg(kernel, index, size, value);
   if (error != CL_SUCCESS) return error;
-  guarded([&] {
+  try_or_stop([&] {
     const LockedState state;
     if (KernelArgument* argument = find_argument(*state, kernel, index)) {
       set_argument(*state, *argument, size, value);
@@ -295,7 +296,7 @@ cl_int hooks::clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const vo
     // The kernel may index backwards from an interior pointer.
     argument->view = {rest->allocation, 0, rest->allocation->size};
     argument->stored = {
-        .kind = Kind::buffer, .size = argument->view.size, .interior = rest->origin};
+        .kind = Kind::buffer, .size = argument->view.size, .pointer_offset = rest->origin};
   } else {
     argument->stored.kind = Kind::null;
     argument->foreign_pointer = pointer != nullptr;
@@ -306,14 +307,12 @@ cl_int hooks::clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const vo
 cl_int hooks::clSetKernelExecInfo(cl_kernel handle, cl_kernel_exec_info name, size_t size,
                                   const void* value) {
   const cl_int error = driver.clSetKernelExecInfo(handle, name, size, value);
-  if (error == CL_SUCCESS && name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
-    const LockedState state;
-    if (const auto kernel = lookup(state->kernels, handle)) kernel->follows_pointers = size > 0;
-  } else if (error == CL_SUCCESS && name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM &&
-             *static_cast<const cl_bool*>(value) != CL_FALSE) {
-    const LockedState state;
-    if (const auto kernel = lookup(state->kernels, handle)) kernel->follows_pointers = true;
-  }
+  if (error != CL_SUCCESS) return error;
+  const LockedState state;
+  const auto kernel = lookup(state->kernels, handle);
+  if (kernel && name == CL_KERNEL_EXEC_INFO_SVM_PTRS) kernel->follows_pointers = size > 0;
+  if (kernel && name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM)
+    kernel->follows_pointers |= *static_cast<const cl_bool*>(value) != CL_FALSE;
   return error;
 }
 

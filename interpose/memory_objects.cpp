@@ -1,9 +1,7 @@
 // The creation and end of buffers, images, samplers and shared virtual memory.
 #include "base/hash.h"
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 #include "interpose/hooks.h"
-#include "interpose/queries.h"
-#include "interpose/session.h"
 #include "interpose/state.h"
 
 namespace perfcast::interpose {
@@ -50,7 +48,7 @@ void CL_CALLBACK forget_object(cl_mem object, void* /*data*/) {
   const View view = lookup(state->views, object);
   if (view.allocation && view.allocation->handle == object) view.allocation->released = true;
   state->views.erase(object);
-  ++state->views_ended;
+  ++state->views_destroyed;
 }
 
 void add_view(cl_mem object, const View& view) {
@@ -66,7 +64,7 @@ void record_initial_write(Allocation& allocation, const void* bytes) {
     const LockedState state;
     Session* session = state->session();
     if (session == nullptr) return;
-    session->touch({trace::MemoryUse::Kind::host_write, event.address, event.size});
+    session->note_use({trace::MemoryUse::Kind::host_write, event.address, event.size});
     if (!allocation.image) allocation.note_host_write(0, bytes, event.size);
     logged = session->log_has_room();
   }
@@ -90,7 +88,7 @@ void add_object(cl_mem object, cl_mem_flags flags, const void* host_pointer, cl_
   }
 
   View view{allocation, 0, allocation->size};
-  std::optional<View> storage;  // that was there before
+  std::optional<View> storage;  // existing memory that the new object lies in
   {
     const LockedState state;
     if (state->views.contains(parent)) storage = state->views[parent];
@@ -114,7 +112,7 @@ void add_object(cl_mem object, cl_mem_flags flags, const void* host_pointer, cl_
 cl_mem created(cl_mem object, cl_mem_flags flags, const void* host_pointer,
                const cl_image_desc* image = nullptr) {
   if (object == nullptr) return object;
-  guarded([&] { add_object(object, flags, host_pointer, image ? image->buffer : nullptr); });
+  try_or_stop([&] { add_object(object, flags, host_pointer, image ? image->buffer : nullptr); });
   return object;
 }
 
@@ -127,7 +125,7 @@ cl_sampler created(cl_sampler sampler) {
   const uint32_t bits = (info(CL_SAMPLER_NORMALIZED_COORDS) != 0 ? 1 : 0) |
                         (info(CL_SAMPLER_ADDRESSING_MODE) - CL_ADDRESS_NONE) << 1 |
                         (info(CL_SAMPLER_FILTER_MODE) == CL_FILTER_LINEAR ? 0x20 : 0x10);
-  guarded([&] { LockedState()->samplers[sampler] = bits; });
+  try_or_stop([&] { LockedState()->samplers[sampler] = bits; });
   return sampler;
 }
 
@@ -174,7 +172,7 @@ cl_mem hooks::clCreateSubBuffer(cl_mem parent, cl_mem_flags flags, cl_buffer_cre
   const auto& region = *static_cast<const cl_buffer_region*>(info);
   const View whole = lookup(LockedState()->views, parent);
   if (whole.allocation) {
-    guarded(
+    try_or_stop(
         [&] { add_view(object, {whole.allocation, whole.origin + region.origin, region.size}); });
   }
   return object;
@@ -233,7 +231,7 @@ void* hooks::clSVMAlloc(cl_context context, cl_svm_mem_flags flags, size_t size,
                         cl_uint alignment) {
   void* pointer = driver.clSVMAlloc(context, flags, size, alignment);
   if (pointer == nullptr) return pointer;
-  guarded([&] {
+  try_or_stop([&] {
     auto block = std::make_shared<Allocation>();
     block->size = size;
     block->svm = static_cast<const char*>(pointer);
@@ -262,7 +260,7 @@ cl_int hooks::clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void** poi
                                cl_event* event) {
   // Noted first: once the driver has freed a block, another thread may be given its address.
   std::vector<std::shared_ptr<Allocation>> blocks;
-  guarded([&] {
+  try_or_stop([&] {
     // The app's own function may keep the blocks, and calls clSVMFree if it does not.
     if (release != nullptr || pointers == nullptr) return;
     const LockedState state;

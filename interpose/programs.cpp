@@ -4,12 +4,10 @@
 #include <span>
 
 #include "base/hash.h"
-#include "interpose/guard.h"
+#include "interpose/device_emulation.h"
+#include "interpose/failures.h"
 #include "interpose/hooks.h"
 #include "interpose/includes.h"
-#include "interpose/pose.h"
-#include "interpose/queries.h"
-#include "interpose/session.h"
 #include "interpose/state.h"
 
 namespace perfcast::interpose {
@@ -29,7 +27,7 @@ void add_program(cl_program handle, Program program) {
 
 cl_program without_source(cl_program handle, const char* why, std::string_view content) {
   if (handle == nullptr) return handle;
-  guarded([&] {
+  try_or_stop([&] {
     add_program(handle, {.sources = {{nullptr, missing_sources(why, base::hash_of(content))}}});
   });
   return handle;
@@ -49,11 +47,11 @@ std::vector<cl_device_id> devices_in(cl_uint count, const cl_device_id* devices)
 template <class Build>
 cl_int timed_build(const char* options, const Build& build) {
   std::optional<std::string> accepted;
-  guarded([&] { accepted = options_for_real_device(options); });
+  try_or_stop([&] { accepted = options_for_real_device(options); });
   const auto start = std::chrono::steady_clock::now();
   const cl_int error = build(accepted ? accepted->c_str() : options);
   const std::chrono::duration<double> took = std::chrono::steady_clock::now() - start;
-  guarded([&] { record_event({.kind = trace::Event::Kind::build, .seconds = took.count()}); });
+  try_or_stop([&] { record_event({.kind = trace::Event::Kind::build, .seconds = took.count()}); });
   return error;
 }
 
@@ -65,7 +63,7 @@ cl_int build_from_text(cl_program handle, cl_uint count, const cl_device_id* dev
                        const char** header_names, const Build& build) {
   std::shared_ptr<Program> program;
   SourcesByDevice before;
-  guarded([&] {
+  try_or_stop([&] {
     SourceUnit unit;
     {
       const LockedState state;
@@ -133,7 +131,8 @@ struct LinkCallback {
 
   static void CL_CALLBACK call(cl_program handle, void* self) {
     const std::unique_ptr<LinkCallback> callback(static_cast<LinkCallback*>(self));
-    if (handle != nullptr) guarded([&] { LockedState()->programs[handle] = callback->program; });
+    if (handle != nullptr)
+      try_or_stop([&] { LockedState()->programs[handle] = callback->program; });
     callback->function(handle, callback->data);
   }
 };
@@ -171,7 +170,7 @@ cl_program hooks::clCreateProgramWithSource(cl_context context, cl_uint count, c
                                             const size_t* lengths, cl_int* error) {
   cl_program handle = driver.clCreateProgramWithSource(context, count, strings, lengths, error);
   if (handle == nullptr) return handle;
-  guarded([&] {
+  try_or_stop([&] {
     std::string text;
     for (cl_uint i = 0; i < count; ++i) {
       // Apps often count the terminator in.
@@ -191,7 +190,7 @@ cl_program hooks::clCreateProgramWithBinary(cl_context context, cl_uint count,
   cl_program handle =
       driver.clCreateProgramWithBinary(context, count, devices, sizes, binaries, statuses, error);
   if (handle == nullptr) return handle;
-  guarded([&] {
+  try_or_stop([&] {
     Program program;
     for (cl_uint i = 0; i < count; ++i) {
       const std::string hash = hash_of_binary(binaries[i], sizes[i]);
@@ -241,10 +240,10 @@ cl_program hooks::clLinkProgram(cl_context context, cl_uint count, const cl_devi
                                 const char* options, cl_uint input_count, const cl_program* inputs,
                                 Notify notify, void* data, cl_int* error) {
   std::shared_ptr<Program> linked;
-  guarded([&] {
+  try_or_stop([&] {
     linked = linked_program({inputs, inputs != nullptr ? input_count : 0});
     if (notify == nullptr) return;
-    // Lost if the driver never calls, since nothing tells us whether it will.
+    // This leaks if the driver never calls back, since nothing tells us whether it will.
     data = new LinkCallback{linked, notify, data};
     notify = LinkCallback::call;
   });
@@ -254,7 +253,7 @@ cl_program hooks::clLinkProgram(cl_context context, cl_uint count, const cl_devi
                                   data, error);
     return CL_SUCCESS;
   });
-  if (handle != nullptr) guarded([&] { LockedState()->programs[handle] = linked; });
+  if (handle != nullptr) try_or_stop([&] { LockedState()->programs[handle] = linked; });
   return handle;
 }
 
@@ -262,7 +261,7 @@ cl_int hooks::clGetProgramInfo(cl_program program, cl_program_info name, size_t 
                                size_t* needed) {
   const cl_int error = driver.clGetProgramInfo(program, name, size, value, needed);
   if (error == CL_SUCCESS && name == CL_PROGRAM_BINARIES && value != nullptr) {
-    guarded([&] {
+    try_or_stop([&] {
       remember_binaries(program, {static_cast<unsigned char**>(value), size / sizeof(char*)});
     });
   }

@@ -1,8 +1,7 @@
-#include "interpose/queues.h"
-
-#include "interpose/guard.h"
+// Every queue gets profiling, so that we can time its commands. The app is shown none of that.
+#include "interpose/failures.h"
 #include "interpose/hooks.h"
-#include "interpose/queries.h"
+#include "interpose/state.h"
 
 namespace perfcast::interpose {
 namespace {
@@ -26,7 +25,7 @@ std::shared_ptr<Queue> add_queue(cl_command_queue handle, bool hides_profiling,
   queue->runs_inline = runs_inline(queue->device);
   const LockedState state;
   state->queues[handle] = queue;
-  state->commands_overtake |= !queue->in_order || state->queues.size() > 1;
+  state->commands_may_reorder |= !queue->in_order || state->queues.size() > 1;
   return queue;
 }
 
@@ -37,40 +36,40 @@ std::shared_ptr<Queue> hiding_queue(cl_command_queue handle) {
 }
 
 cl_event real_event(cl_event event) {
-  cl_event real = lookup(LockedState()->stand_ins, event).real;
+  cl_event real = lookup(LockedState()->markers, event).real;
   return real != nullptr ? real : event;
 }
 
-// Whether the event is a stand-in.
-bool retain_stand_in(cl_event event) {
+// Returns whether the event is one of our markers.
+bool retain_marker(cl_event event) {
   const LockedState state;
-  const auto found = state->stand_ins.find(event);
-  if (found == state->stand_ins.end()) return false;
+  const auto found = state->markers.find(event);
+  if (found == state->markers.end()) return false;
   ++found->second.references;
   return true;
 }
 
-void release_stand_in(cl_event event) {
+void release_marker(cl_event event) {
   cl_event real = nullptr;
   {
     const LockedState state;
-    const auto found = state->stand_ins.find(event);
-    if (found == state->stand_ins.end() || --found->second.references > 0) return;
+    const auto found = state->markers.find(event);
+    if (found == state->markers.end() || --found->second.references > 0) return;
     real = found->second.real;
-    state->stand_ins.erase(found);
+    state->markers.erase(found);
   }
   driver.clReleaseEvent(real);
 }
 
 // A callback may ask for the kernel's times after the app has released its event.
-struct StandInCallback {
+struct MarkerCallback {
   void(CL_CALLBACK* function)(cl_event, cl_int, void*);
   void* data;
 
   static void CL_CALLBACK call(cl_event event, cl_int status, void* self) {
-    const std::unique_ptr<StandInCallback> callback(static_cast<StandInCallback*>(self));
+    const std::unique_ptr<MarkerCallback> callback(static_cast<MarkerCallback*>(self));
     callback->function(event, status, callback->data);
-    release_stand_in(event);
+    release_marker(event);
   }
 };
 
@@ -88,7 +87,7 @@ cl_command_queue hooks::clCreateCommandQueue(cl_context context, cl_device_id de
       driver.clCreateCommandQueue(context, device, flags | CL_QUEUE_PROFILING_ENABLE, error);
   const bool hides = queue != nullptr && (flags & CL_QUEUE_PROFILING_ENABLE) == 0;
   if (queue == nullptr) queue = driver.clCreateCommandQueue(context, device, flags, error);
-  if (queue != nullptr) guarded([&] { add_queue(queue, hides, {}); });
+  if (queue != nullptr) try_or_stop([&] { add_queue(queue, hides, {}); });
   return queue;
 }
 
@@ -97,7 +96,7 @@ cl_command_queue hooks::clCreateCommandQueueWithProperties(cl_context context, c
                                                            cl_int* error) {
   std::vector<cl_queue_properties> asked;
   std::vector<cl_queue_properties> profiled;
-  const bool listed = guarded([&] {
+  const bool listed = try_or_stop([&] {
     cl_queue_properties flags = 0;
     for (const auto* pair = properties; pair != nullptr && pair[0] != 0; pair += 2) {
       asked.insert(asked.end(), pair, pair + 2);
@@ -118,7 +117,7 @@ cl_command_queue hooks::clCreateCommandQueueWithProperties(cl_context context, c
   }
   const bool hides = queue != nullptr;
   if (!hides) queue = driver.clCreateCommandQueueWithProperties(context, device, properties, error);
-  if (queue != nullptr) guarded([&] { add_queue(queue, hides, std::move(asked)); });
+  if (queue != nullptr) try_or_stop([&] { add_queue(queue, hides, std::move(asked)); });
   return queue;
 }
 
@@ -162,27 +161,27 @@ cl_int hooks::clGetEventProfilingInfo(cl_event event, cl_profiling_info name, si
 }
 
 cl_int hooks::clRetainEvent(cl_event event) {
-  retain_stand_in(event);
+  retain_marker(event);
   return driver.clRetainEvent(event);
 }
 
 cl_int hooks::clReleaseEvent(cl_event event) {
-  release_stand_in(event);
+  release_marker(event);
   return driver.clReleaseEvent(event);
 }
 
 cl_int hooks::clSetEventCallback(cl_event event, cl_int status,
                                  void(CL_CALLBACK* function)(cl_event, cl_int, void*), void* data) {
-  if (function == nullptr || !retain_stand_in(event)) {
+  if (function == nullptr || !retain_marker(event)) {
     return driver.clSetEventCallback(event, status, function, data);
   }
-  auto* callback = new (std::nothrow) StandInCallback{function, data};
-  const cl_int error = callback != nullptr ? driver.clSetEventCallback(
-                                                 event, status, StandInCallback::call, callback)
-                                           : CL_OUT_OF_HOST_MEMORY;
+  auto* callback = new (std::nothrow) MarkerCallback{function, data};
+  const cl_int error =
+      callback != nullptr ? driver.clSetEventCallback(event, status, MarkerCallback::call, callback)
+                          : CL_OUT_OF_HOST_MEMORY;
   if (error != CL_SUCCESS) {
     delete callback;
-    release_stand_in(event);
+    release_marker(event);
   }
   return error;
 }

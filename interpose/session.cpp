@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 #include "interpose/settings.h"
 #include "interpose/state.h"
 
@@ -18,7 +18,7 @@ namespace {
 constexpr size_t history_length = 32;
 
 std::mutex state_mutex;
-// Apart from the State, because exit may be called from a signal handler while its lock is held.
+// Kept outside the State, because a signal handler may call exit while the State's lock is held.
 std::atomic<Writer*> active_writer = nullptr;
 
 State& the_state() {
@@ -56,18 +56,20 @@ LockedState::LockedState() : lock_(state_mutex), state_(the_state()) {}
 
 Session* State::session() {
   if (current_session == nullptr && !has_stopped()) {
-    const WriteShield shield;
-    guarded([this] {
+    const WriteSignalsBlocked blocked;
+    try_or_stop([this] {
       current_session = new Session;
       active_writer = &current_session->writer();
-      // After the driver's own handlers were registered, and so run before them.
+      // This is registered after the driver's own handlers, and so runs before them.
       std::atexit(close_at_exit);
     });
   }
   return has_stopped() ? nullptr : current_session;
 }
 
-bool may_run_late() { return the_state().has_user_events && the_state().commands_overtake; }
+bool may_run_out_of_order() {
+  return the_state().has_user_events && the_state().commands_may_reorder;
+}
 
 void watch_process() {
   ::pthread_atfork([] { state_mutex.lock(); }, [] { state_mutex.unlock(); },
@@ -99,23 +101,26 @@ double Session::now() const {
 
 bool Session::user_chooses() const { return skip_ || count_ || settings().all; }
 
-Site& Session::site(const std::string& kernel, const trace::Range& range) {
-  const auto [place, fresh] = sites_[kernel].try_emplace(range);
-  if (fresh) place->second = {kernel, range, filter_.matches(kernel)};
-  return place->second;
+LaunchSite& Session::site(const std::string& kernel, const trace::Range& range) {
+  const auto [entry, inserted] = sites_[kernel].try_emplace(range);
+  if (inserted) entry->second = {kernel, range, filter_.matches(kernel)};
+  return entry->second;
 }
 
-Families& Session::families(const Site& site, const std::string& program) {
+Families& Session::families(const LaunchSite& site, const std::string& program) {
   const std::string identity = site.kernel + " " + program;
-  const bool optional = !site.matches || skip_ || count_;
-  return families_.try_emplace(identity, totals_, identity, optional, optional || !settings().all)
+  const bool may_go_unrecorded = !site.matches || skip_ || count_;
+  return families_
+      .try_emplace(identity, totals_, identity, may_go_unrecorded,
+                   may_go_unrecorded || !settings().all)
       .first->second;
 }
 
-Session::Decision Session::begin_launch(Site& site, Family& family, uint64_t data, double now) {
-  Family::Level& level = family.current();
-  ++family.counters(site, level).count;
-  Decision decision{.member = {&family, &level, &site}};
+Session::Decision Session::begin_launch(LaunchSite& site, Family& family, uint64_t data,
+                                        double now) {
+  Family::Bucket& bucket = family.current();
+  ++family.counters(site, bucket).count;
+  Decision decision{.member = {&family, &bucket, &site}};
   Family::Member& member = decision.member;
   if (site.matches) {
     const uint64_t index = matching_launches_++;
@@ -123,29 +128,29 @@ Session::Decision Session::begin_launch(Site& site, Family& family, uint64_t dat
     if (user_chooses()) {
       const uint64_t first = skip_.value_or(0);
       member.recorded = index >= first && index - first < count_.value_or(UINT64_MAX);
-    } else if (level.quota > 0) {
-      --level.quota;
+    } else if (bucket.quota > 0) {
+      --bucket.quota;
       member.recorded = decision.uses_quota = true;
-      decision.probe = level.workload.level > 0;
-      level.probes += decision.probe ? 1 : 0;
+      decision.speculative = bucket.workload.duration_bucket > 0;
+      bucket.speculative_launches += decision.speculative ? 1 : 0;
     } else if (begins_phase) {
-      member.recorded = decision.probe = true;
+      member.recorded = decision.speculative = true;
     }
   }
   const uint64_t earlier = site.launches++;
   member.sampled = earlier < launches_all_timed || earlier % sampling_period == 0 ||
-                   (member.recorded && !decision.probe);
-  decision.timed = family.should_watch(now) || member.sampled;
+                   (member.recorded && !decision.speculative);
+  decision.timed = family.should_time(now) || member.sampled;
   if (log_has_room()) decision.number = ++logged_;
   return decision;
 }
 
 void Session::cancel_launch(const Decision& decision) {
   const Family::Member& member = decision.member;
-  --member.family->counters(*member.site, *member.level).count;
+  --member.family->counters(*member.site, *member.bucket).count;
   --member.site->launches;
   if (member.site->matches) --matching_launches_;
-  if (decision.uses_quota) ++member.level->quota;
+  if (decision.uses_quota) ++member.bucket->quota;
   // If another thread has taken the next number, the gap stays.
   if (decision.number != 0 && decision.number == logged_) --logged_;
 }
@@ -157,33 +162,33 @@ Measurement Session::count(const trace::Event& event) {
   if (log_has_room()) {
     measurement.entry = event;
     measurement.entry->number = ++logged_;
-    measurement.entry->unordered = may_run_late();
+    measurement.entry->unordered = may_run_out_of_order();
   }
   return measurement;
 }
 
-std::optional<trace::Event> Session::count_unseen(const std::string& name, bool optional) {
-  Site& unseen = site(name, {});
-  unseen.matches = !optional;
-  Family& family = families(unseen, "").of(unseen, {});
-  ++family.counters(unseen, family.current()).count;
+std::optional<trace::Event> Session::count_opaque(const std::string& name, bool may_go_unrecorded) {
+  LaunchSite& opaque = site(name, {});
+  opaque.matches = !may_go_unrecorded;
+  Family& family = families(opaque, "").of(opaque, {});
+  ++family.counters(opaque, family.current()).count;
   if (!log_has_room()) return std::nullopt;
   return trace::Event{
       .kind = trace::Event::Kind::launch, .start = now(), .kernel = name, .number = ++logged_};
 }
 
-void Session::touch(const trace::MemoryUse& touch) {
-  if (touch.size == 0) return;
-  if (!history_.empty() && history_.back().address == touch.address &&
-      history_.back().size == touch.size) {
-    history_.back().kind = touch.kind;
+void Session::note_use(const trace::MemoryUse& use) {
+  if (use.size == 0) return;
+  if (!history_.empty() && history_.back().address == use.address &&
+      history_.back().size == use.size) {
+    history_.back().kind = use.kind;
     return;
   }
   std::erase_if(history_, [&](const trace::MemoryUse& old) {
-    return old.address >= touch.address && old.address + old.size <= touch.address + touch.size;
+    return old.address >= use.address && old.address + old.size <= use.address + use.size;
   });
   if (history_.size() == history_length) history_.erase(history_.begin());
-  history_.push_back(touch);
+  history_.push_back(use);
 }
 
 void record_event(trace::Event event) {

@@ -1,6 +1,5 @@
-// One process's part of a recording: what is counted, timed, logged and recorded in full.
-// A session is used with the State's lock held, and is never destroyed. A forked child begins its
-// own.
+// One process's part of a recording: what is counted, timed, logged and recorded in full. It is
+// used with the State's lock held, and is never destroyed. A forked child begins its own.
 #pragma once
 
 #include <chrono>
@@ -29,9 +28,9 @@ class Session {
   struct Decision {
     Family::Member member;
     bool uses_quota = false;
-    bool probe = false;
+    bool speculative = false;
     bool timed = false;
-    uint64_t number = 0;  // in the log, if it has a place there
+    uint64_t number = 0;  // its number in the log; zero if the log is full
   };
 
   // Throws base::Error.
@@ -40,22 +39,22 @@ class Session {
   Writer& writer() { return writer_; }
   double now() const;  // seconds since the session began
 
-  Site& site(const std::string& kernel, const trace::Range& range);
+  LaunchSite& site(const std::string& kernel, const trace::Range& range);
   // `program` is a Sources::identity.
-  Families& families(const Site& site, const std::string& program);
+  Families& families(const LaunchSite& site, const std::string& program);
   // Counts the launch, as its kernel may end the process before the enqueue returns.
-  Decision begin_launch(Site& site, Family& family, uint64_t data, double now);
-  // The driver refused it.
+  Decision begin_launch(LaunchSite& site, Family& family, uint64_t data, double now);
+  // Undoes `begin_launch`, for a launch that the driver refused.
   void cancel_launch(const Decision& decision);
 
   bool log_has_room() const { return logged_ < event_cap; }
   bool should_time_transfer() { return log_has_room() || ++transfers_ % sampling_period == 0; }
-  // Counts any event but a launch, and gives it a place in the log if there is one left.
+  // Counts any event but a launch, and numbers it for the log unless that is full.
   Measurement count(const trace::Event& event);
-  // Counts a command that we cannot record as a launch, and gives its entry likewise.
-  std::optional<trace::Event> count_unseen(const std::string& name, bool optional);
+  // Counts a command that we cannot see into as a launch. Returns its entry unless the log is full.
+  std::optional<trace::Event> count_opaque(const std::string& name, bool may_go_unrecorded);
 
-  void touch(const trace::MemoryUse& touch);
+  void note_use(const trace::MemoryUse& use);
   const std::vector<trace::MemoryUse>& history() const { return history_; }
 
  private:
@@ -68,7 +67,7 @@ class Session {
   trace::TotalsWriter totals_;
   Writer writer_;
 
-  std::unordered_map<std::string, std::map<trace::Range, Site>> sites_;
+  std::unordered_map<std::string, std::map<trace::Range, LaunchSite>> sites_;
   std::map<std::string, Families> families_;
   std::vector<trace::MemoryUse> history_;
   uint64_t matching_launches_ = 0;
@@ -76,8 +75,8 @@ class Session {
   uint64_t logged_ = 0;
 };
 
-// Whether a command enqueued now may run out of turn. Call with the State's lock held.
-bool may_run_late();
+// Whether a command enqueued now may run after later ones. Call with the State's lock held.
+bool may_run_out_of_order();
 
 // Counts and logs an event that took no queue. Takes the State's lock.
 void record_event(trace::Event event);

@@ -7,7 +7,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 #include "interpose/session.h"
 
 namespace perfcast::interpose {
@@ -47,7 +47,7 @@ void add_to_layers() {
 
 __attribute__((constructor)) void on_load() {
   const int saved_errno = errno;
-  guarded([] {
+  try_or_stop([] {
     set_variable("PERFCAST_OUTPUT", settings().output);
     if (!is_on("PERFCAST_NO_LAYER")) add_to_layers();
     watch_process();
@@ -64,7 +64,7 @@ Settings read_settings() {
           .kernel = variable("PERFCAST_KERNEL"),
           .skip = variable("PERFCAST_SKIP"),
           .count = variable("PERFCAST_COUNT"),
-          .pose = variable("PERFCAST_AS"),
+          .emulated_gpu = variable("PERFCAST_AS"),
           .all = is_on("PERFCAST_ALL")};
 }
 

@@ -12,7 +12,7 @@ struct Settings {
   std::string kernel;
   std::string skip;
   std::string count;
-  std::string pose;
+  std::string emulated_gpu;
   bool all = false;
 };
 

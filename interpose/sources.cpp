@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 #include "trace/recording/blobs.h"
 #include "trace/recording/folder.h"
 
@@ -64,7 +64,7 @@ SharedSources missing_sources(std::string why, std::string identity) {
 void remember_binary(const std::string& hash, const Sources& sources) {
   const std::optional<base::Path> cache = base::cache_directory(cache_part);
   if (!cache) return;
-  const WriteShield shield;
+  const WriteSignalsBlocked blocked;
   std::error_code ignored;
   std::filesystem::create_directory(*cache / trace::blobs_folder, ignored);
   try {

@@ -1,4 +1,4 @@
-// All the text that a program was built from, and the memory of which text gave which binary.
+// The sources that a program was built from, and a cache of which sources gave which binary.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 
 namespace perfcast::interpose {
 
-// As trace::Unit, with the texts themselves.
+// As trace::TranslationUnit, with the texts themselves.
 struct SourceUnit {
   std::string text;
   std::string options;

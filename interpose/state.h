@@ -5,8 +5,6 @@
 // object at the same address replaces it.
 #pragma once
 
-#include <CL/cl.h>
-
 #include <map>
 #include <memory>
 #include <mutex>
@@ -27,12 +25,12 @@ inline constexpr uint64_t allocation_alignment = 256;
 struct Allocation {
   uint64_t address = 0;  // simulated
   uint64_t size = 0;
-  cl_mem handle = nullptr;  // or else
+  cl_mem handle = nullptr;  // null for SVM
   const char* svm = nullptr;
   bool host_may_read = true;
   std::optional<trace::Image> image;
   bool released = false;
-  uint64_t changes = 0;  // by transfers
+  uint64_t changes = 0;  // how many transfers have changed it
   // What the host wrote to a tiny buffer. Apps pass sizes and counts in those, as in arguments.
   std::vector<uint8_t> parameters;
 
@@ -58,9 +56,10 @@ struct Program {
 struct KernelArgument {
   trace::Argument stored;  // `memory` and `offset` are set for each launch
   View view;
-  // Where `view` came from, and State::views_ended then. While that stands, so does the view.
+  // The handle that gave `view`, and State::views_destroyed at that time. The view is valid while
+  // that count is unchanged.
   cl_mem handle = nullptr;
-  uint64_t views_ended = 0;
+  uint64_t views_destroyed = 0;
   bool foreign_pointer = false;  // to memory that clSVMAlloc did not give
 };
 
@@ -70,13 +69,13 @@ struct Kernel {
   std::vector<KernelArgument> arguments;
   bool follows_pointers = false;  // to memory that is not among its arguments
 
-  // Looked up for its latest launch, which the next one is usually like.
+  // Cached from its latest launch, which the next one usually repeats.
   struct {
     const Session* session = nullptr;
     cl_device_id device = nullptr;
     trace::Range range;
     SharedSources sources;
-    Site* site = nullptr;
+    LaunchSite* site = nullptr;
     Families* families = nullptr;
   } latest;
 };
@@ -87,8 +86,8 @@ struct Queue {
   // The driver runs each command inside its enqueue. Nothing may be held back there: its clFinish
   // does not wait, and its user events deadlock.
   bool runs_inline = false;
-  bool hides_profiling = false;                       // which we turned on, not the app
-  std::vector<cl_queue_properties> asked_properties;  // then what the app passed
+  bool hides_profiling = false;                       // we turned profiling on, and the app did not
+  std::vector<cl_queue_properties> asked_properties;  // the properties that the app passed
   // Keeps other threads' launches out from between a launch and the reads of its memory.
   std::recursive_timed_mutex launch_order;
 };
@@ -106,22 +105,22 @@ struct State {
   std::multimap<std::pair<cl_mem, const void*>, trace::MemoryUse> mappings;
 
   // For a launch recorded in full the app holds a marker, in place of the kernel's own event.
-  struct StandIn {
+  struct Marker {
     cl_event real = nullptr;
     uint64_t references = 1;
   };
-  std::unordered_map<cl_event, StandIn> stand_ins;
+  std::unordered_map<cl_event, Marker> markers;
 
   // Together these let commands run in another order than that of their enqueues.
   bool has_user_events = false;
-  bool commands_overtake = false;
+  bool commands_may_reorder = false;
 
-  Fingerprint fingerprint;  // of the latest launch, kept for its memory
-  uint64_t views_ended = 0;
+  Fingerprint fingerprint;  // reused by every launch, to avoid allocations
+  uint64_t views_destroyed = 0;
   uint64_t next_address = 1 << 20;
   Session* current_session = nullptr;
 
-  // Begins to record on first use. Null once recording has stopped.
+  // Begins to record on first use. Returns null once recording has stopped.
   Session* session();
   // The SVM block that holds the pointer, from there to its end.
   std::optional<View> find_svm(const void* pointer) const;
@@ -139,7 +138,10 @@ class LockedState {
   State& state_;
 };
 
-// A copy of the entry, or an empty value.
+// Returns null if the handle is no queue. Call without the State's lock.
+std::shared_ptr<Queue> find_queue(cl_command_queue handle);
+
+// Returns a copy of the entry, or an empty value.
 template <class Table, class Key>
 Table::mapped_type lookup(const Table& table, const Key& key) {
   const auto found = table.find(key);

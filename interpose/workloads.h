@@ -6,9 +6,9 @@
 // ranges and arguments, and the first of each group is recorded.
 //
 // Equal arguments can still mean other work, through a buffer's content. So launches that take far
-// more or less time than their family's first are moved to a workload of their own, and the next
-// launch is recorded as a probe. An app may have queued all its launches by then, so one is also
-// recorded as a probe when the host changes data that had stayed the same.
+// more or less time than their family's first are moved to a duration bucket with its own workload,
+// and the next launch is recorded speculatively. An app may have queued all its launches by then,
+// so one is also recorded speculatively when the host changes data that had stayed the same.
 //
 // Everything here is used with the State's lock held.
 #pragma once
@@ -29,7 +29,7 @@ class Fingerprint {
  public:
   void clear();
   void add_size(uint64_t size);
-  // Of any type: drivers do not tell which.
+  // Adds an argument's bytes. Drivers do not tell its type.
   void add_value(const std::vector<uint8_t>& bytes);
   void add_offset(uint64_t offset);
   // Launches that differ in this are never alike.
@@ -55,7 +55,7 @@ class Fingerprint {
 };
 
 // One kernel name over one range.
-struct Site {
+struct LaunchSite {
   std::string kernel;
   trace::Range range;
   bool matches = false;  // the user's pattern
@@ -65,32 +65,32 @@ struct Site {
 
 class Family {
  public:
-  struct Level {
+  struct Bucket {
     trace::Workload workload;
-    std::optional<double> seconds;  // the least that a launch has taken
+    std::optional<double> seconds;  // the shortest time that a launch has taken
     unsigned quota = 0;             // launches still to be recorded
-    unsigned probes = 0;
+    unsigned speculative_launches = 0;
     bool recorded = false;
   };
 
   // One launch, as it was counted.
   struct Member {
     Family* family = nullptr;
-    Level* level = nullptr;
-    Site* site = nullptr;
+    Bucket* bucket = nullptr;
+    LaunchSite* site = nullptr;
     bool sampled = false;  // its time belongs in the totals
     bool recorded = false;
   };
 
   Family(trace::TotalsWriter& totals, trace::Workload workload, unsigned quota);
 
-  Level& current() const { return *current_; }
-  trace::Counters& counters(Site& site, const Level& level);
+  Bucket& current() const { return *current_; }
+  trace::Counters& counters(LaunchSite& site, const Bucket& bucket);
   // Whether to time a launch at this moment, so that a change of its work is noticed.
-  bool should_watch(double now);
-  // Whether a launch on this data begins a new phase, and should be a probe.
+  bool should_time(double now);
+  // Whether a launch on this data begins a new phase, and should be recorded speculatively.
   bool begins_phase(uint64_t data);
-  // Takes a launch's time, and gives the packed workload that it belongs to.
+  // Notes a launch's time, and returns the packed workload that the launch belongs to.
   uint64_t observe(Member member, double seconds);
 
  private:
@@ -99,38 +99,39 @@ class Family {
     double seconds;
   };
 
-  Level& level_for(double seconds);
-  void move(const Outlier& outlier, Level& to);
+  Bucket& bucket_for(double seconds);
+  void move(const Outlier& outlier, Bucket& to);
 
   trace::TotalsWriter& totals_;
-  std::list<Level> levels_;
-  Level* current_;
+  std::list<Bucket> buckets_;
+  Bucket* current_;
   std::vector<Outlier> outliers_;  // the latest launches, all too slow or all too fast
   double last_launch_ = 0;
   uint64_t data_ = 0;
   uint64_t launches_on_data_ = 0;
   unsigned phases_ = 0;
-  unsigned watched_ = 0;  // launches still to be timed
+  unsigned left_to_time_ = 0;  // launches still to be timed
 };
 
 // The families of one kernel of one program.
 class Families {
  public:
-  // `optional` is as in trace::Workload. Unless `bounded`, every family is an exact one.
-  Families(trace::TotalsWriter& totals, const std::string& identity, bool optional, bool bounded);
+  // `may_go_unrecorded` is as in trace::Workload. Unless `bounded`, every family is an exact one.
+  Families(trace::TotalsWriter& totals, const std::string& identity, bool may_go_unrecorded,
+           bool bounded);
 
-  Family& of(const Site& site, const Fingerprint& fingerprint);
+  Family& of(const LaunchSite& site, const Fingerprint& fingerprint);
 
  private:
   Family& add(uint64_t key, bool approximate, unsigned quota);
-  bool sets_a_record(const Fingerprint& fingerprint);
+  bool raises_a_maximum(const Fingerprint& fingerprint);
 
   trace::TotalsWriter& totals_;
   uint64_t seed_;
-  bool optional_;
+  bool may_go_unrecorded_;
   bool bounded_;
   std::unordered_map<uint64_t, Family> families_;
-  std::map<const Site*, unsigned> exact_families_;
+  std::map<const LaunchSite*, unsigned> exact_families_;
   unsigned rough_families_ = 0;
   std::vector<uint8_t> largest_;  // magnitudes so far
 };

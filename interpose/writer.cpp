@@ -7,10 +7,8 @@
 #include <cmath>
 #include <thread>
 
-#include "interpose/guard.h"
-#include "interpose/hooks.h"
-#include "interpose/pose.h"
-#include "interpose/queries.h"
+#include "interpose/device_emulation.h"
+#include "interpose/failures.h"
 #include "interpose/state.h"
 #include "trace/recording/blobs.h"
 #include "trace/recording/folder.h"
@@ -23,10 +21,10 @@ using Clock = Writer::Clock;
 
 constexpr Clock::duration shortest_pause = 20us;
 constexpr Clock::duration longest_urgent_pause = 1ms;
-constexpr Clock::duration leisurely_pause = 20ms;
-constexpr Clock::duration thorough_period = 200ms;
+constexpr Clock::duration background_pause = 20ms;
+constexpr Clock::duration full_scan_period = 200ms;
 constexpr Clock::duration idle_lifetime = 1s;
-constexpr Clock::duration exit_patience = 2s;
+constexpr Clock::duration exit_timeout = 2s;
 
 class Timing final : public Task {
  public:
@@ -39,7 +37,7 @@ class Timing final : public Task {
       if (status > CL_COMPLETE) return Step::waiting;
       if (status == CL_COMPLETE) measurement_.seconds = seconds_of(event_.get());
     }
-    guarded([&] { log.add(std::move(measurement_)); });
+    try_or_stop([&] { log.add(std::move(measurement_)); });
     return Step::done;
   }
 
@@ -69,8 +67,6 @@ void await_zero(const std::atomic<size_t>& count, Clock::time_point deadline) {
 }
 
 }  // namespace
-
-void ReleaseEvent::operator()(cl_event event) const { driver.clReleaseEvent(event); }
 
 OwnedEvent retain(cl_event event) {
   return OwnedEvent(driver.clRetainEvent(event) == CL_SUCCESS ? event : nullptr);
@@ -108,8 +104,9 @@ trace::BlobId Log::store(std::string_view bytes) {
 void Log::add_pending(int launches) const { std::atomic_ref(header_.pending) += launches; }
 
 uint32_t Log::program_id(const Sources& sources, cl_device_id device) {
-  const auto [place, fresh] = programs_.try_emplace({sources.identity, device}, programs_.size());
-  if (!fresh) return place->second;
+  const auto [entry, inserted] =
+      programs_.try_emplace({sources.identity, device}, programs_.size());
+  if (!inserted) return entry->second;
   trace::Program program{.device = describe_device(device), .no_source = sources.no_source};
   for (const SourceUnit& unit : sources.units) {
     program.units.push_back({store(unit.text), unit.options, unit.directory});
@@ -117,8 +114,8 @@ uint32_t Log::program_id(const Sources& sources, cl_device_id device) {
       program.units.back().headers.push_back({path, store(text)});
     }
   }
-  add(trace::ProgramLine{place->second, std::move(program)});
-  return place->second;
+  add(trace::ProgramLine{entry->second, std::move(program)});
+  return entry->second;
 }
 
 uint64_t Log::add(Measurement measurement) {
@@ -152,17 +149,17 @@ Writer::Writer(const base::Path& recording, trace::TotalsWriter& totals, Clock::
   log_.flush();
 }
 
-void Writer::submit_urgent(std::unique_ptr<Task> task, const void* lane) {
-  enqueue({std::move(task), lane, true});
+void Writer::submit_urgent(std::unique_ptr<Task> task, const void* sequence) {
+  enqueue({std::move(task), sequence, true});
 }
 
-void Writer::submit(Measurement measurement, OwnedEvent event, const void* lane) {
+void Writer::submit(Measurement measurement, OwnedEvent event, const void* sequence) {
   if (!event && !measurement.entry && !measurement.seconds) return;
-  enqueue({std::make_unique<Timing>(std::move(measurement), std::move(event)), lane, false});
+  enqueue({std::make_unique<Timing>(std::move(measurement), std::move(event)), sequence, false});
 }
 
 void Writer::enqueue(Item item) {
-  guarded([&] {
+  try_or_stop([&] {
     const std::lock_guard lock(mutex_);
     if (closed_) return;
     if (!running_) {
@@ -175,42 +172,43 @@ void Writer::enqueue(Item item) {
     ++unfinished_;
     if (!urgent) return;
     ++urgent_;
-    called_ = true;
+    has_urgent_ = true;
     wake_.notify_one();
   });
   if (item.task) item.task->abandon();  // NOLINT(bugprone-use-after-move): null once accepted
 }
 
 Task::Step Writer::advance_now(Task& task) {
-  const WriteShield shield;
+  const WriteSignalsBlocked blocked;
   const std::lock_guard lock(log_mutex_);
   return task.advance(log_);
 }
 
-// Whether anything came.
-bool Writer::take_inbox(Clock::duration patience) {
+// Returns whether the inbox had any task.
+bool Writer::take_inbox(Clock::duration timeout) {
   std::vector<Item> items;
   {
     std::unique_lock lock(mutex_);
-    wake_.wait_for(lock, patience, [this] { return called_ || closed_; });
-    called_ = false;
+    wake_.wait_for(lock, timeout, [this] { return has_urgent_ || closed_; });
+    has_urgent_ = false;
     items.swap(inbox_);
   }
   for (Item& item : items) {
-    if (!guarded([&] { lanes_[{item.urgent, item.lane}].push_back(std::move(item)); })) {
+    if (!try_or_stop(
+            [&] { sequences_[{item.urgent, item.sequence}].push_back(std::move(item)); })) {
       item.task->abandon();
     }
   }
   return !items.empty();
 }
 
-// Whether an urgent task moved.
-bool Writer::advance_lanes(bool thorough) {
+// Returns whether an urgent task made progress.
+bool Writer::advance_tasks(bool full_scan) {
   const std::lock_guard lock(log_mutex_);
   const bool last_time = closed_;
   bool moved = false;
   size_t ended = 0;
-  for (auto& [key, items] : lanes_) {
+  for (auto& [key, items] : sequences_) {
     for (auto item = items.begin(); item != items.end();) {
       const Task::Step step = item->task->advance(log_);
       if (item->urgent && step != Task::Step::waiting) {
@@ -223,15 +221,15 @@ bool Writer::advance_lanes(bool thorough) {
         item = items.erase(item);
         urgent_ -= urgent ? 1 : 0;
         ++ended;
-      } else if (thorough) {
+      } else if (full_scan) {
         ++item;
       } else {
         break;
       }
     }
   }
-  std::erase_if(lanes_, [](const auto& lane) { return lane.second.empty(); });
-  guarded([this] { log_.flush(); });
+  std::erase_if(sequences_, [](const auto& sequence) { return sequence.second.empty(); });
+  try_or_stop([this] { log_.flush(); });
   unfinished_ -= ended;
   return moved;
 }
@@ -240,19 +238,19 @@ void Writer::run() {
   ::pthread_setname_np(::pthread_self(), "perfcast");
   Clock::duration pause = shortest_pause;
   Clock::time_point last_work = Clock::now();
-  Clock::time_point last_thorough = last_work;
+  Clock::time_point last_full_scan = last_work;
   for (;;) {
-    const bool came = take_inbox(urgent_ > 0 ? pause : leisurely_pause);
+    const bool came = take_inbox(urgent_ > 0 ? pause : background_pause);
     const Clock::time_point now = Clock::now();
-    // Tasks of one lane can still end out of order, and none may wait behind another for ever.
-    const bool thorough = now - last_thorough > thorough_period;
-    if (thorough) last_thorough = now;
-    const bool moved = advance_lanes(thorough);
+    // Tasks of one sequence can still end out of order, and none may wait behind another for ever.
+    const bool full_scan = now - last_full_scan > full_scan_period;
+    if (full_scan) last_full_scan = now;
+    const bool moved = advance_tasks(full_scan);
     pause = moved || came ? shortest_pause : std::min(pause + pause / 4, longest_urgent_pause);
-    if (came || !lanes_.empty()) last_work = now;
+    if (came || !sequences_.empty()) last_work = now;
 
     const std::lock_guard lock(mutex_);
-    if (inbox_.empty() && lanes_.empty() && (closed_ || now - last_work > idle_lifetime)) {
+    if (inbox_.empty() && sequences_.empty() && (closed_ || now - last_work > idle_lifetime)) {
       running_ = false;
       return;
     }
@@ -262,7 +260,7 @@ void Writer::run() {
 void Writer::await_launches() {
   while (urgent_ > 0 && !gave_up_) {
     const uint64_t before = moves_;
-    await_zero(urgent_, Clock::now() + exit_patience);
+    await_zero(urgent_, Clock::now() + exit_timeout);
     gave_up_ = urgent_ > 0 && !log_.is_storing() && moves_ == before;
   }
 }
@@ -272,7 +270,7 @@ void Writer::close() {
   await_launches();
   if (closed_.exchange(true)) return;
   wake_.notify_one();
-  await_zero(unfinished_, Clock::now() + exit_patience);
+  await_zero(unfinished_, Clock::now() + exit_timeout);
 }
 
 }  // namespace perfcast::interpose

@@ -5,8 +5,6 @@
 // writes.
 #pragma once
 
-#include <CL/cl.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -17,6 +15,7 @@
 #include <optional>
 #include <vector>
 
+#include "interpose/hooks.h"
 #include "interpose/sources.h"
 #include "interpose/workloads.h"
 #include "trace/recording/log_lines.h"
@@ -24,11 +23,7 @@
 
 namespace perfcast::interpose {
 
-// Owns one reference.
-struct ReleaseEvent {
-  void operator()(cl_event event) const;
-};
-using OwnedEvent = std::unique_ptr<_cl_event, ReleaseEvent>;
+using OwnedEvent = Owned<_cl_event, &cl_icd_dispatch::clReleaseEvent>;
 OwnedEvent retain(cl_event event);
 // CL_COMPLETE, negative for a failure, or positive while the command has yet to end.
 cl_int status_of(cl_event event);
@@ -37,9 +32,9 @@ std::optional<double> seconds_of(cl_event event);
 
 // Where a command's time goes once it is known.
 struct Measurement {
-  trace::Counters* counters = nullptr;  // or else, for a launch
+  trace::Counters* counters = nullptr;  // null for a launch
   Family::Member launch;
-  std::optional<trace::Event> entry;  // if the log has room
+  std::optional<trace::Event> entry;  // unless the log is full
   std::optional<double> seconds;
 };
 
@@ -87,37 +82,38 @@ class Writer {
 
   Writer(const base::Path& recording, trace::TotalsWriter& totals, Clock::time_point began);
 
-  // For a task that the app waits on. Those of one lane end in order, so only the first is polled.
-  void submit_urgent(std::unique_ptr<Task> task, const void* lane);
+  // For a task that the app waits on. Tasks of a sequence end in order, so only its first is
+  // polled.
+  void submit_urgent(std::unique_ptr<Task> task, const void* sequence);
   // Completes the measurement with the event's time, if there is an event.
-  void submit(Measurement measurement, OwnedEvent event, const void* lane);
+  void submit(Measurement measurement, OwnedEvent event, const void* sequence);
 
   // Advances a task on the calling thread.
   Task::Step advance_now(Task& task);
 
   void add_pending(int launches) const { log_.add_pending(launches); }
 
-  // For exit. Both give up a few seconds after the device last got on.
+  // Called at exit. Both give up a few seconds after the device last made progress.
   void await_launches();
   void close();
 
  private:
   struct Item {
     std::unique_ptr<Task> task;
-    const void* lane = nullptr;
+    const void* sequence = nullptr;
     bool urgent = false;
   };
 
   void enqueue(Item item);
   void run();
-  bool take_inbox(Clock::duration patience);
-  bool advance_lanes(bool thorough);
+  bool take_inbox(Clock::duration timeout);
+  bool advance_tasks(bool full_scan);
 
   std::mutex mutex_;
   std::condition_variable wake_;
   std::vector<Item> inbox_;
   bool running_ = false;
-  bool called_ = false;  // an urgent task has come
+  bool has_urgent_ = false;  // the inbox has an urgent task
   std::atomic<bool> closed_ = false;
   std::atomic<size_t> unfinished_ = 0;
   std::atomic<size_t> urgent_ = 0;
@@ -126,8 +122,8 @@ class Writer {
 
   std::recursive_mutex log_mutex_;  // a task may lead the driver to call the app, and so us
   Log log_;
-  // The thread's own.
-  std::map<std::pair<bool, const void*>, std::list<Item>> lanes_;
+  // Only the writer thread uses this.
+  std::map<std::pair<bool, const void*>, std::list<Item>> sequences_;
 };
 
 }  // namespace perfcast::interpose

@@ -16,20 +16,20 @@ class Value;
 
 namespace perfcast::kernelpass {
 
-// Something that touches memory, or a barrier, or the end of a loop's iteration.
+// An instruction that touches memory, a barrier, or the end of a loop's iteration.
 struct Access {
   llvm::Instruction* instruction = nullptr;
   llvm::Use* pointer = nullptr;  // none for images and for sites that touch nothing
   trace::Site site;
-  trace::ScalarType number = trace::ScalarType::none;
-  int site_number = -1;  // negative if no record is made: what a GPU would keep in registers
+  trace::ScalarType type = trace::ScalarType::none;
+  int site_number = -1;  // negative if a GPU would use registers, so that no record is made
 };
 
 struct Analysis {
   trace::Kernel kernel;
   llvm::DenseMap<const llvm::Value*, uint32_t> region_of;  // arguments, variables and allocas
   std::vector<Access> accesses;                            // in the order of their sites
-  std::vector<llvm::Instruction*> pauses;  // where a work-item checks its room for records
+  std::vector<llvm::Instruction*> pauses;  // where a work-item checks its quota of records
 };
 
 // Fills the parameters and regions, and makes room in the frame for private arrays.
@@ -38,8 +38,8 @@ void find_regions(llvm::Function& function, Analysis& analysis);
 // Fills the accesses, sites, references and pauses. trace::Site explains the numbering.
 void find_sites(llvm::Function& function, Analysis& analysis);
 
-// Works out what each region is written with and whether it steers, which sites must wait, and
-// which of the launch's sizes the kernel depends on.
+// Finds the type that is stored to each region, the regions whose values affect addresses or
+// branches, the sites that wait for loads, and the launch's sizes that the kernel depends on.
 void find_dependences(llvm::Function& function, Analysis& analysis);
 
 }  // namespace perfcast::kernelpass

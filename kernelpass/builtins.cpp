@@ -14,12 +14,12 @@ namespace perfcast::kernelpass {
 namespace {
 
 using llvm::StringRef;
-using trace::ScalarType;
 using trace::Op;
+using trace::ScalarType;
 
 struct Scalar {
   unsigned bytes;
-  ScalarType number;
+  ScalarType type;
 };
 
 Scalar describe(const std::string& scalar) {
@@ -28,7 +28,7 @@ Scalar describe(const std::string& scalar) {
       {"short", {2, ScalarType::integer}}, {"ushort", {2, ScalarType::integer}},
       {"int", {4, ScalarType::integer}},   {"uint", {4, ScalarType::integer}},
       {"long", {8, ScalarType::integer}},  {"ulong", {8, ScalarType::integer}},
-      {"half", {2, ScalarType::float16}},     {"float", {4, ScalarType::float32}},
+      {"half", {2, ScalarType::float16}},  {"float", {4, ScalarType::float32}},
       {"double", {8, ScalarType::float64}}};
   const auto found = known.find(scalar);
   return found != known.end() ? found->second : Scalar{0, ScalarType::none};
@@ -73,7 +73,7 @@ std::string SourceType::spelling() const {
                      components > 1 ? std::to_string(components) : "");
 }
 
-ScalarType SourceType::number() const { return describe(scalar).number; }
+ScalarType SourceType::scalar_type() const { return describe(scalar).type; }
 
 unsigned SourceType::scalar_bytes() const { return describe(scalar).bytes; }
 
@@ -106,7 +106,7 @@ std::vector<PointerUse> pointer_uses(const Builtin& builtin) {
   for (unsigned i = 0; i < builtin.parameters.size(); ++i) {
     const SourceType& type = builtin.parameters[i];
     if (!type.pointer) continue;
-    PointerUse use{i, Op::store, type.bytes(), type.number()};
+    PointerUse use{i, Op::store, type.bytes(), type.scalar_type()};
     if (name.starts_with("vload") || name.starts_with("vstore")) {
       use.op = name.starts_with("vload") ? Op::load : Op::store;
       use.bytes *= width_in_name(name);

@@ -22,8 +22,8 @@ struct SourceType {
 
   // Reads "float4*" or "uint", as in a kernel's metadata.
   static SourceType parse(std::string_view spelling);
-  std::string spelling() const;  // without the pointer
-  trace::ScalarType number() const;  // none unless it is a number
+  std::string spelling() const;           // without the pointer
+  trace::ScalarType scalar_type() const;  // none unless it is a number
   unsigned scalar_bytes() const;
   unsigned bytes() const { return scalar_bytes() * (components == 3 ? 4 : components); }
 };
@@ -44,7 +44,7 @@ struct PointerUse {
   unsigned operand;
   trace::Op op;
   unsigned bytes;
-  trace::ScalarType number;
+  trace::ScalarType type;
 };
 // Throws base::Error if the builtin takes a pointer and is unknown.
 std::vector<PointerUse> pointer_uses(const Builtin& builtin);

@@ -49,14 +49,8 @@ std::string Spelling::type(const llvm::Type* type) {
   if (type->isFloatTy()) return "float";
   if (type->isDoubleTy()) return "double";
   if (type->isIntOrPtrTy() || type->isHalfTy() || type->isTargetExtTy()) {
-    switch (container_bits(type)) {
-      case 8: return "uchar";
-      case 16: return "ushort";
-      case 32: return "uint";
-      case 64: return "ulong";
-      case 128: return "__uint128_t";
-      default: break;
-    }
+    static constexpr std::array names{"uchar", "ushort", "uint", "ulong", "__uint128_t"};
+    if (container_bits(type) <= 128) return names[llvm::Log2_32(container_bits(type) / 8)];
   }
   cannot_spell(*type);
 }

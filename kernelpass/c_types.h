@@ -25,7 +25,7 @@ bool is_native(const llvm::Type* type);
 class Spelling {
  public:
   std::string type(const llvm::Type* type);
-  // A name for the type with which it may be read at any address.
+  // Returns a typedef of the type that may be unaligned and may alias anything.
   std::string memory_type(const llvm::Type* type);
   // The typedefs that the names given out so far need.
   std::string typedefs() const;

@@ -16,7 +16,7 @@ struct SourceUnit {
   std::string options;
   std::vector<std::string> defines;  // NAME or NAME=VALUE, after the options
   std::string directory;
-  bool directory_first = false;                // it is searched before the -I folders
+  bool directory_first = false;                // search `directory` before the -I folders
   std::map<std::string, std::string> headers;  // by path; no other file can be included
 };
 
@@ -36,8 +36,8 @@ CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Devic
 // Where the compiler finds a header of the unit: an absolute path without "..".
 std::string header_path(const SourceUnit& unit, const std::string& name);
 
-// The unit's options for a driver that runs in a folder holding its headers, each at its
-// `header_path` taken as a relative one.
+// Rewrites the unit's options for a driver that runs in a folder with copies of the headers. Each
+// copy lies at its `header_path`, taken relative to that folder.
 std::string driver_options(const SourceUnit& unit);
 
 }  // namespace perfcast::kernelpass

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernelpass/analysis.h"
 #include "kernelpass/ir.h"
 
@@ -5,8 +7,8 @@ namespace perfcast::kernelpass {
 namespace {
 
 using llvm::Instruction;
-using trace::ScalarType;
 using trace::Op;
+using trace::ScalarType;
 using trace::Space;
 
 bool may_reach(const Access& access, const trace::Kernel& kernel, size_t region) {
@@ -29,8 +31,9 @@ void find_stored_types(Analysis& analysis) {
   for (const Access& access : analysis.accesses) {
     for (size_t r = 1; r < kernel.regions.size(); ++r) {
       if (access.site.op == Op::load || !may_reach(access, kernel, r)) continue;
-      ScalarType& stored = kernel.regions[r].stored;
-      stored = stored == ScalarType::none || stored == access.number ? access.number : ScalarType::mixed;
+      ScalarType& stored = kernel.regions[r].stored_type;
+      stored =
+          stored == ScalarType::none || stored == access.type ? access.type : ScalarType::mixed;
       kernel.global_atomics |=
           access.site.op == Op::atomic && kernel.regions[r].space == Space::global;
     }
@@ -38,7 +41,7 @@ void find_stored_types(Analysis& analysis) {
 }
 
 // Walks back from every address and branch, through registers and through memory.
-void find_steering_regions(llvm::Function& function, Analysis& analysis) {
+void find_regions_affecting_accesses(llvm::Function& function, Analysis& analysis) {
   trace::Kernel& kernel = analysis.kernel;
   llvm::DenseMap<const llvm::Value*, const Access*> reader;
   std::vector<const llvm::Value*> pending;
@@ -55,7 +58,8 @@ void find_steering_regions(llvm::Function& function, Analysis& analysis) {
     llvm::append_range(pending, instruction->operand_values());
     const Access* read = reader.lookup(instruction);
     for (size_t r = 1; read != nullptr && r < kernel.regions.size(); ++r) {
-      if (!may_reach(*read, kernel, r) || std::exchange(kernel.regions[r].affects_accesses, true)) continue;
+      if (!may_reach(*read, kernel, r) || std::exchange(kernel.regions[r].affects_accesses, true))
+        continue;
       for (const Access& write : analysis.accesses) {
         if (write.site.op != Op::load && may_reach(write, kernel, r)) {
           pending.push_back(write.instruction);
@@ -100,19 +104,19 @@ void find_waits(llvm::Function& function, Analysis& analysis) {
     }
   }
   for (const llvm::BasicBlock& block : function) {
-    llvm::SmallPtrSet<const llvm::Value*, 32> on_its_way;
+    llvm::SmallPtrSet<const llvm::Value*, 32> pending;
     bool first = true;
     for (const Instruction& instruction : block) {
       const bool depends =
           llvm::any_of(instruction.operand_values(),
-                       [&](const llvm::Value* input) { return on_its_way.contains(input); });
+                       [&](const llvm::Value* input) { return pending.contains(input); });
       trace::Site* site = site_at.lookup(&instruction);
       if (site != nullptr) {
-        site->overlaps = first && iterations_can_overlap(block);
-        site->waits = std::exchange(first, false) || depends || !site->is_access();
-        if (site->waits) on_its_way.clear();
+        site->unrolling_hides_wait = first && iterations_can_overlap(block);
+        site->waits_for_loads = std::exchange(first, false) || depends || !site->is_access();
+        if (site->waits_for_loads) pending.clear();
       }
-      if (depends || site != nullptr) on_its_way.insert(&instruction);
+      if (depends || site != nullptr) pending.insert(&instruction);
     }
   }
 }
@@ -126,8 +130,7 @@ void find_uses_of_sizes(llvm::Function& function, trace::Kernel& kernel) {
   };
   kernel.depends_on_local_size =
       !kernel.required_local_size.empty() ||
-      llvm::is_contained(llvm::map_range(kernel.regions, [](auto& region) { return region.space; }),
-                         Space::local) ||
+      std::ranges::count(kernel.regions, Space::local, &trace::Region::space) > 0 ||
       calls_any({"barrier", "get_local_id", "get_local_linear_id", "get_local_size", "lane_count",
                  "get_enqueued_local_size", "get_group_id", "get_num_groups"});
   kernel.depends_on_global_size = calls_any({"get_global_size", "get_global_linear_id"});
@@ -137,7 +140,7 @@ void find_uses_of_sizes(llvm::Function& function, trace::Kernel& kernel) {
 
 void find_dependences(llvm::Function& function, Analysis& analysis) {
   find_stored_types(analysis);
-  find_steering_regions(function, analysis);
+  find_regions_affecting_accesses(function, analysis);
   find_waits(function, analysis);
   find_uses_of_sizes(function, analysis.kernel);
 }

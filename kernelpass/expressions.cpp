@@ -200,7 +200,7 @@ class Component {
   }
 
   // The operand's bytes or bits in the opposite order.
-  string mirrored(unsigned unit) {
+  string reversed(unsigned unit) {
     const unsigned bits = value_bits(result_);
     std::vector<string> parts;
     for (unsigned at = 0; at < bits; at += unit) {
@@ -263,8 +263,8 @@ class Component {
         {id::ssub_sat,
          "sub_sat((long)((ulong){0} << (64 - {5})), (long)((ulong){1} << (64 - {5}))) >> (64 - "
          "{5})"}};
-    if (call.getIntrinsicID() == id::bswap) return mirrored(8);
-    if (call.getIntrinsicID() == id::bitreverse) return mirrored(1);
+    if (call.getIntrinsicID() == id::bswap) return reversed(8);
+    if (call.getIntrinsicID() == id::bitreverse) return reversed(1);
     if (call.getIntrinsicID() == id::is_fpclass) return class_test(call);
     const auto form = forms.find(call.getIntrinsicID());
     base::require(form != forms.end(), "its IR calls {}, which cannot be written as OpenCL C",

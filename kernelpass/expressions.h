@@ -12,7 +12,7 @@ class Instruction;
 
 namespace perfcast::kernelpass {
 
-// The whole result at once, where C can do that.
+// Returns an expression for the whole vector or scalar, where C has one.
 std::optional<std::string> whole_expression(const llvm::Instruction& instruction,
                                             Spelling& spelling);
 

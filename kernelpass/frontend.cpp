@@ -75,9 +75,7 @@ std::vector<std::string> clang_arguments(const SourceUnit& unit, const trace::De
       "-ffp-contract=on", "-cl-kernel-arg-info", "-debug-info-kind=line-tables-only",
       "-fdebug-compilation-dir=/", "-disable-llvm-passes",
       wants_no_optimisation(unit) ? "-O0" : "-O2"};
-  for (std::string& option : meaningful_options(unit)) {
-    arguments.push_back(std::move(option));
-  }
+  llvm::append_range(arguments, meaningful_options(unit));
   for (const char* kind : {"debug", "macro"})
     arguments.push_back(fmt::format("-f{}-prefix-map={}=.", kind, own_folder(unit)));
   arguments.push_back(header_path(unit, unit.name));
@@ -144,7 +142,6 @@ std::unique_ptr<llvm::Module> parse(const SourceUnit& unit, const trace::Device&
                                     llvm::LLVMContext& context) {
   const std::vector<std::string> arguments = clang_arguments(unit, device);
   std::vector<const char*> argv;
-  argv.reserve(arguments.size());
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
 
   std::string messages;

@@ -15,7 +15,7 @@ namespace perfcast::kernelpass {
 // Whether the app built this unit with -cl-opt-disable.
 bool wants_no_optimisation(const SourceUnit& unit);
 
-// spir64 IR with line tables, before any LLVM pass.
+// Returns spir64 IR with line tables, before any LLVM pass.
 std::unique_ptr<llvm::Module> parse(const SourceUnit& unit, const trace::Device& device,
                                     llvm::LLVMContext& context);
 

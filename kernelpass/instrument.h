@@ -5,7 +5,7 @@
 
 namespace perfcast::kernelpass {
 
-// Appends a record at every site, and checks for room at every pause:
+// Appends a record at every site, and checks the quota at every pause:
 //   x = a[i]   ->   record(site, a + i); x = a[i]
 void record_accesses(Analysis& analysis);
 

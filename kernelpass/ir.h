@@ -18,7 +18,7 @@ inline constexpr unsigned local_address_space = 3;
 // Marks our own functions and variables, with a character that no OpenCL C name can hold.
 inline constexpr llvm::StringRef runtime_prefix = "pc.";
 
-// A list that stays valid while the function is edited.
+// Returns the instructions of one class, as a list that stays valid while the function is edited.
 template <class T>
 std::vector<T*> all_of_type(llvm::Function& function) {
   std::vector<T*> found;
@@ -55,6 +55,13 @@ inline llvm::Instruction* prologue_end(llvm::Function& function) {
 // Where a work-item's own code begins.
 inline llvm::Instruction* body_start(llvm::Function& function) {
   return &prologue_end(function)->getSuccessor(0)->front();
+}
+
+// An argument's entry in a kernel's metadata, such as "kernel_arg_name". Empty if there is none.
+inline std::string argument_info(const char* kind, const llvm::Argument& argument) {
+  const llvm::MDNode* list = argument.getParent()->getMetadata(kind);
+  if (list == nullptr) return "";
+  return llvm::cast<llvm::MDString>(list->getOperand(argument.getArgNo()))->getString().str();
 }
 
 inline void replace(llvm::Instruction* old, llvm::Value* replacement) {

@@ -94,12 +94,9 @@ std::pair<Value*, llvm::Intrinsic::ID> collective_operation(StringRef name, Type
   if (type->isFloatingPointTy()) {
     return {llvm::ConstantFP::getInfinity(type, !least), least ? id::minnum : id::maxnum};
   }
-  const id::ID operation =
-      is_signed ? (least ? id::smin : id::smax) : (least ? id::umin : id::umax);
-  const llvm::APInt never_chosen = llvm::MinMaxIntrinsic::getSaturationPoint(
-      is_signed ? (least ? id::smax : id::smin) : (least ? id::umax : id::umin),
-      type->getIntegerBitWidth());
-  return {llvm::ConstantInt::get(type, never_chosen), operation};
+  const id::ID min = is_signed ? id::smin : id::umin;
+  const id::ID max = is_signed ? id::smax : id::umax;
+  return {llvm::MinMaxIntrinsic::getSaturationPoint(least ? max : min, type), least ? min : max};
 }
 
 void lower_collective(CallInst* call, const Builtin& builtin) {
@@ -116,11 +113,11 @@ void lower_collective(CallInst* call, const Builtin& builtin) {
       });
   const bool all = name == "work_group_all";
   const bool votes = all || name == "work_group_any";
-  Value* mine = call->getArgOperand(0);
-  if (votes) {
-    mine =
-        builder.CreateZExt(all ? builder.CreateIsNull(mine) : builder.CreateIsNotNull(mine), type);
-  }
+  // work_group_any counts the true votes, and work_group_all the false ones.
+  const auto as_vote = [&](Value* x) {
+    return builder.CreateZExt(all ? builder.CreateIsNull(x) : builder.CreateIsNotNull(x), type);
+  };
+  Value* mine = votes ? as_vote(call->getArgOperand(0)) : call->getArgOperand(0);
   Value* lane = lane_number(builder);
   builder.CreateStore(mine, element(builder, scratch, lane, 8));
   emit_barrier(builder);
@@ -149,10 +146,7 @@ void lower_collective(CallInst* call, const Builtin& builtin) {
                                                     : inner.CreateFAdd(so_far, next);
                        });
     builder.SetInsertPoint(call);
-    if (votes) {
-      result = builder.CreateZExt(
-          all ? builder.CreateIsNull(result) : builder.CreateIsNotNull(result), type);
-    }
+    if (votes) result = as_vote(result);
   }
   emit_barrier(builder);
   replace(call, result);
@@ -176,8 +170,8 @@ void lower_memory_intrinsic(llvm::MemIntrinsic* call) {
   }
   const auto copy_piece = [&](IRBuilder<>& inner, Value* offset, Value* unused) {
     if (backwards != nullptr) {
-      Value* mirrored = inner.CreateSub(inner.CreateSub(length, inner.getInt64(step)), offset);
-      offset = inner.CreateSelect(backwards, mirrored, offset);
+      Value* reversed = inner.CreateSub(inner.CreateSub(length, inner.getInt64(step)), offset);
+      offset = inner.CreateSelect(backwards, reversed, offset);
     }
     Value* piece = nullptr;
     if (transfer != nullptr) {

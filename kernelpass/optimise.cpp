@@ -48,14 +48,9 @@ void run_passes(Unit& unit, llvm::StringRef pipeline) {
 
 // LLVM takes `restrict` to mean that not even a barrier changes the memory.
 void keep_only_const_restrict(llvm::Function& function) {
-  const llvm::MDNode* qualifiers = function.getMetadata("kernel_arg_type_qual");
   for (llvm::Argument& argument : function.args()) {
-    if (qualifiers == nullptr ||
-        !llvm::cast<llvm::MDString>(qualifiers->getOperand(argument.getArgNo()))
-             ->getString()
-             .contains("const")) {
+    if (argument_info("kernel_arg_type_qual", argument).find("const") == std::string::npos)
       argument.removeAttr(llvm::Attribute::NoAlias);
-    }
   }
 }
 

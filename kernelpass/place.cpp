@@ -77,12 +77,13 @@ class Placer {
     const trace::Site& site = access.site;
     IRBuilder<> builder(access.instruction);
     Value* pointer = builder.CreatePtrToInt(*access.pointer, word_type_);
-    Value* decoy = fetch("place", site.op == trace::Op::load ? 0 : abi::decoy_bytes);
+    Value* out_of_bounds =
+        fetch("memory_at", site.op == trace::Op::load ? 0 : abi::out_of_bounds_bytes);
     Value* address = nullptr;
     if (site.region == trace::Site::any_region) {
       address = call_runtime(builder, "address_of", word_type_,
                              {pointer, builder.getInt32(site.size),
-                              builder.getInt32(analysis_.kernel.regions.size()), decoy});
+                              builder.getInt32(analysis_.kernel.regions.size()), out_of_bounds});
     } else {
       const trace::Region& region = analysis_.kernel.regions[site.region];
       const uint32_t words = abi::regions + site.region * abi::region_words;
@@ -98,9 +99,9 @@ class Placer {
             given ? fetch("word", words + abi::region_size) : builder.getInt64(region.size),
             builder.getInt64(site.size - 1));
       }
-      address =
-          builder.CreateSelect(builder.CreateICmpULT(offset, limit),
-                               builder.CreateAdd(fetch("start_of", site.region), offset), decoy);
+      address = builder.CreateSelect(builder.CreateICmpULT(offset, limit),
+                                     builder.CreateAdd(fetch("start_of", site.region), offset),
+                                     out_of_bounds);
     }
     *access.pointer = builder.CreateIntToPtr(address, (*access.pointer)->getType());
   }

@@ -3,7 +3,7 @@
 // Arguments come from the control words, and pointers become numbers (trace::pointer_to). An
 // access turns its pointer into a real address at the last moment:
 //   x = *p   ->   offset = p - region.pointer
-//                 x = *(offset + 4 <= region.size ? region.start + offset : decoy)
+//                 x = *(offset + 4 <= region.size ? region.start + offset : out_of_bounds)
 #pragma once
 
 #include "kernelpass/analysis.h"

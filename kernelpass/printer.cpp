@@ -22,12 +22,12 @@ using std::string;
 string abi_constants() {
   namespace abi = trace::abi;
   const std::vector<std::pair<const char*, uint32_t>> constants{
-      {"FRESH", abi::fresh},
+      {"FIRST_CALL", abi::first_call},
       {"PITCH", abi::pitch},
-      {"STATUS_PLACE", abi::status_place},
-      {"FRAMES_PLACE", abi::frames_place},
+      {"STATUS_OFFSET", abi::status_offset},
+      {"FRAMES_OFFSET", abi::frames_offset},
       {"FRAME_BYTES", abi::frame_bytes},
-      {"LOCAL_PLACE", abi::local_place},
+      {"LOCAL_OFFSET", abi::local_offset},
       {"LOCAL_BYTES", abi::local_bytes},
       {"DIMENSIONS", abi::dimensions},
       {"GROUP_ID", abi::group_id},
@@ -39,7 +39,7 @@ string abi_constants() {
       {"REGIONS", abi::regions},
       {"REGION_POINTER", abi::region_pointer},
       {"REGION_SIZE", abi::region_size},
-      {"REGION_PLACE", abi::region_place},
+      {"REGION_OFFSET", abi::region_offset},
       {"REGION_SCOPE", abi::region_scope},
       {"REGION_WORDS", abi::region_words},
       {"PER_GROUP", abi::per_group},
@@ -209,11 +209,10 @@ class BodyPrinter {
       arguments.push_back(builtin ? builtin_argument(argument, builtin->parameters.at(i))
                                   : name(argument));
     }
-    string callee =
+    const string callee =
         builtin
-            ? builtin->name
+            ? name_without_half(*builtin, type)
             : "pc_" + call.getCalledOperand()->getName().drop_front(runtime_prefix.size()).str();
-    if (builtin) callee = name_without_half(*builtin, type);
     const string result = format("{}({})", callee, fmt::join(arguments, ", "));
     if (type->isVoidTy()) {
       statement("{}", result);
@@ -243,14 +242,10 @@ void Printer::add_kernel(const llvm::Function& function, const string& entry) {
   string arguments;
   for (const llvm::Argument& argument : function.args()) {
     if (!argument.getType()->isTargetExtTy()) continue;
-    const auto info = [&](const char* kind) {
-      return llvm::cast<llvm::MDString>(function.getMetadata(kind)->getOperand(argument.getArgNo()))
-          ->getString()
-          .str();
-    };
-    const string access = info("kernel_arg_access_qual");
-    parameters += format(", {} {} {}", access == "none" ? "" : access, info("kernel_arg_base_type"),
-                         spelling_.value(&argument));
+    const string access = argument_info("kernel_arg_access_qual", argument);
+    parameters +=
+        format(", {} {} {}", access == "none" ? "" : access,
+               argument_info("kernel_arg_base_type", argument), spelling_.value(&argument));
     arguments += ", " + spelling_.value(&argument);
   }
   kernels_ += format(

@@ -10,7 +10,7 @@
 
 namespace perfcast::kernelpass {
 
-// In runtime.cl's macros. None if the code calls a builtin that they cannot declare.
+// Returns declarations written with runtime.cl's macros, or nothing if those cannot declare one.
 std::optional<std::string> prototypes_for(std::string_view code);
 
 }  // namespace perfcast::kernelpass

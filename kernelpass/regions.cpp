@@ -65,11 +65,6 @@ class RegionFinder {
     return analysis_.region_of[&value] = kernel().regions.size() - 1;
   }
 
-  std::string argument_info(const char* kind, const llvm::Argument& argument) const {
-    const llvm::MDNode* list = function_.getMetadata(kind);
-    return llvm::cast<llvm::MDString>(list->getOperand(argument.getArgNo()))->getString().str();
-  }
-
   void add_parameter(const llvm::Argument& argument) {
     Parameter parameter{.name = argument_info("kernel_arg_name", argument)};
     Region region{.name = parameter.name, .argument = static_cast<int>(argument.getArgNo())};
@@ -82,8 +77,8 @@ class RegionFinder {
       const auto pointee = SourceType::parse(argument_info("kernel_arg_base_type", argument));
       region.space = space_of(type->getPointerAddressSpace());
       region.alignment = argument.getParamAlign().valueOrOne().value();
-      region.declared = pointee.number();
-      region.components = region.declared == trace::ScalarType::none ? 1 : pointee.components;
+      region.declared_type = pointee.scalar_type();
+      region.components = region.declared_type == trace::ScalarType::none ? 1 : pointee.components;
       parameter.kind = Parameter::Kind::pointer;
       parameter.region = add(argument, region);
     } else if (!type->isTargetExtTy()) {

@@ -27,15 +27,15 @@ typedef struct {
   ulong frame;
   ulong single_ops, double_ops;
   uint x, y, z, number;
-  uint written, room;
+  uint written, quota;
   uint resume_point, status;
 } pc_lane;
 
 PC_INLINE ulong pc_word(pc_lane* l, uint index) { return l->words[index]; }
-PC_INLINE ulong pc_place(pc_lane* l, uint offset) { return l->memory + offset; }
+PC_INLINE ulong pc_memory_at(pc_lane* l, uint offset) { return l->memory + offset; }
 PC_INLINE ulong pc_frame(pc_lane* l) { return l->frame; }
 PC_INLINE uint pc_resume_point(pc_lane* l) { return l->resume_point; }
-PC_INLINE uchar pc_is_full(pc_lane* l) { return __builtin_expect(l->written >= l->room, 0); }
+PC_INLINE uchar pc_is_full(pc_lane* l) { return __builtin_expect(l->written >= l->quota, 0); }
 PC_INLINE void pc_pause_at(pc_lane* l, uint point) { l->status = point; }
 PC_INLINE void pc_wait_at(pc_lane* l, uint point) { l->status = point | PC_WAITING; }
 PC_INLINE void pc_count(pc_lane* l, uint ref) { ++l->totals[PC_REF_COUNTS + ref]; }
@@ -89,8 +89,8 @@ PC_INLINE ulong pc_region_word(pc_lane* l, uint region, uint which) {
 
 PC_INLINE ulong pc_start_of(pc_lane* l, uint region) {
   const ulong scope = pc_region_word(l, region, PC_REGION_SCOPE);
-  const ulong shared = l->memory + (scope == PC_PER_GROUP ? l->words[PC_LOCAL_PLACE] : 0);
-  return (scope == PC_PER_LANE ? l->frame : shared) + pc_region_word(l, region, PC_REGION_PLACE);
+  const ulong shared = l->memory + (scope == PC_PER_GROUP ? l->words[PC_LOCAL_OFFSET] : 0);
+  return (scope == PC_PER_LANE ? l->frame : shared) + pc_region_word(l, region, PC_REGION_OFFSET);
 }
 
 PC_INLINE uint pc_region_of(pc_lane* l, ulong pointer, uint regions) {
@@ -98,11 +98,12 @@ PC_INLINE uint pc_region_of(pc_lane* l, ulong pointer, uint regions) {
 }
 
 // For a pointer whose region is known only at run time.
-PC_INLINE ulong pc_address_of(pc_lane* l, ulong pointer, uint bytes, uint regions, ulong decoy) {
+PC_INLINE ulong pc_address_of(pc_lane* l, ulong pointer, uint bytes, uint regions,
+                              ulong out_of_bounds) {
   const uint region = pc_region_of(l, pointer, regions);
   const ulong offset = pointer - pc_region_word(l, region, PC_REGION_POINTER);
   const ulong size = pc_region_word(l, region, PC_REGION_SIZE);
-  return offset < size && size - offset >= bytes ? pc_start_of(l, region) + offset : decoy;
+  return offset < size && size - offset >= bytes ? pc_start_of(l, region) + offset : out_of_bounds;
 }
 
 // Without the driver's header of builtins, kernelpass/prototypes.h declares those that are called.
@@ -187,15 +188,15 @@ PC_INLINE ushort pc_to_half(float value) {
   global uchar *memory, const global ulong *restrict words, global uint *restrict lanes, \
       global ulong *restrict records, global ulong *restrict totals
 
-// Runs each lane as far as its room and the barriers allow. CALL runs the one that `lane` names.
+// Runs each lane as far as its quota and the barriers allow. CALL runs the one that `lane` names.
 #define PC_RUN_GROUP(CALL)                                                                   \
   pc_lane lane = {.memory = (ulong)memory, .words = words, .totals = totals};                \
   const uint size = pc_lane_count(&lane);                                                    \
-  global uint* const status = (global uint*)(memory + words[PC_STATUS_PLACE]);               \
+  global uint* const status = (global uint*)(memory + words[PC_STATUS_OFFSET]);              \
   global uint* const written = lanes + size;                                                 \
   for (uint i = 0; i < size; ++i) written[i] = 0;                                            \
-  if (words[PC_FRESH]) {                                                                     \
-    global ulong* const shared = (global ulong*)(memory + words[PC_LOCAL_PLACE]);            \
+  if (words[PC_FIRST_CALL]) {                                                                \
+    global ulong* const shared = (global ulong*)(memory + words[PC_LOCAL_OFFSET]);           \
     for (uint i = 0; i < size; ++i) status[i] = 0;                                           \
     for (uint i = 0; i < words[PC_LOCAL_BYTES] / 8; ++i) shared[i] = 0;                      \
   }                                                                                          \
@@ -205,10 +206,10 @@ PC_INLINE ushort pc_to_half(float value) {
     for (lane.number = 0; lane.number < size; ++lane.number) {                               \
       lane.status = lane.resume_point = status[lane.number];                                 \
       lane.written = written[lane.number];                                                   \
-      lane.room = lanes[lane.number];                                                        \
-      if (lane.status < PC_ENDED && lane.written < lane.room) {                              \
+      lane.quota = lanes[lane.number];                                                       \
+      if (lane.status < PC_ENDED && lane.written < lane.quota) {                             \
         lane.cursor = records + lane.written * words[PC_PITCH] + lane.number;                \
-        lane.frame = lane.memory + words[PC_FRAMES_PLACE] + lane.number * words[PC_FRAME_BYTES]; \
+        lane.frame = lane.memory + words[PC_FRAMES_OFFSET] + lane.number * words[PC_FRAME_BYTES]; \
         lane.status = PC_ENDED;                                                              \
         CALL;                                                                                \
         status[lane.number] = lane.status;                                                   \

@@ -3,6 +3,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
+#include "kernelpass/c_types.h"
 #include "kernelpass/ir.h"
 
 namespace perfcast::kernelpass {
@@ -13,21 +14,22 @@ using llvm::Instruction;
 using llvm::IRBuilder;
 using llvm::Value;
 
-// A place where a work-item can stop.
-struct Stop {
+// A barrier or a pause, at which a work-item can leave the function and later resume.
+struct SuspendPoint {
   BasicBlock* save;     // leaves the function
   BasicBlock* restore;  // is entered from the prologue
   BasicBlock* resume;   // where the work-item carries on
   uint64_t frame_end;
 };
 
-Stop make_stop(Instruction* marker, bool barrier, uint32_t number, uint64_t frame_start) {
+SuspendPoint make_suspend_point(Instruction* marker, bool barrier, uint32_t number,
+                                uint64_t frame_start) {
   llvm::Function* function = marker->getFunction();
   BasicBlock* before = marker->getParent();
-  const Stop stop{.save = BasicBlock::Create(marker->getContext(), "", function),
-                  .restore = BasicBlock::Create(marker->getContext(), "", function),
-                  .resume = before->splitBasicBlock(marker),
-                  .frame_end = frame_start};
+  const SuspendPoint stop{.save = BasicBlock::Create(marker->getContext(), "", function),
+                          .restore = BasicBlock::Create(marker->getContext(), "", function),
+                          .resume = before->splitBasicBlock(marker),
+                          .frame_end = frame_start};
   IRBuilder<> builder(stop.save);
   call_runtime(builder, barrier ? "wait_at" : "pause_at", builder.getVoidTy(),
                {builder.getInt32(number)});
@@ -65,7 +67,7 @@ llvm::SmallPtrSet<const BasicBlock*, 8> live_blocks(const Instruction& value) {
 }
 
 // Saves the value at the stop, and returns it as restored there.
-Value* carry_over(Instruction* value, Stop& stop, Value* frame) {
+Value* carry_over(Instruction* value, SuspendPoint& stop, Value* frame) {
   IRBuilder<> save(&stop.save->front());
   IRBuilder<> restore(stop.restore->getTerminator());
   llvm::Type* type = value->getType();
@@ -74,10 +76,8 @@ Value* carry_over(Instruction* value, Stop& stop, Value* frame) {
                                             : llvm::PoisonValue::get(type);
   }
   llvm::Type* stored = type;
-  if (type->isIntOrIntVectorTy()) {
-    stored =
-        type->getWithNewBitWidth(llvm::PowerOf2Ceil(std::max(8U, type->getScalarSizeInBits())));
-  }
+  if (type->isIntOrIntVectorTy())
+    stored = type->getWithNewBitWidth(container_bits(type->getScalarType()));
   const uint64_t bytes = value->getDataLayout().getTypeStoreSize(stored);
   const uint64_t offset = llvm::alignTo(stop.frame_end, std::min<uint64_t>(bytes, 8));
   stop.frame_end = offset + bytes;
@@ -90,13 +90,13 @@ Value* carry_over(Instruction* value, Stop& stop, Value* frame) {
 }  // namespace
 
 void serialise(llvm::Function& function, trace::Kernel& kernel) {
-  std::vector<Stop> stops;
+  std::vector<SuspendPoint> stops;
   std::vector<std::pair<Instruction*, BasicBlock*>> barrier_exits;
   for (llvm::CallInst* call : all_of_type<llvm::CallInst>(function)) {
     const bool barrier = calls_runtime(*call, "barrier");
     if (barrier || calls_runtime(*call, "pause")) {
       BasicBlock* before = call->getParent();
-      stops.push_back(make_stop(call, barrier, stops.size() + 1, kernel.frame_bytes));
+      stops.push_back(make_suspend_point(call, barrier, stops.size() + 1, kernel.frame_bytes));
       if (barrier) barrier_exits.emplace_back(before->getTerminator(), stops.back().save);
     } else if (calls_runtime(*call, "next_iteration")) {
       call->eraseFromParent();
@@ -104,11 +104,11 @@ void serialise(llvm::Function& function, trace::Kernel& kernel) {
   }
 
   // Liveness is read off the control flow of a work-item that never stops.
-  llvm::MapVector<Instruction*, std::vector<Stop*>> carried;
+  llvm::MapVector<Instruction*, std::vector<SuspendPoint*>> carried;
   for (Instruction& value : llvm::instructions(function)) {
     if (value.getParent()->isEntryBlock()) continue;
     const auto live = live_blocks(value);
-    for (Stop& stop : stops) {
+    for (SuspendPoint& stop : stops) {
       if (live.contains(stop.resume)) carried[&value].push_back(&stop);
     }
   }
@@ -123,11 +123,11 @@ void serialise(llvm::Function& function, trace::Kernel& kernel) {
   for (size_t i = 0; i < stops.size(); ++i)
     dispatch->addCase(builder.getInt32(i + 1), stops[i].restore);
 
-  for (const auto& [value, places] : carried) {
+  for (const auto& [value, live_at] : carried) {
     llvm::SSAUpdater definitions;
     definitions.Initialize(value->getType(), "");
     definitions.AddAvailableValue(value->getParent(), value);
-    for (Stop* stop : places)
+    for (SuspendPoint* stop : live_at)
       definitions.AddAvailableValue(stop->restore, carry_over(value, *stop, frame));
     llvm::SmallVector<llvm::Use*> uses;
     for (llvm::Use& use : value->uses()) {
@@ -141,7 +141,8 @@ void serialise(llvm::Function& function, trace::Kernel& kernel) {
     if (region.space == trace::Space::private_memory)
       alignment = std::max<uint64_t>(alignment, region.alignment);
   }
-  for (const Stop& stop : stops) kernel.frame_bytes = std::max(kernel.frame_bytes, stop.frame_end);
+  for (const SuspendPoint& stop : stops)
+    kernel.frame_bytes = std::max(kernel.frame_bytes, stop.frame_end);
   kernel.frame_bytes = llvm::alignTo(kernel.frame_bytes, alignment);
 }
 

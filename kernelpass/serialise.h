@@ -7,7 +7,7 @@
 //                           after:
 //                             g(x);
 //
-// A pause does the same, but only when the work-item has used up its room for records.
+// A pause does the same, but only when the work-item has used up its quota of records.
 #pragma once
 
 #include "trace/kernel/kernel.h"

@@ -16,14 +16,14 @@ namespace {
 
 using llvm::BasicBlock;
 using llvm::Instruction;
-using trace::ScalarType;
 using trace::Op;
+using trace::ScalarType;
 using trace::Site;
 
-// In long code without loops, a work-item checks its room after about this many records.
+// In long code without loops, a work-item checks its quota after about this many records.
 constexpr uint32_t records_between_pauses = 128;
 
-ScalarType number_of(const llvm::Type* type) {
+ScalarType scalar_type_of(const llvm::Type* type) {
   type = type->getScalarType();
   if (type->isHalfTy()) return ScalarType::float16;
   if (type->isFloatTy()) return ScalarType::float32;
@@ -93,7 +93,7 @@ class SiteFinder {
       access.site.first_ref = kernel_.refs.size();
       for (uint32_t r = 0; r < (any ? kernel_.regions.size() : 1); ++r) {
         kernel_.refs.push_back({.site = static_cast<uint32_t>(access.site_number),
-                                 .region = any ? r : access.site.region});
+                                .region = any ? r : access.site.region});
       }
       kernel_.sites.push_back(access.site);
     }
@@ -135,7 +135,7 @@ class SiteFinder {
       add({.instruction = call, .site = {.op = Op::barrier, .region = 0}});
     } else if (const auto builtin = call != nullptr ? builtin_of(*call) : std::nullopt) {
       for (const PointerUse& use : pointer_uses(*builtin)) {
-        add_pointer(call->getArgOperandUse(use.operand), use.op, use.bytes, use.number);
+        add_pointer(call->getArgOperandUse(use.operand), use.op, use.bytes, use.type);
       }
       if (builtin->name.starts_with("read_image")) add_image(*call, Op::load);
       if (builtin->name.starts_with("write_image")) add_image(*call, Op::store);
@@ -144,28 +144,28 @@ class SiteFinder {
   }
 
   void add_typed(llvm::Use& pointer, Op op, llvm::Type* type) {
-    add_pointer(pointer, op, layout_.getTypeStoreSize(type), number_of(type));
+    add_pointer(pointer, op, layout_.getTypeStoreSize(type), scalar_type_of(type));
   }
 
-  void add_pointer(llvm::Use& pointer, Op op, uint32_t bytes, ScalarType number) {
+  void add_pointer(llvm::Use& pointer, Op op, uint32_t bytes, ScalarType type) {
     Access access{.instruction = llvm::cast<Instruction>(pointer.getUser()),
                   .pointer = &pointer,
                   .site = {.op = op, .size = bytes},
-                  .number = number};
+                  .type = type};
     llvm::SmallVector<const llvm::Value*> objects;
     llvm::getUnderlyingObjects(pointer, objects, nullptr, 0);
     if (objects.size() == 1 && analysis_.region_of.contains(objects[0])) {
       access.site.region = static_cast<int>(analysis_.region_of[objects[0]]);
     }
-    if (is_invisible(access)) {
+    if (makes_no_record(access)) {
       analysis_.accesses.push_back(access);
     } else {
       add(access);
     }
   }
 
-  // Our own scratch memory, and fixed elements of private variables.
-  bool is_invisible(const Access& access) const {
+  // Accesses to our own scratch memory, and to fixed elements of private variables, make no record.
+  bool makes_no_record(const Access& access) const {
     if (access.site.region == Site::any_region) return false;
     const trace::Region& region = kernel_.regions[access.site.region];
     if (region.is_scratch()) return true;
@@ -181,7 +181,7 @@ class SiteFinder {
     base::require(region != 0, "it chooses between images at run time");
     add({.instruction = &call,
          .site = {.op = op, .region = static_cast<int>(region)},
-         .number = ScalarType::integer});
+         .type = ScalarType::integer});
   }
 
   void add(Access access) {
@@ -201,8 +201,8 @@ class SiteFinder {
     analysis_.accesses.push_back(std::move(access));
   }
 
-  // A pause at the head of each loop that makes records, and wherever a path could have made many
-  // since the last pause or barrier.
+  // Puts a pause at the head of each loop that makes records, and wherever a path could have made
+  // many since the last pause or barrier.
   void place_pauses() {
     llvm::DenseMap<const BasicBlock*, std::vector<const Access*>> sites_in;
     for (const Access& access : analysis_.accesses) {
@@ -224,7 +224,7 @@ class SiteFinder {
           analysis_.pauses.push_back(access->instruction);
           records = 0;
         }
-        kernel_.overshoot = std::max(kernel_.overshoot, ++records);
+        kernel_.max_extra_records = std::max(kernel_.max_extra_records, ++records);
         if (access->site.op == Op::barrier) records = 0;
         previous = access->instruction;
       }

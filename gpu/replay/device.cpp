@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdlib>
 
+#include "base/opencl_info.h"
 #include "base/text.h"
 
 namespace perfcast::replay {
@@ -24,8 +25,9 @@ std::vector<Found> all_devices() {
     cl_uint count = 0;
     clGetDeviceIDs(platforms[p], CL_DEVICE_TYPE_ALL, devices.size(), devices.data(), &count);
     for (size_t d = 0; d < count && d < devices.size(); ++d) {
-      found.push_back({devices[d], info_text(clGetPlatformInfo, platforms[p], CL_PLATFORM_NAME),
-                       info_text(clGetDeviceInfo, devices[d], CL_DEVICE_NAME)});
+      found.push_back({devices[d],
+                       base::query_text(clGetPlatformInfo, platforms[p], CL_PLATFORM_NAME),
+                       base::query_text(clGetDeviceInfo, devices[d], CL_DEVICE_NAME)});
     }
   }
   return found;
@@ -77,31 +79,29 @@ Device::Device(const std::string& wanted, unsigned threads) : shares_memory_(wan
 }
 
 uint64_t Device::largest_buffer() const {
-  cl_ulong size = 0;
-  clGetDeviceInfo(queues_[0].id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof size, &size, nullptr);
-  return size;
+  return base::query<cl_ulong>(clGetDeviceInfo, queues_[0].id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
 }
 
 std::string Device::language_option() const {
-  const std::string version = info_text(clGetDeviceInfo, queues_[0].id, CL_DEVICE_VERSION);
+  const std::string version = base::query_text(clGetDeviceInfo, queues_[0].id, CL_DEVICE_VERSION);
   return version >= "OpenCL 3"   ? "-cl-std=CL3.0"
          : version >= "OpenCL 2" ? "-cl-std=CL2.0"
                                  : "-cl-std=CL1.2";
 }
 
-// PoCL includes Clang's header, whose guard this is.
+// PoCL includes Clang's header of builtins, and _OPENCL_H_ is its include guard.
 std::string Device::no_header_options() const {
   const bool known =
       shares_memory_ &&
-      info_text(clGetDeviceInfo, queues_[0].id, CL_DRIVER_VERSION).starts_with("3.1");
+      base::query_text(clGetDeviceInfo, queues_[0].id, CL_DRIVER_VERSION).starts_with("3.1");
   return known ? "-D_OPENCL_H_ -DPC_OWN_PROTOTYPES" : "";
 }
 
 void check_build(cl_int status, cl_program program, cl_device_id device) {
   if (status == CL_SUCCESS) return;
-  const std::string log =
-      program != nullptr ? info_text(clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_LOG)
-                         : "";
+  const std::string log = program != nullptr ? base::query_text(clGetProgramBuildInfo, program,
+                                                                device, CL_PROGRAM_BUILD_LOG)
+                                             : "";
   base::fail("the replay device cannot build it (OpenCL error {}): {}", status, log.substr(0, 400));
 }
 

@@ -21,17 +21,18 @@ class Device {
     QueueHandle queue;
   };
 
-  // `wanted` is empty for the default; or a number from 0, or a part of a platform's or device's
-  // name. Only the first Device of a process can be the default one.
+  // `wanted` is a device's number from 0, a part of a platform's or device's name, or empty for the
+  // default. Only the first Device that a process creates can be the default one.
   Device(const std::string& wanted, unsigned threads);
 
   const std::string& name() const { return name_; }
   bool shares_memory() const { return shares_memory_; }
   const std::vector<Queue>& queues() const { return queues_; }
   uint64_t largest_buffer() const;
-  // "-cl-std=..." for the newest language that it has.
+  // "-cl-std=..." for the newest OpenCL C version that the device supports.
   std::string language_option() const;
-  // For a source that declares its builtins itself. Empty unless the driver is known to allow it.
+  // Options that skip the driver's header of builtins, for a source that declares them itself.
+  // Empty unless the driver is known to allow that.
   std::string no_header_options() const;
 
  private:

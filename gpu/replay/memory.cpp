@@ -23,11 +23,12 @@ void load_inputs(const base::Path& recording, const trace::Launch& launch, const
   // Kernels stride through their buffers, a page or more at a time.
   ::madvise(memory.data(), plan.bytes, MADV_HUGEPAGE);
   for (size_t i = 0; i < launch.memories.size(); ++i) {
-    uint8_t* next = memory.data() + plan.memory_places[i];
+    uint8_t* next = memory.data() + plan.memory_offsets[i];
     trace::stream_blob(recording, launch.memories[i].before, launch.memories[i].size,
                        [&](std::string_view piece) { next = std::ranges::copy(piece, next).out; });
   }
-  for (const auto& [place, bytes] : plan.constants) std::ranges::copy(bytes, memory.data() + place);
+  for (const auto& [offset, bytes] : plan.constants)
+    std::ranges::copy(bytes, memory.data() + offset);
 }
 
 uint64_t translate_pointers(const trace::Launch& launch, const Plan& plan, Pages& memory) {
@@ -35,11 +36,11 @@ uint64_t translate_pointers(const trace::Launch& launch, const Plan& plan, Pages
   for (size_t i = 0; i < launch.memories.size(); ++i) {
     if (!launch.memories[i].image)
       count += plan.svm_pointers.translate(
-          {memory.data() + plan.memory_places[i], launch.memories[i].size});
+          {memory.data() + plan.memory_offsets[i], launch.memories[i].size});
   }
   // A struct that is passed by value is among these.
-  for (const auto& [place, bytes] : plan.constants)
-    count += plan.svm_pointers.translate({memory.data() + place, bytes.size()});
+  for (const auto& [offset, bytes] : plan.constants)
+    count += plan.svm_pointers.translate({memory.data() + offset, bytes.size()});
   return count;
 }
 

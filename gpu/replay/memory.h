@@ -24,14 +24,14 @@ class Pages {
   uint64_t size_;
 };
 
-// Fills the plan's places with the recorded inputs and the kernel's constants.
+// Copies the recorded inputs and the kernel's constants to their offsets in the plan.
 void load_inputs(const base::Path& recording, const trace::Launch& launch, const Plan& plan,
                  Pages& memory);
 
-// Makes the pointers in those inputs replay's own, and gives how many there were.
+// Translates the app's SVM pointers in those inputs into replay's, and returns their number.
 uint64_t translate_pointers(const trace::Launch& launch, const Plan& plan, Pages& memory);
 
-// A copy of the pixels on the device.
+// Creates an image on the device with a copy of the pixels.
 MemoryHandle create_image(cl_context context, const trace::Image& image, uint8_t* pixels);
 void read_image(cl_command_queue queue, cl_mem handle, const trace::Image& image, uint8_t* pixels);
 

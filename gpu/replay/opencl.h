@@ -4,7 +4,6 @@
 #include <CL/cl.h>
 
 #include <memory>
-#include <string>
 #include <type_traits>
 
 #include "base/error.h"
@@ -28,23 +27,13 @@ inline void check(cl_int status, const char* action) {
     base::fail("the replay device could not {} (OpenCL error {})", action, status);
 }
 
-// Calls a function whose last parameter takes the error.
+// Calls an OpenCL function whose last parameter receives the status.
 template <class Function, class... Args>
 auto create(const char* action, Function function, Args... args) {
   cl_int status = CL_SUCCESS;
   const auto handle = function(args..., &status);
   check(status, action);
   return handle;
-}
-
-// Calls a clGet...Info function that gives a string.
-template <class Function, class... Args>
-std::string info_text(Function function, Args... args) {
-  size_t size = 0;
-  function(args..., 0, nullptr, &size);
-  std::string text(size, '\0');
-  function(args..., size, text.data(), nullptr);
-  return text.c_str();
 }
 
 template <class T>

@@ -23,24 +23,24 @@ constexpr uint64_t buffer_alignment = 256;
 // as possible along x, dividing the range.
 trace::Index3 assumed_local_size(const trace::Range& range) {
   trace::Index3 local{};
-  uint64_t room = 256;
+  uint64_t left = 256;
   for (int d = 0; d < 3; ++d) {
-    local[d] = std::max<uint64_t>(1, std::min(room, range.global[d]));
+    local[d] = std::max<uint64_t>(1, std::min(left, range.global[d]));
     while (range.global[d] % local[d] != 0) --local[d];
-    room /= local[d];
+    left /= local[d];
   }
   return local;
 }
 
-// An app that keeps creating buffers leaves huge gaps between those in use. Closes them by whole
-// multiples of a size far above any cache's.
+// An app that keeps creating buffers leaves huge gaps between those in use. This shrinks the gaps
+// by whole multiples of a size far above any cache's.
 class AddressMap {
  public:
   explicit AddressMap(const trace::Launch& launch) {
     constexpr uint64_t step = 1 << 28;
     std::multimap<uint64_t, uint64_t> used;
     for (const trace::Memory& memory : launch.memories) used.emplace(memory.address, memory.size);
-    for (const trace::MemoryUse& touch : launch.history) used.emplace(touch.address, touch.size);
+    for (const trace::MemoryUse& use : launch.history) used.emplace(use.address, use.size);
     uint64_t end = 0;
     uint64_t shift = 0;
     for (const auto& [address, size] : used) {
@@ -74,14 +74,14 @@ class Planner {
     plan_.words.resize(abi::slot(kernel_.regions.size(), kernel_.parameters.size()));
     plan_.layout.regions.resize(kernel_.regions.size());
     plan_range();
-    plan_.bytes = 2 * abi::decoy_bytes;
+    plan_.bytes = 2 * abi::out_of_bounds_bytes;
     for (const trace::Memory& memory : launch_.memories) {
       const uint64_t skew = memory.address % buffer_alignment;
-      plan_.memory_places.push_back(reserve(skew + memory.size) + skew);
+      plan_.memory_offsets.push_back(reserve(skew + memory.size) + skew);
     }
-    for (trace::MemoryUse touch : launch_.history) {
-      touch.address = addresses_(touch.address);
-      plan_.layout.history.push_back(touch);
+    for (trace::MemoryUse use : launch_.history) {
+      use.address = addresses_(use.address);
+      plan_.layout.history.push_back(use);
     }
     // As on a GPU, the kernel's own local arrays come before those given as arguments.
     for (uint32_t r = 1; r < kernel_.regions.size(); ++r) {
@@ -123,12 +123,13 @@ class Planner {
     return std::exchange(plan_.bytes, round_up(plan_.bytes + size, buffer_alignment));
   }
 
-  void place(uint32_t region, const trace::Placement& placement, abi::Scope scope, uint64_t place) {
+  void place(uint32_t region, const trace::Placement& placement, abi::Scope scope,
+             uint64_t offset) {
     plan_.layout.regions[region] = placement;
     uint64_t* words = &plan_.words[abi::regions + region * abi::region_words];
     words[abi::region_pointer] = placement.pointer;
     words[abi::region_size] = placement.size;
-    words[abi::region_place] = place;
+    words[abi::region_offset] = offset;
     words[abi::region_scope] = scope;
   }
 
@@ -201,7 +202,7 @@ class Planner {
           placement.row_bytes = image.extent[0] * image.pixel_bytes;
           placement.slice_bytes = image.extent[1] * placement.row_bytes;
         }
-        place(parameter.region, placement, abi::per_launch, plan_.memory_places[argument.memory]);
+        place(parameter.region, placement, abi::per_launch, plan_.memory_offsets[argument.memory]);
         slot = std::ranges::copy(image.extent, slot).out;
         slot[0] = image.pixel_bytes;
         slot[1] = placement.row_bytes != 0 ? 1 : 0;
@@ -221,8 +222,8 @@ class Planner {
       place(parameter.region,
             {pointer, argument.size,
              addresses_(launch_.memories[argument.memory].address) + argument.offset},
-            abi::per_launch, plan_.memory_places[argument.memory] + argument.offset);
-      *slot = pointer + argument.interior;
+            abi::per_launch, plan_.memory_offsets[argument.memory] + argument.offset);
+      *slot = pointer + argument.pointer_offset;
       if (const uint64_t svm = launch_.memories[argument.memory].svm_address)
         plan_.svm_pointers.add(svm + argument.offset, argument.size, pointer);
     } else {
@@ -238,11 +239,12 @@ class Planner {
     const auto& regions = plan_.layout.regions;
     for (size_t w = 0; w < regions.size(); ++w) {
       const trace::Region& written = kernel_.regions[w];
-      if (written.stored == trace::ScalarType::none) continue;
+      if (written.stored_type == trace::ScalarType::none) continue;
       if (written.space == Space::image) return false;  // each queue would have its own copy
       for (size_t r = 0; written.space == Space::global && r < regions.size(); ++r) {
         const Space space = kernel_.regions[r].space;
-        if (kernel_.regions[r].affects_accesses && (space == Space::global || space == Space::constant) &&
+        if (kernel_.regions[r].affects_accesses &&
+            (space == Space::global || space == Space::constant) &&
             regions[r].address < regions[w].address + regions[w].size &&
             regions[w].address < regions[r].address + regions[r].size) {
           return false;

@@ -1,5 +1,5 @@
-// Joins a recorded launch to its compiled kernel: where each region lies, for the simulator and in
-// replay's memory, and what the kernel's control words are.
+// Matches a recorded launch to its compiled kernel. The plan gives each region's simulated address,
+// its offset in replay's memory, and the kernel's control words.
 #pragma once
 
 #include <vector>
@@ -15,10 +15,10 @@ struct Plan {
   // No group can affect what another does, so they may run at the same time.
   bool independent_groups = true;
 
-  std::vector<uint64_t> words;          // trace/kernel/abi.h; those of a group are still zero
-  std::vector<uint64_t> memory_places;  // for each of the launch's Memories
-  std::vector<std::pair<uint64_t, std::vector<uint8_t>>> constants;  // place and content
-  uint64_t bytes = 0;                                                // of all those
+  std::vector<uint64_t> words;           // the control words of trace/kernel/abi.h
+  std::vector<uint64_t> memory_offsets;  // for each of the launch's Memories
+  std::vector<std::pair<uint64_t, std::vector<uint8_t>>> constants;  // offset and content
+  uint64_t bytes = 0;                                                // all of those together
   PointerMap svm_pointers;
 };
 

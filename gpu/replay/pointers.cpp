@@ -11,7 +11,7 @@ void PointerMap::add(uint64_t app_address, uint64_t size, uint64_t pointer) {
       {app_address, size, pointer});
 }
 
-uint64_t PointerMap::translate(std::span<uint8_t> bytes, const uint8_t* only_as_in) const {
+uint64_t PointerMap::translate(std::span<uint8_t> bytes, const uint8_t* expected) const {
   uint64_t count = 0;
   for (size_t at = 0; !empty() && at + sizeof(uint64_t) <= bytes.size(); at += sizeof(uint64_t)) {
     uint64_t word = 0;
@@ -19,7 +19,7 @@ uint64_t PointerMap::translate(std::span<uint8_t> bytes, const uint8_t* only_as_
     for (const Block& block : blocks_) {
       if (word - block.app_address > block.size) continue;
       const uint64_t ours = word - block.app_address + block.pointer;
-      if (only_as_in != nullptr && std::memcmp(&ours, only_as_in + at, sizeof ours) != 0) continue;
+      if (expected != nullptr && std::memcmp(&ours, expected + at, sizeof ours) != 0) continue;
       std::memcpy(&bytes[at], &ours, sizeof ours);
       ++count;
       break;

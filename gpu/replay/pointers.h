@@ -14,9 +14,10 @@ class PointerMap {
   void add(uint64_t app_address, uint64_t size, uint64_t pointer);
   bool empty() const { return blocks_.empty(); }
 
-  // Makes each of the app's pointers ours, and gives how many there were. With `only_as_in`, which
-  // is as long, a word changes only if it then equals its twin there.
-  uint64_t translate(std::span<uint8_t> bytes, const uint8_t* only_as_in = nullptr) const;
+  // Replaces the app's pointers by ours, and returns their number. If `expected` is given, it has
+  // the same length, and a word is replaced only if the result equals the word at that offset
+  // there.
+  uint64_t translate(std::span<uint8_t> bytes, const uint8_t* expected = nullptr) const;
 
  private:
   struct Block {
@@ -24,7 +25,7 @@ class PointerMap {
     uint64_t size;
     uint64_t pointer;
   };
-  std::vector<Block> blocks_;  // the highest first, so that a start wins over the end before it
+  std::vector<Block> blocks_;  // highest first, so a block's start beats its neighbour's end
 };
 
 }  // namespace perfcast::replay

@@ -15,6 +15,11 @@ namespace abi = trace::abi;
 
 constexpr uint64_t state_alignment = 256;
 
+void read_buffer(cl_command_queue queue, cl_mem buffer, size_t size, void* to) {
+  check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, to, 0, nullptr, nullptr),
+        "return data");
+}
+
 // Memory that both we and the kernel use.
 template <class T>
 class Shared {
@@ -33,11 +38,7 @@ class Shared {
                                nullptr),
           "take data");
   }
-  void receive() {
-    check(clEnqueueReadBuffer(queue_, handle(), CL_TRUE, 0, pages_.size(), data(), 0, nullptr,
-                              nullptr),
-          "return data");
-  }
+  void receive() { read_buffer(queue_, handle(), pages_.size(), data()); }
 
  private:
   cl_command_queue queue_;
@@ -73,7 +74,7 @@ struct Replay::Runner {
                       CL_MEM_USE_HOST_PTR, replay.memory_->size(), replay.memory_->data())),
         words(queue, replay.plan_.words.size()),
         lanes(queue, 2 * replay.plan_.layout.lanes()),
-        records(queue, replay.rows_ * pitch_for(replay.plan_.layout.lanes())),
+        records(queue, replay.max_records_ * pitch_for(replay.plan_.layout.lanes())),
         totals(queue, abi::ref_counts + replay.kernel_.refs.size()) {
     std::ranges::copy(replay.plan_.words, words.data());
     words.data()[abi::pitch] = pitch_for(replay.plan_.layout.lanes());
@@ -91,7 +92,7 @@ struct Replay::Runner {
         if (!image) {
           image =
               create_image(queue.context.get(), *replay.launch_.memories[argument.memory].image,
-                           replay.memory_->data() + replay.plan_.memory_places[argument.memory]);
+                           replay.memory_->data() + replay.plan_.memory_offsets[argument.memory]);
         }
         set_argument(kernel.get(), index++, image.get());
       }
@@ -137,21 +138,22 @@ class Replay::Cursor final : public trace::GroupCursor {
     if (state_) replay_.return_state(*state_);
   }
 
-  trace::Chunk advance(std::span<const uint32_t> room, unsigned thread) override {
+  trace::Chunk advance(std::span<const uint32_t> quota, unsigned thread) override {
     Runner& runner = replay_.runner(thread);
     uint64_t* words = runner.words.data();
-    words[abi::fresh] = state_ ? 0 : 1;
-    // Taken late, so that short groups all reuse the same, warm, memory.
+    words[abi::first_call] = state_ ? 0 : 1;
+    // The state is taken only now, so that short groups all reuse the same cached memory.
     if (!state_) state_ = replay_.take_state();
-    words[abi::status_place] = *state_;
-    words[abi::local_place] = *state_ + runner.state.local;
-    words[abi::frames_place] = *state_ + runner.state.frames;
+    words[abi::status_offset] = *state_;
+    words[abi::local_offset] = *state_ + runner.state.local;
+    words[abi::frames_offset] = *state_ + runner.state.frames;
     std::ranges::copy(id_, words + abi::group_id);
     std::ranges::copy(size_, words + abi::group_size);
-    std::ranges::copy(room, runner.lanes.data());
+    std::ranges::copy(quota, runner.lanes.data());
     runner.run();
-    return {
-        runner.records.data(), words[abi::pitch], {runner.lanes.data() + room.size(), room.size()}};
+    return {runner.records.data(),
+            words[abi::pitch],
+            {runner.lanes.data() + quota.size(), quota.size()}};
   }
 
  private:
@@ -172,10 +174,10 @@ Replay::Replay(const Device& device, const Program& program, const base::Path& r
 
 Replay::~Replay() = default;
 
-void Replay::start(uint64_t open_groups, uint32_t room) {
+void Replay::start(uint64_t open_groups, uint32_t quota) {
   runners_.clear();
   runners_.resize(device_.queues().size());
-  rows_ = room + kernel_.overshoot;
+  max_records_ = quota + kernel_.max_extra_records;
   base::require(kernel_.frame_bytes < 1 << 30, "a work-item has more than 1 GiB of private memory");
   const uint64_t state_bytes = StateLayout(plan_, kernel_).size;
   const uint64_t bytes = plan_.bytes + open_groups * state_bytes;
@@ -203,25 +205,25 @@ Replay::Runner& Replay::runner(unsigned thread) {
 
 uint64_t Replay::take_state() {
   const std::scoped_lock lock(states_mutex_);
-  const uint64_t place = free_states_.at(free_states_.size() - 1);
+  const uint64_t offset = free_states_.at(free_states_.size() - 1);
   free_states_.pop_back();
-  return place;
+  return offset;
 }
 
-void Replay::return_state(uint64_t place) {
+void Replay::return_state(uint64_t offset) {
   const std::scoped_lock lock(states_mutex_);
-  free_states_.push_back(place);
+  free_states_.push_back(offset);
 }
 
 std::vector<uint64_t> Replay::count(const std::function<void(double)>& progress) {
   const trace::LaunchLayout& layout = plan_.layout;
   base::ThreadTeam team(parallel() ? device_.queues().size() : 1);
   start(team.size(), 1);
-  // Such a kernel makes no records, so any room is enough to run a group to its end.
-  const std::vector<uint32_t> room(layout.lanes(), 1);
+  // Such a kernel makes no records, so any quota is enough to run a group to its end.
+  const std::vector<uint32_t> quota(layout.lanes(), 1);
   team.for_each(layout.groups(), [&](size_t group, unsigned thread) {
     if (thread == 0) progress(static_cast<double>(group) / layout.groups());
-    Cursor(*this, group).advance(std::span(room).first(layout.lanes(group)), thread);
+    Cursor(*this, group).advance(std::span(quota).first(layout.lanes(group)), thread);
   });
   std::vector<uint64_t> counts(kernel_.refs.size());
   for (size_t ref = 0; ref < counts.size(); ++ref) counts[ref] = total(abi::ref_counts + ref);
@@ -243,14 +245,10 @@ trace::Arithmetic Replay::arithmetic() { return {total(abi::single_ops), total(a
 trace::Verdict Replay::check_outputs(double tolerance) {
   const Runner& first = runner(0);
   cl_command_queue queue = first.queue.queue.get();
-  if (first.copies) {
-    check(clEnqueueReadBuffer(queue, first.memory.get(), CL_TRUE, 0, plan_.bytes, memory_->data(),
-                              0, nullptr, nullptr),
-          "return data");
-  }
+  if (first.copies) read_buffer(queue, first.memory.get(), plan_.bytes, memory_->data());
   for (const auto& [index, image] : first.images) {
     read_image(queue, image.get(), *launch_.memories[index].image,
-               memory_->data() + plan_.memory_places[index]);
+               memory_->data() + plan_.memory_offsets[index]);
   }
   return verify(recording_, launch_, kernel_, plan_, memory_->data(), tolerance);
 }

@@ -20,13 +20,13 @@ class Replay final : public trace::AccessSource {
   const Plan& plan() const { return plan_; }
 
   bool parallel() const override { return plan_.independent_groups && device_.shares_memory(); }
-  void start(uint64_t open_groups, uint32_t room) override;
+  void start(uint64_t open_groups, uint32_t quota) override;
   std::unique_ptr<trace::GroupCursor> open(uint64_t group) override;
 
-  // For a kernel compiled to count: runs it all, and gives the accesses of each reference.
+  // Runs a kernel that was compiled with Mode::count, and returns each reference's accesses.
   std::vector<uint64_t> count(const std::function<void(double)>& progress);
 
-  // Of the groups that have run since `start`.
+  // These two cover the groups that have run since `start`.
   trace::Arithmetic arithmetic();
   trace::Verdict check_outputs(double tolerance);
 
@@ -36,7 +36,7 @@ class Replay final : public trace::AccessSource {
 
   Runner& runner(unsigned thread);
   uint64_t take_state();
-  void return_state(uint64_t place);
+  void return_state(uint64_t offset);
   uint64_t total(size_t index);
 
   const Device& device_;
@@ -45,8 +45,8 @@ class Replay final : public trace::AccessSource {
   const trace::Launch& launch_;
   const trace::Kernel& kernel_;
   Plan plan_;
-  uint32_t rows_ = 0;
-  std::optional<Pages> memory_;  // the plan's, then the state of each open group
+  uint32_t max_records_ = 0;
+  std::optional<Pages> memory_;  // the plan's bytes, then the state of each open group
   std::vector<std::unique_ptr<Runner>> runners_;
   std::mutex states_mutex_;
   std::vector<uint64_t> free_states_;

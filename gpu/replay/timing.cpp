@@ -16,7 +16,7 @@ class Arguments {
       : context_(context) {
     for (size_t i = 0; i < launch.memories.size(); ++i) {
       const trace::Memory& memory = launch.memories[i];
-      uint8_t* bytes = inputs.data() + plan.memory_places[i];
+      uint8_t* bytes = inputs.data() + plan.memory_offsets[i];
       memories_.push_back(memory.image
                               ? create_image(context, *memory.image, bytes)
                               : MemoryHandle(create("make a buffer", clCreateBuffer, context,
@@ -34,11 +34,11 @@ class Arguments {
             "take an argument");
     } else if (argument.kind == Kind::sampler) {
       set_argument(kernel, index, samplers_.emplace_back(create_sampler(context_, argument)).get());
-    } else if (argument.offset + argument.interior == 0) {
+    } else if (argument.offset + argument.pointer_offset == 0) {
       set_argument(kernel, index, memories_[argument.memory].get());
     } else {
-      const cl_buffer_region part{argument.offset + argument.interior,
-                                  argument.size - argument.interior};
+      const cl_buffer_region part{argument.offset + argument.pointer_offset,
+                                  argument.size - argument.pointer_offset};
       memories_.emplace_back(create("point into a buffer", clCreateSubBuffer,
                                     memories_[argument.memory].get(), 0,
                                     CL_BUFFER_CREATE_TYPE_REGION, &part));
@@ -100,13 +100,13 @@ std::optional<double> time_launch(const Device& device, cl_program program,
           "start the kernel");
     const EventHandle owner(event);
     check(clFinish(queue.get()), "run the kernel");
-    cl_ulong start = 0;
-    cl_ulong end = 0;
-    check(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr),
-          "time the kernel");
-    check(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr),
-          "time the kernel");
-    if (run > 0) seconds.push_back(static_cast<double>(end - start) * 1e-9);
+    const auto time_of = [&](cl_profiling_info name) {
+      cl_ulong time = 0;
+      check(clGetEventProfilingInfo(event, name, sizeof time, &time, nullptr), "time the kernel");
+      return time;
+    };
+    const cl_ulong took = time_of(CL_PROFILING_COMMAND_END) - time_of(CL_PROFILING_COMMAND_START);
+    if (run > 0) seconds.push_back(static_cast<double>(took) * 1e-9);
   }
   std::ranges::sort(seconds);
   return seconds[seconds.size() / 2];

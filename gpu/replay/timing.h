@@ -14,8 +14,8 @@ struct OriginalSource {
 // Compiles and links them on the device's first queue.
 ProgramHandle build_original(const Device& device, const std::vector<OriginalSource>& sources);
 
-// The median of five runs, each on the recorded inputs, after one to warm up. In seconds. None if
-// the inputs hold pointers, which meant something only in the app.
+// Returns the median time in seconds of five runs on the recorded inputs, after one warm-up run.
+// Returns nothing if the inputs hold pointers, which were valid only in the app.
 std::optional<double> time_launch(const Device& device, cl_program program,
                                   const base::Path& recording, const trace::Launch& launch,
                                   const trace::Kernel& kernel);

@@ -16,16 +16,15 @@ namespace {
 
 using trace::ScalarType;
 
-bool is_floating(ScalarType number) {
-  return number == ScalarType::float16 || number == ScalarType::float32 || number == ScalarType::float64;
+// Anything but a floating-point number is compared byte by byte.
+unsigned bytes_of(ScalarType type) {
+  return type == ScalarType::float16   ? 2
+         : type == ScalarType::float32 ? 4
+         : type == ScalarType::float64 ? 8
+                                       : 1;
 }
 
-unsigned bytes_of(ScalarType number) {
-  return number == ScalarType::float16     ? 2
-         : number == ScalarType::float32 ? 4
-         : number == ScalarType::float64  ? 8
-                                    : 1;
-}
+bool is_floating(ScalarType type) { return bytes_of(type) > 1; }
 
 template <class T>
 T read_as(const void* bytes) {
@@ -34,17 +33,11 @@ T read_as(const void* bytes) {
   return value;
 }
 
-double value_at(const void* bytes, ScalarType number) {
-  if (number == ScalarType::float32) return read_as<float>(bytes);
-  if (number == ScalarType::float64) return read_as<double>(bytes);
-  if (number != ScalarType::float16) return read_as<uint8_t>(bytes);
-  const auto bits = read_as<uint16_t>(bytes);
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  double magnitude = fraction == 0 ? INFINITY : NAN;
-  if (exponent < 31)
-    magnitude = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
-  return bits >> 15 != 0 ? -magnitude : magnitude;
+double value_at(const void* bytes, ScalarType type) {
+  if (type == ScalarType::float32) return read_as<float>(bytes);
+  if (type == ScalarType::float64) return read_as<double>(bytes);
+  if (type == ScalarType::float16) return read_as<_Float16>(bytes);
+  return read_as<uint8_t>(bytes);
 }
 
 // An argument's part of a Memory, and how its bytes are to be read.
@@ -52,18 +45,18 @@ struct View {
   std::string name;
   uint64_t begin = 0;
   uint64_t end = 0;
-  ScalarType number = ScalarType::integer;
+  ScalarType type = ScalarType::integer;
   bool written = false;
-  uint32_t padded_size = 0;  // of its three-component vectors, whose last quarter means nothing
+  uint32_t padded_size = 0;  // for three-component vectors, whose last quarter is padding
   std::optional<double> scale;
 };
 
 double typical_magnitude(const View& view, const uint8_t* memory) {
-  const unsigned size = bytes_of(view.number);
+  const unsigned size = bytes_of(view.type);
   const uint64_t count = (view.end - view.begin) / size;
   std::set<int> exponents;
   for (uint64_t i = 0; i < count; ++i) {
-    const double value = value_at(memory + view.begin + i * size, view.number);
+    const double value = value_at(memory + view.begin + i * size, view.type);
     if (std::isnormal(value)) exponents.insert(std::ilogb(value));
   }
   if (exponents.empty()) return 0;
@@ -71,7 +64,7 @@ double typical_magnitude(const View& view, const uint8_t* memory) {
       1.0, *std::next(exponents.begin(), static_cast<ptrdiff_t>(exponents.size() - 1) / 2));
 }
 
-// Those that the kernel writes come first.
+// Returns the arguments' views of one Memory. Those that the kernel writes come first.
 std::vector<View> views_of(size_t memory, const trace::Launch& launch,
                            const trace::Kernel& kernel) {
   std::vector<View> views;
@@ -83,17 +76,17 @@ std::vector<View> views_of(size_t memory, const trace::Launch& launch,
       continue;
     View view{region.name, argument.offset,
               image ? launch.memories[memory].size : argument.offset + argument.size};
-    view.written = region.stored != ScalarType::none;
+    view.written = region.stored_type != ScalarType::none;
     // OpenCV, for one, declares its floats as bytes.
-    const ScalarType number = is_floating(region.declared) ? region.declared : region.stored;
-    if (is_floating(number) && view.written && view.begin % bytes_of(number) == 0)
-      view.number = number;
+    const ScalarType type =
+        is_floating(region.declared_type) ? region.declared_type : region.stored_type;
+    if (is_floating(type) && view.written && view.begin % bytes_of(type) == 0) view.type = type;
     if (region.components == 3) view.padded_size = region.alignment;
     if (image) {
       const uint32_t channel = launch.memories[memory].image->channel_type;
-      view.number = channel == CL_FLOAT        ? ScalarType::float32
-                    : channel == CL_HALF_FLOAT ? ScalarType::float16
-                                               : ScalarType::integer;
+      view.type = channel == CL_FLOAT        ? ScalarType::float32
+                  : channel == CL_HALF_FLOAT ? ScalarType::float16
+                                             : ScalarType::integer;
     }
     views.insert(view.written ? views.begin() : views.end(), view);
   }
@@ -112,13 +105,13 @@ class Comparison {
       if (ours[at] == static_cast<uint8_t>(theirs[at - start])) continue;
       View& view =
           *std::ranges::find_if(views, [&](const View& v) { return v.begin <= at && at < v.end; });
-      const uint64_t first = at - at % bytes_of(view.number);
-      const ScalarType number =
-          first + bytes_of(view.number) <= view.end ? view.number : ScalarType::integer;
-      if (is_floating(number)) at = first;
-      judge(view, ours, at, value_at(ours + at, number),
-            value_at(theirs.data() + (at - start), number), number);
-      at += bytes_of(number) - 1;
+      const uint64_t first = at - at % bytes_of(view.type);
+      const ScalarType type =
+          first + bytes_of(view.type) <= view.end ? view.type : ScalarType::integer;
+      if (is_floating(type)) at = first;
+      compare_element(view, ours, at, value_at(ours + at, type),
+                      value_at(theirs.data() + (at - start), type), type);
+      at += bytes_of(type) - 1;
     }
   }
 
@@ -129,12 +122,12 @@ class Comparison {
   }
 
  private:
-  void judge(View& view, const uint8_t* memory, uint64_t at, double ours, double theirs,
-             ScalarType number) {
-    const uint64_t index = (at - view.begin) / bytes_of(number);
+  void compare_element(View& view, const uint8_t* memory, uint64_t at, double ours, double theirs,
+                       ScalarType type) {
+    const uint64_t index = (at - view.begin) / bytes_of(type);
     if (view.padded_size != 0 && (at - view.begin) % view.padded_size >= view.padded_size / 4 * 3)
       return;
-    if (is_floating(number)) {
+    if (is_floating(type)) {
       if (ours == theirs || (std::isnan(ours) && std::isnan(theirs))) return;
       if (!view.scale) view.scale = typical_magnitude(view, memory);
       double error =
@@ -144,11 +137,10 @@ class Comparison {
       if (error <= tolerance_) return;
     }
     if (wrong_++ > 0) return;
-    first_ = is_floating(number)
-                 ? fmt::format("number {} of {} is {:.9g}, where the app got {:.9g}", index,
-                               view.name, ours, theirs)
-                 : fmt::format("byte {} of {} is {}, where the app got {}", index, view.name, ours,
-                               theirs);
+    first_ = is_floating(type) ? fmt::format("number {} of {} is {:.9g}, where the app got {:.9g}",
+                                             index, view.name, ours, theirs)
+                               : fmt::format("byte {} of {} is {}, where the app got {}", index,
+                                             view.name, ours, theirs);
   }
 
   double tolerance_;
@@ -170,21 +162,20 @@ trace::Verdict verify(const base::Path& recording, const trace::Launch& launch,
   for (size_t i = 0; i < launch.memories.size(); ++i) {
     std::vector<View> views = views_of(i, launch, kernel);
     uint64_t start = 0;
+    const uint8_t* ours = memory + plan.memory_offsets[i];
+    const auto compare = [&](std::string_view piece) {
+      std::string translated;
+      if (!plan.svm_pointers.empty()) {
+        translated = piece;
+        plan.svm_pointers.translate(
+            {reinterpret_cast<uint8_t*>(translated.data()), translated.size()}, ours + start);
+        piece = translated;
+      }
+      comparison.compare(views, ours, start, piece);
+      start += piece.size();
+    };
     try {
-      trace::stream_blob(recording, launch.memories[i].after, launch.memories[i].size,
-                         [&](std::string_view piece) {
-                           const uint8_t* ours = memory + plan.memory_places[i];
-                           std::string translated;
-                           if (!plan.svm_pointers.empty()) {
-                             translated = piece;
-                             plan.svm_pointers.translate(
-                                 {reinterpret_cast<uint8_t*>(translated.data()), translated.size()},
-                                 ours + start);
-                             piece = translated;
-                           }
-                           comparison.compare(views, ours, start, piece);
-                           start += piece.size();
-                         });
+      trace::stream_blob(recording, launch.memories[i].after, launch.memories[i].size, compare);
     } catch (const base::Error& error) {
       return unchecked(error.what());
     }

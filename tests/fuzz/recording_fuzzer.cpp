@@ -29,26 +29,26 @@ struct Fixture {
   }
 };
 
-void promised(bool condition) {
+void expect(bool condition) {
   if (!condition) std::abort();
 }
 
 void read_content(const base::Path& recording, const trace::BlobId& id, uint64_t size) {
   uint64_t seen = 0;
   trace::stream_blob(recording, id, size, [&](std::string_view piece) { seen += piece.size(); });
-  promised(seen == size);
+  expect(seen == size);
 }
 
 // Uses the recording as replay does, trusting what the reader promises.
 void use(const trace::Recording& recording) {
   using Kind = trace::Argument::Kind;
   for (const trace::Launch& launch : recording.launches) {
-    promised(launch.program < recording.programs.size());
+    expect(launch.program < recording.programs.size());
     for (const trace::Argument& argument : launch.arguments) {
       if (argument.kind != Kind::buffer && argument.kind != Kind::image) continue;
-      promised(argument.memory < launch.memories.size());
-      promised(argument.kind == Kind::image ||
-               argument.offset + argument.size <= launch.memories[argument.memory].size);
+      expect(argument.memory < launch.memories.size());
+      expect(argument.kind == Kind::image ||
+             argument.offset + argument.size <= launch.memories[argument.memory].size);
     }
     for (const trace::Memory& memory : launch.memories) {
       read_content(recording.directory, memory.before, memory.size);
@@ -57,10 +57,10 @@ void use(const trace::Recording& recording) {
     }
   }
   for (const trace::Program& program : recording.programs) {
-    for (const trace::Unit& unit : program.units) {
+    for (const trace::TranslationUnit& unit : program.units) {
       trace::read_text_blob(recording.directory, unit.source);
       for (const trace::Header& header : unit.headers) {
-        for (const base::Path& part : base::Path(header.path)) promised(part != "..");
+        for (const base::Path& part : base::Path(header.path)) expect(part != "..");
       }
     }
   }
@@ -83,7 +83,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {
     use(trace::open_recording(fixture.folder.path()));
   } catch (const base::Error& error) {
-    promised(*error.what() != '\0');
+    expect(*error.what() != '\0');
   }
   std::filesystem::remove(file);
   std::filesystem::rename(aside, file);

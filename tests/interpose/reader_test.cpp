@@ -129,7 +129,7 @@ TEST_F(Reader, LeavesOutLaunchesThatDisagreeWithThemselves) {
       [](Launch& it) { it.range = {3, {1ULL << 32, 1ULL << 32, 2}}; },
       [](Launch& it) { it.arguments[0].memory = 1; },
       [](Launch& it) { it.arguments[0].offset = 4; },
-      [](Launch& it) { it.arguments[0].interior = 257; },
+      [](Launch& it) { it.arguments[0].pointer_offset = 257; },
       [](Launch& it) { it.arguments[0].kind = Argument::Kind::image; },
       [](Launch& it) { it.memories[0].address = UINT64_MAX - 8; },
       [](Launch& it) { it.memories.push_back(it.memories[0]); },

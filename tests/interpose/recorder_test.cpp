@@ -33,8 +33,8 @@ class Recorder : public Test {
                         {"PERFCAST_CACHE", folder.path() / "cache"}});
     base::Output result = base::run_and_capture({arguments, environment});
     if (is_recording(output)) recording = open_recording(output);
-    // A busy machine can slow launches down enough for these.
-    std::erase_if(recording.launches, [](const Launch& launch) { return launch.probe; });
+    // A busy machine can slow launches down enough to cause speculative recordings.
+    std::erase_if(recording.launches, [](const Launch& launch) { return launch.speculative; });
     return result;
   }
 
@@ -71,7 +71,7 @@ class Recorder : public Test {
     for (const Memory& memory : launch.memories)
       memories.push_back(content(memory.before, memory.size));
     const auto element = [&](const Argument& argument, size_t i) -> int& {
-      return memories.at(argument.memory).at((argument.offset + argument.interior) / 4 + i);
+      return memories.at(argument.memory).at((argument.offset + argument.pointer_offset) / 4 + i);
     };
     const Argument& in = launch.arguments.at(1);
     for (size_t i = launch.range.offset[0]; i < launch.range.offset[0] + items; ++i) {
@@ -280,7 +280,7 @@ TEST_F(Recorder, RecordsImagesWithoutPaddingAndSamplersAsLiterals) {
 TEST_F(Recorder, RecordsInteriorSvmPointers) {
   record_unharmed({"svm"});
   expect_replayable(recording.launches.at(0));
-  EXPECT_EQ(recording.launches[0].arguments.at(0).interior, bytes);
+  EXPECT_EQ(recording.launches[0].arguments.at(0).pointer_offset, bytes);
   EXPECT_THAT(recording.launches.at(1).not_replayable, HasSubstr("clSetKernelExecInfo"));
 }
 
@@ -294,7 +294,7 @@ TEST_F(Recorder, StoresLinkedUnitsWithTheirHeaders) {
   base::write_file(root / "inc/unused.h", "");
   record_unharmed({"link", root});
   expect_launches(1, 1);
-  const std::vector<Unit>& units = recording.programs.at(0).units;
+  const std::vector<TranslationUnit>& units = recording.programs.at(0).units;
   ASSERT_EQ(units.size(), 2);
   EXPECT_THAT(units[0].headers, ElementsAre(Field(&Header::path, "given/step.h")));
   EXPECT_EQ(units[1].directory, root);
@@ -311,7 +311,7 @@ TEST_F(Recorder, KnowsTheSourceOfACachedBinary) {
   record(arguments);
   fs::remove_all(output);
   record(arguments);
-  const Unit unit = recording.programs.at(0).units.at(0);
+  const TranslationUnit unit = recording.programs.at(0).units.at(0);
   EXPECT_EQ(unit.options, "-DK=4");
   EXPECT_THAT(read_text_blob(output, unit.source), HasSubstr("*o = K"));
 
@@ -359,7 +359,7 @@ TEST_F(Recorder, GivesUpOnceOnABadFolderOrSetting) {
   expect_one_message(record({"repeat", "3"}), output);
 }
 
-TEST_F(Recorder, PosesAsAGpu) {
+TEST_F(Recorder, EmulatesAGpu) {
   const base::Output result = record({"as-gpu"}, {{"PERFCAST_AS", R"({"machine":"v100",
       "name":"Tesla","vendor":"NVIDIA Corporation","vendor_id":4318,"compute_units":80,
       "max_work_group_size":256,"local_memory":16384,"warp_width":32,"compute_capability":[7,0]})"}});
@@ -367,7 +367,7 @@ TEST_F(Recorder, PosesAsAGpu) {
             "Tesla, type 4, 1 in context, 80 units, group 256, local 16384, sm 7, warp 32\n");
   expect_launches(1, 1);
   const Program& program = recording.programs.at(0);
-  EXPECT_EQ(program.device.posed_as, "v100");
+  EXPECT_EQ(program.device.emulated_machine, "v100");
   EXPECT_NE(program.device.name, "Tesla");
   EXPECT_EQ(program.units.at(0).options, "");
 }

@@ -54,14 +54,14 @@ HostTraceFile::HostTraceFile(const base::Path& recording, const base::Path& name
                 file_->path().string());
   try {
     base::require(line == format::first_line, "it does not begin as a host trace does");
-    read_chunks(recording);
+    read_chunks();
   } catch (const base::Error& error) {
     add_problem(fmt::format("{}, so the rest was left out", error.what()));
   }
   std::ranges::sort(process_.untraced);
   process_.untraced.erase(std::ranges::unique(process_.untraced).begin(), process_.untraced.end());
   place_mappings();
-  explain();
+  add_notes_and_problems();
   sites_.clear();
   file_.reset();
   context_.reset();
@@ -74,7 +74,7 @@ void HostTraceFile::add_problem(std::string_view problem) {
   if (all.size() < most_problems && std::ranges::count(all, text) == 0) all.push_back(text);
 }
 
-void HostTraceFile::read_chunks(const base::Path& recording) {
+void HostTraceFile::read_chunks() {
   std::string bytes;
   for (uint64_t offset = format::first_line.size(); offset < file_->size(); ++chunks_) {
     std::array<char, sizeof(format::ChunkHeader)> buffer;
@@ -86,15 +86,15 @@ void HostTraceFile::read_chunks(const base::Path& recording) {
     base::require(offset <= file_->size(), "it is cut short");
     switch (header.kind) {
       case format::Chunk::process:
-        unpack(chunk, format::most_chunk_bytes, bytes);
+        unpack(chunk, format::max_chunk_bytes, bytes);
         add_process(bytes);
         break;
       case format::Chunk::unit:
         unpack(chunk, largest_table, bytes);
-        add_unit(recording, header.number, bytes);
+        add_unit(header.number, bytes);
         break;
       case format::Chunk::facts:
-        unpack(chunk, format::most_chunk_bytes, bytes);
+        unpack(chunk, format::max_chunk_bytes, bytes);
         add_facts(bytes);
         break;
       case format::Chunk::items:
@@ -124,7 +124,7 @@ void HostTraceFile::unpack(const Chunk& chunk, size_t most_bytes, std::string& b
 
 void HostTraceFile::read_items(const Chunk& chunk, std::string& items) {
   item_bytes_read_ += chunk.bytes;
-  unpack(chunk, format::most_chunk_bytes, items);
+  unpack(chunk, format::max_chunk_bytes, items);
   if (item_bytes_read_ == item_bytes_) file_.reset();
 }
 
@@ -135,16 +135,15 @@ void HostTraceFile::add_process(std::string_view bytes) {
   process_.command = bytes.substr(sizeof process);
 }
 
-void HostTraceFile::add_unit(const base::Path& recording, uint32_t number,
-                             const std::string& bytes) {
+void HostTraceFile::add_unit(uint32_t number, const std::string& bytes) {
   narrowed_ |= from_bytes<char>(bytes) != 0;
   HostUnit unit = host_unit_from(bytes.substr(1));
   std::vector<uint32_t> sites;
   for (HostSite& site : unit.sites) {
-    const auto [place, fresh] =
+    const auto [entry, inserted] =
         sites_.try_emplace(to_json_text({.sites = {site}}), process_.sites.size());
-    if (fresh) process_.sites.push_back(std::move(site));
-    sites.push_back(place->second);
+    if (inserted) process_.sites.push_back(std::move(site));
+    sites.push_back(entry->second);
   }
   if (units_.try_emplace(number, sites).first->second != sites) {
     process_.problems.push_back(
@@ -158,10 +157,10 @@ void HostTraceFile::add_unit(const base::Path& recording, uint32_t number,
   for (const HostFile& source : unit.files) {
     bool& stored = files_[source.name];
     try {
-      if (!stored) process_.sources[source.name] = read_text_blob(recording, source.hash);
+      if (!stored) process_.sources[source.name] = read_text_blob(recording_, source.hash);
       stored = true;
     } catch (const base::Error&) {
-      continue;  // explain() names it
+      continue;  // reported later as a note
     }
   }
 }
@@ -170,7 +169,7 @@ void HostTraceFile::add_facts(std::string_view bytes) {
   for (; !bytes.empty(); bytes.remove_prefix(sizeof(format::Fact))) {
     const auto fact = from_bytes<format::Fact>(bytes);
     if (fact.kind == format::FactKind::region) {
-      base::require(fact.region.id < format::most_regions, "a region's number is impossible");
+      base::require(fact.region.id < format::max_regions, "a region's number is impossible");
       regions_[fact.region.id].fact = fact.region;
     } else if (fact.kind == format::FactKind::thread) {
       base::require(threads_.size() < most_threads, "it has more than {} threads", most_threads);
@@ -185,47 +184,49 @@ void HostTraceFile::add_facts(std::string_view bytes) {
   }
 }
 
-// One after another, in the order of their names, which neither ASLR nor timing changes.
+// Lays the mappings out one after another, ordered by their keys, which ASLR and timing cannot
+// change.
 void HostTraceFile::place_mappings() {
   constexpr uint64_t first = 1 << 22;
   constexpr uint64_t last = (uint64_t{1} << 40) - (uint64_t{1} << 36);
   constexpr uint64_t largest = uint64_t{1} << 39;
   const auto name_of = [](const format::Region& region) {
-    return std::tuple(region.area, region.seat, region.ordinal);
+    return std::tuple(region.area, region.thread_key, region.ordinal);
   };
-  std::map<decltype(name_of({})), uint64_t> places;
+  std::map<decltype(name_of({})), uint64_t> extents;
   for (const auto& [id, region] : regions_) {
-    uint64_t& extent = places[name_of(region.fact)];
+    uint64_t& extent = extents[name_of(region.fact)];
     extent = std::max(extent, std::min(region.fact.extent, largest));
     // Without the last facts, a heap may have grown further than is known.
     const Area area = region.fact.area;
     if (!end_ && area == Area::heap) extent = std::max(extent, largest / 2);
     if (area == Area::arena) extent = std::max<uint64_t>(extent, 64 << 20);
   }
+  decltype(extents) bases;
   uint64_t next = first;
   bool wrapped = false;
-  for (auto& [name, place] : places) {
-    const uint64_t bytes = (place + page_bytes - 1) / page_bytes * page_bytes;
+  for (const auto& [name, extent] : extents) {
+    const uint64_t bytes = (extent + page_bytes - 1) / page_bytes * page_bytes;
     if (next + bytes > last) {
       next = first;
       wrapped = true;
     }
-    place = next;
+    bases[name] = next;
     next += bytes + page_bytes;
   }
-  for (auto& [id, region] : regions_) region.base = places[name_of(region.fact)];
+  for (auto& [id, region] : regions_) region.base = bases[name_of(region.fact)];
   if (wrapped) {
     process_.notes.emplace_back(
         "the process's mappings add up to more than 960 GiB, so some share simulated addresses");
   }
-  if (!places.empty() && std::get<Area>(places.rbegin()->first) == Area::other) {
+  if (!bases.empty() && std::get<Area>(bases.rbegin()->first) == Area::other) {
     process_.notes.emplace_back(
         "some accesses went to memory whose allocation was not seen, so their counts may vary from "
         "run to run");
   }
 }
 
-void HostTraceFile::explain() {
+void HostTraceFile::add_notes_and_problems() {
   std::vector<std::string>& notes = process_.notes;
   std::vector<std::string>& problems = process_.problems;
   if (!end_) {
@@ -236,8 +237,7 @@ void HostTraceFile::explain() {
   if (shares_memory_) {
     problems.emplace_back(
         "a task that clone started in the process's own memory has no trace of its own, so "
-        "accesses "
-        "are lost or misplaced; start it with pthread_create");
+        "accesses are lost or misplaced; start it with pthread_create");
   }
   for (const Untraced& gap : process_.untraced) {
     if (gap.line == 0)
@@ -268,7 +268,8 @@ void HostTraceFile::explain() {
         missing.size() > 1 ? fmt::format(" and {} more files", missing.size() - 1) : ""));
   }
   if (std::ranges::any_of(threads_, [](const auto& entry) {
-        return entry.second.fact.role == format::Role::found && !entry.second.chunks.empty();
+        return entry.second.fact.role == format::Role::unknown_creator &&
+               !entry.second.chunks.empty();
       })) {
     notes.emplace_back(
         "the creation of some threads was not seen, so they run from the start of the process");
@@ -290,7 +291,7 @@ void HostTraceFile::explain() {
         "threads still running when the process ended: {}; their counts may vary from run to run",
         end_->running));
   }
-  if (end_->unbracketed > 0) {
+  if (end_->outside_regions > 0) {
     notes.emplace_back(
         "OpenMP workers ran rewritten code in parallel regions that were not rewritten; those "
         "accesses are simulated with the next region, or at the end");
@@ -312,12 +313,12 @@ uint32_t HostTraceFile::object_for(const format::Region& region, uint32_t site) 
     object.line = allocation.line;
     if (object.name.empty()) object.name = allocation.variable;
   }
-  const auto [place, fresh] = objects_.try_emplace(
+  const auto [entry, inserted] = objects_.try_emplace(
       {object.kind, object.file, object.line, region.instance, object.name}, objects_.size());
-  if (fresh) process_.objects.push_back(std::move(object));
-  uint64_t& bytes = process_.objects[place->second].bytes;
+  if (inserted) process_.objects.push_back(std::move(object));
+  uint64_t& bytes = process_.objects[entry->second].bytes;
   bytes = std::max(bytes, region.largest);
-  return place->second;
+  return entry->second;
 }
 
 HostTraceFile::Reference HostTraceFile::ref_for(uint64_t word, uint64_t region_id) {
@@ -335,9 +336,9 @@ HostTraceFile::Reference HostTraceFile::ref_for(uint64_t word, uint64_t region_i
     site = unknown_site_;
   }
   const uint32_t object = object_for(region->second.fact, *site);
-  const auto [place, fresh] = refs_.try_emplace({*site, object, size}, refs_.size());
-  if (fresh) process_.refs.push_back({*site, object, size});
-  return {place->second, region->second.base};
+  const auto [entry, inserted] = refs_.try_emplace({*site, object, size}, refs_.size());
+  if (inserted) process_.refs.push_back({*site, object, size});
+  return {entry->second, region->second.base};
 }
 
 }  // namespace perfcast::trace

@@ -1,5 +1,5 @@
-// One process's stored host trace: what it says of sites, memory and threads, and where its items
-// are. The file is untrusted; damage becomes one of the process's `problems`.
+// Reads one process's stored host trace: its sites, memory regions and threads, and the positions
+// of their items. The file is untrusted; damage is added to the process's `problems`.
 #pragma once
 
 #include <tuple>
@@ -48,13 +48,13 @@ class HostTraceFile {
     uint64_t base = 0;
   };
 
-  void read_chunks(const base::Path& recording);
+  void read_chunks();
   void unpack(const Chunk& chunk, size_t most_bytes, std::string& bytes);
   void add_process(std::string_view bytes);
-  void add_unit(const base::Path& recording, uint32_t unit, const std::string& bytes);
+  void add_unit(uint32_t number, const std::string& bytes);
   void add_facts(std::string_view bytes);
   void place_mappings();
-  void explain();
+  void add_notes_and_problems();
   std::optional<uint32_t> site_of(uint64_t word) const;
   uint32_t object_for(const host_format::Region& region, uint32_t site);
 
@@ -74,8 +74,8 @@ class HostTraceFile {
 
   bool narrowed_ = false;
   bool shares_memory_ = false;
-  std::map<std::string, bool> functions_;  // wanted, and whether found
-  std::map<std::string, bool> files_;      // and whether stored
+  std::map<std::string, bool> functions_;  // those of --function, and whether each was found
+  std::map<std::string, bool> files_;      // sources, and whether the recording has each
   std::map<uint32_t, std::vector<uint32_t>> units_;
   std::map<std::string, uint32_t> sites_;
   std::optional<uint32_t> unknown_site_;

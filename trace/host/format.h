@@ -36,37 +36,37 @@ struct Process {
   int64_t rank;  // -1 for none
 };
 
-// What a mapping holds. Mappings get their simulated places in this order.
+// What a mapping holds. Mappings get their simulated addresses in this order.
 enum class Area : uint64_t { module, heap, arena, block, mapped, stack, arguments, tls, other };
 
 // The part of one mapping that belongs to one object.
 struct Region {
   uint64_t id;
-  Area area;  // with `seat` and `ordinal`, the same name for the mapping in every run
-  uint64_t seat;
+  Area area;            // with `thread_key` and `ordinal`, identifies the mapping in every run
+  uint64_t thread_key;  // identifies the owning thread independently of timing
   uint64_t ordinal;
   uint64_t extent;    // of the mapping, as far as is known
   uint64_t site;      // where the blocks were allocated, as PFC_SITE gives it, plus one; or zero
   uint64_t instance;  // tells large blocks of one site apart
-  uint64_t largest;   // block, or zero if this is no block
+  uint64_t largest;   // the size of its largest block; zero if it holds no blocks
 };
 
-enum class Role : uint64_t { first, created, worker, found };
+enum class Role : uint64_t { first, created, worker, unknown_creator };
 
 struct Thread {
   uint64_t id;
   Role role;
   uint64_t parent;   // for an OpenMP worker, the thread that forks its regions
   uint64_t ordinal;  // among the parent's threads
-  uint64_t batch;    // those that start together share it; for a worker, its first region
+  uint64_t batch;    // equal for threads that start together; a worker's first parallel region
 };
 
-// The last fact of a process that ended in good order.
+// The last fact of a process that exited normally.
 struct End {
-  uint64_t entered;      // whether perfcast_begin was called
-  uint64_t interrupted;  // how often a signal handler cost a thread some records
-  uint64_t running;      // threads that had not ended
-  uint64_t unbracketed;  // whether OpenMP workers made accesses outside the known regions
+  uint64_t entered;          // whether perfcast_begin was called
+  uint64_t interrupted;      // how often a signal handler cost a thread some records
+  uint64_t running;          // threads that had not ended
+  uint64_t outside_regions;  // whether OpenMP workers made accesses outside known regions
 };
 
 // Older files have only the first three. `shared_memory` says that a task was cloned into the
@@ -81,20 +81,20 @@ struct Fact {
     Region region;  // replaces an earlier one with its id
     Thread thread;
     End end;
-    uint64_t chunks;  // in the file before this fact's own
+    uint64_t chunks;  // how many precede the chunk that holds this fact
   };
 };
 
-// An item begins with a number. Its low three bits are the length of an access's step, and the rest
-// the reference; or they are `op_tag`, and the rest is an Op.
+// An item begins with a LEB128 number. For an access, the low three bits are the length of its
+// address delta, and the rest is its reference. Otherwise they are `op_tag`, and the rest is an Op.
 inline constexpr uint64_t op_tag = 7;
 enum class Op : uint8_t { loop, ref, forget, barrier, create, join, fork, merge, await };
 
-inline constexpr size_t most_chunk_bytes = 192 << 10;  // of items or facts, uncompressed
-inline constexpr uint32_t most_refs = 16384;          // of a thread, between two `forget`s
-inline constexpr uint32_t most_regions = 1 << 22;
-inline constexpr uint32_t longest_period = 512;
-inline constexpr uint64_t most_iterations = 1 << 26;
+inline constexpr size_t max_chunk_bytes = 192 << 10;  // of items or facts, uncompressed
+inline constexpr uint32_t max_refs = 16384;           // of a thread, between two `forget`s
+inline constexpr uint32_t max_regions = 1 << 22;
+inline constexpr uint32_t max_period = 512;
+inline constexpr uint64_t max_iterations = 1 << 26;
 
 constexpr uint64_t zigzag(int64_t value) {
   return static_cast<uint64_t>(value) << 1 ^ static_cast<uint64_t>(value >> 63);

@@ -38,17 +38,17 @@ struct HostStream {
   uint32_t ref = 0;
 };
 
-// Each iteration makes one access of each stream, in order. Irregular code has one iteration.
+// A loop that makes one access of each stream per iteration. Irregular code has one iteration.
 struct HostRun {
   uint64_t iterations = 1;
   std::span<const HostStream> streams;
-  bool then_barrier = false;  // the thread then waits for the others of its phase; may be empty
+  bool then_barrier = false;  // a barrier for its phase's threads follows; `streams` may be empty
 };
 
 class HostCursor {
  public:
   virtual ~HostCursor() = default;
-  // Empty at the end of the phase. A run lasts until this cursor's next call.
+  // Returns nothing at the end of the phase. A run is valid until this cursor's next call.
   virtual std::optional<HostRun> next() = 0;
   // From 0. Threads are numbered in the order of their creation.
   virtual uint32_t thread() const = 0;
@@ -73,7 +73,7 @@ class HostTrace {
  public:
   virtual ~HostTrace() = default;
   virtual const HostProcess& process() const = 0;
-  // The cursors of the next phase, by thread; none after the last. They last until the next call.
+  // Returns a cursor per thread of the next phase, valid until the next call; none after the last.
   virtual std::vector<HostCursor*> next_phase() = 0;
   // The threads that have ended for good since the last call.
   virtual std::vector<uint32_t> take_ended() { return {}; }

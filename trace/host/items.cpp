@@ -24,7 +24,7 @@ size_t HostItems::memory_bytes() const {
          streams_.capacity() * sizeof(HostStream);
 }
 
-[[gnu::always_inline]] inline uint64_t HostItems::number() {
+[[gnu::always_inline]] inline uint64_t HostItems::read_varint() {
   uint64_t value = *at_++;
   if (value < 0x80) return value;
   value &= 0x7f;
@@ -36,7 +36,7 @@ size_t HostItems::memory_bytes() const {
   damaged("a number is too long");
 }
 
-inline HostItems::Reference& HostItems::access(uint64_t head) {
+inline HostItems::Reference& HostItems::decode_access(uint64_t head) {
   const unsigned length = head & 7;
   if (head >> 3 >= refs_.size() || length == format::op_tag) damaged("an access has no reference");
   Reference& ref = refs_[head >> 3];
@@ -48,26 +48,26 @@ inline HostItems::Reference& HostItems::access(uint64_t head) {
   return ref;
 }
 
-void HostItems::decode_singles() {
+void HostItems::decode_irregular() {
   size_t count = 0;
   while (count < streams_.size() && at_ < end_ && (*at_ & 7) != format::op_tag) {
-    const Reference& ref = access(number());
+    const Reference& ref = decode_access(read_varint());
     streams_[count++] = {ref.address, 0, ref.ref};
   }
   run_ = {1, {streams_.data(), count}};
 }
 
 void HostItems::decode_loop() {
-  const uint64_t period = number();
-  uint64_t iterations = format::unzigzag(number());
-  if (period == 0 || period > format::longest_period) damaged("a loop's period is impossible");
+  const uint64_t period = read_varint();
+  uint64_t iterations = format::unzigzag(read_varint());
+  if (period == 0 || period > format::max_period) damaged("a loop's period is impossible");
   for (size_t i = 0; i < period; ++i) {
     if (at_ >= end_) damaged("a loop is cut short");
-    Reference& ref = access(number());
+    Reference& ref = decode_access(read_varint());
     if (i == 0) iterations = ref.iterations += iterations;
-    const uint64_t folded = number();
-    const uint64_t stride = format::unzigzag(folded);
-    if (iterations - 1 >= format::most_iterations || folded >> 37 != 0 ||
+    const uint64_t zigzagged = read_varint();
+    const uint64_t stride = format::unzigzag(zigzagged);
+    if (iterations - 1 >= format::max_iterations || zigzagged >> 37 != 0 ||
         ref.address + stride * (iterations - 1) >= address_limit) {
       damaged("a loop's addresses are impossible");
     }
@@ -76,13 +76,13 @@ void HostItems::decode_loop() {
   run_ = {iterations, {streams_.data(), period}};
 }
 
-// False if it is only for the decoder.
+// Returns false if the item only changes the decoder's state.
 bool HostItems::decode_op(Op op) {
   switch (op) {
     case Op::ref: {
-      if (refs_.size() == format::most_refs) damaged("a thread has too many references");
-      const uint64_t word = number();
-      const HostTraceFile::Reference ref = file_.ref_for(word, number());
+      if (refs_.size() == format::max_refs) damaged("a thread has too many references");
+      const uint64_t word = read_varint();
+      const HostTraceFile::Reference ref = file_.ref_for(word, read_varint());
       refs_.push_back({ref.ref, ref.base, 0});
       return false;
     }
@@ -91,7 +91,7 @@ bool HostItems::decode_op(Op op) {
     case Op::barrier: run_ = {.then_barrier = true}; return true;
     case Op::create:
     case Op::join:
-    case Op::await: value_ = number(); [[fallthrough]];
+    case Op::await: value_ = read_varint(); [[fallthrough]];
     case Op::fork:
     case Op::merge:
       kind_ = Kind::mark;
@@ -115,12 +115,12 @@ void HostItems::decode() {
       at_ = reinterpret_cast<const uint8_t*>(items_.data());
       end_ = at_ + size;
       // An access takes a byte at least, and an item ends within its chunk or the padding.
-      streams_.resize(std::min<size_t>(size + 1, format::longest_period));
+      streams_.resize(std::min<size_t>(size + 1, format::max_period));
     } else if ((*at_ & 7) != format::op_tag) {
-      decode_singles();
+      decode_irregular();
       done = true;
     } else {
-      done = decode_op(static_cast<Op>(std::min<uint64_t>(number() >> 3, UINT8_MAX)));
+      done = decode_op(static_cast<Op>(std::min<uint64_t>(read_varint() >> 3, UINT8_MAX)));
       if (at_ > end_) damaged("an item is cut short");
     }
   }

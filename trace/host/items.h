@@ -1,4 +1,4 @@
-// Decodes one thread's items into runs of accesses and the marks between them.
+// Decodes one thread's items into runs of accesses and marks, which are synchronisation events.
 #pragma once
 
 #include "trace/host/file.h"
@@ -31,10 +31,10 @@ class HostItems {
 
   void decode();
   bool decode_op(host_format::Op op);
-  void decode_singles();
+  void decode_irregular();
   void decode_loop();
-  uint64_t number();
-  Reference& access(uint64_t head);
+  uint64_t read_varint();
+  Reference& decode_access(uint64_t head);
 
   HostTraceFile& file_;
   const std::vector<HostTraceFile::Chunk>& chunks_;

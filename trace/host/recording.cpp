@@ -31,14 +31,14 @@ struct Thread final : HostCursor {
   const HostTraceFile::Thread* stored = nullptr;
   uint32_t number = 0;
   Thread* parent = nullptr;
-  std::multimap<uint64_t, Thread*> created;  // that have not started, by batch
+  std::multimap<uint64_t, Thread*> created;  // threads that have not started, by batch
   std::multimap<uint64_t, Thread*> workers;  // likewise, by their first region
 
   bool started = false;
   bool finished = false;
   std::unique_ptr<HostItems> items;
-  bool handed_out = false;  // the current item
-  uint64_t regions = 0;     // that it has forked
+  bool handed_out = false;  // whether `next` has returned the current item
+  uint64_t regions = 0;     // the parallel regions that it has forked
   bool workers_busy = false;
 };
 
@@ -60,7 +60,7 @@ class RecordedTrace final : public HostTrace {
     do {
       while (pass_marks()) continue;
       std::ranges::copy_if(live_, std::back_inserter(ready), &Thread::has_run);
-    } while (ready.empty() && release_one());
+    } while (ready.empty() && force_progress());
     std::ranges::sort(ready, {}, &Thread::number);
     return {ready.begin(), ready.end()};
   }
@@ -69,7 +69,7 @@ class RecordedTrace final : public HostTrace {
   void add_problem(const std::string& problem) { file_.process().problems.push_back(problem); }
 
   // Whether the mark neither starts a thread nor waits for one.
-  bool is_idle_mark(const Thread& thread) {
+  bool mark_has_no_effect(const Thread& thread) {
     const HostItems& items = *thread.items;
     if (items.op() != Op::create && items.op() != Op::join) return false;
     const auto other = threads_.find(items.value());
@@ -85,8 +85,7 @@ class RecordedTrace final : public HostTrace {
     for (auto it = stored.rbegin(); it != stored.rend(); ++it) {
       const auto& [id, thread] = *it;
       const Role role = thread.fact.role;
-      const bool accesses = !thread.chunks.empty();
-      if (!accesses && !threads_.contains(id) && role != Role::first) continue;
+      if (thread.chunks.empty() && !threads_.contains(id) && role != Role::first) continue;
       Thread& entry = threads_[id];
       entry.trace = this;
       entry.stored = &thread;
@@ -138,7 +137,7 @@ class RecordedTrace final : public HostTrace {
 
   // Does what the mark says, unless the thread has to wait there.
   bool pass_mark(Thread& thread) {
-    if (is_idle_mark(thread)) return true;
+    if (mark_has_no_effect(thread)) return true;
     switch (thread.items->op()) {
       case Op::create: {
         Thread& child = threads_.at(thread.items->value());
@@ -156,7 +155,7 @@ class RecordedTrace final : public HostTrace {
     }
   }
 
-  // One round over the live threads. False if none of them moved.
+  // Advances each live thread past its marks. Returns false if none of them moved.
   bool pass_marks() {
     for (Thread* thread : live_) thread->workers_busy = false;
     memory_bytes_ = 0;
@@ -184,9 +183,9 @@ class RecordedTrace final : public HostTrace {
     return moved;
   }
 
-  // At the start, and wherever a mark is missing, nothing can run by the rules. Nothing may be left
-  // out either. False once every thread has finished.
-  bool release_one() {
+  // Starts or unblocks a thread when all are waiting, as at the start and wherever a mark is
+  // missing, so that no access is left out. Returns false once every thread has finished.
+  bool force_progress() {
     while (unstarted_ < by_number_.size() && by_number_[unstarted_]->started) ++unstarted_;
     if (unstarted_ < roots_) {
       for (size_t i = 0; i < roots_; ++i) start(*by_number_[i]);
@@ -222,7 +221,7 @@ class RecordedTrace final : public HostTrace {
 
 std::optional<HostRun> Thread::next() {
   if (std::exchange(handed_out, false)) items->advance();
-  while (items->kind() == Kind::mark && trace->is_idle_mark(*this)) items->advance();
+  while (items->kind() == Kind::mark && trace->mark_has_no_effect(*this)) items->advance();
   if (!has_run()) return std::nullopt;
   handed_out = true;
   return items->run();

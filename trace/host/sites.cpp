@@ -9,7 +9,15 @@ NLOHMANN_JSON_SERIALIZE_ENUM(HostOp, {{HostOp::load, "load"},
                                       {HostOp::store, "store"},
                                       {HostOp::update, "update"},
                                       {HostOp::allocation, "allocation"}})
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostLoop, variable, line, freedom)
+
+// The format stores `legality` under the key "freedom".
+void to_json(base::Json& json, const HostLoop& loop) {
+  json = {{"variable", loop.variable}, {"line", loop.line}, {"freedom", loop.legality}};
+}
+void from_json(const base::Json& json, HostLoop& loop) {
+  loop = {json.value("variable", ""), json.value("line", 0U), json.value("freedom", 0U)};
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(HostSite, op, file, line, function, text, variable,
                                                 loops, record, field, record_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Untraced, file, line, function, reason)

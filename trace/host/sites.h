@@ -12,21 +12,17 @@ namespace perfcast::trace {
 enum class HostOp : uint8_t { load, store, update, allocation };
 
 struct HostLoop {
-  // What the source proves, unless two variables reach the same memory. The loop carries no
-  // dependence;
-  static constexpr uint32_t parallel = 1;
-  // it may become the innermost of the perfect nest that it begins;
-  static constexpr uint32_t moves_inside = 2;
-  // the loops of that nest may go in any order, and so in tiles.
-  static constexpr uint32_t permutable = 4;
-  // No statement stands between its loops.
-  static constexpr uint32_t perfect = 8;
+  // The bits of `legality`: what the source proves, provided that no two variables alias.
+  static constexpr uint32_t parallel = 1;          // the loop carries no dependence
+  static constexpr uint32_t can_be_innermost = 2;  // in the perfect nest that it begins
+  static constexpr uint32_t permutable = 4;        // that nest may be reordered, and so tiled
+  static constexpr uint32_t perfect = 8;           // no statement stands between that nest's loops
   // The first three hold only if the rows that it writes do not overlap, as in a[i * stride + j].
-  static constexpr uint32_t if_rows_apart = 16;
+  static constexpr uint32_t needs_disjoint_rows = 16;
 
   std::string variable;  // empty if it has no plain counter
   uint32_t line = 0;
-  uint32_t freedom = 0;
+  uint32_t legality = 0;
 
   bool operator==(const HostLoop&) const = default;
 };
@@ -37,7 +33,7 @@ struct HostSite {
   uint32_t line = 0;
   std::string function;
   std::string text;             // "a[i][k]"
-  std::string variable;         // "a"; for an allocation, the one that gets it, if any
+  std::string variable;         // "a"; for an allocation, the variable assigned, if any
   std::vector<HostLoop> loops;  // around it in its function, the outermost first
   std::string record;           // for a field of an array's element: the struct's name,
   std::string field;

@@ -2,15 +2,12 @@
 //
 //    L 1ffefff8a0,8     lackey: L, S or M, the address, and the size in decimal
 //   0 7ffe01            din: a label and the address; the rest of the line is a comment
-//   r 7ffe01 10         Dinero IV's extended din: a letter, the address, and the size in
-//   hexadecimal
+//   r 7ffe01 10         Dinero IV's extended din: a letter, the address and a hexadecimal size
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <charconv>
 #include <cstring>
 #include <unordered_map>
@@ -26,7 +23,7 @@ constexpr size_t block_bytes = 1 << 20;  // and the longest line
 constexpr size_t run_accesses = 1024;
 constexpr uint64_t largest_access = 4095;
 
-// Addresses from 2^39 on are moved to there in windows, each to the next place that is free.
+// Addresses from 2^39 on are compacted: each 16 MiB window moves to the next free one above 2^39.
 constexpr unsigned window_bits = 24;
 constexpr uint64_t first_moved = uint64_t{1} << 39;
 constexpr size_t most_windows = (first_moved >> window_bits) - 1;
@@ -38,7 +35,7 @@ void skip_blanks(std::string_view& text) {
   while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
 }
 
-// It must end at a blank, a comma or the end of the line.
+// Consumes a number, which must end at a blank, a comma or the end of the line.
 std::optional<uint64_t> take_number(std::string_view& text, int base) {
   skip_blanks(text);
   if (text.starts_with("0x") || text.starts_with("0X")) {
@@ -66,7 +63,7 @@ class TextTrace final : public HostTrace, HostCursor {
     process_.sites = {{.op = HostOp::load, .text = "loads"},
                       {.op = HostOp::store, .text = "stores"},
                       {.op = HostOp::update, .text = "updates"}};
-    // So that a file of another kind is refused at once.
+    // Reading now refuses a file of another kind at once.
     read_run();
     base::require(!streams_.empty(),
                   "{} is empty, or holds no loads or stores; a lackey trace needs --trace-mem=yes",
@@ -96,7 +93,7 @@ class TextTrace final : public HostTrace, HostCursor {
         read_line(*line);
       } else {
         ended_ = true;
-        explain();
+        add_notes_and_problems();
       }
     }
   }
@@ -112,12 +109,9 @@ class TextTrace final : public HostTrace, HostCursor {
       }
       if (!unread_.empty()) std::memmove(block_.data(), unread_.data(), unread_.size());
       const size_t kept = unread_.size();
-      const ssize_t got = ::read(file_.get(), block_.data() + kept, block_.size() - kept);
-      if (got < 0 && errno != EINTR) {
-        base::fail("cannot read {}: {}", path_.string(), std::strerror(errno));
-      }
-      unread_ = {block_.data(), kept + std::max<ssize_t>(got, 0)};
-      read_ += unread_.size() - kept;
+      const size_t got = base::read_some(file_, std::span(block_).subspan(kept), path_);
+      unread_ = {block_.data(), kept + got};
+      read_ += got;
       if (got == 0 && kept == 0) return std::nullopt;
       if (got == 0) break;
     }
@@ -136,9 +130,8 @@ class TextTrace final : public HostTrace, HostCursor {
     std::string shown(line.substr(0, 60));
     std::ranges::replace_if(shown, [](unsigned char c) { return c >= 0x80; }, '?');
     base::fail(
-        "{}:{}: {} in '{}'; expected lackey's ' L ADDRESS,SIZE', or din's '0 ADDRESS' or 'r "
-        "ADDRESS "
-        "SIZE'",
+        "{}:{}: {} in '{}'; expected lackey's ' L ADDRESS,SIZE', or din's '0 ADDRESS' or "
+        "'r ADDRESS SIZE'",
         path_.string(), line_number_, cause, base::printable(shown));
   }
 
@@ -213,7 +206,7 @@ class TextTrace final : public HostTrace, HostCursor {
     return first_moved + (window << window_bits) + address % (uint64_t{1} << window_bits);
   }
 
-  void explain() {
+  void add_notes_and_problems() {
     const auto skipped = [&](uint64_t count, std::string_view what) {
       if (count == 0) return;
       process_.notes.push_back(fmt::format("{} skipped: {}", what, base::with_commas(count)));
@@ -242,7 +235,7 @@ class TextTrace final : public HostTrace, HostCursor {
   uint64_t line_number_ = 0;
 
   HostProcess process_;
-  std::array<std::array<uint32_t, largest_access + 1>, 3> refs_{};  // plus one
+  std::array<std::array<uint32_t, largest_access + 1>, 3> refs_{};  // by op and size: index + 1
   std::unordered_map<uint64_t, uint64_t> windows_;
   std::vector<HostStream> streams_;
   bool begun_ = false;

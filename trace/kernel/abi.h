@@ -3,7 +3,7 @@
 // One call advances one work-group, as a single work-item. The arguments are
 //   0  all memory: buffers, constants, and the state of the groups under way
 //   1  64-bit control words, laid out below
-//   2  per lane, the room it has for records; then per lane, how many it wrote (see Chunk)
+//   2  per lane, its quota of records; then per lane, how many it wrote (see Chunk)
 //   3  the records
 //   4  64-bit totals, laid out below
 // and then the original kernel's images and samplers.
@@ -13,13 +13,13 @@
 
 namespace perfcast::trace::abi {
 
-// Control words. Places are byte offsets into argument 0.
-inline constexpr uint32_t fresh = 0;  // the group has not run yet
+// Control words. The status, frames and local offsets count bytes from the start of argument 0.
+inline constexpr uint32_t first_call = 0;  // 1 if the group has not run yet
 inline constexpr uint32_t pitch = 1;
-inline constexpr uint32_t status_place = 2;
-inline constexpr uint32_t frames_place = 3;
+inline constexpr uint32_t status_offset = 2;
+inline constexpr uint32_t frames_offset = 3;
 inline constexpr uint32_t frame_bytes = 4;
-inline constexpr uint32_t local_place = 5;
+inline constexpr uint32_t local_offset = 5;
 inline constexpr uint32_t local_bytes = 6;  // a multiple of 8
 inline constexpr uint32_t dimensions = 7;
 inline constexpr uint32_t group_id = 8;  // three words each from here
@@ -33,21 +33,21 @@ inline constexpr uint32_t regions = 26;
 // Each region's words.
 inline constexpr uint32_t region_pointer = 0;
 inline constexpr uint32_t region_size = 1;
-inline constexpr uint32_t region_place = 2;  // counted from the start of its scope
+inline constexpr uint32_t region_offset = 2;  // counted from the start of its scope
 inline constexpr uint32_t region_scope = 3;
 inline constexpr uint32_t region_words = 4;
 enum Scope : uint8_t { per_launch, per_group, per_lane };
 
-// After the regions, each parameter has a slot: a value's bytes, a pointer, a sampler's bits, or
-// an image's three extents, its pixel size, and 1 if its offsets have room for Taps.
+// After the regions, each parameter has a slot: a value's bytes, a pointer, a sampler's bits, or an
+// image's three extents, its pixel size, and 1 if its offsets have spare bits for Taps.
 inline constexpr uint32_t slot_words = 16;
 constexpr uint32_t slot(uint64_t region_count, uint64_t parameter) {
   return regions + region_count * region_words + parameter * slot_words;
 }
 
-// Memory starts with two such blocks. A load that is out of bounds reads the first, which stays
-// zero, and a store goes to the second.
-inline constexpr uint32_t decoy_bytes = 256;
+// Memory starts with two blocks of this size for out-of-bounds accesses. Such a load reads the
+// first, which stays zero, and such a store goes to the second.
+inline constexpr uint32_t out_of_bounds_bytes = 256;
 
 // Totals: arithmetic instructions in single and double precision, then one count per reference.
 inline constexpr uint32_t single_ops = 0;

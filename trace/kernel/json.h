@@ -8,21 +8,22 @@
 namespace perfcast::trace {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Device, name, vendor, type, platform, version,
-                                                extensions, images, posed_as)
+                                                extensions, images, emulated_machine)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Range, dimensions, global, local, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(MemoryUse, kind, address, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Region, space, name, argument, size, alignment,
-                                                frame_offset, bytes, declared, components, stored,
-                                                affects_accesses)
+                                                frame_offset, bytes, declared_type, components,
+                                                stored_type, affects_accesses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Site, op, size, region, first_ref, file, line,
-                                                loop_depth, instructions, waits, overlaps,
-                                                stores_uniform)
+                                                loop_depth, instructions, waits_for_loads,
+                                                unrolling_hides_wait, stores_uniform)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Reference, site, region)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Parameter, kind, name, size, region)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, entry, unsupported, parameters,
                                                 regions, sites, refs, required_local_size,
-                                                frame_bytes, overshoot, global_atomics, file, line,
-                                                depends_on_local_size, depends_on_global_size)
+                                                frame_bytes, max_extra_records, global_atomics,
+                                                file, line, depends_on_local_size,
+                                                depends_on_global_size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Placement, pointer, size, address, pixel_bytes,
                                                 row_bytes, slice_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchLayout, range, regions, local_bytes, history,

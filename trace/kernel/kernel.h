@@ -18,15 +18,15 @@ enum class ScalarType : uint8_t { none, integer, float16, float32, float64, mixe
 struct Region {
   Space space = Space::global;
   std::string name;
-  int argument = -1;           // which one gives it, if any; its size then comes with the launch
-  uint64_t size = 0;           // bytes
-  uint32_t alignment = 1;      // bytes
-  uint64_t frame_offset = 0;   // of a private array, in each work-item's state
-  std::vector<uint8_t> bytes;  // a program-scope variable's initial content
-  ScalarType declared = ScalarType::none;  // the type that the argument points to; none for a struct
-  uint32_t components = 1;         // 4 for float4
-  ScalarType stored = ScalarType::none;    // what the kernel writes here
-  bool affects_accesses = false;             // values read here can decide a branch or an address
+  int argument = -1;                            // the argument that gives it and its size, if any
+  uint64_t size = 0;                            // bytes
+  uint32_t alignment = 1;                       // bytes
+  uint64_t frame_offset = 0;                    // of a private array, in each work-item's state
+  std::vector<uint8_t> bytes;                   // a program-scope variable's initial content
+  ScalarType declared_type = ScalarType::none;  // what the argument points to; none for a struct
+  uint32_t components = 1;                      // 4 for float4
+  ScalarType stored_type = ScalarType::none;    // what the kernel writes here
+  bool affects_accesses = false;  // values read here can decide a branch or an address
 
   // Local memory that perfcast added, through which work-group functions pass their values.
   bool is_scratch() const { return name == "pc.scratch"; }
@@ -49,16 +49,14 @@ struct Site {
   std::string file;
   uint32_t line = 0;
   uint32_t loop_depth = 0;
-  uint32_t instructions = 0;  // since the site before it
-  bool waits = true;          // false if a GPU can issue it while the loads before it are pending
-  bool overlaps = false;      // it waits only for the iteration before, which unrolling would avoid
-  bool stores_uniform = false;  // it stores a constant or an argument
+  uint32_t instructions = 0;          // since the site before it
+  bool waits_for_loads = true;        // false if a GPU can issue it with earlier loads pending
+  bool unrolling_hides_wait = false;  // it waits only for the previous iteration's loads
+  bool stores_uniform = false;        // it stores a constant or an argument
 
   bool is_access() const { return op <= Op::atomic; }
   // Counts are kept per reference: a site together with the region that it reached.
-  uint32_t ref(uint32_t reached) const {
-    return first_ref + (region == any_region ? reached : 0);
-  }
+  uint32_t ref(uint32_t reached) const { return first_ref + (region == any_region ? reached : 0); }
 };
 
 struct Reference {
@@ -86,7 +84,7 @@ struct Kernel {
   std::vector<Reference> refs;
   std::vector<uint64_t> required_local_size;  // reqd_work_group_size, or empty
   uint64_t frame_bytes = 0;                   // one work-item's state
-  uint32_t overshoot = 0;  // how many records a work-item may write beyond its room
+  uint32_t max_extra_records = 0;             // how far a work-item may exceed its quota of records
   bool global_atomics = false;
   // Whether its results may change with the local size, and with a global size that is rounded up.
   bool depends_on_local_size = true;

@@ -24,16 +24,16 @@ struct ReplayedLaunch {
   Device device;        // the app's
   std::optional<double> seconds;
   bool local_size_assumed = false;
-  bool groups_interact = false;  // through atomics, or by steering with what others write
+  bool groups_interact = false;  // by atomics, or addresses or branches that depend on writes
   Kernel kernel;
   LaunchLayout layout;
   std::map<std::string, std::string> sources;  // by Site::file
   Verdict verdict;
   Arithmetic arithmetic;
-  uint64_t workload = 0;    // packed
+  uint64_t workload = 0;    // Workload::packed()
   uint64_t stands_for = 1;  // the app's launches of that workload, this one included
 
-  // For a trace file: how many launches it has, and in the first, what its recording lacked.
+  // Only in a trace file: its number of launches and, in the first one, the recording's problems.
   uint64_t launches_in_file = 0;
   std::vector<std::string> problems;
 };

@@ -63,7 +63,7 @@ bool Chunk::all_finished() const {
   return all != 0;
 }
 
-uint32_t good_room(uint32_t lanes, uint64_t open_groups) {
+uint32_t choose_quota(uint32_t lanes, uint64_t open_groups) {
   constexpr uint64_t records_per_chunk = 16 << 10;
   constexpr uint64_t records_in_all = 12 << 20;
   const uint64_t per_group = std::min(records_per_chunk, records_in_all / open_groups);

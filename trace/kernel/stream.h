@@ -29,19 +29,20 @@ constexpr Record make_record(uint32_t site, uint64_t pointer) {
 constexpr uint32_t site_of(Record record) { return record & max_sites; }
 constexpr uint64_t pointer_of(Record record) { return record >> site_bits; }
 
-// An image's offsets say more. A read that gives the border colour touches no memory, and has this.
+// An image read that returns the border colour touches no memory, and has this offset.
 inline constexpr int64_t border_offset = -(int64_t{1} << 36);
-// A filtered read names its first pixel, and above that has a Tap for each axis, in two bits.
+// A filtered read has its first pixel's offset and, from this bit up, a two-bit Tap for each axis,
+// which says where the second pixel along that axis is.
 inline constexpr int tap_shift = 31;
 enum class Tap : uint8_t { none, next, wrapped };
 
-// A region in one launch.
+// Where a region lies in one launch.
 struct Placement {
-  uint64_t pointer = 0;  // arguments that are the same buffer have the same
+  uint64_t pointer = 0;  // equal for arguments that are the same buffer
   uint64_t size = 0;
   uint64_t address = 0;  // simulated; for local memory, the offset in the group's
   uint32_t pixel_bytes = 0;
-  // Of an image small enough to leave room for Taps; otherwise zero.
+  // Set for an image whose offsets fit below `tap_shift`; otherwise zero.
   uint32_t row_bytes = 0;
   uint32_t slice_bytes = 0;
 };
@@ -72,8 +73,8 @@ struct LaunchLayout {
   Index3 global_id(uint64_t group, uint32_t lane) const;
 };
 
-// Some more records of each lane: its i-th is records[i * pitch + lane]. No lane goes past a
-// barrier before all have reached it.
+// The next records of each lane: its i-th is records[i * pitch + lane]. No lane goes past a barrier
+// before all have reached it.
 struct Chunk {
   static constexpr uint32_t finished = 1U << 31;
 
@@ -88,9 +89,9 @@ struct Chunk {
 class GroupCursor {
  public:
   virtual ~GroupCursor() = default;
-  // `room` is roughly how many records each lane should give; a trace file ignores it. The chunk
-  // lasts until `thread` next advances any group.
-  virtual Chunk advance(std::span<const uint32_t> room, unsigned thread) = 0;
+  // `quota` is roughly how many records each lane should produce; a trace file ignores it. The
+  // chunk is valid until `thread` next advances any group.
+  virtual Chunk advance(std::span<const uint32_t> quota, unsigned thread) = 0;
 };
 
 class AccessSource {
@@ -98,9 +99,9 @@ class AccessSource {
   virtual ~AccessSource() = default;
   // Whether groups may be advanced from several threads at once and still give the same records.
   virtual bool parallel() const = 0;
-  // Starts the launch from its beginning. At most `open_groups` will be under way at a time, and
-  // no lane will be given more than `room`.
-  virtual void start(uint64_t open_groups, uint32_t room) = 0;
+  // Starts the launch from its beginning. At most `open_groups` will be open at a time, and no
+  // lane's quota will exceed `quota`.
+  virtual void start(uint64_t open_groups, uint32_t quota) = 0;
   virtual std::unique_ptr<GroupCursor> open(uint64_t group) = 0;
 };
 
@@ -110,7 +111,7 @@ struct Arithmetic {
   uint64_t double_ops = 0;
 };
 
-// A `room` that keeps one chunk in a core's cache and all open groups' records in modest memory.
-uint32_t good_room(uint32_t lanes, uint64_t open_groups);
+// Returns a quota that keeps one chunk in a core's cache, and all open groups' records small.
+uint32_t choose_quota(uint32_t lanes, uint64_t open_groups);
 
 }  // namespace perfcast::trace

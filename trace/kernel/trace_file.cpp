@@ -7,11 +7,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/error.h"
 #include "base/hash.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "trace/kernel/trace_header.h"
+#include "trace/recording/launch_checks.h"
 
 namespace perfcast::trace {
 namespace {
@@ -34,18 +34,17 @@ class Output {
   explicit Output(const base::Path& path) try
       : path_(path), file_(base::open_file(path, O_WRONLY | O_CREAT | O_TRUNC)) {
     write(first_line);
+    write(uint64_t{0});  // the body's size, which `end_launch` fills in
   } catch (const base::Error& error) {
     throw WriteError(error.what());
   }
 
   uint64_t size() const { return size_; }
-  void write(std::string_view bytes) {
-    try {
-      base::write_all(file_, bytes, path_);
-    } catch (const base::Error& error) {
-      throw WriteError(error.what());
-    }
+  void write(std::string_view bytes) try {
+    base::write_all(file_, bytes, path_);
     size_ += bytes.size();
+  } catch (const base::Error& error) {
+    throw WriteError(error.what());
   }
   void write(uint64_t number) { write(bytes_of<uint64_t>({&number, 1})); }
   // Fills in the body's size, which stands before it, and appends the header.
@@ -65,7 +64,7 @@ class Output {
   uint64_t size_ = 0;
 };
 
-// Some bytes of a file. Nothing is allocated for a size before it is known to lie inside them.
+// Reads a part of a file. Nothing is allocated for a size until it is known to fit in that part.
 class Input {
  public:
   explicit Input(const base::Path& path) : file_(base::open_file(path, O_RDONLY)) {
@@ -75,7 +74,7 @@ class Input {
   uint64_t end() const { return end_; }
   void limit_to(uint64_t end) { end_ = std::min(end_, end); }
   void skip(uint64_t& at, uint64_t size) const {
-    base::require(at <= end_ && size <= end_ - at, "the file is cut short or damaged");
+    base::require(span_fits(at, size, end_), "the file is cut short or damaged");
     at += size;
   }
   std::string read(uint64_t& at, uint64_t size) const {
@@ -118,7 +117,7 @@ class StoredCursor final : public GroupCursor {
   StoredCursor(const Input& input, uint64_t at, uint32_t lanes, size_t sites)
       : input_(input), at_(at), lanes_(lanes), sites_(sites) {}
 
-  Chunk advance(std::span<const uint32_t> /*room*/, unsigned /*thread*/) override {
+  Chunk advance(std::span<const uint32_t> /*quota*/, unsigned /*thread*/) override {
     thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(
         ZSTD_createDCtx(), ZSTD_freeDCtx);
     thread_local std::vector<uint64_t> words;
@@ -172,7 +171,7 @@ class StoredSource final : public AccessSource {
   }
 
   bool parallel() const override { return true; }
-  void start(uint64_t /*open_groups*/, uint32_t /*room*/) override {}
+  void start(uint64_t /*open_groups*/, uint32_t /*quota*/) override {}
   std::unique_ptr<GroupCursor> open(uint64_t group) override {
     const LaunchLayout& layout = stored_.launch.layout;
     uint64_t entry = stored_.offset + stored_.size - 8 * (layout.groups() - group);
@@ -191,11 +190,10 @@ void write_trace(const base::Path& path, AccessSource& source, const LaunchLayou
                  const std::function<ReplayedLaunch()>& finish,
                  const std::function<void(double)>& progress) {
   Output output(path);
-  output.write(uint64_t{0});
   const uint64_t body = output.size();
-  const uint32_t room = good_room(
+  const uint32_t quota = choose_quota(
       layout.lanes(), std::clamp<uint64_t>(resident_lanes / layout.lanes(), 1, layout.groups()));
-  source.start(1, room);
+  source.start(1, quota);
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                      ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
@@ -207,9 +205,9 @@ void write_trace(const base::Path& path, AccessSource& source, const LaunchLayou
     progress(static_cast<double>(group) / layout.groups());
     index.push_back(output.size() - body);
     const auto cursor = source.open(group);
-    const std::vector<uint32_t> rooms(layout.lanes(group), room);
+    const std::vector<uint32_t> quotas(layout.lanes(group), quota);
     for (bool finished = false; !finished;) {
-      const Chunk chunk = cursor->advance(rooms, 0);
+      const Chunk chunk = cursor->advance(quotas, 0);
       finished = chunk.all_finished();
       flatten(chunk, words);
       frame.resize(std::max(frame.size(), ZSTD_compressBound(8 * words.size())));
@@ -227,7 +225,6 @@ void write_trace(const base::Path& path, AccessSource& source, const LaunchLayou
 
 void write_trace(const base::Path& path, const ReplayedLaunch& skipped) {
   Output output(path);
-  output.write(uint64_t{0});
   ReplayedLaunch header = skipped;
   header.layout.regions.clear();
   output.end_launch(header);

@@ -12,7 +12,7 @@
 
 namespace perfcast::trace {
 
-// The disk is at fault, and not the launch.
+// The file could not be written. Nothing is wrong with the launch itself.
 class WriteError : public base::Error {
  public:
   using base::Error::Error;
@@ -39,7 +39,7 @@ struct TraceFile {
   std::vector<std::string> problems;  // what is damaged or cut short, here or in its recording
 };
 
-// Whether it starts as one does, of any version.
+// Whether the file begins like a trace file of any version.
 bool is_trace_file(const base::Path& path);
 // Throws base::Error if it is no trace file, or one of a newer format.
 TraceFile open_trace(const base::Path& path);

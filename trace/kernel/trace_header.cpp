@@ -2,16 +2,13 @@
 
 #include "base/error.h"
 #include "trace/kernel/json.h"
+#include "trace/recording/launch_checks.h"
 
 namespace perfcast::trace {
 namespace {
 
 void expect(bool holds, const char* what) {
   base::require(holds, "its header has an impossible {}", what);
-}
-
-bool is_sound(uint64_t address, uint64_t size, uint64_t limit) {
-  return address <= limit && size <= limit - address;
 }
 
 void check_sites(const Kernel& kernel) {
@@ -49,14 +46,15 @@ void check(const ReplayedLaunch& launch) {
   for (size_t i = 0; i < layout.regions.size(); ++i) {
     const Placement& placement = layout.regions[i];
     const Space space = kernel.regions[i].space;
-    expect(space <= Space::private_memory && (space == Space::image) == (placement.pixel_bytes > 0) &&
+    expect(space <= Space::private_memory &&
+               (space == Space::image) == (placement.pixel_bytes > 0) &&
                placement.pixel_bytes <= max_access_bytes &&
-               is_sound(placement.address, placement.size,
-                        space == Space::local ? layout.local_bytes : max_address),
+               span_fits(placement.address, placement.size,
+                         space == Space::local ? layout.local_bytes : max_address),
            "region");
   }
-  for (const MemoryUse& touch : layout.history)
-    expect(is_sound(touch.address, touch.size, max_address), "history");
+  for (const MemoryUse& use : layout.history)
+    expect(span_fits(use.address, use.size, max_address), "history");
   check_sites(kernel);
 }
 
@@ -67,12 +65,24 @@ void check_fractions(const base::Json& json, std::string_view key) {
   for (const auto& item : json.items()) check_fractions(item.value(), item.key());
 }
 
-// Turns the names of a Kernel's members into the keys that the format has for them, or back.
+// These members have other names than the keys under which format 1 stores them.
+constexpr std::pair<const char*, const char*> stored_keys[] = {
+    {"refs", "ports"},
+    {"first_ref", "first_port"},
+    {"affects_accesses", "steers"},
+    {"declared_type", "declared"},
+    {"stored_type", "stored"},
+    {"waits_for_loads", "waits"},
+    {"unrolling_hides_wait", "overlaps"},
+    {"max_extra_records", "overshoot"},
+    {"emulated_machine", "posed_as"},
+};
+
+// Replaces those names by their keys, or the keys by the names, at every depth.
 void swap_keys(base::Json& json) {
   if (!json.is_structured()) return;
   for (base::Json& part : json) swap_keys(part);
-  for (auto [from, to] : {std::pair("refs", "ports"), std::pair("first_ref", "first_port"),
-                          std::pair("affects_accesses", "steers")}) {
+  for (auto [from, to] : stored_keys) {
     if (json.contains(to)) std::swap(from, to);
     if (!json.contains(from)) continue;
     json[to] = std::move(json[from]);
@@ -84,21 +94,20 @@ void swap_keys(base::Json& json) {
 
 std::string to_header(const ReplayedLaunch& launch) {
   base::Json json = launch;
-  swap_keys(json["kernel"]);
+  for (const char* part : {"kernel", "device"}) swap_keys(json[part]);
   return base::to_text(json);
 }
 
-ReplayedLaunch from_header(std::string_view text) {
-  try {
-    base::Json json = base::parse_json(text);
-    check_fractions(json, "");
-    if (json.contains("kernel")) swap_keys(json["kernel"]);
-    auto launch = json.get<ReplayedLaunch>();
-    check(launch);
-    return launch;
-  } catch (const base::Json::exception& error) {
-    base::fail("its header cannot be read: {}", error.what());
-  }
+ReplayedLaunch from_header(std::string_view text) try {
+  base::Json json = base::parse_json(text);
+  check_fractions(json, "");
+  for (const char* part : {"kernel", "device"})
+    if (json.contains(part)) swap_keys(json[part]);
+  auto launch = json.get<ReplayedLaunch>();
+  check(launch);
+  return launch;
+} catch (const base::Json::exception& error) {
+  base::fail("its header cannot be read: {}", error.what());
 }
 
 }  // namespace perfcast::trace

@@ -8,9 +8,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <chrono>
-#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -34,7 +32,7 @@ base::Path blob_name(const BlobId& id) {
   return base::Path(blobs_folder) / (id + ".zst");
 }
 
-void require_sound(bool condition, const StoredFile& file, std::string_view cause) {
+void require_intact(bool condition, const StoredFile& file, std::string_view cause) {
   if (!condition) base::fail("{} is damaged ({}); record again", file.path().string(), cause);
 }
 
@@ -68,9 +66,7 @@ BlobId store_blob(const base::Path& recording, std::string_view bytes) {
                   std::chrono::system_clock::now().time_since_epoch().count());
   try {
     compress_to(partial, bytes);
-    if (::rename(partial.c_str(), path.c_str()) != 0) {
-      base::fail("cannot write {}: {}", path.string(), std::strerror(errno));
-    }
+    if (::rename(partial.c_str(), path.c_str()) != 0) base::fail_on_file("write", path);
   } catch (...) {
     ::unlink(partial.c_str());
     throw;
@@ -83,15 +79,15 @@ uint64_t blob_size(const base::Path& recording, const BlobId& id) {
   std::array<char, 32> buffer;
   const std::string_view head = file.read(buffer);
   const uint64_t size = ZSTD_getFrameContentSize(head.data(), head.size());
-  require_sound(size < ZSTD_CONTENTSIZE_ERROR, file, "it has no zstd header");
-  require_sound(size / largest_ratio <= file.size(), file, "it is cut short");
+  require_intact(size < ZSTD_CONTENTSIZE_ERROR, file, "it has no zstd header");
+  require_intact(size / largest_ratio <= file.size(), file, "it is cut short");
   return size;
 }
 
 void stream_blob(const base::Path& recording, const BlobId& id, uint64_t size,
                  const std::function<void(std::string_view piece)>& consume) {
   StoredFile file(recording, blob_name(id));
-  require_sound(blob_size(recording, id) == size, file, "its size is not the recorded one");
+  require_intact(blob_size(recording, id) == size, file, "its size is not the recorded one");
   const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                      ZSTD_freeDCtx);
   if (!context) throw std::bad_alloc();
@@ -108,16 +104,16 @@ void stream_blob(const base::Path& recording, const BlobId& id, uint64_t size,
       if (in.pos == in.size) in = {input.data(), file.read(input).size(), 0};
       const size_t before = out.pos;
       const size_t result = ZSTD_decompressStream(context.get(), &out, &in);
-      require_sound(!ZSTD_isError(result), file, ZSTD_getErrorName(result));
-      require_sound(in.size > 0 || out.pos > before, file, "it is cut short");
+      require_intact(!ZSTD_isError(result), file, ZSTD_getErrorName(result));
+      require_intact(in.size > 0 || out.pos > before, file, "it is cut short");
     }
     XXH3_128bits_update(&hash, piece.data(), out.pos);
     consume({piece.data(), out.pos});
     left -= out.pos;
   }
   const XXH128_hash_t digest = XXH3_128bits_digest(&hash);
-  require_sound(fmt::format("{:016x}{:016x}", digest.high64, digest.low64) == id, file,
-                "its content does not match its hash");
+  require_intact(fmt::format("{:016x}{:016x}", digest.high64, digest.low64) == id, file,
+                 "its content does not match its hash");
 }
 
 std::string read_text_blob(const base::Path& recording, const BlobId& id) {

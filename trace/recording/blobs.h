@@ -13,8 +13,8 @@ namespace perfcast::trace {
 
 BlobId store_blob(const base::Path& recording, std::string_view bytes);
 
-// Hands over exactly `size` bytes, so that no second copy of a large buffer is needed. Every
-// piece but the last is a whole number of kibibytes.
+// Passes exactly `size` bytes to `consume` in pieces, so that a large buffer needs no second copy.
+// Every piece but the last is a whole number of kibibytes.
 void stream_blob(const base::Path& recording, const BlobId& id, uint64_t size,
                  const std::function<void(std::string_view piece)>& consume);
 
@@ -22,7 +22,7 @@ void stream_blob(const base::Path& recording, const BlobId& id, uint64_t size,
 // only the file's first bytes.
 uint64_t blob_size(const base::Path& recording, const BlobId& id);
 
-// A source or header.
+// Reads a source or a header.
 std::string read_text_blob(const base::Path& recording, const BlobId& id);
 
 }  // namespace perfcast::trace

@@ -27,19 +27,20 @@ bool is_same_work(double a, double b) {
 
 Unrepresented explain(const WorkloadTotal& total, const Family& family) {
   const Workload workload = Workload::unpack(total.workload);
-  if (workload.optional) return {total.kernel, Reason::not_chosen, total.launches};
+  if (workload.may_go_unrecorded) return {total.kernel, Reason::not_chosen, total.launches};
   if (family.first_recorded.empty())
     return {total.kernel, Reason::not_recorded, total.launches, true};
-  const double seconds = std::ldexp(1e-6, workload.level);
-  const bool weighs = seconds >= long_seconds ||
-                      (total.launches >= many_launches && 2 * total.launches >= family.launches);
+  const double seconds = std::ldexp(1e-6, workload.duration_bucket);
+  const bool significant = seconds >= long_seconds || (total.launches >= many_launches &&
+                                                       2 * total.launches >= family.launches);
   return {total.kernel, seconds > family.slowest_recorded ? Reason::slower : Reason::faster,
-          total.launches, weighs && seconds >= clear_ratio * family.slowest_recorded};
+          total.launches, significant && seconds >= clear_ratio * family.slowest_recorded};
 }
 
-// Recorded launches that differ in their work show that the others of their workload may too.
-void size_entries(std::vector<Coverage::Entry>& entries, std::map<uint64_t, uint64_t>& sizes,
-                  const std::vector<double>& work) {
+// Sets how many launches each entry represents. If the recorded launches of a workload differ in
+// their work, the unrecorded ones may too, so the workload becomes approximate.
+void count_launches(std::vector<Coverage::Entry>& entries, std::map<uint64_t, uint64_t>& sizes,
+                    const std::vector<double>& work) {
   struct Recorded {
     uint64_t launches = 0;
     double least = INFINITY;
@@ -47,17 +48,17 @@ void size_entries(std::vector<Coverage::Entry>& entries, std::map<uint64_t, uint
   };
   std::map<uint64_t, Recorded> recorded;
   for (size_t i = 0; i < entries.size(); ++i) {
-    Recorded& some = recorded[entries[i].workload];
-    ++some.launches;
+    Recorded& samples = recorded[entries[i].workload];
+    ++samples.launches;
     if (work[i] < 0) continue;
-    some.least = std::min(some.least, work[i]);
-    some.most = std::max(some.most, work[i]);
+    samples.least = std::min(samples.least, work[i]);
+    samples.most = std::max(samples.most, work[i]);
   }
   for (Coverage::Entry& entry : entries) {
-    const Recorded& some = recorded[entry.workload];
+    const Recorded& samples = recorded[entry.workload];
     entry.launches = std::max<uint64_t>(1, sizes[entry.workload]);
-    if (some.most <= same_work_ratio * some.least) continue;
-    if (some.launches >= entry.launches) entry.launches = 1;
+    if (samples.most <= same_work_ratio * samples.least) continue;
+    if (samples.launches >= entry.launches) entry.launches = 1;
     Workload workload = Workload::unpack(entry.workload);
     workload.approximate = true;
     entry.workload = workload.packed();
@@ -78,29 +79,30 @@ Coverage coverage_of(const Recording& recording, const std::vector<double>& work
       return is_same_work(work[earlier.second], work[i]);
     });
     const bool repeats = equal != family.first_recorded.end();
-    const auto [part, fresh] =
+    const auto [part, inserted] =
         joined.try_emplace(launch.workload, repeats ? equal->first : launch.workload);
-    if (fresh && !repeats) family.first_recorded[launch.workload] = i;
-    coverage.launches.push_back({.workload = part->second, .redundant = launch.probe && repeats});
+    if (inserted && !repeats) family.first_recorded[launch.workload] = i;
+    coverage.launches.push_back(
+        {.workload = part->second, .redundant = launch.speculative && repeats});
   }
 
   for (const WorkloadTotal& total : recording.workloads)
     families[Workload::unpack(total.workload).family].launches += total.launches;
   std::map<uint64_t, uint64_t> sizes;
-  std::map<std::pair<std::string, Reason>, Unrepresented> left;
+  std::map<std::pair<std::string, Reason>, Unrepresented> unrepresented;
   for (const WorkloadTotal& total : recording.workloads) {
     if (const auto part = joined.find(total.workload); part != joined.end()) {
       sizes[part->second] += total.launches;
       continue;
     }
     const Unrepresented one = explain(total, families[Workload::unpack(total.workload).family]);
-    const auto [sum, fresh] = left.try_emplace({one.kernel, one.reason}, one);
-    if (fresh) continue;
+    const auto [sum, inserted] = unrepresented.try_emplace({one.kernel, one.reason}, one);
+    if (inserted) continue;
     sum->second.launches += one.launches;
     sum->second.leaves_result_partial |= one.leaves_result_partial;
   }
-  size_entries(coverage.launches, sizes, work);
-  for (auto& [key, sum] : left) coverage.unrepresented.push_back(std::move(sum));
+  count_launches(coverage.launches, sizes, work);
+  for (auto& [key, sum] : unrepresented) coverage.unrepresented.push_back(std::move(sum));
   return coverage;
 }
 

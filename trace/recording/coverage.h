@@ -1,4 +1,4 @@
-// Which of an app's launches each recorded one stands for, and which have none to stand for them.
+// Finds which of an app's launches each recorded launch represents, and which are unrepresented.
 #pragma once
 
 #include <cstdint>
@@ -12,24 +12,24 @@ namespace perfcast::trace {
 struct Unrepresented {
   enum class Reason : uint8_t {
     not_chosen,    // by record's -k, -s and -c
-    not_recorded,  // the recorder could not, or had taken enough of that kernel
+    not_recorded,  // the recorder failed, or had reached its limit for that kernel
     slower,        // than the recorded launches with the same arguments
     faster
   };
   std::string kernel;
   Reason reason = Reason::not_recorded;
   uint64_t launches = 0;
-  // Their times are no accident of a busy machine, and the user did not choose to leave them out.
+  // True if noise cannot explain their times and the user did not choose to leave them out.
   bool leaves_result_partial = false;
 };
 
 struct Coverage {
   struct Entry {
-    uint64_t workload = 0;   // packed
+    uint64_t workload = 0;   // Workload::packed()
     uint64_t launches = 1;   // of that workload in the app, recorded or not
-    bool redundant = false;  // a probe that did the same work as a launch before it
+    bool redundant = false;  // it was speculative, and did the same work as an earlier launch
   };
-  std::vector<Entry> launches;  // as Recording::launches
+  std::vector<Entry> launches;  // one for each of Recording::launches
   std::vector<Unrepresented> unrepresented;
 };
 

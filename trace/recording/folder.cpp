@@ -205,22 +205,13 @@ StoredFile::StoredFile(const base::Path& recording, const base::Path& name)
 }
 
 void StoredFile::seek(uint64_t offset) {
-  if (::lseek(file_.get(), offset, SEEK_SET) < 0) {
-    base::fail("cannot read {}: {}", path_.string(), std::strerror(errno));
-  }
+  if (::lseek(file_.get(), offset, SEEK_SET) < 0) base::fail_on_file("read", path_);
 }
 
 std::string_view StoredFile::read(std::span<char> buffer) {
   size_t filled = 0;
-  while (filled < buffer.size()) {
-    const ssize_t got = ::read(file_.get(), buffer.data() + filled, buffer.size() - filled);
-    if (got == 0) break;
-    if (got > 0) {
-      filled += got;
-    } else if (errno != EINTR) {
-      base::fail("cannot read {}: {}", path_.string(), std::strerror(errno));
-    }
-  }
+  for (size_t got = 1; got != 0 && filled < buffer.size(); filled += got)
+    got = base::read_some(file_, buffer.subspan(filled), path_);
   return {buffer.data(), filled};
 }
 

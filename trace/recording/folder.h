@@ -21,13 +21,12 @@ void check_format(const base::Path& recording);
 // The numbers of the processes that have a log or totals, ascending.
 std::vector<uint32_t> list_processes(const base::Path& recording);
 
-// Notes in the file `format` that the process exists, so that a copy without it is known as
-// partial.
+// Adds the process to the file `format`, so that a copy that lacks it is recognised as partial.
 void note_process(const base::Path& recording, uint32_t process);
 // One more than the highest number noted. Zero if there is none, as in the earliest recordings.
 uint64_t noted_processes(const base::Path& recording);
 
-// `record` notes both, so that a recording that it did not see to its end is known as partial.
+// `record` notes when the app starts and ends, so that an interrupted recording is recognised.
 void note_start(const base::Path& recording);
 void note_end(const base::Path& recording);
 bool is_unfinished(const base::Path& recording);
@@ -46,7 +45,7 @@ class StoredFile {
 
   const base::Path& path() const { return path_; }
   uint64_t size() const { return size_; }
-  // The next bytes: fewer than `buffer` holds only at the end of the file.
+  // Reads the next bytes. They fill `buffer` except at the end of the file.
   std::string_view read(std::span<char> buffer);
   void seek(uint64_t offset);
 

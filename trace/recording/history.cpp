@@ -10,7 +10,7 @@ constexpr uint64_t unknown = UINT64_MAX;
 constexpr uint64_t beyond_any_cache = uint64_t{1} << 30;
 
 // A union of ranges of addresses.
-class Bytes {
+class RangeSet {
  public:
   void add(uint64_t begin, uint64_t size) {
     if (size == 0) return;
@@ -35,7 +35,7 @@ class Bytes {
 // The first of the events is the launch's own.
 uint64_t footprint(std::span<const Event* const> events, bool complete) {
   const Event& first = *events[0];
-  Bytes used;
+  RangeSet used;
   for (const Event* event : events) {
     if (event->kind == Event::Kind::launch) {
       if (event->arguments.empty()) return unknown;
@@ -72,7 +72,7 @@ std::map<uint32_t, History> histories_of(const Recording& recording) {
 
 std::vector<uint64_t> footprints_of(const Recording& recording) {
   const std::map<uint32_t, History> histories = histories_of(recording);
-  // A launch has the very time of its event.
+  // A launch is matched to its event by their start times, which are exactly equal.
   std::map<std::pair<uint32_t, double>, size_t> places;
   for (const auto& [process, history] : histories) {
     for (size_t i = 0; i < history.events.size(); ++i) {

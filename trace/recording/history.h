@@ -10,12 +10,12 @@
 namespace perfcast::trace {
 
 struct History {
-  // From the process's first event on, as long as none is lost and their order is certain.
+  // The events from the process's start up to the first that is lost or whose order is uncertain.
   std::vector<const Event*> events;
   bool complete = false;  // the process did nothing after them
 };
 
-// By process. They point into the recording.
+// Keyed by process. The events point into the recording.
 std::map<uint32_t, History> histories_of(const Recording& recording);
 
 // For each launch, an upper bound on the bytes that its process uses from the launch's start until

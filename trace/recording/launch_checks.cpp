@@ -69,11 +69,9 @@ bool extent_suits_type(const Image& image) {
 }
 
 void check_memories(const std::vector<Memory>& memories) {
-  std::vector<std::pair<uint64_t, uint64_t>> spans;
   for (const Memory& memory : memories) {
-    require(memory.size > 0 && is_sound_span(memory.address, memory.size),
+    require(memory.size > 0 && span_fits(memory.address, memory.size),
             "a buffer's address or size is impossible");
-    spans.emplace_back(memory.address, memory.address + memory.size);
     if (!memory.image) continue;
     const Image& image = *memory.image;
     require(extent_suits_type(image) &&
@@ -81,10 +79,7 @@ void check_memories(const std::vector<Memory>& memories) {
                 volume(image.extent, image.pixel_bytes) == memory.size,
             "an image's format and extent do not give its size");
   }
-  std::sort(spans.begin(), spans.end());
-  for (size_t i = 1; i < spans.size(); ++i) {
-    require(spans[i - 1].second <= spans[i].first, "two buffers overlap");
-  }
+  require(!any_overlap(memories), "two buffers overlap");
 }
 
 bool is_sound(const Argument& argument, const std::vector<Memory>& memories) {
@@ -96,13 +91,22 @@ bool is_sound(const Argument& argument, const std::vector<Memory>& memories) {
     case Argument::Kind::sampler: return argument.bytes.size() == sizeof(uint32_t);
     case Argument::Kind::image: return memory != nullptr && memory->image;
     case Argument::Kind::buffer:
-      return memory != nullptr && !memory->image && argument.offset <= memory->size &&
-             argument.size <= memory->size - argument.offset && argument.interior <= argument.size;
+      return memory != nullptr && !memory->image &&
+             span_fits(argument.offset, argument.size, memory->size) &&
+             argument.pointer_offset <= argument.size;
   }
   return false;
 }
 
 }  // namespace
+
+bool any_overlap(const std::vector<Memory>& memories) {
+  std::vector<std::pair<uint64_t, uint64_t>> spans;
+  for (const Memory& it : memories) spans.emplace_back(it.address, it.address + it.size);
+  std::ranges::sort(spans);
+  const auto collide = [](const auto& a, const auto& b) { return a.second > b.first; };
+  return std::ranges::adjacent_find(spans, collide) != spans.end();
+}
 
 uint32_t pixel_bytes(uint32_t channel_order, uint32_t channel_type) {
   const uint32_t count = channels(channel_order);
@@ -134,8 +138,8 @@ void check_launch(const Launch& launch) {
   for (size_t i = 0; i < launch.arguments.size(); ++i) {
     require(is_sound(launch.arguments[i], launch.memories), "argument {} is impossible", i);
   }
-  for (const MemoryUse& touch : launch.history) {
-    require(is_sound_span(touch.address, touch.size), "an address in the history is impossible");
+  for (const MemoryUse& use : launch.history) {
+    require(span_fits(use.address, use.size), "an address in the history is impossible");
   }
 }
 

@@ -40,10 +40,10 @@ void for_each_field(T& it, Visit field) {
   } else if constexpr (std::same_as<Plain, Device>) {
     field("name", it.name), field("vendor", it.vendor), field("type", it.type);
     field("platform", it.platform), field("version", it.version), field("images", it.images);
-    field("extensions", it.extensions), field("posed_as", it.posed_as);
+    field("extensions", it.extensions), field("posed_as", it.emulated_machine);
   } else if constexpr (std::same_as<Plain, Header>) {
     field("path", it.path), field("content", it.content);
-  } else if constexpr (std::same_as<Plain, Unit>) {
+  } else if constexpr (std::same_as<Plain, TranslationUnit>) {
     field("source", it.source), field("options", it.options);
     field("directory", it.directory), field("headers", it.headers);
   } else if constexpr (std::same_as<Plain, ProgramLine>) {
@@ -59,7 +59,7 @@ void for_each_field(T& it, Visit field) {
     field("svm_address", it.svm_address);
   } else if constexpr (std::same_as<Plain, Argument>) {
     field("kind", it.kind), field("bytes", it.bytes), field("memory", it.memory);
-    field("offset", it.offset), field("size", it.size), field("interior", it.interior);
+    field("offset", it.offset), field("size", it.size), field("interior", it.pointer_offset);
   } else if constexpr (std::same_as<Plain, Range>) {
     field("dimensions", it.dimensions), field("global", it.global);
     field("local", it.local), field("offset", it.offset);
@@ -70,7 +70,7 @@ void for_each_field(T& it, Visit field) {
     field("range", it.launch.range), field("arguments", it.launch.arguments);
     field("memories", it.launch.memories), field("history", it.launch.history);
     field("start", it.launch.start), field("not_replayable", it.launch.not_replayable);
-    field("workload", it.launch.workload), field("probe", it.launch.probe);
+    field("workload", it.launch.workload), field("probe", it.launch.speculative);
   } else if constexpr (std::same_as<Plain, OutcomeLine>) {
     field("launch", it.launch), field("after", it.after);
     field("seconds", it.seconds), field("not_checkable", it.not_checkable);
@@ -172,14 +172,13 @@ void from_json(const Json& json, const char* key, T& value) {
 
 template <size_t index = 0>
 std::optional<LogLine> line_from_json(size_t wanted, const Json& json) {
-  if constexpr (index == std::variant_size_v<LogLine>) {
-    return std::nullopt;
-  } else {
+  if constexpr (index < std::variant_size_v<LogLine>) {
     if (wanted != index) return line_from_json<index + 1>(wanted, json);
     std::variant_alternative_t<index, LogLine> line;
     from_json(json, "line", line);
     return line;
   }
+  return std::nullopt;
 }
 
 std::string checksum(std::string_view text) { return base::hash_of(text).substr(0, check_digits); }

@@ -32,7 +32,7 @@ struct OutcomeLine {
   std::vector<BlobId> after;  // one for each Memory, or none
   std::optional<double> seconds;
   std::string not_checkable;
-  uint64_t workload = 0;  // in place of the launch's, now that its time is known
+  uint64_t workload = 0;  // replaces the launch's, now that its duration is known
 };
 
 using LogLine = std::variant<ProcessLine, ProgramLine, LaunchLine, OutcomeLine, Event>;

@@ -20,8 +20,8 @@ namespace {
 constexpr size_t longest_line = 16 << 20;
 constexpr size_t most_problems = 20;
 
-// Absolute paths lose their "..", and so do relative ones, by becoming absolute.
-void normalise_paths(Unit& unit) {
+// Removes every "..". A relative path that begins with one becomes absolute.
+void normalise_paths(TranslationUnit& unit) {
   const base::Path directory = (base::Path("/") / unit.directory).lexically_normal();
   unit.directory = directory.string();
   for (Header& header : unit.headers) {
@@ -92,8 +92,8 @@ class Reader {
       read_process(process);
     }
     note_gap(noted);
-    // Without a list of the processes, only their contents tell of the last ones. Host code
-    // stores its sources among those too.
+    // Older recordings do not list their processes, so only unreferenced blobs show that the last
+    // ones are missing. That test fails with host traces, whose sources are blobs too.
     if (noted > 0 || !recording_.problems.empty() || !list_host_traces(directory).empty()) return;
     if (!std::ranges::all_of(list_blobs(directory),
                              [&](const BlobId& id) { return blob_sizes_.contains(id); })) {
@@ -146,9 +146,10 @@ class Reader {
       if (first) recording_.workloads.push_back({part.kernel, workload});
       recording_.workloads[index->second].launches += part.launches;
       std::vector<LaunchTotal>& all = recording_.launch_totals;
-      const auto [place, fresh] = launch_totals_.try_emplace({part.kernel, part.range}, all.size());
-      if (fresh) all.push_back({.kernel = part.kernel, .range = part.range});
-      LaunchTotal& total = all[place->second];
+      const auto [entry, inserted] =
+          launch_totals_.try_emplace({part.kernel, part.range}, all.size());
+      if (inserted) all.push_back({.kernel = part.kernel, .range = part.range});
+      LaunchTotal& total = all[entry->second];
       total.launches += part.launches;
       total.timed += part.timed;
       total.seconds += part.seconds;
@@ -200,8 +201,8 @@ class Reader {
     }
   }
 
-  // Why the content cannot be used, or nothing.
-  std::string fault_of(const BlobId& id, std::optional<uint64_t> expected_size) {
+  // Returns why the content cannot be used, or an empty string.
+  std::string blob_problem(const BlobId& id, std::optional<uint64_t> expected_size) {
     try {
       auto known = blob_sizes_.find(id);
       if (known == blob_sizes_.end()) {
@@ -223,11 +224,11 @@ class Reader {
     const uint32_t id = std::exchange(line.id, 0);
     Program& program = line.program;
     std::string fault;
-    for (Unit& unit : program.units) {
+    for (TranslationUnit& unit : program.units) {
       normalise_paths(unit);
-      if (fault.empty()) fault = fault_of(unit.source, std::nullopt);
+      if (fault.empty()) fault = blob_problem(unit.source, std::nullopt);
       for (const Header& header : unit.headers) {
-        if (fault.empty()) fault = fault_of(header.content, std::nullopt);
+        if (fault.empty()) fault = blob_problem(header.content, std::nullopt);
       }
     }
     if (!fault.empty()) {
@@ -237,10 +238,10 @@ class Reader {
     base::require(program.units.empty() != program.no_source.empty(),
                   "a program needs either its source or a reason why it has none");
     // The ranks of one job share their programs, so that each is compiled once on replay.
-    const auto [place, fresh] =
+    const auto [entry, inserted] =
         programs_by_text_.try_emplace(encode_line(line), recording_.programs.size());
-    if (fresh) recording_.programs.push_back(std::move(program));
-    programs_by_id_[id] = place->second;
+    if (inserted) recording_.programs.push_back(std::move(program));
+    programs_by_id_[id] = entry->second;
   }
 
   void add(LaunchLine line) {
@@ -255,7 +256,7 @@ class Reader {
     launch.not_checkable = "the app ended before this launch did, so its outputs were not recorded";
     for (const Memory& memory : launch.memories) {
       if (launch.not_replayable.empty())
-        launch.not_replayable = fault_of(memory.before, memory.size);
+        launch.not_replayable = blob_problem(memory.before, memory.size);
     }
     if (!launch.not_replayable.empty()) {
       launch.arguments.clear();
@@ -278,7 +279,7 @@ class Reader {
       base::fail("it does not have an output for each buffer");
     }
     for (size_t i = 0; i < line.after.size(); ++i) {
-      launch.not_checkable = fault_of(line.after[i], launch.memories[i].size);
+      launch.not_checkable = blob_problem(line.after[i], launch.memories[i].size);
       if (!launch.not_checkable.empty()) return;
     }
     for (size_t i = 0; i < line.after.size(); ++i) launch.memories[i].after = line.after[i];
@@ -286,8 +287,8 @@ class Reader {
 
   void add(Event event) {
     base::require(
-        is_sound_span(event.address, event.size) && event.source <= largest_extent &&
-            is_sound_span(event.address, event.span) && event.arguments.size() % 2 == 0 &&
+        span_fits(event.address, event.size) && event.source <= largest_extent &&
+            span_fits(event.address, event.span) && event.arguments.size() % 2 == 0 &&
             std::ranges::all_of(event.arguments, [](uint64_t n) { return n <= largest_extent; }),
         "the event's address or size is impossible");
     event.process = process_;

@@ -25,7 +25,7 @@ struct Device {
   std::string version;                  // "OpenCL 3.0 ..."
   std::vector<std::string> extensions;  // with the optional features of OpenCL C 3.0
   bool images = false;
-  std::string posed_as;  // the machine of `record --as`; the fields above are the real device's
+  std::string emulated_machine;  // from `record --as`; the other fields describe the real device
 };
 
 struct Header {
@@ -34,7 +34,7 @@ struct Header {
 };
 
 // One source text, as given to clBuildProgram or clCompileProgram.
-struct Unit {
+struct TranslationUnit {
   BlobId source;
   std::string options;
   std::string directory;  // the app's working folder, to which -I paths are relative
@@ -43,8 +43,8 @@ struct Unit {
 
 struct Program {
   Device device;
-  std::vector<Unit> units;  // several when linked; none when the source is unknown
-  std::string no_source;    // then why, and what to do about it
+  std::vector<TranslationUnit> units;  // several when linked; none when the source is unknown
+  std::string no_source;               // why the source is unknown, and what to do about it
 };
 
 // The numbers are OpenCL's own enumerators. Contents are stored without padding between rows.
@@ -65,8 +65,7 @@ struct Memory {
   BlobId before;
   BlobId after;  // empty if the launch was never seen to complete
   std::optional<Image> image;
-  uint64_t svm_address =
-      0;  // where shared virtual memory lay in the app, whose data may point there
+  uint64_t svm_address = 0;  // for SVM, its address in the app, to which stored pointers refer
 };
 
 struct Argument {
@@ -74,10 +73,10 @@ struct Argument {
   Kind kind = Kind::value;
   // value: what the app passed. sampler: 4 bytes, the CLK_* bits of the equal OpenCL C literal.
   std::vector<uint8_t> bytes;
-  uint32_t memory = 0;    // buffer, image: an index into Launch::memories
-  uint64_t offset = 0;    // buffer: where it starts in that Memory (a sub-buffer's origin)
-  uint64_t size = 0;      // buffer, local: in bytes
-  uint64_t interior = 0;  // buffer: how far into it the pointer points (SVM)
+  uint32_t memory = 0;          // buffer, image: an index into Launch::memories
+  uint64_t offset = 0;          // buffer: where it starts in that Memory (a sub-buffer's origin)
+  uint64_t size = 0;            // buffer, local: in bytes
+  uint64_t pointer_offset = 0;  // buffer: how far into it an SVM pointer points
 };
 
 struct Range {
@@ -97,18 +96,19 @@ struct MemoryUse {
   uint64_t size = 0;
 };
 
-// Names the launches that do the same work, so that one of them can stand for the others.
+// Identifies the launches that do the same work, so that one of them can represent the others.
 struct Workload {
   // A hash of the program, the kernel, the range and the arguments, in 56 bits.
   uint64_t family = 0;
-  // 0 for the launches that took about as long as the family's first. For others, the number of
-  // bits of their microseconds.
-  uint8_t level = 0;
-  bool approximate = false;  // the family's ranges and arguments are only of similar size
-  bool optional = false;     // the user chose which launches to record, or they are no kernels
+  // 0 for launches that took about as long as the family's first. For others, the bit width of
+  // their duration in microseconds.
+  uint8_t duration_bucket = 0;
+  bool approximate = false;        // the family's ranges and arguments are only of similar size
+  bool may_go_unrecorded = false;  // the user chose what to record, or these are no kernels
 
   uint64_t packed() const {
-    return family << 8 | (level & 63U) << 2 | (approximate ? 2U : 0U) | (optional ? 1U : 0U);
+    return family << 8 | (duration_bucket & 63U) << 2 | (approximate ? 2U : 0U) |
+           (may_go_unrecorded ? 1U : 0U);
   }
   static Workload unpack(uint64_t bits) {
     return {bits >> 8, static_cast<uint8_t>(bits >> 2 & 63), (bits & 2) != 0, (bits & 1) != 0};
@@ -123,18 +123,18 @@ struct Launch {
   Range range;
   std::vector<Argument> arguments;
   std::vector<Memory> memories;
-  std::vector<MemoryUse> history;     // oldest first; the most recently used allocations only
-  double start = 0;               // when it was enqueued, in seconds since the recording began
-  std::optional<double> seconds;  // measured on the app's device
-  std::string not_replayable;     // why, if its inputs could not be recorded or are damaged
-  std::string not_checkable;      // why, if there are no outputs to compare with
-  uint64_t workload = 0;          // packed
-  bool probe = false;  // recorded only in case its work differs from that of those before it
+  std::vector<MemoryUse> history;  // oldest first; the most recently used allocations only
+  double start = 0;                // when it was enqueued, in seconds since the recording began
+  std::optional<double> seconds;   // measured on the app's device
+  std::string not_replayable;      // why, if its inputs could not be recorded or are damaged
+  std::string not_checkable;       // why, if there are no outputs to compare with
+  uint64_t workload = 0;           // Workload::packed()
+  bool speculative = false;        // recorded only in case its work differs from earlier launches'
 };
 
 struct WorkloadTotal {
   std::string kernel;
-  uint64_t workload = 0;  // packed
+  uint64_t workload = 0;  // Workload::packed()
   uint64_t launches = 0;
 };
 
@@ -188,7 +188,7 @@ struct Recording {
   std::vector<WorkloadTotal> workloads;  // the same launches, by the work that they do
   std::vector<Event> events;             // in order of `start`
   std::vector<EventTotal> event_totals;  // one for each kind that occurred, launches aside
-  uint64_t unlogged_events = 0;          // beyond the cap
+  uint64_t unlogged_events = 0;          // events that the capped log left out
   std::vector<std::string> problems;     // what was damaged or cut short, for the user
 };
 
@@ -196,7 +196,7 @@ struct Recording {
 Recording open_recording(const base::Path& directory);
 
 bool is_recording(const base::Path& directory);
-// Whether it also holds nothing else. PERFCAST_OUTPUT can name a folder that is in other use.
+// Whether it is a recording and holds nothing else. PERFCAST_OUTPUT can name a shared folder.
 bool is_only_a_recording(const base::Path& directory);
 // Makes the folder an empty recording unless it is a recording already. Safe to call from several
 // processes at once.

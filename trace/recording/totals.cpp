@@ -74,7 +74,7 @@ void TotalsWriter::grow(const base::Descriptor& file) {
   while (error == EINTR) error = ::posix_fallocate(file.get(), end, chunk_bytes);
   base::require(error == 0, "cannot write {}: {}", path_.string(), std::strerror(error));
   void* chunk = ::mmap(nullptr, chunk_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), end);
-  if (chunk == MAP_FAILED) base::fail("cannot map {}: {}", path_.string(), std::strerror(errno));
+  if (chunk == MAP_FAILED) base::fail_on_file("map", path_);
   chunks_.push_back(static_cast<char*>(chunk));
   used_ = 0;
 }
@@ -96,18 +96,18 @@ Counters& TotalsWriter::add(std::string_view kernel, const Range& range, uint64_
 
 Totals read_totals(const base::Path& recording, uint32_t process) {
   StoredFile file(recording, totals_name(process));
-  const auto require_sound = [&](bool condition) {
+  const auto require_intact = [&](bool condition) {
     if (!condition) base::fail("{} is damaged or cut short", file.path().string());
   };
   std::vector<char> buffer(chunk_bytes);
   std::string_view rest = file.read(buffer);
 
   Totals totals;
-  require_sound(rest.size() >= sizeof(TotalsHeader));
+  require_intact(rest.size() >= sizeof(TotalsHeader));
   std::memcpy(&totals.header, rest.data(), sizeof(TotalsHeader));
   rest.remove_prefix(sizeof(TotalsHeader));
-  require_sound(totals.header.magic == magic);
-  for (const Counters& counters : totals.header.events) require_sound(plausible(counters));
+  require_intact(totals.header.magic == magic);
+  for (const Counters& counters : totals.header.events) require_intact(plausible(counters));
 
   const auto next_entry = [&] {
     Entry entry;
@@ -117,8 +117,8 @@ Totals read_totals(const base::Path& recording, uint32_t process) {
   for (uint64_t i = 0; i < totals.header.entries; ++i) {
     if (next_entry().dimensions == 0) rest = file.read(buffer);
     const Entry entry = next_entry();
-    require_sound(entry.dimensions >= 1 && entry.dimensions <= 3 && entry.stride() <= rest.size() &&
-                  plausible(entry.counters));
+    require_intact(entry.dimensions >= 1 && entry.dimensions <= 3 &&
+                   entry.stride() <= rest.size() && plausible(entry.counters));
     totals.launches.push_back({.kernel = std::string(rest.substr(sizeof(Entry), entry.name_bytes)),
                                .range = {entry.dimensions, entry.global, entry.local, entry.offset},
                                .launches = entry.counters.count,

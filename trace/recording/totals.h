@@ -40,7 +40,7 @@ class TotalsWriter {
 
   uint32_t process() const { return process_; }
   TotalsHeader& header() const { return *header_; }
-  // A new entry. The reference lasts as long as the writer.
+  // Adds an entry. The reference is valid as long as the writer.
   Counters& add(std::string_view kernel, const Range& range, uint64_t workload = 0);
 
  private:
@@ -56,7 +56,7 @@ class TotalsWriter {
 struct Totals {
   TotalsHeader header;
   std::vector<LaunchTotal> launches;
-  std::vector<uint64_t> workloads;  // one for each of those
+  std::vector<uint64_t> workloads;  // packed, one for each of `launches`
 };
 
 // Throws base::Error if the file is missing or damaged.

@@ -11,11 +11,11 @@
 
 namespace perfcast::interpose {
 
-// The real device, and what it posed as.
+// Describes the real device, and names the machine that it emulates.
 trace::Device describe_device(cl_device_id device);
 
-// Build options without those that only the pretended vendor's compiler knows. Empty if they can
-// stay as they are.
+// Removes the build options that only the emulated vendor's compiler knows. Returns nothing if the
+// options can stay as they are.
 std::optional<std::string> options_for_real_device(const char* options);
 
 }  // namespace perfcast::interpose

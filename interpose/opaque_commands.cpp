@@ -1,29 +1,28 @@
-// Commands whose work we cannot see. Each is counted as a launch that may use any memory, so that a
-// result knows what it lacks, and no advice relies on buffers having stayed as they were.
+// Commands whose work we cannot see. Each is counted as a launch that may use any memory, so that
+// the report can say what is missing, and no advice assumes that buffers stayed unchanged.
 #include <CL/cl_ext.h>
 
 #include <array>
 #include <atomic>
 #include <cstring>
 
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 #include "interpose/hooks.h"
-#include "interpose/session.h"
 #include "interpose/state.h"
 
 namespace perfcast::interpose {
 namespace {
 
-cl_int counted(cl_int error, const std::string& name, bool optional) {
+cl_int counted(cl_int error, const std::string& name, bool may_go_unrecorded) {
   if (error != CL_SUCCESS) return error;
-  guarded([&] {
+  try_or_stop([&] {
     Session* session = nullptr;
     Measurement measurement;
     {
       const LockedState state;
       session = state->session();
       if (session == nullptr) return;
-      measurement.entry = session->count_unseen(name, optional);
+      measurement.entry = session->count_opaque(name, may_go_unrecorded);
     }
     session->writer().submit(std::move(measurement), nullptr, nullptr);
   });

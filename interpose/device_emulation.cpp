@@ -1,23 +1,18 @@
-#include "interpose/pose.h"
+#include "interpose/device_emulation.h"
 
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 #include "interpose/hooks.h"
-#include "interpose/queries.h"
 #include "interpose/settings.h"
 
 namespace perfcast::interpose {
-namespace {
 
-// Libraries read the compute capability through this extension to choose their tunings.
-constexpr cl_name_version nvidia_extension{CL_MAKE_VERSION(1, 0, 0),
-                                           "cl_nv_device_attribute_query"};
-
-struct Pose {
+// The members are the keys of the JSON in PERFCAST_AS.
+struct EmulatedGpu {
   std::string machine;
   std::string name;
   std::string vendor;
@@ -30,37 +25,36 @@ struct Pose {
 
   bool is_nvidia() const { return compute_capability[0] != 0; }
 };
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(EmulatedGpu, machine, name, vendor, vendor_id, compute_units,
+                                   max_work_group_size, local_memory, warp_width,
+                                   compute_capability)
 
-const Pose* read_pose() {
-  if (settings().pose.empty()) return nullptr;
+namespace {
+
+// Libraries read the compute capability through this extension to choose their tunings.
+constexpr cl_name_version nvidia_extension{CL_MAKE_VERSION(1, 0, 0),
+                                           "cl_nv_device_attribute_query"};
+
+const EmulatedGpu* read_emulated_gpu() {
+  if (settings().emulated_gpu.empty()) return nullptr;
   try {
-    const base::Json json = base::Json::parse(settings().pose);
-    Pose pose;
-    json.at("machine").get_to(pose.machine);
-    json.at("name").get_to(pose.name);
-    json.at("vendor").get_to(pose.vendor);
-    json.at("vendor_id").get_to(pose.vendor_id);
-    json.at("compute_units").get_to(pose.compute_units);
-    json.at("max_work_group_size").get_to(pose.max_work_group_size);
-    json.at("local_memory").get_to(pose.local_memory);
-    json.at("warp_width").get_to(pose.warp_width);
-    json.at("compute_capability").get_to(pose.compute_capability);
-    base::require(pose.compute_units > 0 && pose.max_work_group_size > 0 && pose.warp_width > 0,
+    auto gpu = base::Json::parse(settings().emulated_gpu).get<EmulatedGpu>();
+    base::require(gpu.compute_units > 0 && gpu.max_work_group_size > 0 && gpu.warp_width > 0,
                   "a count is zero");
-    return new Pose(std::move(pose));
+    return new EmulatedGpu(std::move(gpu));
   } catch (const std::exception& error) {
     base::fail("PERFCAST_AS is malformed ({}); set it with `perfcast record --as`", error.what());
   }
 }
 
-// Null when the devices answer for themselves.
-const Pose* current_pose() {
-  static const Pose* const pose = [] {
-    const Pose* result = nullptr;
-    guarded([&] { result = read_pose(); });
+// Returns null when no GPU is emulated.
+const EmulatedGpu* emulated_gpu() {
+  static const EmulatedGpu* const gpu = [] {
+    const EmulatedGpu* result = nullptr;
+    try_or_stop([&] { result = read_emulated_gpu(); });
     return result;
   }();
-  return pose;
+  return gpu;
 }
 
 template <class T>
@@ -71,11 +65,11 @@ T real_info(cl_device_id device, cl_device_info name) {
 // An app that asks for a CPU still gets it, rather than failing where it would have run.
 cl_device_type real_type(cl_device_type asked) {
   constexpr cl_device_type others = CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_ACCELERATOR;
-  return current_pose() != nullptr && (asked & CL_DEVICE_TYPE_GPU) != 0 ? asked | others : asked;
+  return emulated_gpu() != nullptr && (asked & CL_DEVICE_TYPE_GPU) != 0 ? asked | others : asked;
 }
 
-std::optional<cl_int> answer_as_nvidia(const Pose& pose, cl_device_id device, cl_device_info name,
-                                       const Reply& reply) {
+std::optional<cl_int> answer_as_nvidia(const EmulatedGpu& gpu, cl_device_id device,
+                                       cl_device_info name, const Reply& reply) {
   switch (name) {
     case CL_DEVICE_EXTENSIONS: {
       std::string list = query_text(driver.clGetDeviceInfo, device, name);
@@ -91,12 +85,12 @@ std::optional<cl_int> answer_as_nvidia(const Pose& pose, cl_device_id device, cl
       return reply.with_list(list);
     }
     case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV:
-      return reply.with<cl_uint>(pose.compute_capability[0]);
+      return reply.with<cl_uint>(gpu.compute_capability[0]);
     case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV:
-      return reply.with<cl_uint>(pose.compute_capability[1]);
-    case CL_DEVICE_WARP_SIZE_NV: return reply.with<cl_uint>(pose.warp_width);
+      return reply.with<cl_uint>(gpu.compute_capability[1]);
+    case CL_DEVICE_WARP_SIZE_NV: return reply.with<cl_uint>(gpu.warp_width);
     case CL_DEVICE_REGISTERS_PER_BLOCK_NV:
-      return reply.with<cl_uint>(pose.compute_capability[0] >= 3 ? 65536 : 32768);
+      return reply.with<cl_uint>(gpu.compute_capability[0] >= 3 ? 65536 : 32768);
     case CL_DEVICE_GPU_OVERLAP_NV: return reply.with<cl_bool>(CL_TRUE);
     case CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV:
     case CL_DEVICE_INTEGRATED_MEMORY_NV: return reply.with<cl_bool>(CL_FALSE);
@@ -104,28 +98,27 @@ std::optional<cl_int> answer_as_nvidia(const Pose& pose, cl_device_id device, cl
   }
 }
 
-// Empty where the real device's answer stands.
-std::optional<cl_int> answer(const Pose& pose, cl_device_id device, cl_device_info name,
+// Returns nothing where the real device should answer.
+std::optional<cl_int> answer(const EmulatedGpu& gpu, cl_device_id device, cl_device_info name,
                              const Reply& reply) {
   switch (name) {
     case CL_DEVICE_TYPE: return reply.with<cl_device_type>(CL_DEVICE_TYPE_GPU);
-    case CL_DEVICE_NAME: return reply.with_text(pose.name.c_str());
-    case CL_DEVICE_VENDOR: return reply.with_text(pose.vendor.c_str());
-    case CL_DEVICE_VENDOR_ID: return reply.with<cl_uint>(pose.vendor_id);
-    case CL_DEVICE_MAX_COMPUTE_UNITS: return reply.with<cl_uint>(pose.compute_units);
+    case CL_DEVICE_NAME: return reply.with_text(gpu.name.c_str());
+    case CL_DEVICE_VENDOR: return reply.with_text(gpu.vendor.c_str());
+    case CL_DEVICE_VENDOR_ID: return reply.with<cl_uint>(gpu.vendor_id);
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return reply.with<cl_uint>(gpu.compute_units);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return reply.with<cl_bool>(CL_FALSE);
     case CL_DEVICE_LOCAL_MEM_TYPE: return reply.with<cl_device_local_mem_type>(CL_LOCAL);
     case CL_DEVICE_LOCAL_MEM_SIZE:
-      return reply.with<cl_ulong>(std::min(pose.local_memory, real_info<cl_ulong>(device, name)));
+      return reply.with<cl_ulong>(std::min(gpu.local_memory, real_info<cl_ulong>(device, name)));
     case CL_DEVICE_MAX_WORK_GROUP_SIZE:
-      return reply.with<size_t>(
-          std::min(pose.max_work_group_size, real_info<size_t>(device, name)));
+      return reply.with<size_t>(std::min(gpu.max_work_group_size, real_info<size_t>(device, name)));
     case CL_DEVICE_MAX_WORK_ITEM_SIZES: {
       auto sizes = query_list<size_t>(driver.clGetDeviceInfo, device, name);
-      for (size_t& size : sizes) size = std::min(size, pose.max_work_group_size);
+      for (size_t& size : sizes) size = std::min(size, gpu.max_work_group_size);
       return reply.with_list(sizes);
     }
-    case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return reply.with<size_t>(pose.warp_width);
+    case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return reply.with<size_t>(gpu.warp_width);
     // A GPU's lanes are scalar. Zero means that the type is missing, and stays.
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR:
     case CL_DEVICE_PREFERRED_VECTOR_WIDTH_SHORT:
@@ -142,7 +135,7 @@ std::optional<cl_int> answer(const Pose& pose, cl_device_id device, cl_device_in
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT:
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE:
       return reply.with<cl_uint>(std::min(1U, real_info<cl_uint>(device, name)));
-    default: return pose.is_nvidia() ? answer_as_nvidia(pose, device, name, reply) : std::nullopt;
+    default: return gpu.is_nvidia() ? answer_as_nvidia(gpu, device, name, reply) : std::nullopt;
   }
 }
 
@@ -154,16 +147,17 @@ trace::Device describe_device(cl_device_id device) {
   };
   const auto type = real_info<cl_device_type>(device, CL_DEVICE_TYPE);
   const char* other = (type & CL_DEVICE_TYPE_CPU) != 0 ? "cpu" : "other";
-  trace::Device result{.name = text(CL_DEVICE_NAME),
-                       .vendor = text(CL_DEVICE_VENDOR),
-                       .type = (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : other,
-                       .platform = query_text(driver.clGetPlatformInfo,
-                                              real_info<cl_platform_id>(device, CL_DEVICE_PLATFORM),
-                                              CL_PLATFORM_NAME),
-                       .version = text(CL_DEVICE_VERSION),
-                       .extensions = base::split(text(CL_DEVICE_EXTENSIONS), ' '),
-                       .images = real_info<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE,
-                       .posed_as = current_pose() != nullptr ? current_pose()->machine : ""};
+  trace::Device result{
+      .name = text(CL_DEVICE_NAME),
+      .vendor = text(CL_DEVICE_VENDOR),
+      .type = (type & CL_DEVICE_TYPE_GPU) != 0 ? "gpu" : other,
+      .platform =
+          query_text(driver.clGetPlatformInfo,
+                     real_info<cl_platform_id>(device, CL_DEVICE_PLATFORM), CL_PLATFORM_NAME),
+      .version = text(CL_DEVICE_VERSION),
+      .extensions = base::split(text(CL_DEVICE_EXTENSIONS), ' '),
+      .images = real_info<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != CL_FALSE,
+      .emulated_machine = emulated_gpu() != nullptr ? emulated_gpu()->machine : ""};
   std::erase(result.extensions, "");
   if (result.version >= "OpenCL 3") {
     for (const cl_name_version& feature :
@@ -175,7 +169,7 @@ trace::Device describe_device(cl_device_id device) {
 }
 
 std::optional<std::string> options_for_real_device(const char* options) {
-  if (options == nullptr || current_pose() == nullptr || !current_pose()->is_nvidia()) {
+  if (options == nullptr || emulated_gpu() == nullptr || !emulated_gpu()->is_nvidia()) {
     return std::nullopt;
   }
   std::string kept = std::string(" ") + options;
@@ -185,9 +179,9 @@ std::optional<std::string> options_for_real_device(const char* options) {
   return kept.erase(0, 1);
 }
 
-cl_int hooks::clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint room,
+cl_int hooks::clGetDeviceIDs(cl_platform_id platform, cl_device_type type, cl_uint capacity,
                              cl_device_id* devices, cl_uint* count) {
-  return driver.clGetDeviceIDs(platform, real_type(type), room, devices, count);
+  return driver.clGetDeviceIDs(platform, real_type(type), capacity, devices, count);
 }
 
 cl_context hooks::clCreateContextFromType(
@@ -199,10 +193,10 @@ cl_context hooks::clCreateContextFromType(
 cl_int hooks::clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value,
                               size_t* needed) {
   std::optional<cl_int> result;
-  const Pose* pose = current_pose();
-  // The driver judges the handle.
-  if (pose != nullptr && real_info<cl_device_type>(device, CL_DEVICE_TYPE) != 0) {
-    guarded([&] { result = answer(*pose, device, name, {size, value, needed}); });
+  const EmulatedGpu* gpu = emulated_gpu();
+  // An invalid handle goes to the driver, which refuses it.
+  if (gpu != nullptr && real_info<cl_device_type>(device, CL_DEVICE_TYPE) != 0) {
+    try_or_stop([&] { result = answer(*gpu, device, name, {size, value, needed}); });
   }
   return result ? *result : driver.clGetDeviceInfo(device, name, size, value, needed);
 }
@@ -211,11 +205,11 @@ cl_int hooks::clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                        cl_kernel_work_group_info name, size_t size, void* value,
                                        size_t* needed) {
   const cl_int error = driver.clGetKernelWorkGroupInfo(kernel, device, name, size, value, needed);
-  const Pose* pose = current_pose();
-  if (pose == nullptr || error != CL_SUCCESS || value == nullptr) return error;
+  const EmulatedGpu* gpu = emulated_gpu();
+  if (gpu == nullptr || error != CL_SUCCESS || value == nullptr) return error;
   auto* number = static_cast<size_t*>(value);
-  if (name == CL_KERNEL_WORK_GROUP_SIZE) *number = std::min(*number, pose->max_work_group_size);
-  if (name == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) *number = pose->warp_width;
+  if (name == CL_KERNEL_WORK_GROUP_SIZE) *number = std::min(*number, gpu->max_work_group_size);
+  if (name == CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) *number = gpu->warp_width;
   return error;
 }
 

@@ -1,4 +1,4 @@
-// Both sides of the clGet*Info convention.
+// Asks and answers OpenCL's clGet*Info queries. A query that fails gives zero or an empty result.
 #pragma once
 
 #include <CL/cl.h>
@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-namespace perfcast::interpose {
+namespace perfcast::base {
 
-// query<cl_context>(driver.clGetEventInfo, event, CL_EVENT_CONTEXT). Zero if the call fails.
+// For example, query<cl_context>(clGetEventInfo, event, CL_EVENT_CONTEXT).
 template <class T, class Function, class... Arguments>
 T query(Function function, Arguments... arguments) {
   T value{};
@@ -58,4 +58,4 @@ struct Reply {
   cl_int with_text(const char* text) const { return with_bytes(text, std::strlen(text) + 1); }
 };
 
-}  // namespace perfcast::interpose
+}  // namespace perfcast::base

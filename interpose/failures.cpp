@@ -1,4 +1,4 @@
-#include "interpose/guard.h"
+#include "interpose/failures.h"
 
 #include <pthread.h>
 #include <unistd.h>
@@ -23,12 +23,12 @@ void report_stop_in(uint32_t* flag) { stored_flag = flag; }
 void stop_recording(const char* cause) noexcept {
   if (stopped.exchange(true)) return;
   if (uint32_t* flag = stored_flag) *flag = 1;
-  const WriteShield shield;
+  const WriteSignalsBlocked blocked;
   // Not through `stderr`, whose buffer and orientation are the app's.
   ::dprintf(STDERR_FILENO, "perfcast: %s; the app runs on, but is not recorded from here\n", cause);
 }
 
-WriteShield::WriteShield() {
+WriteSignalsBlocked::WriteSignalsBlocked() {
   sigset_t pending;
   ::sigpending(&pending);
   ::sigemptyset(&ours_);
@@ -38,7 +38,7 @@ WriteShield::WriteShield() {
   ::pthread_sigmask(SIG_BLOCK, &ours_, &mask_);
 }
 
-WriteShield::~WriteShield() {
+WriteSignalsBlocked::~WriteSignalsBlocked() {
   const timespec no_wait{};
   while (::sigtimedwait(&ours_, nullptr, &no_wait) > 0 || errno == EINTR) {
   }

@@ -19,10 +19,10 @@ struct MpiTraffic {
 
 struct MpiSite {
   std::string call;
-  std::string place;   // "file:line"; empty if only the return address is known
-  std::string object;  // then: the program or library, when it was last changed, and where in it
-  int64_t object_time = 0;
-  uint64_t address = 0;
+  std::string place;        // "file:line"; empty if only the return address is known
+  std::string object;       // without a place: the program or library that holds the call
+  int64_t object_time = 0;  // when that was last modified
+  uint64_t address = 0;     // of the call, within that
   uint64_t calls = 0;
   uint64_t bytes = 0;
   double seconds = 0;
@@ -42,11 +42,10 @@ struct MpiProfile {
   MpiTraffic sent_outside;    // to processes of another world, such as spawned ones
 };
 
-// By rank.
+// The profiles of one run, sorted by rank.
 using MpiRun = std::vector<MpiProfile>;
 
-// All these throw base::Error. Between the first two, the recording shows that the run has not
-// ended.
+// These throw base::Error. Between the first two calls, a marker file shows that the run goes on.
 void begin_mpi_run(const base::Path& recording, const MpiProfile& profile);
 void write_mpi_profile(const base::Path& recording, const MpiProfile& profile);
 
@@ -58,7 +57,7 @@ struct MpiRunFiles {
 };
 // The oldest first; there is at least one.
 std::vector<MpiRunFiles> list_mpi_runs(const base::Path& recording);
-// Only a whole one: it has a file for each rank that was to be recorded.
+// Fails unless the run has a file for each rank that was to be recorded.
 MpiRun read_mpi_run(const base::Path& recording, const MpiRunFiles& files);
 
 }  // namespace perfcast::trace

@@ -1,29 +1,29 @@
-// `cc --for mpi-time` and `--for mpi-predict`. Both compile alike, so their instruction counts
-// agree. A prediction is linked twice: as a real MPI program, which gathers its objects' IR, and
-// from that IR.
+#include "mpi/compile.h"
 
 #include <algorithm>
 
+#include "base/messages.h"
 #include "base/text.h"
-#include "rewriter/compiler.h"
-#include "cli/output.h"
-#include "mpi/pass/ir_section.h"
 #include "mpi/compile/rewrite.h"
+#include "mpi/prune/build.h"
+#include "mpi/runtime/program.h"
+#include "rewriter/compiler.h"
 
-namespace perfcast::cli {
+namespace perfcast::mpi {
 namespace {
 
-using Kind = rewriter::Argument::Kind;
+using namespace rewriter;
+using Kind = Argument::Kind;
 
-struct Tools {
+struct CompilerKind {
   bool llvm = false;  // of version 19, so that it can load our plugin
   bool fortran = false;
 };
 
-Tools tools_of(const rewriter::CommandLine& command) {
+CompilerKind kind_of(const CommandLine& command) {
   const std::string version = version_of(command);
   return {is_llvm_19(version), version.find("flang") != std::string::npos ||
-                                     version.find("Fortran") != std::string::npos};
+                                   version.find("Fortran") != std::string::npos};
 }
 
 Words with_prefix(const std::string& prefix, const char* list) {
@@ -32,11 +32,10 @@ Words with_prefix(const std::string& prefix, const char* list) {
   return words;
 }
 
-bool is_compiled(const rewriter::Argument& argument) { return !argument.language.empty(); }
+bool is_compiled(const Argument& argument) { return !argument.language.empty(); }
 
 // Debian's `mpi` module is in gfortran's format, so flang gets one that includes the header.
-Words mpi_module(const rewriter::CommandLine& command, const Words& includes,
-                 const base::Path& scratch) {
+Words mpi_module(const CommandLine& command, const Words& includes, const base::Path& scratch) {
   base::write_file(scratch / "mpi.f90", "module mpi\ninclude 'mpif.h'\nend module\n");
   const base::Output made = base::run_and_capture(
       {command.compiler + includes +
@@ -46,26 +45,26 @@ Words mpi_module(const rewriter::CommandLine& command, const Words& includes,
 }
 
 // Runs the user's command on tagged copies, with MPI's headers and libraries and our own.
-base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool embeds,
+base::ExitStatus compile(CommandLine command, const CompilerKind& kind, bool embeds_ir,
                          const base::Path& scratch, Words late = {}) {
   const auto add = [&](const Words& words) { command.arguments.push_back({Kind::parsing, words}); };
-  const Words includes = with_prefix(tools.fortran ? "-I" : "-isystem", PERFCAST_MPI_INCLUDES);
+  const Words includes = with_prefix(kind.fortran ? "-I" : "-isystem", PERFCAST_MPI_INCLUDES);
   add(includes);
-  if (!tools.fortran) add({"-DOMPI_SKIP_MPICXX"});
-  if (tools.fortran && tools.llvm) add(mpi_module(command, includes, scratch));
-  if (tools.fortran && !tools.llvm) add(with_prefix("-I", PERFCAST_MPI_MODULES));
-  // First, so that the user's own -g wins. A tail call would hide its return address.
-  Words early = tools.llvm
+  if (!kind.fortran) add({"-DOMPI_SKIP_MPICXX"});
+  if (kind.fortran && kind.llvm) add(mpi_module(command, includes, scratch));
+  if (kind.fortran && !kind.llvm) add(with_prefix("-I", PERFCAST_MPI_MODULES));
+  // These come first, so that the user's own -g wins. A tail call would hide its return address.
+  Words early = kind.llvm
                     ? Words{"-gline-tables-only",
                             "-fpass-plugin=" + library_path("libperfcast-mpi-pass.so").string()}
                     : Words{"-g1", "-fno-optimize-sibling-calls"};
-  if (tools.llvm && !tools.fortran) early.emplace_back("-Qunused-arguments");
+  if (kind.llvm && !kind.fortran) early.emplace_back("-Qunused-arguments");
   command.arguments.insert(command.arguments.begin(), {Kind::other, early});
 
-  const auto is_source = [](const rewriter::Argument& argument) {
+  const auto is_source = [](const Argument& argument) {
     return argument.kind == Kind::source && std::filesystem::is_regular_file(argument.words[0]);
   };
-  rewriter::CommandLine changed = command;
+  CommandLine changed = command;
   if (const auto source = std::ranges::find_if(command.arguments, is_source);
       source != command.arguments.end()) {
     const Compiler compiler = probe_compiler(command.compiler, source->language, scratch);
@@ -73,71 +72,70 @@ base::ExitStatus compile(rewriter::CommandLine command, const Tools& tools, bool
     if (!checked.ok()) return checked;
     late.emplace_back("-w");
     std::erase_if(changed.arguments,
-                  [](const rewriter::Argument& one) { return one.kind == Kind::dependencies; });
-    for (rewriter::Argument& argument : changed.arguments) {
+                  [](const Argument& one) { return one.kind == Kind::dependencies; });
+    for (Argument& argument : changed.arguments) {
       if (!is_source(argument)) continue;
-      const rewriter::Argument original = argument;
+      const Argument original = argument;
       const SourceCopy copy = place_copy(command, argument, compiler, scratch, late);
       std::optional<std::string> text;
       try {
-        text = rewriter::rewrite_for_mpi(copy.original,
-                                         compiler.is_clang ? Words{} : command.compiler);
+        text = tag_source(copy.original);
       } catch (const base::UsageError&) {
         throw;
       } catch (const base::Error& error) {
-        say(fmt::format("{} is compiled as it is, and its calls go by their addresses: {}",
-                        copy.original.file, error.what()));
+        base::say(fmt::format("{} is compiled as it is, and its calls go by their addresses: {}",
+                              copy.original.file, error.what()));
       }
       if (text) base::write_file(copy.path, *text);
       if (!text) argument = original;
     }
   }
   // Counting needs the IR as it will run, which with LTO only the linker has.
-  if (tools.llvm && std::ranges::any_of(command.arguments, is_compiled))
+  if (kind.llvm && std::ranges::any_of(command.arguments, is_compiled))
     late.emplace_back("-fno-lto");
   if (command.links) {
-    // Before MPI's own, even where the command names that, and even if it calls none of it.
+    // Our library must precede MPI's, and be linked even if the program calls nothing in it.
     changed.arguments.insert(
         changed.arguments.begin(),
         {Kind::other, Words{"-Wl,--push-state,--no-as-needed"} +
                           link_flags(command, "perfcast-mpi") + Words{"-Wl,--pop-state"}});
     late = late + with_prefix("-L", PERFCAST_MPI_LIBRARIES) + Words{"-lmpi_mpifh", "-lmpi"};
-    if (tools.fortran)
-      late.push_back(tools.llvm ? "-L" PERFCAST_LLVM_LIBRARIES : "-lmpi_usempi_ignore_tkr");
+    if (kind.fortran)
+      late.push_back(kind.llvm ? "-L" PERFCAST_LLVM_LIBRARIES : "-lmpi_usempi_ignore_tkr");
   }
   base::Command compiler{changed.argv() + late};
-  if (embeds) compiler.environment["PERFCAST_EMBED_IR"] = "1";
+  if (embeds_ir) compiler.environment["PERFCAST_EMBED_IR"] = "1";
   return base::run_in_foreground(compiler);
 }
 
-bool is_assembly(const rewriter::Argument& argument) {
+bool is_assembly(const Argument& argument) {
   return argument.language.starts_with("assembler") &&
-         base::read_source(argument.words[0]).find(instrument::ir_section) == std::string::npos;
+         base::read_source(argument.words[0]).find(ir_section) == std::string::npos;
 }
 
 // Whether the prediction's own code takes the place of what this argument links.
-bool is_replaced(const rewriter::Argument& argument, const mpi::LinkInputs& inputs) {
+bool is_replaced(const Argument& argument, const LinkInputs& inputs) {
   const std::string& word = argument.words[0];
   std::error_code absent;
   if (argument.kind == Kind::input)
-    return mpi::is_mpi_library(base::Path(word).filename()) ||
+    return is_mpi_library(base::Path(word).filename()) ||
            inputs.only_ir.contains(std::filesystem::canonical(word, absent));
   if (!word.starts_with("-l")) return false;
   const std::string name = word == "-l" ? argument.words.back() : word.substr(2);
   const std::string file = name.starts_with(':') ? name.substr(1) : "lib" + name + ".a";
-  return mpi::is_mpi_library(file) ||
+  return is_mpi_library(file) ||
          std::ranges::any_of(inputs.only_ir, [&](auto& path) { return path.filename() == file; });
 }
 
 // The user's arguments for the second link.
-Words other_arguments(const rewriter::CommandLine& command, const mpi::LinkInputs& inputs) {
-  // A library with IR is in the prediction, and what it needed may still be needed.
+Words other_arguments(const CommandLine& command, const LinkInputs& inputs) {
+  // A library with IR becomes part of the prediction, which may still need its dependencies.
   const bool has_libraries = !inputs.libraries_with_ir.empty();
   Words words = has_libraries ? Words{"-Wl,--as-needed"} : Words{};
   // A script or -Wl may name an object with IR again. The first link has checked for real
   // duplicates.
   words.emplace_back("-Wl,--allow-multiple-definition");
-  for (const rewriter::Argument& argument : command.arguments) {
+  for (const Argument& argument : command.arguments) {
     if (is_assembly(argument)) {
       words = words + Words{"-x", argument.language, argument.words[0], "-x", "none"};
     } else if (!is_compiled(argument) && !is_replaced(argument, inputs) &&
@@ -153,49 +151,59 @@ Words other_arguments(const rewriter::CommandLine& command, const mpi::LinkInput
 
 }  // namespace
 
-base::ExitStatus compile_for_mpi_time(const rewriter::CommandLine& command,
-                                      const CompileOptions& /*options*/) {
+IterationHints parse_iterations(const std::vector<std::string>& options) {
+  IterationHints hints;
+  for (const std::string& option : options) {
+    const size_t sign = option.rfind('=');
+    const uint64_t count = base::parse_count(option.substr(sign + 1)).value_or(0);
+    base::require<base::UsageError>(
+        count > 0 && sign != std::string::npos && option.find(':') < sign,
+        "--iterations {}: write it as FILE:LINE=N, such as solver.f90:120=50", option);
+    hints[option.substr(0, sign)] = count;
+  }
+  return hints;
+}
+
+base::ExitStatus compile_for_profile(const CommandLine& command) {
   base::require<base::UsageError>(
       !command.links || !command.links_statically,
       "--for mpi-time cannot link with -static, since Open MPI is a shared library");
   const base::TemporaryDirectory scratch;
-  return compile(command, tools_of(command), false, scratch.path());
+  return compile(command, kind_of(command), false, scratch.path());
 }
 
-base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& given,
-                                         const CompileOptions& options) {
-  const Tools tools = tools_of(given);
-  require_llvm_19(tools.llvm, given, "mpi-predict");
-  // A prediction is run only here, and stands in for some of libc's functions.
-  rewriter::CommandLine command = given;
+base::ExitStatus compile_for_prediction(const CommandLine& given, const IterationHints& hints) {
+  const CompilerKind kind = kind_of(given);
+  require_llvm_19(kind.llvm, given, "mpi-predict");
+  // -static is dropped: a prediction runs only on this machine, and overrides libc functions.
+  CommandLine command = given;
   command.links_statically = false;
-  std::erase_if(command.arguments, [](const rewriter::Argument& one) {
+  std::erase_if(command.arguments, [](const Argument& one) {
     return one.words[0] == "-static" || one.words[0] == "--static" || one.words[0] == "-static-pie";
   });
-  // These cannot follow a program from one rank's stack to another's.
-  if (!tools.fortran)
+  // These sanitizers cannot follow the switch from one rank's stack to another's.
+  if (!kind.fortran)
     command.arguments.push_back({Kind::other, {"-fno-sanitize=address,thread,memory,leak"}});
   const base::TemporaryDirectory scratch;
-  const auto makes_library = [](const rewriter::Argument& one) {
+  const auto makes_library = [](const Argument& one) {
     return one.words[0] == "-shared" || one.words[0] == "--shared";
   };
   if (!command.links || std::ranges::any_of(command.arguments, makes_library))
-    return compile(command, tools, true, scratch.path());
+    return compile(command, kind, true, scratch.path());
 
   const base::Path program = scratch.path() / "real";
   const base::Path dependencies = scratch.path() / "inputs";
   const Words elsewhere{"-o", program, "-Wl,--dependency-file=" + dependencies.string()};
-  if (const base::ExitStatus linked = compile(command, tools, true, scratch.path(), elsewhere);
+  if (const base::ExitStatus linked = compile(command, kind, true, scratch.path(), elsewhere);
       !linked.ok())
     return linked;
 
-  mpi::LinkInputs inputs = mpi::read_link_inputs(program, dependencies);
+  LinkInputs inputs = read_link_inputs(program, dependencies);
   inputs.has_assembly = std::ranges::any_of(command.arguments, is_assembly);
   const base::Path bitcode = scratch.path() / "prediction.bc";
   const base::Path object = scratch.path() / "prediction.o";
-  const auto warnings = mpi::build_prediction(inputs, options.hints, bitcode);
-  // A build's own tools, and the programs with which it tests the compiler, have to run as they
-  // are.
+  const auto warnings = build_prediction(inputs, hints, bitcode);
+  // A program without MPI, such as a build's own tool or compiler test, has to run as it is.
   if (!warnings) {
     const base::Path output = command.output().empty() ? "a.out" : command.output();
     std::error_code error;
@@ -204,7 +212,7 @@ base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& given,
     base::require(!error, "cannot write {}: {}", output.string(), error.message());
     return {};
   }
-  std::ranges::for_each(*warnings, say);
+  std::ranges::for_each(*warnings, base::say);
   const base::ExitStatus compiled =
       base::run_in_foreground({{PERFCAST_CLANG, "-c", "-w", "-O2", "-fPIC", "-Xclang",
                                 "-disable-llvm-passes", bitcode, "-o", object}});
@@ -214,8 +222,8 @@ base::ExitStatus compile_for_mpi_predict(const rewriter::CommandLine& given,
        Words{"-w", object, "-Wl,--whole-archive", library_path("libperfcast-ranks.a"),
              "-Wl,--no-whole-archive"} +
        other_arguments(command, inputs) +
-       Words{tools.fortran ? "-L" PERFCAST_LLVM_LIBRARIES : "-Qunused-arguments", "-lstdc++",
+       Words{kind.fortran ? "-L" PERFCAST_LLVM_LIBRARIES : "-Qunused-arguments", "-lstdc++",
              "-lm"}});
 }
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::mpi

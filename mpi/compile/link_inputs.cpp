@@ -11,8 +11,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "mpi/pass/count.h"
 #include "mpi/prune/externals.h"
+#include "mpi/runtime/program.h"
 
 namespace perfcast::mpi {
 
@@ -27,7 +27,7 @@ StringRef ir_in(const object::Binary& binary) {
   const auto* file = dyn_cast<object::ObjectFile>(&binary);
   if (file == nullptr) return "";
   for (const object::SectionRef& section : file->sections()) {
-    if (expectedToOptional(section.getName()) == StringRef(instrument::ir_section))
+    if (expectedToOptional(section.getName()) == StringRef(ir_section))
       return expectedToOptional(section.getContents()).value_or("");
   }
   return "";
@@ -37,8 +37,8 @@ bool has_variables(const object::Binary& binary) {
   const auto* file = dyn_cast<object::ELFObjectFileBase>(&binary);
   return file != nullptr && any_of(file->sections(), [](const object::SectionRef& section) {
            const StringRef name = expectedToOptional(section.getName()).value_or("");
-           return section.getSize() > 0 && is_among(name, ".data* .bss* .tdata* .tbss*") &&
-                  !is_among(name, ".data.rel.ro* .data.DW.ref.* .data.rel.local.DW.ref.*");
+           return section.getSize() > 0 && matches_any(name, ".data* .bss* .tdata* .tbss*") &&
+                  !matches_any(name, ".data.rel.ro* .data.DW.ref.* .data.rel.local.DW.ref.*");
          });
 }
 
@@ -113,7 +113,7 @@ std::unique_ptr<Module> link_parts(const base::Path& file, LLVMContext& context,
   return whole;
 }
 
-// What one file hides from the others must not meet their symbols.
+// Makes a library's hidden symbols internal, so that they cannot clash with another file's.
 void hide(Module& module) {
   for (GlobalValue& value : module.global_values()) {
     if (!value.hasHiddenVisibility() || value.isDeclaration() || value.getName() == "main")
@@ -134,9 +134,9 @@ LinkInputs read_link_inputs(const base::Path& program, const base::Path& depende
   LinkInputs inputs{program};
   LLVMContext context;
   for (const base::Path& path : files_in(dependencies)) {
-    // The run-time answers for the state of the languages' own libraries.
+    // Our run-time gives each rank its own state in the languages' libraries.
     if (is_mpi_library(path.filename()) ||
-        is_among(path.filename().string(), "libFortran* libclang_rt.*"))
+        matches_any(path.filename().string(), "libFortran* libclang_rt.*"))
       continue;
     const auto file = expectedToOptional(object::createBinary(path.string(), &context));
     if (!file) continue;  // a linker's script
@@ -170,7 +170,7 @@ std::unique_ptr<Module> link_ir(const LinkInputs& inputs, LLVMContext& context) 
       },
       &messages);
   std::unique_ptr<Module> whole = link_parts(inputs.program, context, messages);
-  // The last first, since a library's constructors run before those of its users.
+  // In reverse order, since a library's constructors run before those of its users.
   std::unique_ptr<Module> libraries = std::make_unique<Module>("prediction", context);
   for (const base::Path& path : reverse(inputs.libraries_with_ir)) {
     std::unique_ptr<Module> library = link_parts(path, context, messages);

@@ -15,26 +15,25 @@ class Module;
 
 namespace perfcast::mpi {
 
-// "Foreign" code has no IR.
+// "Foreign" code is code without IR, because `perfcast cc` did not compile it.
 struct LinkInputs {
   base::Path program;
-  std::vector<base::Path> libraries_with_ir;  // shared ones
-  std::vector<base::Path> foreign_libraries;  // shared ones, but for MPI's and ours
-  std::set<base::Path> only_ir;               // objects and archives, by their canonical paths
+  std::vector<base::Path> libraries_with_ir;  // shared libraries
+  std::vector<base::Path> foreign_libraries;  // shared libraries, other than MPI's and ours
+  std::set<base::Path> only_ir;               // objects and archives that have no foreign code
   std::set<std::string> library_symbols;      // what the libraries with IR define
-  bool has_assembly = false;                  // whose objects are gone
-  // By a symbol's name, a foreign file that uses it.
+  bool has_assembly = false;                  // an assembly source, whose object is not kept
+  // Maps a symbol to a foreign file that uses it.
   std::map<std::string, std::string> foreign_uses;
-  // And the foreign object that defines it, if that has variables.
+  // Maps a symbol to the foreign object that defines it, if that object has variables.
   std::map<std::string, std::string> foreign_state;
 };
 
 // `dependencies` is what the linker's --dependency-file wrote. These throw base::Error.
 LinkInputs read_link_inputs(const base::Path& program, const base::Path& dependencies);
-// As the loader would: the program's definitions come before those of its libraries.
+// Resolves symbols as the loader would: the program's definitions win over its libraries'.
 std::unique_ptr<llvm::Module> link_ir(const LinkInputs& inputs, llvm::LLVMContext& context);
-
-// By its file name, such as libmpi.so.40.
+// `name` is a file name, such as libmpi.so.40.
 bool is_mpi_library(const std::string& name);
 
 }  // namespace perfcast::mpi

@@ -6,15 +6,16 @@
 #include "rewriter/editor.h"
 #include "rewriter/parse.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::mpi {
 
 using namespace clang;
+using namespace rewriter;
 
 namespace {
 
-class Tagger {
+class CallTagger {
  public:
-  Tagger(const ASTContext& ast, Editor& editor)
+  CallTagger(const ASTContext& ast, Editor& editor)
       : sources_(ast.getSourceManager()), editor_(editor) {
     for_each_definition(*ast.getTranslationUnitDecl(),
                         [&](const Decl& definition) { walk(definition.getBody(), 0); });
@@ -58,7 +59,7 @@ class Tagger {
       loops_.insert(sources_.getExpansionLoc(statement->getBeginLoc()));
     const auto* call = dyn_cast<CallExpr>(statement);
     const FunctionDecl* callee = call != nullptr ? call->getDirectCallee() : nullptr;
-    // The others are conversions and clocks, which may stand among another call's arguments.
+    // Handle conversions and clocks get no tag: they may be among another call's arguments.
     if (callee != nullptr && callee->getNameAsString().starts_with("MPI_") &&
         callee->getReturnType()->isIntegerType() && !callee->getName().ends_with("_c2f") &&
         editor_.obstacle(call->getSourceRange()).empty() &&
@@ -82,14 +83,13 @@ class Tagger {
 
 }  // namespace
 
-std::optional<std::string> rewrite_for_mpi(const Compilation& compilation,
-                                           const std::vector<std::string>& other_compiler) {
+std::optional<std::string> tag_source(const Compilation& compilation) {
   std::optional<std::string> text;
   parse(compilation, [&](const ASTContext& ast, Editor& editor) {
-    if (const auto other = ask_compiler(other_compiler, compilation)) editor.compare_with(*other);
-    text = Tagger(ast, editor).text(compilation.language == "c");
+    editor.compare_with(compilation);
+    text = CallTagger(ast, editor).text(compilation.language == "c");
   });
   return text;
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::mpi

@@ -1,5 +1,5 @@
-// Tags each call of MPI with its line, and turns `#pragma perfcast iterations N` into a string that
-// the link step finds.
+// Tags each MPI call with its source line, and turns `#pragma perfcast iterations N` into a string
+// that the link step finds.
 //
 //   MPI_Send(...)   ->   (perfcast_mpi_tag = "send halo.c:40", MPI_Send(...))
 #pragma once
@@ -8,11 +8,10 @@
 
 #include "rewriter/command_line.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::mpi {
 
-// None if the file has neither. `other_compiler` is the one that will build it, unless that is
-// Clang. Throws base::UsageError for a wrong hint, and base::Error if Clang cannot parse the file.
-std::optional<std::string> rewrite_for_mpi(const Compilation& compilation,
-                                           const std::vector<std::string>& other_compiler);
+// Returns the new text, or none if the file has no call and no hint. Throws base::UsageError for a
+// malformed hint, and base::Error if Clang cannot parse the file.
+std::optional<std::string> tag_source(const rewriter::Compilation& compilation);
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::mpi

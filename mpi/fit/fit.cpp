@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <set>
 #include <span>
 
 #include "base/error.h"
@@ -14,14 +13,14 @@
 namespace perfcast::mpi {
 namespace {
 
-constexpr size_t least_training = 3;
+constexpr size_t min_training_points = 3;
 constexpr double bad_error = 0.25;
 constexpr double far_factor = 4;
 // A formula whose error is within this factor of the best one's is as plausible.
-constexpr double plausible = 1.25;
+constexpr double plausible_factor = 1.25;
 
 // Weighted least squares, from running sums.
-class Line {
+class LeastSquares {
  public:
   void add(double x, double y, double weight = 1) {
     w_ += weight;
@@ -61,11 +60,11 @@ struct Shape {
       return exponent == 0 ? 0 : exponent == std::floor(exponent) ? 1 : 2;
     };
     return (has_constant ? 1 : 0) + cost(formula.power) + cost(formula.logs) +
-           (formula.bytes ? 1 : 0);
+           (formula.times_bytes ? 1 : 0);
   }
 
   Formula fitted(std::span<const Point> points) const {
-    Line line;
+    LeastSquares line;
     for (const Point& point : points)
       line.add(formula.term(point.ranks, point.bytes), point.seconds);
     Formula result = formula;
@@ -87,7 +86,8 @@ std::vector<Shape> shapes_of(Family family, bool with_bytes) {
                              2 / 3.0, 1.0, -1.5, -2.0, 1.5, 2.0}) {
     for (const double logs : {0, 1, 2}) {
       for (int variant = 0; variant < (with_bytes ? 4 : 2); ++variant)
-        shapes.push_back({{.power = power, .logs = logs, .bytes = variant >= 2}, variant % 2 == 1});
+        shapes.push_back(
+            {{.power = power, .logs = logs, .times_bytes = variant >= 2}, variant % 2 == 1});
     }
   }
   return shapes;
@@ -101,15 +101,15 @@ double squared_residual(const Formula& formula, std::span<const Point> points) {
 }
 
 // The job is to extrapolate, so each point is predicted from the smaller ones alone.
-std::optional<double> validated(const Shape& shape, std::span<const Point> points) {
-  if (points.size() <= least_training) return std::nullopt;
+std::optional<double> validation_error(const Shape& shape, std::span<const Point> points) {
+  if (points.size() <= min_training_points) return std::nullopt;
   double errors = 0;
   double sizes = 0;
-  Line line;
+  LeastSquares line;
   for (size_t known = 0; known < points.size(); ++known) {
     const double term = shape.formula.term(points[known].ranks, points[known].bytes);
     const double seconds = points[known].seconds;
-    if (known >= least_training) {
+    if (known >= min_training_points) {
       const auto [constant, factor] = line.solve(shape.has_constant);
       errors += std::pow(constant + factor * term - seconds, 2);
       sizes += seconds * seconds;
@@ -129,53 +129,56 @@ Formula bytes_formula(std::span<const Point> points) {
   return {.factor = last.bytes / std::pow(last.ranks, power), .power = power};
 }
 
-size_t training_points(const std::vector<Point>& all, const FitOptions& options) {
+size_t training_points(const std::vector<Point>& all, const FitRequest& request) {
   return std::ranges::count_if(
-      all, [&](const Point& one) { return one.ranks <= options.up_to.value_or(UINT32_MAX); });
+      all, [&](const Point& one) { return one.ranks <= request.up_to.value_or(UINT32_MAX); });
 }
 
 SiteFit fit_site(const std::string& name, const std::vector<Point>& all,
-                 const FitOptions& options) {
-  const size_t training = training_points(all, options);
+                 const FitRequest& request) {
+  const size_t training = training_points(all, request);
   const std::span points(all.data(), training);
   SiteFit site{.site = name, .points = all, .bytes = bytes_formula(points)};
   const bool with_bytes =
       std::ranges::any_of(points, [&](const Point& one) { return one.bytes != points[0].bytes; });
-  const std::vector<Shape> shapes = shapes_of(options.family, with_bytes);
+  const std::vector<Shape> shapes = shapes_of(request.family, with_bytes);
   std::vector<double> scores;
   for (const Shape& shape : shapes) {
-    const auto error = options.family == Family::extended ? validated(shape, points) : std::nullopt;
+    const auto error =
+        request.family == Family::extended ? validation_error(shape, points) : std::nullopt;
     scores.push_back(error.value_or(std::sqrt(squared_residual(shape.fitted(points), points))));
   }
   const double lowest = std::ranges::min(scores);
-  std::vector<size_t> rivals;
+  std::vector<size_t> plausible_shapes;
   for (size_t i = 0; i < shapes.size(); ++i) {
-    if (scores[i] <= (options.family == Family::extended ? plausible * lowest + 1e-9 : lowest))
-      rivals.push_back(i);
+    if (scores[i] <=
+        (request.family == Family::extended ? plausible_factor * lowest + 1e-9 : lowest))
+      plausible_shapes.push_back(i);
   }
-  const Shape& chosen = shapes[std::ranges::min(
-      rivals, {}, [&](size_t i) { return std::pair(shapes[i].complexity(), scores[i]); })];
+  const Shape& chosen = shapes[std::ranges::min(plausible_shapes, {}, [&](size_t i) {
+    return std::pair(shapes[i].complexity(), scores[i]);
+  })];
   site.formula = chosen.fitted(points);
-  site.error = validated(chosen, points);
-  std::vector<Formula> rival_formulas;
-  for (const size_t i : rivals) rival_formulas.push_back(shapes[i].fitted(points));
-  for (const uint32_t ranks : options.targets) {
+  site.error = validation_error(chosen, points);
+  std::vector<Formula> alternatives;
+  for (const size_t i : plausible_shapes) alternatives.push_back(shapes[i].fitted(points));
+  for (const uint32_t ranks : request.targets) {
     Estimate& estimate = site.estimates.emplace_back(ranks, site.at(ranks));
     const auto held_out =
         std::ranges::lower_bound(all.begin() + training, all.end(), ranks, {}, &Point::ranks);
     if (held_out != all.end() && held_out->ranks == ranks) estimate.measured = held_out->seconds;
     if (!site.error) continue;
     std::vector<double> values;
-    for (const Formula& rival : rival_formulas)
-      values.push_back(rival.at(ranks, site.bytes.at(ranks, 0)));
+    for (const Formula& alternative : alternatives)
+      values.push_back(alternative.at(ranks, site.bytes.at(ranks, 0)));
     estimate.low = std::max(0.0, std::ranges::min(values) * (1 - 2 * *site.error));
     estimate.high = std::ranges::max(values) * (1 + 2 * *site.error);
   }
   const Estimate& last = site.estimates.back();
   if (site.error > bad_error) {
-    site.warning = fmt::format("it misses its own larger runs by {:.0f}%", 100 * *site.error);
+    site.warning = SiteFit::Warning::large_error;
   } else if (last.high > 2 * last.seconds || last.low < last.seconds / 2) {
-    site.warning = fmt::format("formulas that fit as well disagree widely at {} ranks", last.ranks);
+    site.warning = SiteFit::Warning::wide_interval;
   }
   return site;
 }
@@ -200,7 +203,7 @@ std::map<std::string, std::vector<Point>> points_of(const std::vector<Timing>& t
 
 // Where a table lacks a site's row, its time is unknown, and so is the total.
 std::vector<Point> total_points_of(const std::map<std::string, std::vector<Point>>& sites,
-                                   std::vector<std::string>& warnings) {
+                                   std::vector<std::string>& incomplete) {
   std::map<uint32_t, std::pair<size_t, double>> sums;  // how many sites, and their seconds
   for (const auto& [site, points] : sites) {
     for (const Point& point : points) {
@@ -212,29 +215,21 @@ std::vector<Point> total_points_of(const std::map<std::string, std::vector<Point
   for (const auto& [ranks, sum] : sums) {
     if (sum.first == sites.size()) totals.push_back({ranks, sum.second});
   }
-  std::vector<std::string> partial;
   for (const auto& [site, points] : sites) {
-    if (points.size() < sums.size()) partial.push_back(site);
+    if (points.size() < sums.size()) incomplete.push_back(site);
   }
-  if (partial.empty()) return totals;
-  const size_t named = std::min<size_t>(partial.size(), 3);
-  const std::string list =
-      fmt::format("{} ({}{})", partial.size(), fmt::join(std::span(partial).first(named), ", "),
-                  named < partial.size() ? " and others" : "");
-  base::require(totals.size() >= 2,
+  base::require(incomplete.empty() || totals.size() >= 2,
                 "a fit needs two numbers of ranks at which every site has a row; sites with rows "
                 "missing: {}. Check their spelling, or add rows of 0 seconds where a run did not "
                 "reach them",
-                list);
-  warnings.push_back(fmt::format(
-      "Sites missing at some numbers of ranks, and fitted to their other rows alone: {}.", list));
+                site_list(incomplete));
   return totals;
 }
 
-// A part of the total is given only if every site has it.
-void add_total(Fit& result, const FitOptions& options) {
-  for (size_t i = 0; i < options.targets.size(); ++i) {
-    Estimate& total = result.total.emplace_back(options.targets[i], 0, 0, 0, 0);
+// The total has an interval or a measured time only if every site has one.
+void add_total(FitResult& result, const FitRequest& request) {
+  for (size_t i = 0; i < request.targets.size(); ++i) {
+    Estimate& total = result.total.emplace_back(request.targets[i], 0, 0, 0, 0);
     for (const SiteFit& site : result.sites) {
       total.seconds += site.estimates[i].seconds;
       for (const auto part : {&Estimate::low, &Estimate::high, &Estimate::measured}) {
@@ -247,41 +242,39 @@ void add_total(Fit& result, const FitOptions& options) {
 
 }  // namespace
 
-double Formula::term(double ranks, double bytes_there) const {
-  return std::pow(ranks, power) * std::pow(std::log2(ranks), logs) * (bytes ? bytes_there : 1);
+double Formula::term(double ranks, double bytes) const {
+  return std::pow(ranks, power) * std::pow(std::log2(ranks), logs) * (times_bytes ? bytes : 1);
 }
 
-Fit fit(const std::vector<Timing>& timings, const FitOptions& given) {
-  Fit result{given.family};
-  FitOptions options = given;
+std::string site_list(const std::vector<std::string>& sites) {
+  const size_t named = std::min<size_t>(sites.size(), 3);
+  return fmt::format("{} ({}{})", sites.size(), fmt::join(std::span(sites).first(named), ", "),
+                     named < sites.size() ? " and others" : "");
+}
+
+FitResult fit_timings(const std::vector<Timing>& timings, FitRequest request) {
+  FitResult result{request.family};
   const auto sites = points_of(timings);
   base::require(!sites.empty(), "the runs made no MPI call that could be fitted");
-  result.total_points = total_points_of(sites, result.warnings);
+  result.total_points = total_points_of(sites, result.incomplete_sites);
   const std::vector<Point>& all = result.total_points;
-  const size_t training = training_points(all, options);
+  const size_t training = training_points(all, request);
   base::require(training >= 2, "a fit needs runs at two or more numbers of ranks, and has {}",
                 training);
   const uint32_t largest = all[training - 1].ranks;
-  for (size_t i = training; i < all.size() && given.targets.empty(); ++i)
-    options.targets.push_back(all[i].ranks);
-  if (options.targets.empty()) options.targets.push_back(2 * largest);
-  std::ranges::sort(options.targets);
-  for (const auto& [name, points] : sites) result.sites.push_back(fit_site(name, points, options));
+  if (request.targets.empty()) {
+    for (size_t i = training; i < all.size(); ++i) request.targets.push_back(all[i].ranks);
+  }
+  if (request.targets.empty()) request.targets.push_back(2 * largest);
+  std::ranges::sort(request.targets);
+  for (const auto& [name, points] : sites) result.sites.push_back(fit_site(name, points, request));
   std::ranges::sort(result.sites, {}, [](const SiteFit& site) {
     return std::pair(-site.estimates.back().seconds, site.site);
   });
-  add_total(result, options);
-  if (training <= least_training)
-    result.warnings.push_back(
-        fmt::format("With runs at only {} numbers of ranks, nothing could be cross-validated, and "
-                    "there are no intervals.",
-                    training));
-  if (options.targets.back() > far_factor * largest) {
-    result.warnings.push_back(
-        fmt::format("{} ranks is over four times the largest run, {}. A curve cannot know what "
-                    "changes by then; try `perfcast mpi predict`.",
-                    options.targets.back(), largest));
-  }
+  add_total(result, request);
+  result.training_points = training;
+  result.cross_validated = training > min_training_points;
+  result.extrapolates_far = request.targets.back() > far_factor * largest;
   return result;
 }
 
@@ -299,7 +292,7 @@ machines::Link fit_link(const std::vector<Timing>& timings) {
     sum.bytes = sum.bytes.value_or(0) + *one.bytes;
     sum.calls = sum.calls.value_or(0) + (named && !moves ? 0 : one.calls.value_or(1));
   }
-  Line line;
+  LeastSquares line;
   for (const auto& [name, sum] : groups) {
     const double seconds = sum.seconds / *sum.calls;
     if (*sum.calls > 0 && seconds > 0)

@@ -6,7 +6,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
 using namespace llvm;
 
@@ -21,8 +21,7 @@ bool counts(const Instruction& instruction) {
 
 bool is_mpi_call(const Instruction& instruction) {
   const auto* call = dyn_cast<CallInst>(&instruction);
-  return call != nullptr && !call->isMustTailCall() &&
-         !mpi_call_of(dyn_cast<Function>(call->getCalledOperand())).empty();
+  return call != nullptr && !call->isMustTailCall() && !mpi_call_of(callee_of(*call)).empty();
 }
 
 bool leaves_function(const Instruction& instruction) {
@@ -83,15 +82,15 @@ BasicBlock::iterator gather_allocas(Function& function) {
   return after;
 }
 
-bool count_instructions(Function& function, const Counting& counting) {
+bool count_instructions(Function& function, const CounterHooks& hooks) {
   if (function.isDeclaration() || function.hasFnAttribute(Attribute::Naked)) return false;
-  // The loader calls a resolver before threads have their variables.
+  // The loader calls an ifunc resolver before thread-local variables exist.
   if (any_of(function.users(), [](const User* user) { return isa<GlobalIFunc>(user); }))
     return false;
   function.removeFnAttr(Attribute::Memory);
   function.removeFnAttr(Attribute::Speculatable);
   DenseMap<BasicBlock*, uint64_t> weights;
-  DenseMap<Instruction*, uint64_t> after_calls;  // what follows a message must not count before it
+  DenseMap<Instruction*, uint64_t> after_calls;  // counted only once the MPI call has returned
   std::vector<Instruction*> calls;
   for (BasicBlock& block : function) {
     uint64_t* weight = &weights[&block];
@@ -111,7 +110,7 @@ bool count_instructions(Function& function, const Counting& counting) {
     builder.SetInsertPoint(block->getFirstNonPHIOrDbgOrAlloca());
   };
   const auto enter = [&](const Loop* region) {
-    if (counting.enter) counting.enter(builder, region);
+    if (hooks.enter) hooks.enter(builder, region);
   };
   // Inside a region the count stays in a register, so that the optimiser can find its closed form.
   std::vector<AllocaInst*> sums;
@@ -128,7 +127,7 @@ bool count_instructions(Function& function, const Counting& counting) {
     region->getUniqueExitBlocks(exits);
     for (BasicBlock* block : exits) {
       at_start(block);
-      counting.add(builder, region, builder.CreateLoad(builder.getInt64Ty(), sum));
+      hooks.add(builder, region, builder.CreateLoad(builder.getInt64Ty(), sum));
       builder.CreateStore(builder.getInt64(0), sum);
       enter(nullptr);
     }
@@ -140,7 +139,7 @@ bool count_instructions(Function& function, const Counting& counting) {
   for (BasicBlock& block : function) {
     if (!weights.contains(&block)) continue;
     at_start(&block);
-    counting.add(builder, nullptr, builder.getInt64(weights[&block]));
+    hooks.add(builder, nullptr, builder.getInt64(weights[&block]));
     if (block.isEntryBlock() || block.isLandingPad()) enter(nullptr);
   }
   for (Instruction* instruction : calls) {
@@ -153,11 +152,11 @@ bool count_instructions(Function& function, const Counting& counting) {
       continue;
     }
     if (after_calls.contains(instruction))
-      counting.add(builder, nullptr, builder.getInt64(after_calls[instruction]));
+      hooks.add(builder, nullptr, builder.getInt64(after_calls[instruction]));
     enter(nullptr);
   }
   PromoteMemToReg(sums, dominators);
   return true;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -8,35 +8,38 @@
 #include <functional>
 #include <string>
 
-#include "mpi/pass/ir_section.h"
+namespace perfcast::mpi {
 
-namespace perfcast::instrument {
-
-// Of site.h: it names the MPI call that comes next on this thread.
+// The thread-local variable that names the next MPI call; see mpi/runtime/site.h.
 inline constexpr const char* site_variable = "perfcast_mpi_tag";
 
+// Unlike getCalledFunction, this also works where Fortran's implicit interfaces give the call
+// another type than the function's. Null for an indirect call.
+inline llvm::Function* callee_of(const llvm::CallBase& call) {
+  return llvm::dyn_cast<llvm::Function>(call.getCalledOperand());
+}
 // "send" for MPI_Send, PMPI_Send and mpi_send_; empty for a function that is not MPI's.
 std::string mpi_call_of(const llvm::Function* function);
 // "file:line", or empty.
 std::string place_of(const llvm::DebugLoc& location);
-// A declaration that takes numbers and gives a floating-point one, as libm's do.
+// Whether it is a declaration that takes numbers and returns a floating-point one, as libm's do.
 bool looks_like_maths(const llvm::Function* function);
 
-// A region is an outermost loop that calls nothing, or else (null) the rest of the function. `add`
-// is to emit code that adds a count to a region's. `enter` may mark where a region begins or goes
-// on.
-struct Counting {
+// Instructions are counted by region: an outermost loop without calls, or (as a null loop) the rest
+// of the function. `add` emits code that adds a value to a region's counter. `enter` is optional,
+// and emits code where a region begins or resumes.
+struct CounterHooks {
   std::function<void(llvm::IRBuilder<>&, const llvm::Loop*, llvm::Value*)> add;
   std::function<void(llvm::IRBuilder<>&, const llvm::Loop*)> enter;
 };
-// Debug and lifetime markers, and our own tags, do not count. False for a function that can have no
-// counters.
-bool count_instructions(llvm::Function& function, const Counting& counting);
+// Debug and lifetime markers and our own tags do not count. Returns false for a function that
+// cannot be instrumented.
+bool count_instructions(llvm::Function& function, const CounterHooks& hooks);
 
-// Only in the first block do allocas of a fixed size cost nothing. This moves them to its start,
-// and gives the place after them, where it can be split.
+// Fixed-size allocas are free only in the entry block. This moves them to its start, and returns
+// the point after them, where the block can be split.
 llvm::BasicBlock::iterator gather_allocas(llvm::Function& function);
 
 void add_to(llvm::IRBuilder<>& builder, llvm::Value* counter, llvm::Value* count);
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

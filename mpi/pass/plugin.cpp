@@ -14,8 +14,9 @@
 #include <set>
 
 #include "mpi/pass/count.h"
+#include "mpi/runtime/program.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 using namespace llvm;
@@ -50,9 +51,8 @@ void tag_calls(Module& module) {
   for (Function& function : module) {
     for (Instruction& instruction : instructions(function)) {
       const auto* call = dyn_cast<CallBase>(&instruction);
-      const std::string name =
-          mpi_call_of(call ? dyn_cast<Function>(call->getCalledOperand()) : nullptr);
-      // Conversions and clocks may stand among another call's arguments.
+      const std::string name = mpi_call_of(call ? callee_of(*call) : nullptr);
+      // Handle conversions and clocks get no tag: they may be among another call's arguments.
       if (name.empty() || name.ends_with("_f2c") || name.ends_with("_c2f") ||
           call->getType()->isDoubleTy())
         continue;
@@ -80,8 +80,8 @@ void embed(Module& module) {
   appendToUsed(module, variable);
 }
 
-// Each thread has a count of its own, and tells the run-time of it when it first comes here.
-void announce_thread(Function& function) {
+// Each thread has its own counter, and registers it with the run-time on its first call.
+void register_thread(Function& function) {
   Module& module = *function.getParent();
   IRBuilder<> builder(&function.getEntryBlock(), gather_allocas(function));
   Value* added =
@@ -101,11 +101,11 @@ void count(Module& module) {
                               add_to(builder, total, count);
                             }}))
       continue;
-    if (!function.hasLocalLinkage() || function.hasAddressTaken()) announce_thread(function);
+    if (!function.hasLocalLinkage() || function.hasAddressTaken()) register_thread(function);
   }
 }
 
-// Before the optimiser can merge two calls, and so lose their lines.
+// Runs before the optimiser, which could merge two calls and so lose their lines.
 struct Tag : PassInfoMixin<Tag> {
   static PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
     if (module.getNamedMetadata(done_mark) == nullptr) tag_calls(module);
@@ -132,8 +132,8 @@ void register_passes(PassBuilder& builder) {
 }
 
 }  // namespace
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
 extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "perfcast-mpi", "1", perfcast::instrument::register_passes};
+  return {LLVM_PLUGIN_API_VERSION, "perfcast-mpi", "1", perfcast::mpi::register_passes};
 }

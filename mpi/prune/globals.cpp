@@ -22,7 +22,8 @@ bool mentions(const Constant* constant, const Globals& globals) {
                 [&](const Value* part) { return mentions(cast<Constant>(part), globals); });
 }
 
-// Also constants that point to them. mpif.h's markers are known by their addresses, and stay.
+// The mutable globals, and the constants that point to them. mpif.h's markers stay shared, because
+// the bindings recognise them by address.
 Globals private_globals(Module& module, const std::set<std::string>& shared) {
   Globals globals;
   for (size_t before = SIZE_MAX; std::exchange(before, globals.size()) != globals.size();) {
@@ -77,6 +78,10 @@ void export_constant(Module& module, const char* name, Constant* value) {
   variable->setConstant(true);
 }
 
+void export_constant(Module& module, const char* name, uint64_t value) {
+  export_constant(module, name, ConstantInt::get(Type::getInt64Ty(module.getContext()), value));
+}
+
 void make_globals_private(Module& module, const std::set<std::string>& shared) {
   LLVMContext& context = module.getContext();
   const DataLayout& layout = module.getDataLayout();
@@ -105,10 +110,9 @@ void make_globals_private(Module& module, const std::set<std::string>& shared) {
     }
   }
   relocations.push_back(UINT64_MAX);
-  Type* word = Type::getInt64Ty(context);
   export_constant(module, "perfcast_image", ConstantStruct::getAnon(context, image, true));
-  export_constant(module, "perfcast_image_bytes", ConstantInt::get(word, image_bytes));
-  export_constant(module, "perfcast_global_bytes", ConstantInt::get(word, alignTo(bytes, widest)));
+  export_constant(module, "perfcast_image_bytes", image_bytes);
+  export_constant(module, "perfcast_global_bytes", alignTo(bytes, widest));
   export_constant(module, "perfcast_relocations", ConstantDataArray::get(context, relocations));
 
   for (GlobalVariable* global : globals) {
@@ -126,7 +130,7 @@ void make_globals_private(Module& module, const std::set<std::string>& shared) {
   for (GlobalVariable* global : globals) {
     global->replaceAllUsesWith(ConstantExpr::getGetElementPtr(
         Type::getInt8Ty(context), module.getNamedGlobal("perfcast_image"),
-        ConstantInt::get(word, offsets[global])));
+        ConstantInt::get(Type::getInt64Ty(context), offsets[global])));
   }
   for (GlobalVariable* global : globals) global->eraseFromParent();
 }

@@ -1,5 +1,5 @@
-// Gives each rank its own globals: all that can change move into one block, which functions find
-// through perfcast_globals. mpi/runtime/program.h says how a rank's block is made.
+// Gives each rank its own globals: all mutable ones move into one block, which functions find
+// through perfcast_globals. mpi/runtime/program.h says how a rank's block is initialised.
 #pragma once
 
 #include <llvm/IR/Module.h>
@@ -10,7 +10,8 @@ namespace perfcast::mpi {
 
 void make_globals_private(llvm::Module& module, const std::set<std::string>& shared);
 
-// A constant that the run-time reads.
+// Defines a constant for the run-time to read.
 void export_constant(llvm::Module& module, const char* name, llvm::Constant* value);
+void export_constant(llvm::Module& module, const char* name, uint64_t value);
 
 }  // namespace perfcast::mpi

@@ -4,7 +4,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "mpi/pass/count.h"
 #include "mpi/prune/slice.h"
 
 namespace perfcast::mpi {
@@ -13,14 +12,14 @@ using namespace llvm;
 
 namespace {
 
-struct Test {
+struct ExitTest {
   FCmpInst* comparison;
-  bool leaves_if;
-  bool before_body;    // so it runs once more than the body
-  bool chosen = true;  // else it never ends the loop
+  bool exits_if;
+  bool before_body;    // the test runs once more than the body
+  bool chosen = true;  // if not, the test is taken never to end the loop
 };
 
-void find_tests(Value* condition, Test test, std::vector<Test>& tests) {
+void find_tests(Value* condition, ExitTest test, std::vector<ExitTest>& tests) {
   using namespace PatternMatch;
   Value* first = nullptr;
   Value* second = nullptr;
@@ -28,7 +27,7 @@ void find_tests(Value* condition, Test test, std::vector<Test>& tests) {
     find_tests(first, test, tests);
     find_tests(second, test, tests);
   } else if (match(condition, m_Not(m_Value(first)))) {
-    test.leaves_if = !test.leaves_if;
+    test.exits_if = !test.exits_if;
     find_tests(first, test, tests);
   } else if (match(condition, m_Freeze(m_Value(first)))) {
     find_tests(first, test, tests);
@@ -42,10 +41,10 @@ void find_tests(Value* condition, Test test, std::vector<Test>& tests) {
   }
 }
 
-std::vector<Test> tests_of(const Loop& loop, const DominatorTree& dominators) {
+std::vector<ExitTest> tests_of(const Loop& loop, const DominatorTree& dominators) {
   SmallVector<BasicBlock*> exiting;
   loop.getExitingBlocks(exiting);
-  std::vector<Test> tests;
+  std::vector<ExitTest> tests;
   for (BasicBlock* block : exiting) {
     const auto* branch = dyn_cast<BranchInst>(block->getTerminator());
     if (branch == nullptr || !branch->isConditional()) continue;
@@ -53,14 +52,14 @@ std::vector<Test> tests_of(const Loop& loop, const DominatorTree& dominators) {
       return dominators.dominates(earlier, block) && any_of(*earlier, [](const Instruction& one) {
                const auto* call = dyn_cast<CallBase>(&one);
                return call != nullptr && call->mayWriteToMemory() &&
-                      !instrument::looks_like_maths(call->getCalledFunction());
+                      !looks_like_maths(call->getCalledFunction());
              });
     });
-    const bool leaves_if = !loop.contains(branch->getSuccessor(0));
-    const bool gives_up =
-        isa<UnreachableInst>(branch->getSuccessor(leaves_if ? 0 : 1)->getTerminator());
+    const bool exits_if = !loop.contains(branch->getSuccessor(0));
+    const bool aborts =
+        isa<UnreachableInst>(branch->getSuccessor(exits_if ? 0 : 1)->getTerminator());
     find_tests(branch->getCondition(),
-               {nullptr, leaves_if, first && !loop.isLoopLatch(block), !gives_up}, tests);
+               {nullptr, exits_if, first && !loop.isLoopLatch(block), !aborts}, tests);
   }
   return tests;
 }
@@ -74,8 +73,8 @@ void replace(FCmpInst* comparison, const std::function<Value*(IRBuilder<>&)>& hi
   comparison->replaceUsesWithIf(choice, [&](const Use& use) { return use.getUser() != choice; });
 }
 
-void count_in(const Loop& loop, const std::vector<Test>& tests, unsigned index,
-              const LoopInfo& loops) {
+void count_iterations(const Loop& loop, const std::vector<ExitTest>& tests, unsigned index,
+                      const LoopInfo& loops) {
   BasicBlock* header = loop.getHeader();
   IRBuilder<> builder(&header->front());
   PHINode* done = builder.CreatePHI(builder.getInt64Ty(), 2);
@@ -86,7 +85,7 @@ void count_in(const Loop& loop, const std::vector<Test>& tests, unsigned index,
   Value* hints = header->getModule()->getOrInsertGlobal("perfcast_hints", builder.getInt64Ty());
   Value* count = builder.CreateLoad(builder.getInt64Ty(),
                                     builder.CreateConstGEP1_64(builder.getInt64Ty(), hints, index));
-  for (const Test& test : tests) {
+  for (const ExitTest& test : tests) {
     // The optimiser puts a copy of a `while` loop's test before the loop.
     std::vector<FCmpInst*> guards;
     for (Instruction& other : instructions(*header->getParent())) {
@@ -98,11 +97,11 @@ void count_in(const Loop& loop, const std::vector<Test>& tests, unsigned index,
     for (FCmpInst* guard : guards) {
       const bool same = guard->getPredicate() == test.comparison->getPredicate();
       if (same || guard->getInversePredicate() == test.comparison->getPredicate())
-        replace(guard, [&](IRBuilder<>& at) { return at.getInt1(same != test.leaves_if); });
+        replace(guard, [&](IRBuilder<>& at) { return at.getInt1(same != test.exits_if); });
     }
     replace(test.comparison, [&](IRBuilder<>& at) {
-      return !test.chosen ? at.getInt1(!test.leaves_if)
-                          : at.CreateICmp(test.leaves_if ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULT,
+      return !test.chosen ? at.getInt1(!test.exits_if)
+                          : at.CreateICmp(test.exits_if ? CmpInst::ICMP_UGE : CmpInst::ICMP_ULT,
                                           test.before_body ? done : iteration, count);
     });
   }
@@ -112,9 +111,8 @@ void count_in(const Loop& loop, const std::vector<Test>& tests, unsigned index,
 
 bool apply_hint(Module& module, const std::string& place, unsigned index) {
   const auto is_here = [&](const DebugLoc& location) {
-    // Either may have lost folders: the compiler drops its own working directory.
-    const std::string own = "/" + instrument::place_of(location);
-    return own.ends_with("/" + place) || ("/" + place).ends_with(own);
+    // Either path may lack folders, since the compiler drops its own working directory.
+    return is_named_by(place_of(location), place) || is_named_by(place, place_of(location));
   };
   bool found = false;
   for (Function& function : module) {
@@ -122,19 +120,19 @@ bool apply_hint(Module& module, const std::string& place, unsigned index) {
     const DominatorTree dominators(function);
     const LoopInfo loops(dominators);
     for (const Loop* loop : loops.getLoopsInPreorder()) {
-      std::vector<Test> tests = tests_of(*loop, dominators);
-      const auto is_named = [&](const Test& test) {
+      std::vector<ExitTest> tests = tests_of(*loop, dominators);
+      const auto is_named = [&](const ExitTest& test) {
         return is_here(test.comparison->getDebugLoc());
       };
       const bool named = any_of(tests, is_named);
-      // Of a hinted loop's tests, those after which the program gives up are not its convergence.
+      // A test after which the program aborts is not the loop's convergence test.
       std::set<std::string> lines;
-      for (Test& test : tests) {
+      for (ExitTest& test : tests) {
         test.chosen = named ? is_named(test) : test.chosen || tests.size() == 1;
-        if (test.chosen) lines.insert(instrument::place_of(test.comparison->getDebugLoc()));
+        if (test.chosen) lines.insert(place_of(test.comparison->getDebugLoc()));
       }
       if (lines.size() != 1 || (!named && !is_here(loop->getStartLoc()))) continue;
-      count_in(*loop, tests, index, loops);
+      count_iterations(*loop, tests, index, loops);
       found = true;
     }
   }

@@ -1,4 +1,4 @@
-// Gives a loop that ends on a floating-point test a count to end on instead.
+// Makes a loop end after a given number of iterations, instead of on a floating-point test.
 //
 //   do { ... } while (change > tolerance);   ->   while (hint(change > tolerance, ++done < COUNT));
 #pragma once

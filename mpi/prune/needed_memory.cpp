@@ -5,7 +5,7 @@
 namespace perfcast::mpi {
 
 bool NeededMemory::add(const Memory& memory) {
-  constexpr size_t most_ranges = 100;
+  constexpr size_t max_ranges = 100;
   const auto& [objects, offset, stride] = memory.start;
   if (objects.test(any_object) || (stride != 0 && memory.bytes >= stride)) return whole_ |= objects;
   const Range range{offset, stride, memory.bytes};
@@ -13,7 +13,7 @@ bool NeededMemory::add(const Memory& memory) {
   for (const unsigned object : objects) {
     if (whole_.test(object) || llvm::is_contained(ranges_[object], range)) continue;
     ranges_[object].push_back(range);
-    (ranges_[object].size() > most_ranges ? whole_ : in_part_).set(object);
+    (ranges_[object].size() > max_ranges ? whole_ : in_part_).set(object);
     added = true;
   }
   return added;

@@ -7,7 +7,7 @@ namespace perfcast::mpi {
 
 class NeededMemory {
  public:
-  // True if that is news.
+  // Returns true if any of it was not yet known to be needed.
   bool add(const Memory& memory);
   bool overlaps(const Memory& memory) const;
 

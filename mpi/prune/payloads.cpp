@@ -4,7 +4,6 @@
 #include <llvm/IR/GlobalVariable.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "mpi/pass/count.h"
 #include "mpi/prune/externals.h"
 
 namespace perfcast::mpi {
@@ -12,9 +11,6 @@ namespace perfcast::mpi {
 using namespace llvm;
 
 namespace {
-
-using instrument::Channel;
-using instrument::Element;
 
 struct TableEntry {
   StringRef object;
@@ -36,21 +32,21 @@ std::optional<Payload> payload_of(StringRef name) {
   const auto parts = [](unsigned sent, unsigned sent_type, unsigned to, unsigned to_type) {
     return Payload{Channel::exchange, {{sent, sent_type}}, {{to, to_type}}};
   };
-  if (is_among(name,
-               "send ssend rsend bsend isend issend irsend ibsend send_init ssend_init "
-               "rsend_init bsend_init"))
+  if (matches_any(name,
+                  "send ssend rsend bsend isend issend irsend ibsend send_init ssend_init "
+                  "rsend_init bsend_init"))
     return Payload{Channel::point_to_point, counted(0, 2)};
-  if (is_among(name, "recv irecv recv_init"))
+  if (matches_any(name, "recv irecv recv_init"))
     return Payload{Channel::point_to_point, {}, counted(0, 2)};
   if (name == "sendrecv") return Payload{Channel::point_to_point, counted(0, 2), counted(5, 7)};
   if (name == "sendrecv_replace")
     return Payload{Channel::point_to_point, counted(0, 2), counted(0, 2)};
   if (name == "bcast") return Payload{Channel::broadcast, counted(0, 2), counted(0, 2)};
-  if (is_among(name, "reduce allreduce scan exscan"))
+  if (matches_any(name, "reduce allreduce scan exscan"))
     return Payload{Channel::reduction, counted(0, 3), counted(1, 3)};
-  if (is_among(name, "reduce_scatter*")) return Payload{Channel::reduction, {{0, 3}}, {{1, 3}}};
-  if (is_among(name, "gather scatter allgather alltoall")) return parts(0, 2, 3, 5);
-  if (is_among(name, "gatherv allgatherv")) return parts(0, 2, 3, 6);
+  if (matches_any(name, "reduce_scatter*")) return Payload{Channel::reduction, {{0, 3}}, {{1, 3}}};
+  if (matches_any(name, "gather scatter allgather alltoall")) return parts(0, 2, 3, 5);
+  if (matches_any(name, "gatherv allgatherv")) return parts(0, 2, 3, 6);
   if (name == "scatterv") return parts(0, 3, 4, 6);
   if (name == "alltoallv") return parts(0, 3, 4, 7);
   if (name == "pack") return Payload{{}, counted(0, 2), {{3}}};
@@ -75,7 +71,7 @@ const Value* only_value_of(const AllocaInst& slot, const CallBase& call, unsigne
 }  // namespace
 
 std::optional<Payload> payload_of(const CallBase& call) {
-  const std::optional<Payload> payload = payload_of(instrument::mpi_call_of(callee_of(call)));
+  const std::optional<Payload> payload = payload_of(mpi_call_of(callee_of(call)));
   if (!payload) return std::nullopt;
   for (const auto& buffer : {payload->sent, payload->received}) {
     if (buffer && buffer->type.value_or(buffer->address) >= call.arg_size()) return std::nullopt;
@@ -85,10 +81,10 @@ std::optional<Payload> payload_of(const CallBase& call) {
 
 bool makes_datatype(const CallBase& call) {
   return call.arg_size() >= 2 &&
-         is_among(instrument::mpi_call_of(callee_of(call)),
-                  "type_contiguous type_vector type_indexed type_dup type_create_h* "
-                  "type_create_indexed_block type_create_struct type_create_resized "
-                  "type_create_subarray type_create_darray");
+         matches_any(mpi_call_of(callee_of(call)),
+                     "type_contiguous type_vector type_indexed type_dup type_create_h* "
+                     "type_create_indexed_block type_create_struct type_create_resized "
+                     "type_create_subarray type_create_darray");
 }
 
 bool is_fortran(const CallBase& call) { return callee_of(call)->getName().ends_with("_"); }

@@ -14,11 +14,11 @@ namespace perfcast::mpi {
 struct BufferArguments {
   unsigned address;
   std::optional<unsigned> type;   // none for packed data
-  std::optional<unsigned> count;  // where one gives its whole length
+  std::optional<unsigned> count;  // if one count gives the buffer's whole length
 };
 
 struct Payload {
-  std::optional<instrument::Channel> channel;  // none for MPI_Pack and MPI_Unpack, which only copy
+  std::optional<Channel> channel;  // none for MPI_Pack and MPI_Unpack, which only copy
   std::optional<BufferArguments> sent;
   std::optional<BufferArguments> received;
 };
@@ -26,14 +26,14 @@ std::optional<Payload> payload_of(const llvm::CallBase& call);
 
 bool makes_datatype(const llvm::CallBase& call);
 bool is_fortran(const llvm::CallBase& call);
-// Also one that Fortran passes by address.
+// Also finds a constant that Fortran passes by address.
 std::optional<int64_t> constant_argument(const llvm::CallBase& call, unsigned position);
 
 struct PredefinedType {
-  instrument::Content content;
-  uint64_t extent;  // or a little more
+  Content content;
+  uint64_t extent;  // an upper bound, in bytes
 };
-// By the name of mpi.h's object, or mpif.h's number.
+// Looks a type up by the name of its object in mpi.h, or by its number in mpif.h.
 std::optional<PredefinedType> predefined_type(llvm::StringRef object);
 std::optional<PredefinedType> predefined_type(int64_t number);
 

@@ -6,8 +6,6 @@
 
 #include <numeric>
 
-#include "mpi/pass/count.h"
-
 namespace perfcast::mpi {
 
 using namespace llvm;
@@ -19,12 +17,6 @@ bool may_hold_pointer(const Type* type) {
   const Type* element = type->getScalarType();
   return element->isPointerTy() || element->isAggregateType() ||
          (element->isIntegerTy() && element->getIntegerBitWidth() >= 64);
-}
-
-Objects only(unsigned object) {
-  Objects one;
-  one.set(object);
-  return one;
 }
 
 Pointer anything() { return anywhere_in(only(any_object)); }
@@ -69,8 +61,8 @@ PointsTo::PointsTo(const Module& module, const Functions& entries)
       store(own.objects, own);
     }
   }
-  // Arguments flow one way and results the other, so the passes take turns.
-  for (std::vector order = functions_; std::exchange(changed_, false) || widen_made_up_pointers();
+  // Arguments flow to callees and results to callers, so the passes alternate their direction.
+  for (std::vector order = functions_; std::exchange(changed_, false) || widen_unknown_pointers();
        std::ranges::reverse(order)) {
     for (const Function* function : order) {
       for (const Instruction& instruction : instructions(function)) visit(instruction);
@@ -92,7 +84,7 @@ void PointsTo::find_functions(const Functions& entries) {
 }
 
 // A pointer from an integer whose origin was lost may point anywhere.
-bool PointsTo::widen_made_up_pointers() {
+bool PointsTo::widen_unknown_pointers() {
   for (const Function* function : functions_) {
     for (const Instruction& instruction : instructions(function)) {
       if (isa<IntToPtrInst>(instruction) && of(&instruction).objects.empty())
@@ -166,7 +158,7 @@ Objects PointsTo::reachable(Objects objects) {
 }
 
 // The languages' own libraries take no pointers as integers.
-Objects PointsTo::given(const CallBase& call) {
+Objects PointsTo::argument_objects(const CallBase& call) {
   Objects objects;
   for (const Value* argument : call.args()) {
     if (argument->getType()->isPtrOrPtrVectorTy() || effect(call) == Effect::unknown)
@@ -183,7 +175,7 @@ MessageBuffer PointsTo::buffer(const CallBase& call, const BufferArguments& argu
   uint64_t extent = 0;
   bool derived = false;
   const auto add = [&](const std::optional<PredefinedType>& type) {
-    content |= type ? type->content : instrument::any_content;
+    content |= type ? type->content : any_content;
     extent = std::max(extent, type ? type->extent : 0);
     derived |= !type;
   };
@@ -202,7 +194,8 @@ MessageBuffer PointsTo::buffer(const CallBase& call, const BufferArguments& argu
     }
     if (types.empty()) add(std::nullopt);
   }
-  if (derived) return {{anywhere_in(start.objects | contents_[addressed].objects)}, content};
+  if (derived)
+    return {{anywhere_in(start.objects | contents_[datatype_addresses].objects)}, content};
   if (!arguments.count) return {{anywhere_in(start.objects)}, content};
   const std::optional<int64_t> count = constant_argument(call, *arguments.count);
   return {{start, count >= 0 ? *count * extent : Memory::to_the_end}, content};
@@ -261,16 +254,16 @@ void PointsTo::visit_intrinsic(const CallBase& call) {
 
 void PointsTo::visit_mpi(const CallBase& call) {
   const auto argument = [&](unsigned i) -> const Pointer& { return of(call.getArgOperand(i)); };
-  const std::string name = instrument::mpi_call_of(callee_of(call));
+  const std::string name = mpi_call_of(callee_of(call));
   if (name == "get_address" && call.arg_size() >= 2) {
-    store(only(addressed), argument(0));
+    store(only(datatype_addresses), argument(0));
     store(argument(1).objects, argument(0));
   } else if (makes_datatype(call)) {
     // Displacements and strides are the third argument.
-    if (is_among(name, "type_create_h* type_create_struct") && call.arg_size() > 2) {
-      store(only(addressed), name == "type_create_hvector" && !is_fortran(call)
-                                 ? argument(2)
-                                 : load(argument(2).objects));
+    if (matches_any(name, "type_create_h* type_create_struct") && call.arg_size() > 2) {
+      store(only(datatype_addresses), name == "type_create_hvector" && !is_fortran(call)
+                                          ? argument(2)
+                                          : load(argument(2).objects));
     }
     if (is_fortran(call)) return;
     const unsigned last = call.arg_size() - 1;
@@ -278,17 +271,17 @@ void PointsTo::visit_mpi(const CallBase& call) {
     store(argument(last).objects, name == "type_create_struct" ? load(old.objects) : old);
     store(argument(last).objects, object_for(&call));
   } else if (name == "buffer_attach" && !call.arg_empty()) {
-    store(only(travelling), argument(0));
+    store(only(transmitted), argument(0));
   } else if (name == "buffer_detach" && !call.arg_empty()) {
-    store(argument(0).objects, contents_[travelling]);
+    store(argument(0).objects, contents_[transmitted]);
   } else if (const std::optional<Payload> payload = payload_of(call)) {
     for (const bool sends : {true, false}) {
       const std::optional<BufferArguments>& arguments = sends ? payload->sent : payload->received;
       if (!arguments) continue;
       const auto [memory, content] = buffer(call, *arguments);
-      if (content == instrument::floats || memory.bytes < sizeof(void*)) continue;
-      if (sends) store(only(travelling), load(memory.start.objects));
-      if (!sends) store(memory.start.objects, contents_[travelling]);
+      if (content == floats || memory.bytes < sizeof(void*)) continue;
+      if (sends) store(only(transmitted), load(memory.start.objects));
+      if (!sends) store(memory.start.objects, contents_[transmitted]);
     }
   }
   if (call.getType()->isPointerTy()) flow(&call, object_for(&call));
@@ -308,7 +301,7 @@ void PointsTo::visit(const CallBase& call) {
   if (callee == nullptr) flow(&call, anything());
   const StringRef name = callee != nullptr ? callee->getName() : "";
   const Pointer own = object_for(&call);
-  Objects objects = given(call);
+  Objects objects = argument_objects(call);
   if (does == Effect::allocates) {
     store(argument(0).objects, own);
   } else if (does == Effect::assigns) {
@@ -318,16 +311,16 @@ void PointsTo::visit(const CallBase& call) {
   } else if (does == Effect::reads_text && name.contains("strto")) {
     store(argument(1).objects, anywhere_in(argument(0).objects));
   } else if (name == "fwrite") {
-    store(only(travelling), load(argument(0).objects));
+    store(only(transmitted), load(argument(0).objects));
   } else if (name == "fread") {
-    store(argument(0).objects, contents_[travelling]);
-  } else if (does >= Effect::in_memory) {
+    store(argument(0).objects, contents_[transmitted]);
+  } else if (does >= Effect::memory_only) {
     objects |= own.objects;
     store(objects, anywhere_in(load(objects).objects | objects));
     objects = load(objects).objects;
   }
   if (call.getType()->isPointerTy() || call.getType()->isAggregateType()) {
-    flow(&call, call.returnDoesNotAlias() && does < Effect::in_memory
+    flow(&call, call.returnDoesNotAlias() && does < Effect::memory_only
                     ? own
                     : anywhere_in(objects | own.objects));
   }

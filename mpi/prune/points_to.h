@@ -1,10 +1,9 @@
-// Where each pointer of a whole program may point, after Andersen. An object is a global, an
-// alloca, or what one call allocates. Order and callers are not told apart, nor the pointers that
-// one object holds.
+// Andersen's points-to analysis of a whole program. An object is a global, an alloca, or what one
+// call site allocates. The analysis is flow- and context-insensitive, and does not tell apart the
+// pointers that are stored in one object.
 #pragma once
 
 #include <llvm/ADT/SparseBitVector.h>
-#include <llvm/IR/InstrTypes.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
 
@@ -17,23 +16,28 @@
 namespace perfcast::mpi {
 
 using Objects = llvm::SparseBitVector<>;
-// Stands for all of them.
+// Stands for every object at once.
 inline constexpr unsigned any_object = 0;
+inline Objects only(unsigned object) {
+  Objects one;
+  one.set(object);
+  return one;
+}
 
 using Functions = std::set<const llvm::Function*>;
 
-// Into one of the objects, at the offset plus any multiple of the stride.
+// Points into one of the objects, at the offset plus any multiple of the stride.
 struct Pointer {
   Objects objects;
   int64_t offset = 0;
   uint64_t stride = 0;
 
-  // True if that changed it.
+  // Returns true if this pointer changed.
   bool merge(const Pointer& other);
 };
 inline Pointer anywhere_in(const Objects& objects) { return {objects, 0, 1}; }
 
-// So many bytes from a pointer on.
+// A range of bytes that starts at a pointer.
 struct Memory {
   static constexpr uint64_t to_the_end = uint64_t{1} << 60;
   Pointer start;
@@ -42,7 +46,7 @@ struct Memory {
 
 struct MessageBuffer {
   Memory memory;
-  unsigned content = instrument::any_content;
+  unsigned content = any_content;
 };
 
 class PointsTo {
@@ -50,17 +54,17 @@ class PointsTo {
   // `entries` may be called from anywhere.
   PointsTo(const llvm::Module& module, const Functions& entries);
 
-  // Those that can run, callers mostly before their callees.
+  // The reachable functions, callers mostly before their callees.
   const std::vector<const llvm::Function*>& functions() const { return functions_; }
-  // effect_of(), remembered.
+  // Caches effect_of().
   Effect effect(const llvm::CallBase& call);
   const Pointer& of(const llvm::Value* value) { return pointer_of(value); }
   Pointer load(const Objects& places);
-  // With all that they point to, at any depth.
+  // The objects, and all that they point to at any depth.
   Objects reachable(Objects objects);
-  // What a call of a function without IR is given.
-  Objects given(const llvm::CallBase& call);
-  // With a derived datatype, that is also every address that a datatype may hold.
+  // The objects that are passed to a function without IR.
+  Objects argument_objects(const llvm::CallBase& call);
+  // With a derived datatype, the buffer includes every address that any datatype may hold.
   MessageBuffer buffer(const llvm::CallBase& call, const BufferArguments& arguments);
 
  private:
@@ -74,12 +78,12 @@ class PointsTo {
   void visit(const llvm::CallBase& call);
   void visit_intrinsic(const llvm::CallBase& call);
   void visit_mpi(const llvm::CallBase& call);
-  bool widen_made_up_pointers();
+  bool widen_unknown_pointers();
 
-  // Objects that stand for no memory. One holds the pointers that travel in messages and files,
-  // and the other the addresses that datatypes are made of.
-  static constexpr unsigned travelling = 1;
-  static constexpr unsigned addressed = 2;
+  // Two pseudo-objects. One holds the pointers that are written to messages and files, and the
+  // other holds the addresses that datatypes are made of.
+  static constexpr unsigned transmitted = 1;
+  static constexpr unsigned datatype_addresses = 2;
 
   const llvm::DataLayout& layout_;
   std::vector<const llvm::Function*> functions_;

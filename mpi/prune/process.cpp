@@ -5,7 +5,6 @@
 
 #include <map>
 
-#include "mpi/pass/count.h"
 #include "mpi/prune/externals.h"
 #include "mpi/prune/globals.h"
 
@@ -15,37 +14,30 @@ using namespace llvm;
 
 namespace {
 
-// Ours, and the functions that it stands for. Those may have further arguments, which it ignores.
-constexpr std::array<std::pair<const char*, const char*>, 28> replacements{{
-    {"exit", "exit _exit _Exit _FortranAExit"},
-    {"atexit", "atexit"},
+// Each of these is replaced by the run-time's perfcast_NAME.
+constexpr const char* replaced =
+    "exit atexit malloc calloc realloc aligned_alloc posix_memalign free rand random srand srand48 "
+    "drand48 lrand48 mrand48 seed48 strtok chdir gethostname getpid sleep usleep nanosleep";
+// A NAME, and other functions that perfcast_NAME replaces. It ignores any further arguments.
+constexpr std::array<std::pair<const char*, const char*>, 9> aliases{{
+    {"exit", "_exit _Exit _FortranAExit"},
     {"cxa_atexit", "__cxa_atexit __cxa_thread_atexit"},
     {"fortran_end", "_FortranAProgramEndStatement"},
     {"fortran_stop", "_FortranAStopStatement"},
     {"fortran_stop_text", "_FortranAStopStatementText"},
-    {"malloc", "malloc"},
-    {"calloc", "calloc"},
-    {"realloc", "realloc"},
-    {"aligned_alloc", "aligned_alloc memalign"},
-    {"posix_memalign", "posix_memalign"},
-    {"free", "free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"},
+    {"aligned_alloc", "memalign"},
+    {"free", "_ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"},
     {"new", "_Znwm _Znam"},
-    {"rand", "rand"},
-    {"random", "random"},
-    {"srand", "srand srandom"},
-    {"srand48", "srand48"},
-    {"drand48", "drand48"},
-    {"lrand48", "lrand48"},
-    {"mrand48", "mrand48"},
-    {"seed48", "seed48"},
-    {"strtok", "strtok"},
-    {"chdir", "chdir"},
-    {"gethostname", "gethostname"},
-    {"getpid", "getpid"},
-    {"sleep", "sleep"},
-    {"usleep", "usleep"},
-    {"nanosleep", "nanosleep"},
+    {"srand", "srandom"},
 }};
+
+void redirect(Module& module, StringRef name, StringRef ours) {
+  Function* function = module.getFunction(name);
+  if (function == nullptr || !function->isDeclaration()) return;
+  function->replaceAllUsesWith(
+      module.getOrInsertFunction("perfcast_" + ours.str(), function->getFunctionType())
+          .getCallee());
+}
 
 void adapt_fortran_call(CallBase& call) {
   StringRef name = callee_of(call)->getName();
@@ -83,7 +75,7 @@ IRBuilder<> begin(Function* function) {
   return IRBuilder<>(BasicBlock::Create(function->getContext(), "", function));
 }
 
-// By priority.
+// Reads a list of constructors or destructors, and orders it by priority.
 std::multimap<uint64_t, Function*> functions_in(Module& module, const char* name) {
   std::multimap<uint64_t, Function*> ordered;
   if (GlobalVariable* list = module.getNamedGlobal(name)) {
@@ -115,11 +107,10 @@ void define_constructors(Module& module) {
   builder.CreateRetVoid();
 }
 
-// They are weak, so the run-time's own take their place.
-void define_stand_ins(Module& module) {
+// The stubs are weak, so the run-time's own definitions replace them.
+void define_stubs(Module& module) {
   for (Function& function : module) {
-    if (instrument::mpi_call_of(&function).empty() && !function.getName().starts_with("OMPI_C_"))
-      continue;
+    if (mpi_call_of(&function).empty() && !function.getName().starts_with("OMPI_C_")) continue;
     function.setLinkage(GlobalValue::WeakAnyLinkage);
     IRBuilder<> builder = begin(&function);
     builder.CreateCall(
@@ -148,19 +139,14 @@ void redirect_process(Module& module, const std::set<std::string>& shared) {
     }
   }
   for (CallBase* call : calls) adapt_fortran_call(*call);
-  for (const auto& [ours, theirs] : replacements) {
-    for (const StringRef name : split(theirs, ' ')) {
-      Function* function = module.getFunction(name);
-      if (function == nullptr || !function->isDeclaration()) continue;
-      function->replaceAllUsesWith(
-          module.getOrInsertFunction(std::string("perfcast_") + ours, function->getFunctionType())
-              .getCallee());
-    }
+  for (const StringRef name : split(replaced, ' ')) redirect(module, name, name);
+  for (const auto& [ours, theirs] : aliases) {
+    for (const StringRef name : split(theirs, ' ')) redirect(module, name, ours);
   }
   module.getFunction("main")->setName("perfcast_main");
   define_constructors(module);
   make_globals_private(module, shared);
-  define_stand_ins(module);
+  define_stubs(module);
 }
 
 }  // namespace perfcast::mpi

@@ -1,6 +1,6 @@
-// Points a whole program at the run-time's idea of a process: its start and end, its globals, its
-// heap, its random numbers and its Fortran units. MPI's calls and objects that the run-time lacks
-// get stand-ins.
+// Redirects a program's per-process state to the run-time, which keeps it for each rank: start and
+// exit, globals, the heap, random numbers and Fortran units. MPI functions and objects that the
+// run-time lacks get stubs.
 #pragma once
 
 #include <llvm/IR/Module.h>

@@ -4,17 +4,14 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "mpi/pass/count.h"
-#include "mpi/prune/externals.h"
-
 namespace perfcast::mpi {
 
 using namespace llvm;
 
 namespace {
 
-// Values that are not needed become zeros, of which these promises would be untrue.
-AttributeList without_promises(AttributeList list, LLVMContext& context) {
+// Values that are not needed become zeros, for which these attributes may not hold.
+AttributeList without_value_attributes(AttributeList list, LLVMContext& context) {
   for (const unsigned index : list.indexes()) {
     for (const auto kind : {Attribute::Range, Attribute::NoFPClass, Attribute::Returned})
       list = list.removeAttributeAtIndex(context, index, kind);
@@ -24,17 +21,17 @@ AttributeList without_promises(AttributeList list, LLVMContext& context) {
       .removeFnAttribute(context, Attribute::OptimizeNone);
 }
 
-Function* twin_of(Function& function, const Slice& slice) {
+Function* pruned_clone_of(Function& function, const Slice& slice) {
   ValueToValueMapTy copies;
-  Function* twin = CloneFunction(&function, copies);
-  twin->setName(function.getName() + ".pruned");
-  twin->setLinkage(GlobalValue::InternalLinkage);
-  twin->setComdat(nullptr);
-  twin->setAttributes(without_promises(twin->getAttributes(), twin->getContext()));
+  Function* clone = CloneFunction(&function, copies);
+  clone->setName(function.getName() + ".pruned");
+  clone->setLinkage(GlobalValue::InternalLinkage);
+  clone->setComdat(nullptr);
+  clone->setAttributes(without_value_attributes(clone->getAttributes(), clone->getContext()));
   std::vector<Instruction*> dropped;
   for (const Instruction& instruction : instructions(function)) {
     auto* copy = cast<Instruction>(copies[&instruction]);
-    // Twins are inlined where the real build could not, so a pun that works there would break here.
+    // Clones are inlined across files, so type punning that works in the real build could break.
     for (const unsigned kind : {LLVMContext::MD_tbaa, LLVMContext::MD_tbaa_struct})
       copy->setMetadata(kind, nullptr);
     if (!slice.keeps(instruction)) dropped.push_back(copy);
@@ -44,13 +41,12 @@ Function* twin_of(Function& function, const Slice& slice) {
       instruction->replaceAllUsesWith(Constant::getNullValue(instruction->getType()));
     instruction->eraseFromParent();
   }
-  // Inlining serves to close loops. A call of MPI rules that out, and would only make one huge
-  // function.
+  // A loop that calls MPI has no closed form, so inlining would only make one huge function.
   const auto calls_mpi = [](const Instruction& one) {
-    return isa<CallBase>(one) && !instrument::mpi_call_of(callee_of(cast<CallBase>(one))).empty();
+    return isa<CallBase>(one) && !mpi_call_of(callee_of(cast<CallBase>(one))).empty();
   };
-  if (any_of(instructions(twin), calls_mpi)) twin->addFnAttr(Attribute::NoInline);
-  return twin;
+  if (any_of(instructions(clone), calls_mpi)) clone->addFnAttr(Attribute::NoInline);
+  return clone;
 }
 
 Value* flag(IRBuilder<>& builder, const char* name) {
@@ -59,18 +55,18 @@ Value* flag(IRBuilder<>& builder, const char* name) {
   return builder.CreateIsNotNull(builder.CreateLoad(builder.getInt8Ty(), variable));
 }
 
-void divert(Function& function, Function* twin) {
+void branch_to_clone(Function& function, Function* clone) {
   BasicBlock& entry = function.getEntryBlock();
-  BasicBlock* whole = entry.splitBasicBlock(instrument::gather_allocas(function));
+  BasicBlock* whole = entry.splitBasicBlock(gather_allocas(function));
   entry.getTerminator()->eraseFromParent();
   BasicBlock* pruned = BasicBlock::Create(function.getContext(), "", &function);
   IRBuilder<> builder(&entry);
   builder.CreateCondBr(flag(builder, "perfcast_pruned"), pruned, whole);
   builder.SetInsertPoint(pruned);
   CallInst* call =
-      builder.CreateCall(twin, SmallVector<Value*>(make_pointer_range(function.args())));
-  call->setAttributes(twin->getAttributes());
-  call->setCallingConv(twin->getCallingConv());
+      builder.CreateCall(clone, SmallVector<Value*>(make_pointer_range(function.args())));
+  call->setAttributes(clone->getAttributes());
+  call->setCallingConv(clone->getCallingConv());
   call->addFnAttr(Attribute::NoInline);
   if (function.isVarArg()) call->setTailCallKind(CallInst::TCK_MustTail);
   if (call->getType()->isVoidTy()) {
@@ -95,23 +91,23 @@ void resolve_hints(Module& module) {
 
 }  // namespace
 
-std::vector<Function*> add_pruned_twins(Module& module, const Slice& slice,
-                                        const Functions& entries) {
+std::vector<Function*> add_pruned_clones(Module& module, const Slice& slice,
+                                         const Functions& entries) {
   std::vector<Function*> functions;
   for (Function& function : module) {
     if (!function.isDeclaration()) functions.push_back(&function);
   }
-  DenseMap<Function*, Function*> twins;
-  for (Function* function : functions) twins[function] = twin_of(*function, slice);
+  DenseMap<Function*, Function*> clones;
+  for (Function* function : functions) clones[function] = pruned_clone_of(*function, slice);
   for (Function* function : functions) {
-    for (Instruction& instruction : instructions(twins[function])) {
+    for (Instruction& instruction : instructions(clones[function])) {
       auto* call = dyn_cast<CallBase>(&instruction);
-      Function* twin = call != nullptr ? twins.lookup(callee_of(*call)) : nullptr;
-      if (twin == nullptr) continue;
-      call->setCalledOperand(twin);
-      call->setAttributes(without_promises(call->getAttributes(), call->getContext()));
+      Function* clone = call != nullptr ? clones.lookup(callee_of(*call)) : nullptr;
+      if (clone == nullptr) continue;
+      call->setCalledOperand(clone);
+      call->setAttributes(without_value_attributes(call->getAttributes(), call->getContext()));
     }
-    if (entries.contains(function)) divert(*function, twins[function]);
+    if (entries.contains(function)) branch_to_clone(*function, clones[function]);
   }
   resolve_hints(module);
   return functions;

@@ -1,13 +1,16 @@
-// Gives each function a twin that holds only the slice. Its emptied loops then only count, and the
-// optimiser finds their closed forms. A pruned rank enters the twins at each of the `entries`.
+// Gives each function a pruned clone, which holds only the slice. The clone's emptied loops then
+// only count instructions, and the optimiser replaces them by their closed forms.
 #pragma once
 
 #include "mpi/prune/slice.h"
 
 namespace perfcast::mpi {
 
-// Gives the functions that were there before.
-std::vector<llvm::Function*> add_pruned_twins(llvm::Module& module, const Slice& slice,
-                                              const Functions& entries);
+// In a pruned rank, each of the `entries` branches to its clone. Returns the original functions.
+std::vector<llvm::Function*> add_pruned_clones(llvm::Module& module, const Slice& slice,
+                                               const Functions& entries);
+
+// The `originals` are timed, so they stay as the user's compiler left them.
+void optimise_clones(llvm::Module& module, const std::vector<llvm::Function*>& originals);
 
 }  // namespace perfcast::mpi

@@ -4,7 +4,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include "mpi/pass/count.h"
 #include "mpi/prune/needed_memory.h"
 
 namespace perfcast::mpi {
@@ -13,7 +12,7 @@ using namespace llvm;
 
 namespace {
 
-bool is_ours(const Value* address) {
+bool is_runtime_variable(const Value* address) {
   const auto* global = dyn_cast<GlobalVariable>(getUnderlyingObject(address));
   return global != nullptr && global->isDeclaration() && global->getName().starts_with("perfcast_");
 }
@@ -34,16 +33,16 @@ bool has_unknown_effect(const IntrinsicInst& intrinsic) {
          intrinsic.getIntrinsicID() == Intrinsic::set_rounding;
 }
 
-// Whether it runs whatever is needed of it. Calls of functions without IR are the slicer's.
+// Whether it is kept even if nothing needs it. The Slicer decides for calls of external functions.
 bool always_runs(const Instruction& instruction) {
   if (const auto* store = dyn_cast<StoreInst>(&instruction);
-      store && is_ours(store->getPointerOperand()))
+      store && is_runtime_variable(store->getPointerOperand()))
     return store->getPointerOperand()->getName() != "perfcast_region";
   if (const auto* intrinsic = dyn_cast<IntrinsicInst>(&instruction))
     return has_unknown_effect(*intrinsic);
   if (const auto* call = dyn_cast<CallInst>(&instruction))
     return callee_of(*call) == nullptr || !callee_of(*call)->isDeclaration();
-  // An integer from a number may be an index, which an unpruned rank beside the pruned ones uses.
+  // A float that is converted to an integer may be sent to an unpruned rank, and used as an index.
   return instruction.isTerminator() || instruction.isVolatile() || instruction.isAtomic() ||
          isa<LandingPadInst, VAArgInst, FPToSIInst, FPToUIInst>(instruction);
 }
@@ -63,7 +62,7 @@ class Slicer {
       : layout_(module.getDataLayout()), points_to_(module, entries) {
     for (const Function* function : entries) need_result(function);
     find_hidden_paths(module);
-    // Needs go backwards, and both from callers to callees and the other way.
+    // Needs spread backwards, between callers and callees, so the passes alternate their direction.
     for (std::vector order = points_to_.functions(); std::exchange(changed_, false);
          std::ranges::reverse(order)) {
       for (const Function* function : order) {
@@ -73,14 +72,14 @@ class Slicer {
       }
     }
     for (const Function* function : points_to_.functions()) {
-      for (const Instruction& instruction : instructions(function)) explain(instruction);
+      for (const Instruction& instruction : instructions(function)) note_places(instruction);
     }
   }
 
   Slice result;
 
  private:
-  // The ways in which a value can come back other than through the program's own memory.
+  // Finds how a value could come back to the program other than through its own memory.
   void find_hidden_paths(const Module& module) {
     reads_errno_ = uses_any(module, "__errno_location");
     reads_flags_ = uses_any(module,
@@ -89,14 +88,15 @@ class Slicer {
     reads_console_ = uses_any(module, "freopen* dup2 dup3");
     for (const Function& function : module) {
       reads_console_ |= function.getName().contains("5rdbufEP");  // as in cout.rdbuf(text)
-      // Through a pointer, MPI may move anything anywhere.
-      if (!instrument::mpi_call_of(&function).empty() && !is_only_called(function)) {
-        need(anywhere_in(all()));
+      // An MPI function that is called through a pointer may move any data anywhere.
+      if (!mpi_call_of(&function).empty() && !is_only_called(function)) {
+        need(anywhere_in(only(any_object)));
         result.channels = UINT_MAX;
       }
     }
     for (const GlobalVariable& global : module.globals()) {
-      if (global.isDeclaration() && !is_ours(&global) && !global.getName().starts_with("ompi_"))
+      if (global.isDeclaration() && !is_runtime_variable(&global) &&
+          !global.getName().starts_with("ompi_"))
         need(anywhere_in(points_to_.reachable(points_to_.of(&global).objects)));
     }
     for (const Function* function : points_to_.functions()) {
@@ -117,16 +117,12 @@ class Slicer {
     return is_contained<std::optional<int64_t>>({0, 5, 6}, constant_argument(call, 0));
   }
 
-  static Objects all() {
-    Objects objects;
-    objects.set(any_object);
-    return objects;
-  }
-
   void need(const Value* value) {
     if (isa<Instruction, Argument>(value)) changed_ |= result.needed.insert(value).second;
   }
-  void need_result(const Function* function) { changed_ |= result.results.insert(function).second; }
+  void need_result(const Function* function) {
+    changed_ |= result.needed_returns.insert(function).second;
+  }
   void need(const Memory& memory) { changed_ |= exact_.add(memory); }
   void need(const Pointer& pointer) { need(Memory{pointer}); }
   void need_integers(const Memory& memory) { changed_ |= integers_.add(memory); }
@@ -155,7 +151,7 @@ class Slicer {
   bool writes_what_is_needed(const Instruction& instruction) {
     if (const auto* store = dyn_cast<StoreInst>(&instruction)) {
       Type* type = store->getValueOperand()->getType();
-      return !is_ours(store->getPointerOperand()) &&
+      return !is_runtime_variable(store->getPointerOperand()) &&
              writes_what_is_needed(at(store->getPointerOperand(), type), type);
     }
     if (const auto* block = dyn_cast<MemIntrinsic>(&instruction)) {
@@ -181,16 +177,16 @@ class Slicer {
       follow_copy(received->memory, sent->memory);
       return;
     }
-    const unsigned shift = instrument::content_shift(*payload.channel);
+    const unsigned shift = content_shift(*payload.channel);
     if (received && exact_.overlaps(received->memory)) {
       const unsigned channels = result.channels | received->content << shift;
       changed_ |= std::exchange(result.channels, channels) != channels;
     }
     // With MPI_IN_PLACE, a collective sends from where it receives.
-    if (payload.channel == instrument::Channel::point_to_point) received.reset();
+    if (payload.channel == Channel::point_to_point) received.reset();
     for (const std::optional<MessageBuffer>& buffer : {sent, received}) {
       if (!buffer) continue;
-      if (buffer->content != instrument::floats) need_integers(buffer->memory);
+      if (buffer->content != floats) need_integers(buffer->memory);
       if ((result.channels >> shift & buffer->content) != 0) need(buffer->memory);
     }
   }
@@ -199,7 +195,7 @@ class Slicer {
     const std::optional<Payload> payload = payload_of(call);
     if (payload) visit_payload(call, *payload);
     const bool only_names_memory =
-        is_among(instrument::mpi_call_of(callee_of(call)), "get_address buffer_attach f_sync_reg");
+        matches_any(mpi_call_of(callee_of(call)), "get_address buffer_attach f_sync_reg");
     for (unsigned i = 0; i < call.arg_size(); ++i) {
       const auto is_here = [&](const auto& buffer) { return buffer && buffer->address == i; };
       const Value* argument = call.getArgOperand(i);
@@ -212,7 +208,7 @@ class Slicer {
     }
   }
 
-  // A format's length depends on the numbers in it.
+  // printf returns a length, which depends on the numbers that it formats.
   bool is_output_needed(const CallBase& call, Effect effect) const {
     return (effect == Effect::prints ? reads_console_ : reads_files_) ||
            (!call.use_empty() && callee_of(call)->getName().contains("printf"));
@@ -221,18 +217,18 @@ class Slicer {
   void visit_external(const CallBase& call) {
     Effect effect = points_to_.effect(call);
     const bool is_output = effect == Effect::prints || effect == Effect::writes_file;
-    if (is_output && is_output_needed(call, effect)) effect = Effect::in_memory;
+    if (is_output && is_output_needed(call, effect)) effect = Effect::memory_only;
     for (const Value* operand : call.operands()) {
-      if (!is_output || effect == Effect::in_memory || !operand->getType()->isFPOrFPVectorTy())
+      if (!is_output || effect == Effect::memory_only || !operand->getType()->isFPOrFPVectorTy())
         need(operand);
     }
     if (effect == Effect::mpi) return visit_mpi(call);
     if (effect == Effect::clock ||
-        (effect == Effect::manages && is_among(callee_of(call)->getName(), "free _Zd*")))
+        (effect == Effect::bookkeeping && matches_any(callee_of(call)->getName(), "free _Zd*")))
       return;
-    const Objects given = points_to_.given(call);
+    const Objects given = points_to_.argument_objects(call);
     // What it returns may be memory that it reads later, or that it was given earlier.
-    if (effect == Effect::pure || effect >= Effect::in_memory)
+    if (effect == Effect::pure || effect >= Effect::memory_only)
       return need(anywhere_in(points_to_.reachable(given | points_to_.of(&call).objects)));
     need_integers({anywhere_in(points_to_.reachable(given))});
     if (effect == Effect::reads_text) need(points_to_.of(call.getArgOperand(0)));
@@ -258,7 +254,7 @@ class Slicer {
       if (!known || i >= callee->arg_size() || argument->getType()->isPointerTy() ||
           result.needed.contains(callee->getArg(i)))
         need(argument);
-      // Masked loads read, for one.
+      // Some intrinsics read memory, such as masked loads.
       if (!known && !isa<MemIntrinsic>(call) && call.mayReadFromMemory() &&
           argument->getType()->isPtrOrPtrVectorTy())
         need(around(argument));
@@ -272,8 +268,7 @@ class Slicer {
     if (call == nullptr || callee_of(*call) == nullptr || !calls_external(*call))
       return writes_what_is_needed(instruction);
     return points_to_.effect(*call) != Effect::pure ||
-           (reads_errno_ && instrument::looks_like_maths(callee_of(*call)) &&
-            call->mayWriteToMemory());
+           (reads_errno_ && looks_like_maths(callee_of(*call)) && call->mayWriteToMemory());
   }
 
   void visit(const Instruction& instruction) {
@@ -281,27 +276,28 @@ class Slicer {
     if (!result.keeps(instruction)) return;
     if (const auto* call = dyn_cast<CallBase>(&instruction)) return visit_call(*call);
     const auto* leaves = dyn_cast<ReturnInst>(&instruction);
-    if (leaves && !result.results.contains(leaves->getFunction()) &&
+    if (leaves && !result.needed_returns.contains(leaves->getFunction()) &&
         !leaves->getFunction()->getReturnType()->isPointerTy())
       return;
     for (const Value* operand : instruction.operands()) need(operand);
     if (isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction) &&
-        !is_ours(instruction.getOperand(0)))
+        !is_runtime_variable(instruction.getOperand(0)))
       need(at(instruction.getOperand(0), instruction.getType()));
   }
 
-  void explain(const Instruction& instruction) {
-    const std::string place = instrument::place_of(instruction.getDebugLoc());
+  void note_places(const Instruction& instruction) {
+    const std::string place = place_of(instruction.getDebugLoc());
     if (isa<FCmpInst, FPToSIInst, FPToUIInst>(instruction) && result.keeps(instruction) &&
         !place.empty())
-      result.tests.insert(place);
+      result.float_tests.insert(place);
     const auto* call = dyn_cast<CallBase>(&instruction);
     if (call == nullptr || !calls_external(*call) || points_to_.effect(*call) != Effect::clock)
       return;
     const auto is_read = [&](const Value* argument) {
       return argument->getType()->isPointerTy() && exact_.overlaps({points_to_.of(argument), 16});
     };
-    if (result.needed.contains(call) || any_of(call->args(), is_read)) result.clocks.insert(place);
+    if (result.needed.contains(call) || any_of(call->args(), is_read))
+      result.clock_reads.insert(place);
   }
 
   const DataLayout& layout_;

@@ -1,5 +1,5 @@
-// The part of a whole program on which its branches and its MPI arguments depend, through memory,
-// messages and files. Memory is followed by its bytes, whatever types write and read them.
+// A backward slice: the part of a program on which its branches and MPI arguments depend, through
+// memory, messages and files. Memory is tracked as bytes, whatever types write and read them.
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
@@ -8,16 +8,16 @@
 
 namespace perfcast::mpi {
 
-// Takes the real value of a test and the hinted one. Only the second is needed.
+// A placeholder that takes a test's real value and its hinted one. The slice needs only the second.
 inline constexpr const char* hint_function = "perfcast.hint";
 
 struct Slice {
-  llvm::DenseSet<const llvm::Value*> needed;   // the values of instructions and arguments
-  llvm::DenseSet<const llvm::Value*> effects;  // instructions that stay for what else they do
-  Functions results;                           // whose value is needed
-  unsigned channels = 0;                       // the Content that is needed of each
-  std::set<std::string> clocks;                // places where control may depend on the time
-  std::set<std::string> tests;                 // and on floating-point results
+  llvm::DenseSet<const llvm::Value*> needed;   // instructions and arguments whose value is needed
+  llvm::DenseSet<const llvm::Value*> effects;  // instructions that are kept for their side effects
+  Functions needed_returns;                    // functions whose result is needed
+  unsigned channels = 0;                       // the Content bits that are needed of each Channel
+  std::set<std::string> clock_reads;           // places where control may depend on the time
+  std::set<std::string> float_tests;           // places where it depends on floating-point values
 
   bool keeps(const llvm::Instruction& instruction) const;
 };

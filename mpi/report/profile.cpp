@@ -3,27 +3,30 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
 #include "mpi/report/report.h"
 #include "report/page.h"
 #include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::mpi {
+
+using namespace report;
+
 namespace {
 
 using base::format_bytes;
 using base::format_seconds;
-using mpi::Profile;
 
 constexpr size_t shown_sites = 20;
 
-// Bytes from each group of ranks to each.
+// The communication matrix, in bytes. Ranks are grouped, so that it has at most `most` rows.
 struct Matrix {
   Matrix(const Profile& profile, uint32_t most) : group((profile.ranks + most - 1) / most) {
     const size_t side = (profile.ranks + group - 1) / group;
     cells.assign(side, std::vector<uint64_t>(side));
-    for (const mpi::ProfileRank& rank : profile.per_rank) {
+    for (const ProfileRank& rank : profile.per_rank) {
       for (const auto& [peer, traffic] : rank.sent)
         highest = std::max(highest, cells[rank.rank / group][peer / group] += traffic.bytes);
     }
@@ -34,9 +37,9 @@ struct Matrix {
   std::vector<std::vector<uint64_t>> cells;
 };
 
-double mean_of(const Profile& profile, double mpi::ProfileRank::* part) {
+double mean_of(const Profile& profile, double ProfileRank::* part) {
   double sum = 0;
-  for (const mpi::ProfileRank& rank : profile.per_rank) sum += rank.*part;
+  for (const ProfileRank& rank : profile.per_rank) sum += rank.*part;
   return sum / profile.per_rank.size();
 }
 
@@ -59,21 +62,21 @@ std::string matrix_text(const Profile& profile) {
 Json document(const Profile& profile, bool with_ranks) {
   Json json{{"program", profile.program},
             {"ranks", profile.ranks},
-            {"seconds", mean_of(profile, &mpi::ProfileRank::seconds)},
-            {"mpi_seconds", mean_of(profile, &mpi::ProfileRank::mpi_seconds)},
-            {"notes", profile.notes},
+            {"seconds", mean_of(profile, &ProfileRank::seconds)},
+            {"mpi_seconds", mean_of(profile, &ProfileRank::mpi_seconds)},
+            {"notes", profile_notes(profile)},
             {"sites", Json::array()}};
-  for (const mpi::ProfileSite& site : profile.sites) {
+  for (const ProfileSite& site : profile.sites) {
     json["sites"].push_back({{"call", site.call},
                              {"place", site.place},
                              {"calls", site.calls},
                              {"bytes", site.bytes},
                              {"peers", site.peers},
                              {"seconds", site.seconds},
-                             {"most_seconds", site.most_seconds}});
+                             {"most_seconds", site.max_seconds}});
   }
-  for (const mpi::ProfileRank& rank :
-       std::span(profile.per_rank).first(with_ranks ? profile.per_rank.size() : 0)) {
+  for (const ProfileRank& rank :
+       std::views::take(profile.per_rank, with_ranks ? profile.ranks : 0)) {
     Json sent = Json::array();
     for (const auto& [peer, traffic] : rank.sent)
       sent.push_back({{"to", peer}, {"messages", traffic.messages}, {"bytes", traffic.bytes}});
@@ -89,35 +92,51 @@ Json document(const Profile& profile, bool with_ranks) {
   return json;
 }
 
-std::string heading_of(const mpi::Profile& profile) {
+std::string heading_of(const Profile& profile) {
   return profile.program + " on " + counted(profile.ranks, "rank");
 }
 
 }  // namespace
 
+std::vector<std::string> profile_notes(const Profile& profile) {
+  std::vector<std::string> notes;
+  for (const std::string& object : profile.objects_without_lines)
+    notes.push_back(object +
+                    " has changed, is gone or has no line numbers, so its calls go by address.");
+  if (profile.per_rank.size() < profile.ranks)
+    notes.push_back(fmt::format(
+        "Only 1 of {} ranks was recorded, as with MASTER_RANK. All figures are rank {}'s alone.",
+        profile.ranks, profile.per_rank[0].rank));
+  std::ranges::sort(notes);
+  if (profile.earlier_runs > 0)
+    notes.push_back(fmt::format(
+        "This is the last of the recording's {} runs. `perfcast mpi fit` reads them all.",
+        profile.earlier_runs + 1));
+  return notes;
+}
+
 std::string profile_text(const Profile& profile, Style style) {
-  const double seconds = mean_of(profile, &mpi::ProfileRank::seconds);
+  const double seconds = mean_of(profile, &ProfileRank::seconds);
   std::string text =
       style.strong(heading_of(profile)) + "\n" +
       paragraph(fmt::format("{} from MPI_Init to MPI_Finalize, {:.1f}% of it in the calls below.",
                             format_seconds(seconds),
-                            100 * mean_of(profile, &mpi::ProfileRank::mpi_seconds) / seconds),
+                            100 * mean_of(profile, &ProfileRank::mpi_seconds) / seconds),
                 2);
   if (profile.per_rank[0].instructions) {
     const auto [least, most] =
-        std::ranges::minmax(profile.per_rank, {}, &mpi::ProfileRank::instructions);
+        std::ranges::minmax(profile.per_rank, {}, &ProfileRank::instructions);
     text += paragraph(
         fmt::format("A rank ran from {} to {} IR instructions.",
                     count_text(least.instructions.value_or(0)), count_text(*most.instructions)),
         2);
   }
-  for (const std::string& note : profile.notes) text += paragraph(note, 2);
+  for (const std::string& note : profile_notes(profile)) text += paragraph(note, 2);
   Table table({"call", "place", "calls", "bytes", "peers", "mean time", "most", "share"}, 2);
-  for (const mpi::ProfileSite& site :
-       std::span(profile.sites).first(std::min(shown_sites, profile.sites.size()))) {
+  for (const ProfileSite& site : std::views::take(profile.sites, shown_sites)) {
     table.add({site.call, file_name(site.place), count_text(site.calls), format_bytes(site.bytes),
                site.peers > 0 ? count_text(site.peers) : "-", format_seconds(site.seconds),
-               format_seconds(site.most_seconds),
+               format_seconds(site.max_seconds),
                fmt::format("{:.1f}%", 100 * site.seconds / seconds)});
   }
   if (profile.sites.size() > shown_sites)
@@ -140,7 +159,7 @@ std::string profile_html(const Profile& profile) {
   const Matrix matrix(profile, 64);
   json["matrix"] = matrix.cells;
   json["group"] = matrix.group;
-  return page("MPI profile: " + profile.program, {{"mpi", json}});
+  return page("MPI profile: " + profile.program, {{"mpi", json}}, page_script());
 }
 
 std::string profile_plot(const Profile& profile, ImageFormat format) {
@@ -169,4 +188,4 @@ std::string profile_plot(const Profile& profile, ImageFormat format) {
       format);
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::mpi

@@ -1,33 +1,33 @@
-// MPI's three results, each as text, JSON, a page and a plot.
+// The three MPI results, each as text, JSON, a page and a plot.
 #pragma once
 
-#include <span>
-
-#include "mpi/fit/fit.h"
-#include "mpi/simulate/prediction.h"
+#include "base/embedded.h"
+#include "mpi/mpi.h"
 #include "report/chart/chart.h"
 #include "report/style.h"
 
-namespace perfcast::report {
+namespace perfcast::mpi {
 
-// One study for each cluster.
-std::string scaling_text(std::span<const mpi::Scaling> studies, Style style);
-// With `several`, as results[].
-std::string scaling_json(std::span<const mpi::Scaling> studies, bool several);
-std::string scaling_html(std::span<const mpi::Scaling> studies);
-std::string scaling_plot(std::span<const mpi::Scaling> studies, ImageFormat format);
+std::string scaling_text(const PredictResult& result, report::Style style);
+std::string scaling_json(const PredictResult& result);
+std::string scaling_html(const PredictResult& result);
+std::string scaling_plot(const PredictResult& result, report::ImageFormat format);
 
-std::string profile_text(const mpi::Profile& profile, Style style);
-std::string profile_json(const mpi::Profile& profile);
-std::string profile_html(const mpi::Profile& profile);
-std::string profile_plot(const mpi::Profile& profile, ImageFormat format);
+std::string profile_text(const Profile& profile, report::Style style);
+std::string profile_json(const Profile& profile);
+std::string profile_html(const Profile& profile);
+std::string profile_plot(const Profile& profile, report::ImageFormat format);
+// Sentences on what the profile leaves out.
+std::vector<std::string> profile_notes(const Profile& profile);
 
-std::string fit_text(const mpi::Fit& fit, Style style);
-std::string fit_json(const mpi::Fit& fit);
-std::string fit_html(const mpi::Fit& fit);
-std::string fit_plot(const mpi::Fit& fit, ImageFormat format);
+std::string fit_text(const FitResult& fit, report::Style style);
+std::string fit_json(const FitResult& fit);
+std::string fit_html(const FitResult& fit);
+std::string fit_plot(const FitResult& fit, report::ImageFormat format);
 
 std::string link_text(const machines::Link& link);
 std::string cluster_file(const machines::Link& link);
 
-}  // namespace perfcast::report
+std::span<const base::EmbeddedFile> page_script();
+
+}  // namespace perfcast::mpi

@@ -6,7 +6,7 @@
 
 #include "mpi/runtime/objects.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 template <class Visit>
@@ -93,13 +93,12 @@ void Buffer::unpack(std::string_view data) const {
   });
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 int MPI_Pack_size(int count, MPI_Datatype type, MPI_Comm /*comm*/, int* bytes) {
-  *bytes = static_cast<int>(count * layout_of(type).size);
-  return MPI_SUCCESS;
+  return set_result(bytes, static_cast<int>(count * layout_of(type).size));
 }
 
 int MPI_Pack(const void* data, int count, MPI_Datatype type, void* packed, int room, int* position,
@@ -121,17 +120,16 @@ int MPI_Unpack(const void* packed, int size, int* position, void* data, int coun
 }
 
 int MPI_Get_address(const void* place, MPI_Aint* address) {
-  *address = reinterpret_cast<MPI_Aint>(place);
-  return MPI_SUCCESS;
+  return set_result(address, reinterpret_cast<MPI_Aint>(place));
 }
 
 int MPI_Get_count(const MPI_Status* status, MPI_Datatype type, int* count) {
   const uint64_t bytes = bytes_in(status);
   const uint64_t size = layout_of(type).size;
-  *count = size == 0                                     ? 0
-           : bytes % size != 0 || bytes / size > INT_MAX ? MPI_UNDEFINED
-                                                         : static_cast<int>(bytes / size);
-  return MPI_SUCCESS;
+  if (size == 0) return set_result(count, 0);
+  return set_result(count, bytes % size != 0 || bytes / size > INT_MAX
+                               ? MPI_UNDEFINED
+                               : static_cast<int>(bytes / size));
 }
 
 int MPI_Get_elements(const MPI_Status* status, MPI_Datatype type, int* count) {
@@ -147,6 +145,5 @@ int MPI_Get_elements(const MPI_Status* status, MPI_Datatype type, int* count) {
     cut |= part % block.unit != 0;
     left -= part;
   }
-  *count = cut || elements > INT_MAX ? MPI_UNDEFINED : static_cast<int>(elements);
-  return MPI_SUCCESS;
+  return set_result(count, cut || elements > INT_MAX ? MPI_UNDEFINED : static_cast<int>(elements));
 }

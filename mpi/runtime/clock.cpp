@@ -5,52 +5,52 @@
 
 #include "mpi/runtime/world.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 constexpr double seconds_per_poll = 50e-9;
 // With no more instructions than these between its polls, a rank does nothing else.
-constexpr uint64_t most_spin_instructions = 200;
-constexpr uint64_t least_spin_polls = 64;
-constexpr uint64_t most_idle_polls = 10'000'000;
+constexpr uint64_t max_spin_instructions = 200;
+constexpr uint64_t min_spin_polls = 64;
+constexpr uint64_t max_idle_polls = 10'000'000;
 
-double horizon = 0;       // no rank has done anything but poll after this time
-uint64_t idle_polls = 0;  // beyond it
+double last_activity = 0;  // no rank has done anything but poll after this time
+uint64_t idle_polls = 0;   // the polls since then
 
 }  // namespace
 
-double flight(uint64_t bytes) {
+double transfer_seconds(uint64_t bytes) {
   return world().options.latency + static_cast<double>(bytes) / world().options.bytes_per_second;
 }
 
-void advance(Rank& rank, double time) {
+void advance_clock(Rank& rank, double time) {
   rank.clock = std::max(rank.clock, time);
   rank.spin = {};
-  horizon = std::max(horizon, rank.clock);
+  last_activity = std::max(last_activity, rank.clock);
   idle_polls = 0;
 }
 
-void poll_failed(double due, size_t question) {
+void poll_failed(double due, size_t poll_key) {
   Rank& rank = self();
-  Spin& spin = rank.spin;
+  SpinLoop& spin = rank.spin;
   const uint64_t instructions = world().trace.ranks[rank.id].instructions;
-  if (due == never && rank.clock > horizon &&
-      ++idle_polls > most_idle_polls + 1000 * world().ranks.size())
+  if (due == never && rank.clock > last_activity &&
+      ++idle_polls > max_idle_polls + 1000 * world().ranks.size())
     report_deadlock();
-  // A rank that sleeps until there is news may be one whose loop would have ended by itself.
+  // Wake the ranks that sleep until a message comes, since their loops may end by themselves.
   if (due == never && idle_polls % 1024 == 1023) sleep_until(never);
   rank.clock += seconds_per_poll;
-  if (instructions - std::exchange(spin.instructions, instructions) > most_spin_instructions)
+  if (instructions - std::exchange(spin.instructions, instructions) > max_spin_instructions)
     spin = {.instructions = instructions};
   spin.due = std::min(spin.due, due);
   // It may be going round many sources or requests. Brent's method finds that cycle.
-  const bool repeats = spin.question == question;
-  if (std::has_single_bit(++spin.polls)) spin.question = question;
-  if (!repeats || spin.polls < least_spin_polls) return;
-  // Only news can change what it sees, so its time until then is waiting.
+  const bool repeats = spin.poll_key == poll_key;
+  if (std::has_single_bit(++spin.polls)) spin.poll_key = poll_key;
+  if (!repeats || spin.polls < min_spin_polls) return;
+  // Only a new message can change what it sees, so the time until then counts as waiting.
   if (const double until = spin.due; sleep_until(until) && until != never)
     rank.clock = std::max(rank.clock, until);
   spin = {.instructions = instructions};
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -6,9 +6,9 @@
 
 #include "mpi/runtime/objects.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
-struct Meeting {
+struct PendingCollective {
   std::vector<void*> parts;
   std::vector<size_t> events;
   int arrived = 0;
@@ -17,57 +17,59 @@ struct Meeting {
   int root = 0;
 };
 
-void meet(MPI_Comm comm, int root, void* part,
-          const std::function<Exchange(std::span<void* const>)>& finish) {
+void join_collective(MPI_Comm comm, int root, void* part,
+                     const std::function<CollectiveTraffic(std::span<void* const>)>& finish) {
   Trace& trace = world().trace;
   const int size = comm->size();
   if (root < 0 || root >= size) fail("the communicator has no rank " + std::to_string(root));
-  if (!comm->meeting)
-    comm->meeting =
-        std::make_shared<Meeting>(Meeting{std::vector<void*>(size), std::vector<size_t>(size)});
-  Meeting& meeting = *comm->meeting;
-  if (meeting.arrived++ == 0) {
-    meeting.first = &self();
-    meeting.root = root;
+  if (!comm->pending)
+    comm->pending = std::make_shared<PendingCollective>(
+        PendingCollective{std::vector<void*>(size), std::vector<size_t>(size)});
+  PendingCollective& pending = *comm->pending;
+  if (pending.arrived++ == 0) {
+    pending.first = &self();
+    pending.root = root;
   }
-  if (trace.sites[meeting.first->site].call != trace.sites[self().site].call ||
-      meeting.root != root) {
-    fail("it does not match rank " + std::to_string(meeting.first->id) + "'s " +
-         site_text(*meeting.first) + (meeting.root != root ? ", which has another root" : ""));
+  if (trace.sites[pending.first->site].call != trace.sites[self().site].call ||
+      pending.root != root) {
+    fail("it does not match rank " + std::to_string(pending.first->id) + "'s " +
+         site_text(*pending.first) + (pending.root != root ? ", which has another root" : ""));
   }
-  meeting.parts[comm->rank()] = part;
-  meeting.events[comm->rank()] = record(Trace::collective, Trace::none);
-  if (meeting.arrived < size)
-    return wait_until([&, round = meeting.round] { return meeting.round != round; });
+  pending.parts[comm->rank()] = part;
+  pending.events[comm->rank()] = record_event(Trace::collective, Trace::none);
+  if (pending.arrived < size)
+    return wait_until([&, round = pending.round] { return pending.round != round; });
 
-  const Exchange exchange = finish(meeting.parts);
+  const CollectiveTraffic traffic = finish(pending.parts);
   double end = 0;
   for (const uint32_t member : comm->members()) end = std::max(end, world().ranks[member].clock);
-  end += std::bit_width(size - 1U) * flight(exchange.bytes);
+  end += std::bit_width(size - 1U) * transfer_seconds(traffic.bytes);
   for (int i = 0; i < size; ++i) {
     const uint32_t member = comm->members()[i];
-    trace.ranks[member].events[meeting.events[i]].id = trace.collectives.size();
-    advance(world().ranks[member], end);
+    trace.ranks[member].events[pending.events[i]].id = trace.collectives.size();
+    advance_clock(world().ranks[member], end);
     wake(world().ranks[member]);
   }
-  trace.collectives.push_back({exchange.pattern, comm->id, static_cast<uint32_t>(root),
-                               exchange.bytes, trace.listed.size(),
-                               trace.listed.size() + exchange.listed.size()});
-  trace.listed.insert(trace.listed.end(), exchange.listed.begin(), exchange.listed.end());
-  meeting.arrived = 0;
-  ++meeting.round;
+  trace.collectives.push_back({traffic.pattern, comm->id, static_cast<uint32_t>(root),
+                               traffic.bytes, trace.irregular_messages.size(),
+                               trace.irregular_messages.size() + traffic.messages.size()});
+  trace.irregular_messages.insert(trace.irregular_messages.end(), traffic.messages.begin(),
+                                  traffic.messages.end());
+  pending.arrived = 0;
+  ++pending.round;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 namespace {
 
 using Pattern = Trace::Pattern;
 
-// A buffer with a part for each rank. Its arguments mean something only where they are used.
-struct Parts {
+// A buffer with a part for each rank. Some arguments are valid only on the root, so a part is
+// checked only when it is used.
+struct PerRankBuffer {
   const void* address = nullptr;
   int count = 0;
   MPI_Datatype type = nullptr;
@@ -81,9 +83,9 @@ struct Parts {
   }
 };
 
-struct Both {
-  Parts from;
-  Parts to;
+struct Buffers {
+  PerRankBuffer from;
+  PerRankBuffer to;
 };
 
 // A buffer's data as it travels, or nothing where no control depends on it.
@@ -109,41 +111,41 @@ class Payload {
   Channel channel_;
 };
 
-void list(Exchange& exchange, size_t from, size_t to, uint64_t bytes) {
-  exchange.bytes = std::max(exchange.bytes, bytes);
-  if (exchange.pattern == Pattern::listed && from != to && bytes > 0)
-    exchange.listed.push_back({static_cast<uint32_t>(from), static_cast<uint32_t>(to), bytes, 0});
+void add_message(CollectiveTraffic& traffic, size_t from, size_t to, uint64_t bytes) {
+  traffic.bytes = std::max(traffic.bytes, bytes);
+  if (traffic.pattern == Pattern::irregular && from != to && bytes > 0)
+    traffic.messages.push_back({static_cast<uint32_t>(from), static_cast<uint32_t>(to), bytes, 0});
 }
 
-int gather(const char* name, Pattern pattern, Both own, int root, MPI_Comm comm) {
-  const Call call(name);
-  return collective(checked(comm), root, own, [&](const std::vector<Both>& all) {
-    Exchange exchange{pattern};
+int gather(const char* name, Pattern pattern, Buffers own, int root, MPI_Comm comm) {
+  const CallScope call(name);
+  return collective(checked_comm(comm), root, own, [&](const std::vector<Buffers>& all) {
+    CollectiveTraffic traffic{pattern};
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].from.in_place()) continue;
       Payload(all[i].from[0]).deliver(all[root].to[i]);
-      list(exchange, i, root, all[i].from[0].bytes());
+      add_message(traffic, i, root, all[i].from[0].bytes());
     }
-    return exchange;
+    return traffic;
   });
 }
 
-int scatter(const char* name, Pattern pattern, Both own, int root, MPI_Comm comm) {
-  const Call call(name);
-  return collective(checked(comm), root, own, [&](const std::vector<Both>& all) {
-    Exchange exchange{pattern};
+int scatter(const char* name, Pattern pattern, Buffers own, int root, MPI_Comm comm) {
+  const CallScope call(name);
+  return collective(checked_comm(comm), root, own, [&](const std::vector<Buffers>& all) {
+    CollectiveTraffic traffic{pattern};
     for (size_t i = 0; i < all.size(); ++i) {
       if (all[i].to.in_place()) continue;
       Payload(all[root].from[i]).deliver(all[i].to[0]);
-      list(exchange, root, i, all[root].from[i].bytes());
+      add_message(traffic, root, i, all[root].from[i].bytes());
     }
-    return exchange;
+    return traffic;
   });
 }
 
-int gather_all(const char* name, Both own, MPI_Comm comm) {
-  const Call call(name);
-  return collective(checked(comm), 0, own, [](const std::vector<Both>& all) {
+int all_gather(const char* name, Buffers own, MPI_Comm comm) {
+  const CallScope call(name);
+  return collective(checked_comm(comm), 0, own, [](const std::vector<Buffers>& all) {
     uint64_t total = 0;
     for (size_t i = 0; i < all.size(); ++i) {
       const Buffer part = all[i].from.in_place() ? all[i].to[i] : all[i].from[0];
@@ -153,17 +155,17 @@ int gather_all(const char* name, Both own, MPI_Comm comm) {
       for (size_t to = 0; to < (part.is_needed(Channel::exchange) ? all.size() : 1); ++to)
         payload.deliver(all[to].to[i]);
     }
-    return Exchange{Pattern::all_gather, (total + all.size() - 1) / all.size()};
+    return CollectiveTraffic{Pattern::all_gather, (total + all.size() - 1) / all.size()};
   });
 }
 
-int transpose(const char* name, Pattern pattern, Both own, MPI_Comm comm) {
-  const Call call(name);
-  return collective(checked(comm), 0, own, [&](const std::vector<Both>& all) {
-    Exchange exchange{pattern};
+int all_to_all(const char* name, Pattern pattern, Buffers own, MPI_Comm comm) {
+  const CallScope call(name);
+  return collective(checked_comm(comm), 0, own, [&](const std::vector<Buffers>& all) {
+    CollectiveTraffic traffic{pattern};
     const auto part = [&](size_t from, size_t to) {
       const Buffer buffer = all[from].from.in_place() ? all[from].to[to] : all[from].from[to];
-      list(exchange, from, to, buffer.bytes());
+      add_message(traffic, from, to, buffer.bytes());
       return Payload(buffer);
     };
     // Pair by pair, so that it also works in place.
@@ -174,19 +176,19 @@ int transpose(const char* name, Pattern pattern, Both own, MPI_Comm comm) {
         up.deliver(all[i].to[j]);
       }
     }
-    return exchange;
+    return traffic;
   });
 }
 
 enum class Reduction : uint8_t { to_root, to_all, inclusive, exclusive, scattered };
 
-// In the order of the ranks. Where no control depends on the result, a rank gets its own data back.
+// Combines in rank order. If no control flow depends on the result, a rank gets its own data back.
 int reduce(const char* name, Reduction kind, const void* data, void* result, int count,
            MPI_Datatype type, MPI_Op op, int root, MPI_Comm comm, const int* counts = nullptr) {
-  const Call call(name);
-  const Both own{{data == MPI_IN_PLACE ? result : data, count, type}, {result, count, type}};
-  comm = checked(comm);
-  return collective(comm, root, own, [&](const std::vector<Both>& all) {
+  const CallScope call(name);
+  const Buffers own{{data == MPI_IN_PLACE ? result : data, count, type}, {result, count, type}};
+  comm = checked_comm(comm);
+  return collective(comm, root, own, [&](const std::vector<Buffers>& all) {
     // The program's own function has instructions to count.
     const bool needed =
         own.from[0].is_needed(Channel::reduction) || (count > 0 && is_user_defined(op));
@@ -212,28 +214,29 @@ int reduce(const char* name, Reduction kind, const void* data, void* result, int
     }
     static constexpr std::array patterns{Pattern::reduce, Pattern::all_reduce, Pattern::scan,
                                          Pattern::scan, Pattern::all_gather};
-    // Scattering a reduction moves what gathering it again would.
-    return Exchange{patterns.at(static_cast<size_t>(kind)),
-                    own.from[0].bytes() / (kind == Reduction::scattered ? all.size() : 1)};
+    // A reduce-scatter is given the cost of the opposite allgather.
+    return CollectiveTraffic{patterns.at(static_cast<size_t>(kind)),
+                             own.from[0].bytes() / (kind == Reduction::scattered ? all.size() : 1)};
   });
 }
 
 }  // namespace
 
 int MPI_Barrier(MPI_Comm comm) {
-  const Call call("MPI_Barrier");
-  return collective(checked(comm), 0, 0, [](const std::vector<int>&) { return Exchange(); });
+  const CallScope call("MPI_Barrier");
+  return collective(checked_comm(comm), 0, 0,
+                    [](const std::vector<int>&) { return CollectiveTraffic(); });
 }
 
 int MPI_Bcast(void* data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
-  const Call call("MPI_Bcast");
-  return collective(checked(comm), root, Buffer(data, count, type),
+  const CallScope call("MPI_Bcast");
+  return collective(checked_comm(comm), root, Buffer(data, count, type),
                     [&](const std::vector<Buffer>& all) {
                       const Payload payload(all[root], Channel::broadcast);
                       for (const Buffer& one : all) {
                         if (&one != &all[root]) payload.deliver(one);
                       }
-                      return Exchange{Pattern::broadcast, all[root].bytes()};
+                      return CollectiveTraffic{Pattern::broadcast, all[root].bytes()};
                     });
 }
 
@@ -242,32 +245,26 @@ int MPI_Reduce(const void* data, void* result, int count, MPI_Datatype type, MPI
   return reduce("MPI_Reduce", Reduction::to_root, data, result, count, type, op, root, comm);
 }
 
-int MPI_Allreduce(const void* data, void* result, int count, MPI_Datatype type, MPI_Op op,
-                  MPI_Comm comm) {
-  return reduce("MPI_Allreduce", Reduction::to_all, data, result, count, type, op, 0, comm);
-}
-
-int MPI_Scan(const void* data, void* result, int count, MPI_Datatype type, MPI_Op op,
-             MPI_Comm comm) {
-  return reduce("MPI_Scan", Reduction::inclusive, data, result, count, type, op, 0, comm);
-}
-
-int MPI_Exscan(const void* data, void* result, int count, MPI_Datatype type, MPI_Op op,
-               MPI_Comm comm) {
-  return reduce("MPI_Exscan", Reduction::exclusive, data, result, count, type, op, 0, comm);
-}
+#define REDUCE(name, kind)                                                          \
+  int name(const void* data, void* result, int count, MPI_Datatype type, MPI_Op op, \
+           MPI_Comm comm) {                                                         \
+    return reduce(#name, Reduction::kind, data, result, count, type, op, 0, comm);  \
+  }
+REDUCE(MPI_Allreduce, to_all)
+REDUCE(MPI_Scan, inclusive)
+REDUCE(MPI_Exscan, exclusive)
 
 int MPI_Reduce_scatter(const void* data, void* result, const int* counts, MPI_Datatype type,
                        MPI_Op op, MPI_Comm comm) {
   return reduce("MPI_Reduce_scatter", Reduction::scattered, data, result,
-                std::accumulate(counts, counts + checked(comm)->size(), 0), type, op, 0, comm,
+                std::accumulate(counts, counts + checked_comm(comm)->size(), 0), type, op, 0, comm,
                 counts);
 }
 
 int MPI_Reduce_scatter_block(const void* data, void* result, int count, MPI_Datatype type,
                              MPI_Op op, MPI_Comm comm) {
   return reduce("MPI_Reduce_scatter_block", Reduction::scattered, data, result,
-                count * checked(comm)->size(), type, op, 0, comm);
+                count * checked_comm(comm)->size(), type, op, 0, comm);
 }
 
 int MPI_Gather(const void* data, int count, MPI_Datatype type, void* to, int to_count,
@@ -278,7 +275,7 @@ int MPI_Gather(const void* data, int count, MPI_Datatype type, void* to, int to_
 
 int MPI_Gatherv(const void* data, int count, MPI_Datatype type, void* to, const int* counts,
                 const int* places, MPI_Datatype to_type, int root, MPI_Comm comm) {
-  return gather("MPI_Gatherv", Pattern::listed,
+  return gather("MPI_Gatherv", Pattern::irregular,
                 {{data, count, type}, {to, 0, to_type, counts, places}}, root, comm);
 }
 
@@ -290,30 +287,31 @@ int MPI_Scatter(const void* data, int count, MPI_Datatype type, void* to, int to
 
 int MPI_Scatterv(const void* data, const int* counts, const int* places, MPI_Datatype type,
                  void* to, int to_count, MPI_Datatype to_type, int root, MPI_Comm comm) {
-  return scatter("MPI_Scatterv", Pattern::listed,
+  return scatter("MPI_Scatterv", Pattern::irregular,
                  {{data, 0, type, counts, places}, {to, to_count, to_type}}, root, comm);
 }
 
 int MPI_Allgather(const void* data, int count, MPI_Datatype type, void* to, int to_count,
                   MPI_Datatype to_type, MPI_Comm comm) {
-  return gather_all("MPI_Allgather", {{data, count, type}, {to, to_count, to_type}}, comm);
+  return all_gather("MPI_Allgather", {{data, count, type}, {to, to_count, to_type}}, comm);
 }
 
 int MPI_Allgatherv(const void* data, int count, MPI_Datatype type, void* to, const int* counts,
                    const int* places, MPI_Datatype to_type, MPI_Comm comm) {
-  return gather_all("MPI_Allgatherv", {{data, count, type}, {to, 0, to_type, counts, places}},
+  return all_gather("MPI_Allgatherv", {{data, count, type}, {to, 0, to_type, counts, places}},
                     comm);
 }
 
 int MPI_Alltoall(const void* data, int count, MPI_Datatype type, void* to, int to_count,
                  MPI_Datatype to_type, MPI_Comm comm) {
-  return transpose("MPI_Alltoall", Pattern::all_to_all,
-                   {{data, count, type}, {to, to_count, to_type}}, comm);
+  return all_to_all("MPI_Alltoall", Pattern::all_to_all,
+                    {{data, count, type}, {to, to_count, to_type}}, comm);
 }
 
 int MPI_Alltoallv(const void* data, const int* counts, const int* places, MPI_Datatype type,
                   void* to, const int* to_counts, const int* to_places, MPI_Datatype to_type,
                   MPI_Comm comm) {
-  return transpose("MPI_Alltoallv", Pattern::listed,
-                   {{data, 0, type, counts, places}, {to, 0, to_type, to_counts, to_places}}, comm);
+  return all_to_all("MPI_Alltoallv", Pattern::irregular,
+                    {{data, 0, type, counts, places}, {to, 0, to_type, to_counts, to_places}},
+                    comm);
 }

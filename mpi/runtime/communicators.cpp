@@ -5,11 +5,11 @@
 
 #include "mpi/runtime/objects.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 struct ompi_predefined_communicator_t : ompi_communicator_t {
   explicit ompi_predefined_communicator_t(int number) {
-    Numbers<ompi_communicator_t>::all().predefine(this, number);
+    HandleTable<MPI_Comm>::all().predefine(this, number);
   }
 };
 ompi_predefined_communicator_t ompi_mpi_comm_world(0);
@@ -18,7 +18,7 @@ ompi_predefined_communicator_t ompi_mpi_comm_null(2);
 
 struct ompi_predefined_group_t : ompi_group_t {
   explicit ompi_predefined_group_t(int number) {
-    Numbers<ompi_group_t>::all().predefine(this, number);
+    HandleTable<MPI_Group>::all().predefine(this, number);
   }
 };
 ompi_predefined_group_t ompi_mpi_group_null(0);
@@ -36,13 +36,13 @@ MPI_Comm create(const std::vector<uint32_t>& members) {
 // Every way of making a communicator is a split.
 int split(const char* name, MPI_Comm comm, int colour, int key, MPI_Comm* made,
           const ompi_communicator_t& topology = {}) {
-  struct Wish {
+  struct Choice {
     int colour;
     int key;
     MPI_Comm* made;
   };
-  const Call call(name);
-  return collective(comm, 0, Wish{colour, key, made}, [&](const std::vector<Wish>& all) {
+  const CallScope call(name);
+  return collective(comm, 0, Choice{colour, key, made}, [&](const std::vector<Choice>& all) {
     std::map<int, std::multimap<int, size_t>> groups;
     for (size_t i = 0; i < all.size(); ++i) groups[all[i].colour].emplace(all[i].key, i);
     for (const auto& [own_colour, group] : groups) {
@@ -54,7 +54,7 @@ int split(const char* name, MPI_Comm comm, int colour, int key, MPI_Comm* made,
       child->periodic = topology.periodic;
       for (const auto& [order, i] : group) *all[i].made = child;
     }
-    return Exchange{Trace::Pattern::all_gather, 2 * sizeof(int)};
+    return CollectiveTraffic{Trace::Pattern::all_gather, 2 * sizeof(int)};
   });
 }
 
@@ -76,7 +76,7 @@ MPI_Group group_of(std::vector<uint32_t> members) {
 }
 
 MPI_Comm grid(MPI_Comm comm) {
-  if (!checked(comm)->is_grid) fail("after that, a communicator has no Cartesian topology");
+  if (!checked_comm(comm)->is_grid) fail("after that, a communicator has no Cartesian topology");
   return comm;
 }
 
@@ -98,91 +98,81 @@ int rank_at(MPI_Comm comm, const int* coordinates) {
   return rank;
 }
 
-template <class T>
-int give(T* place, T value) {
-  *place = value;
-  return MPI_SUCCESS;
-}
-
 }  // namespace
 
 const std::vector<uint32_t>& ompi_group_t::members() const {
   return of != nullptr ? of->members() : own_members;
 }
 
-void perfcast::instrument::create_world_communicator() {
+void perfcast::mpi::create_world_communicator() {
   std::vector<uint32_t>& members = world().trace.communicators.emplace_back(world().options.ranks);
   std::iota(members.begin(), members.end(), 0);
 }
 
-MPI_Comm perfcast::instrument::checked(MPI_Comm comm) {
+MPI_Comm perfcast::mpi::checked_comm(MPI_Comm comm) {
   if (comm == nullptr || comm == MPI_COMM_NULL)
     fail("there or afterwards, it used a null communicator");
   if (comm == MPI_COMM_SELF && self().self == nullptr) self().self = create({self().id});
   return comm == MPI_COMM_SELF ? self().self : comm;
 }
 
-MPI_Comm MPI_Comm_f2c(MPI_Fint number) {
-  return Numbers<ompi_communicator_t>::all().object_of(number);
-}
-MPI_Fint MPI_Comm_c2f(MPI_Comm comm) { return Numbers<ompi_communicator_t>::all().number_of(comm); }
-MPI_Group MPI_Group_f2c(MPI_Fint number) { return Numbers<ompi_group_t>::all().object_of(number); }
-MPI_Fint MPI_Group_c2f(MPI_Group group) { return Numbers<ompi_group_t>::all().number_of(group); }
+PERFCAST_DEFINE_CONVERSIONS(Comm, MPI_Comm)
+PERFCAST_DEFINE_CONVERSIONS(Group, MPI_Group)
 
-int MPI_Comm_rank(MPI_Comm comm, int* rank) { return give(rank, checked(comm)->rank()); }
-int MPI_Comm_size(MPI_Comm comm, int* size) { return give(size, checked(comm)->size()); }
-int MPI_Comm_free(MPI_Comm* comm) { return give(comm, MPI_COMM_NULL); }
+int MPI_Comm_rank(MPI_Comm comm, int* rank) { return set_result(rank, checked_comm(comm)->rank()); }
+int MPI_Comm_size(MPI_Comm comm, int* size) { return set_result(size, checked_comm(comm)->size()); }
+int MPI_Comm_free(MPI_Comm* comm) { return set_result(comm, MPI_COMM_NULL); }
 int MPI_Comm_set_errhandler(MPI_Comm /*comm*/, MPI_Errhandler /*handler*/) { return MPI_SUCCESS; }
 
 int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
-  return split("MPI_Comm_split", checked(comm), colour, key, made);
+  return split("MPI_Comm_split", checked_comm(comm), colour, key, made);
 }
 
 int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info /*hints*/, MPI_Comm* made) {
   if (type != MPI_COMM_TYPE_SHARED && type != MPI_UNDEFINED)
     fail("after that, MPI_Comm_split_type has a type other than MPI_COMM_TYPE_SHARED");
   const int node = static_cast<int>(self().id / world().options.ranks_per_node);
-  return split("MPI_Comm_split_type", checked(comm), type == MPI_UNDEFINED ? type : node, key,
+  return split("MPI_Comm_split_type", checked_comm(comm), type == MPI_UNDEFINED ? type : node, key,
                made);
 }
 
 int MPI_Comm_dup(MPI_Comm comm, MPI_Comm* made) {
-  return split("MPI_Comm_dup", checked(comm), 0, 0, made, *comm);
+  return split("MPI_Comm_dup", checked_comm(comm), 0, 0, made, *comm);
 }
 
 int MPI_Comm_create(MPI_Comm comm, MPI_Group group, MPI_Comm* made) {
   const int position = position_in(group);
-  return split("MPI_Comm_create", checked(comm),
+  return split("MPI_Comm_create", checked_comm(comm),
                position == MPI_UNDEFINED ? position : static_cast<int>(group->members()[0]),
                position, made);
 }
 
 int MPI_Comm_group(MPI_Comm comm, MPI_Group* group) {
-  return give(group, new ompi_group_t{.of = checked(comm)});
+  return set_result(group, new ompi_group_t{.of = checked_comm(comm)});
 }
 int MPI_Group_size(MPI_Group group, int* size) {
-  return give(size, static_cast<int>(group->members().size()));
+  return set_result(size, static_cast<int>(group->members().size()));
 }
-int MPI_Group_rank(MPI_Group group, int* rank) { return give(rank, position_in(group)); }
+int MPI_Group_rank(MPI_Group group, int* rank) { return set_result(rank, position_in(group)); }
 
 int MPI_Group_incl(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
   std::vector<uint32_t> members;
   for (int i = 0; i < count; ++i)
     members.push_back(group->members()[checked_rank(group, ranks[i])]);
-  return give(made, group_of(std::move(members)));
+  return set_result(made, group_of(std::move(members)));
 }
 
 int MPI_Group_excl(MPI_Group group, int count, const int* ranks, MPI_Group* made) {
   std::vector<uint32_t> members = group->members();
   for (int i = 0; i < count; ++i) members[checked_rank(group, ranks[i])] = Trace::none;
   std::erase(members, Trace::none);
-  return give(made, group_of(std::move(members)));
+  return set_result(made, group_of(std::move(members)));
 }
 
 int MPI_Group_free(MPI_Group* group) {
   if (*group == MPI_GROUP_NULL) fail("after that it freed a null group");
-  if (*group != MPI_GROUP_EMPTY) Numbers<ompi_group_t>::all().destroy(*group);
-  return give(group, MPI_GROUP_NULL);
+  if (*group != MPI_GROUP_EMPTY) HandleTable<MPI_Group>::all().destroy(*group);
+  return set_result(group, MPI_GROUP_NULL);
 }
 
 // Each prime factor, from the largest, goes to the dimension that is smallest so far. That is what
@@ -211,7 +201,7 @@ int MPI_Dims_create(int ranks, int count, int* sizes) {
 
 int MPI_Cart_create(MPI_Comm comm, int count, const int* sizes, const int* periodic,
                     int /*reorder*/, MPI_Comm* made) {
-  comm = checked(comm);
+  comm = checked_comm(comm);
   const int ranks = std::accumulate(sizes, sizes + count, 1, std::multiplies());
   if (ranks > comm->size())
     fail("after that, MPI_Cart_create has a grid larger than its communicator");
@@ -235,7 +225,7 @@ int MPI_Cart_sub(MPI_Comm comm, const int* kept, MPI_Comm* made) {
 }
 
 int MPI_Cartdim_get(MPI_Comm comm, int* count) {
-  return give(count, static_cast<int>(grid(comm)->sizes.size()));
+  return set_result(count, static_cast<int>(grid(comm)->sizes.size()));
 }
 int MPI_Cart_rank(MPI_Comm comm, const int* coordinates, int* rank) {
   *rank = rank_at(grid(comm), coordinates);
@@ -253,7 +243,7 @@ int MPI_Cart_get(MPI_Comm comm, int most, int* sizes, int* periodic, int* coordi
   const size_t count = std::min<size_t>(most, comm->sizes.size());
   std::copy_n(comm->sizes.begin(), count, sizes);
   std::copy_n(comm->periodic.begin(), count, periodic);
-  return MPI_Cart_coords(comm, checked(comm)->rank(), most, coordinates);
+  return MPI_Cart_coords(comm, checked_comm(comm)->rank(), most, coordinates);
 }
 
 int MPI_Cart_shift(MPI_Comm comm, int direction, int distance, int* source, int* target) {
@@ -263,5 +253,5 @@ int MPI_Cart_shift(MPI_Comm comm, int direction, int distance, int* source, int*
   coordinates[direction] -= distance;
   *source = rank_at(comm, coordinates.data());
   coordinates[direction] += 2 * distance;
-  return give(target, rank_at(comm, coordinates.data()));
+  return set_result(target, rank_at(comm, coordinates.data()));
 }

@@ -4,7 +4,7 @@
 
 #include "mpi/runtime/requests.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 namespace {
 
@@ -15,7 +15,7 @@ constexpr MPI_Status empty_status{.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_A
 void complete(MPI_Request& request, MPI_Status* status) {
   finish(*request, status);
   if (request == MPI_REQUEST_NULL || request->persistent) return;
-  Numbers<Request>::all().destroy(request);
+  HandleTable<MPI_Request>::all().destroy(request);
   request = MPI_REQUEST_NULL;
 }
 
@@ -23,11 +23,11 @@ MPI_Status* nth(MPI_Status* statuses, size_t i) {
   return statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses + i;
 }
 
-// Of the active ones, the one that is done first; MPI_UNDEFINED if none is active. One search of a
-// long list serves many calls, or taking its requests one by one would take quadratic time.
+// The index of the active request that is done first, or MPI_UNDEFINED. The search of a long list
+// is cached, since completing its requests one by one would otherwise take quadratic time.
 int earliest(Requests requests) {
   constexpr size_t long_list = 256;
-  auto& known = self().found_done;
+  auto& known = self().completed_cache;
   for (; requests.size() >= long_list && !known.empty(); known.pop_back()) {
     const auto [request, index] = known.back();
     if (index < std::ssize(requests) && requests[index] == request && request->active &&
@@ -60,23 +60,26 @@ double all_done(Requests requests) {
   return time;
 }
 
-size_t question_of(Requests requests) {
-  return requests.empty() ? 0 : reinterpret_cast<size_t>(requests[0]) + requests.size();
-}
-
-// Whether the time that `due` gives has come, once no other rank can make it earlier.
+// Whether the time that `due` returns has come, once no other rank can make it earlier.
 template <class Due>
-int test(size_t question, Due due) {
-  assume("is polled, and succeeds at an estimated time, so a real run may poll more or less often");
+int test(size_t poll_key, Due due) {
+  note_assumption(Note::Kind::polling);
   if (due() > self().clock) catch_up();
   const double time = due();
   if (time <= self().clock) return 1;
-  poll_failed(time, question);
+  poll_failed(time, poll_key);
   return 0;
 }
 
+// `due` is first_done or all_done.
+int test(Requests requests, double (*due)(Requests)) {
+  const size_t poll_key =
+      requests.empty() ? 0 : reinterpret_cast<size_t>(requests[0]) + requests.size();
+  return test(poll_key, [&] { return due(requests); });
+}
+
 void wait_for_any(Requests requests) {
-  if (requests.size() > 1) assume(any_order);
+  if (requests.size() > 1) note_assumption(Note::Kind::arrival_order);
   wait_until([&] { return first_done(requests) != never; });
 }
 
@@ -101,13 +104,14 @@ void complete_some(Requests requests, int* done, int* indices, MPI_Status* statu
 }
 
 int probe(const char* name, Request wanted, int* flag, MPI_Status* status) {
-  const Call call(name);
+  const CallScope call(name);
   check_envelope(wanted);
   const auto arrival = [&] {
     if (wanted.peer == MPI_PROC_NULL) return 0.0;
-    const Letter* letter = find_letter(wanted);
-    if (letter == nullptr) return never;
-    return letter->sent + flight(letter->sender != nullptr ? 0 : status_of(*letter)._ucount);
+    const SentMessage* incoming = find_message(wanted);
+    if (incoming == nullptr) return never;
+    return incoming->sent +
+           transfer_seconds(incoming->sender != nullptr ? 0 : status_of(*incoming)._ucount);
   };
   if (flag != nullptr)
     *flag = test((size_t{wanted.comm->id} << 52) ^ (static_cast<size_t>(wanted.peer) << 31) ^
@@ -115,11 +119,11 @@ int probe(const char* name, Request wanted, int* flag, MPI_Status* status) {
                  arrival);
   if (flag != nullptr && *flag == 0) return MPI_SUCCESS;
   wait_until([&] { return arrival() != never; });
-  advance(self(), arrival());
+  advance_clock(self(), arrival());
   MPI_Status found = no_peer_status;
   if (wanted.peer != MPI_PROC_NULL) {
-    found = status_of(*find_letter(wanted));
-    record(Trace::probe, find_letter(wanted)->message);
+    found = status_of(*find_message(wanted));
+    record_event(Trace::probe, find_message(wanted)->message);
   }
   if (status != MPI_STATUS_IGNORE) *status = found;
   return MPI_SUCCESS;
@@ -127,16 +131,16 @@ int probe(const char* name, Request wanted, int* flag, MPI_Status* status) {
 
 }  // namespace
 
-void perfcast::instrument::finish(Request& request, MPI_Status* status, bool just_posted) {
+void perfcast::mpi::finish(Request& request, MPI_Status* status, bool just_posted) {
   if (request.active) wait_until([&] { return request.done != never; });
   if (status != MPI_STATUS_IGNORE) *status = request.active ? request.status : empty_status;
   if (!std::exchange(request.active, false)) return;
   if (request.message == Trace::none) return;
-  advance(self(), request.done);
+  advance_clock(self(), request.done);
   if (just_posted) {
     world().trace.ranks[self().id].events[request.event].action |= Trace::wait;
   } else {
-    record(Trace::wait | (request.sends ? Trace::sending : 0), request.message);
+    record_event(Trace::wait | (request.sends ? Trace::sending : 0), request.message);
   }
 }
 
@@ -149,60 +153,57 @@ int MPI_Iprobe(int peer, int tag, MPI_Comm comm, int* flag, MPI_Status* status) 
 }
 
 int MPI_Wait(MPI_Request* request, MPI_Status* status) {
-  const Call call("MPI_Wait");
+  const CallScope call("MPI_Wait");
   complete(*request, status);
   return MPI_SUCCESS;
 }
 
 int MPI_Waitall(int count, MPI_Request* requests, MPI_Status* statuses) {
-  const Call call("MPI_Waitall");
+  const CallScope call("MPI_Waitall");
   complete_all(Requests(requests, count), statuses);
   return MPI_SUCCESS;
 }
 
 int MPI_Waitany(int count, MPI_Request* requests, int* index, MPI_Status* status) {
-  const Call call("MPI_Waitany");
+  const CallScope call("MPI_Waitany");
   wait_for_any(Requests(requests, count));
   complete_any(Requests(requests, count), index, status);
   return MPI_SUCCESS;
 }
 
 int MPI_Waitsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Status* statuses) {
-  const Call call("MPI_Waitsome");
+  const CallScope call("MPI_Waitsome");
   wait_for_any(Requests(requests, count));
   complete_some(Requests(requests, count), done, indices, statuses);
   return MPI_SUCCESS;
 }
 
 int MPI_Test(MPI_Request* request, int* flag, MPI_Status* status) {
-  const Call call("MPI_Test");
-  *flag = test(question_of({request, 1}), [&] { return all_done({request, 1}); });
+  const CallScope call("MPI_Test");
+  *flag = test(Requests(request, 1), all_done);
   if (*flag != 0) complete(*request, status);
   return MPI_SUCCESS;
 }
 
 int MPI_Testall(int count, MPI_Request* requests, int* flag, MPI_Status* statuses) {
-  const Call call("MPI_Testall");
-  *flag = test(question_of(Requests(requests, count)),
-               [&] { return all_done(Requests(requests, count)); });
+  const CallScope call("MPI_Testall");
+  *flag = test(Requests(requests, count), all_done);
   if (*flag != 0) complete_all(Requests(requests, count), statuses);
   return MPI_SUCCESS;
 }
 
 int MPI_Testany(int count, MPI_Request* requests, int* index, int* flag, MPI_Status* status) {
-  const Call call("MPI_Testany");
+  const CallScope call("MPI_Testany");
   *index = MPI_UNDEFINED;
-  *flag = test(question_of(Requests(requests, count)),
-               [&] { return first_done(Requests(requests, count)); });
+  *flag = test(Requests(requests, count), first_done);
   if (*flag != 0) complete_any(Requests(requests, count), index, status);
   return MPI_SUCCESS;
 }
 
 int MPI_Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_Status* statuses) {
-  const Call call("MPI_Testsome");
+  const CallScope call("MPI_Testsome");
   *done = 0;
-  if (test(question_of(Requests(requests, count)),
-           [&] { return first_done(Requests(requests, count)); }) != 0)
+  if (test(Requests(requests, count), first_done) != 0)
     complete_some(Requests(requests, count), done, indices, statuses);
   return MPI_SUCCESS;
 }
@@ -212,7 +213,7 @@ int MPI_Request_free(MPI_Request* handle) {
   Request* request = std::exchange(*handle, MPI_REQUEST_NULL);
   if (request == MPI_REQUEST_NULL) fail("after that it freed a null request");
   if (!request->active || request->done != never) {
-    Numbers<Request>::all().destroy(request);
+    HandleTable<MPI_Request>::all().destroy(request);
   } else {
     request->abandoned = true;
   }

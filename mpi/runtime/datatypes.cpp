@@ -5,9 +5,9 @@
 
 #include "mpi/runtime/objects.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
-const Layout& perfcast::instrument::layout_of(MPI_Datatype type) {
+const Layout& perfcast::mpi::layout_of(MPI_Datatype type) {
   if (type == nullptr || !type->layout)
     fail("a datatype is null, or one that the prediction's MPI lacks");
   return *type->layout;
@@ -81,9 +81,8 @@ Layout resized(Layout layout, int64_t lower, int64_t extent) {
   return layout;
 }
 
-int give(Layout layout, MPI_Datatype* made) {
-  *made = new ompi_datatype_t{std::make_shared<Layout>(std::move(layout))};
-  return MPI_SUCCESS;
+int make_type(Layout layout, MPI_Datatype* made) {
+  return set_result(made, new ompi_datatype_t{std::make_shared<Layout>(std::move(layout))});
 }
 
 // `place(i)` and `length(i)` are those of each run. Runs that touch are one.
@@ -102,17 +101,17 @@ int indexed(int count, Place place, Length length, MPI_Datatype type, MPI_Dataty
     run += length(i);
   }
   builder.add(start, run, part);
-  return give(builder.finish(), made);
+  return make_type(builder.finish(), made);
 }
 
-// Of one dimension of an array: runs of `length` elements from `first` on, `step` apart.
+// The part of one dimension of an array: runs of `length` elements from `first` on, `step` apart.
 struct Runs {
   int64_t first;
   int64_t length;
   int64_t step;
 };
 
-// From the fastest dimension outwards, each is some of the one before in a longer extent.
+// Builds the type from the fastest dimension outwards. Each is resized to its full extent.
 template <class RunsOf>
 int array(int count, const int* sizes, int order, RunsOf runs_of, MPI_Datatype type,
           MPI_Datatype* made) {
@@ -125,14 +124,14 @@ int array(int count, const int* sizes, int order, RunsOf runs_of, MPI_Datatype t
       builder.add(at * layout.extent(), std::min(runs.length, sizes[k] - at), layout);
     layout = resized(builder.finish(), 0, sizes[k] * layout.extent());
   }
-  return give(std::move(layout), made);
+  return make_type(std::move(layout), made);
 }
 
 }  // namespace
 
 struct ompi_predefined_datatype_t : ompi_datatype_t {
   explicit ompi_predefined_datatype_t(int number) {
-    Numbers<ompi_datatype_t>::all().predefine(this, number);
+    HandleTable<MPI_Datatype>::all().predefine(this, number);
   }
   ompi_predefined_datatype_t(int number, Element element, int64_t bytes, int64_t alignment,
                              int64_t index_bytes)
@@ -159,10 +158,7 @@ ompi_predefined_datatype_t ompi_mpi_datatype_null(0);
   ompi_predefined_datatype_t ompi_mpi_##name(number, Element::element, __VA_ARGS__);
 PERFCAST_PREDEFINED_TYPES(PREDEFINED)
 
-MPI_Datatype MPI_Type_f2c(MPI_Fint number) {
-  return Numbers<ompi_datatype_t>::all().object_of(number);
-}
-MPI_Fint MPI_Type_c2f(MPI_Datatype type) { return Numbers<ompi_datatype_t>::all().number_of(type); }
+PERFCAST_DEFINE_CONVERSIONS(Type, MPI_Datatype)
 
 int MPI_Type_create_hvector(int count, int length, MPI_Aint stride, MPI_Datatype type,
                             MPI_Datatype* made) {
@@ -170,7 +166,7 @@ int MPI_Type_create_hvector(int count, int length, MPI_Aint stride, MPI_Datatype
   run.add(0, length, layout_of(type));
   Builder builder;
   builder.add(0, length == 0 ? 0 : count, stride, run.finish());
-  return give(builder.finish(), made);
+  return make_type(builder.finish(), made);
 }
 
 int MPI_Type_vector(int count, int length, int stride, MPI_Datatype type, MPI_Datatype* made) {
@@ -181,11 +177,11 @@ int MPI_Type_contiguous(int count, MPI_Datatype type, MPI_Datatype* made) {
   return MPI_Type_create_hvector(1, layout_of(type).size == 0 ? 0 : count, 0, type, made);
 }
 
-int MPI_Type_dup(MPI_Datatype type, MPI_Datatype* made) { return give(layout_of(type), made); }
+int MPI_Type_dup(MPI_Datatype type, MPI_Datatype* made) { return make_type(layout_of(type), made); }
 
 int MPI_Type_indexed(int count, const int* lengths, const int* places, MPI_Datatype type,
                      MPI_Datatype* made) {
-  if (layout_of(type).size == 0) return give({}, made);
+  if (layout_of(type).size == 0) return make_type({}, made);
   return indexed(
       count, [&](int i) { return places[i] * type->layout->extent(); },
       [&](int i) { return lengths[i]; }, type, made);
@@ -200,7 +196,7 @@ int MPI_Type_create_indexed_block(int count, int length, const int* places, MPI_
 
 int MPI_Type_create_hindexed(int count, const int* lengths, const MPI_Aint* offsets,
                              MPI_Datatype type, MPI_Datatype* made) {
-  if (layout_of(type).size == 0) return give({}, made);
+  if (layout_of(type).size == 0) return make_type({}, made);
   return indexed(
       count, [&](int i) { return offsets[i]; }, [&](int i) { return lengths[i]; }, type, made);
 }
@@ -214,12 +210,12 @@ int MPI_Type_create_struct(int count, const int* lengths, const MPI_Aint* offset
                            const MPI_Datatype* types, MPI_Datatype* made) {
   Builder builder;
   for (int i = 0; i < count; ++i) builder.add(offsets[i], lengths[i], layout_of(types[i]));
-  return give(builder.finish(), made);
+  return make_type(builder.finish(), made);
 }
 
 int MPI_Type_create_resized(MPI_Datatype type, MPI_Aint lower, MPI_Aint extent,
                             MPI_Datatype* made) {
-  return give(resized(layout_of(type), lower, extent), made);
+  return make_type(resized(layout_of(type), lower, extent), made);
 }
 
 int MPI_Type_create_subarray(int count, const int* sizes, const int* lengths, const int* starts,
@@ -251,29 +247,25 @@ int MPI_Type_create_darray(int /*ranks*/, int rank, int count, const int* sizes,
 
 int MPI_Type_commit(MPI_Datatype* /*type*/) { return MPI_SUCCESS; }
 
-// Requests that still use it hold its layout.
+// Requests that still use the type keep its layout alive.
 int MPI_Type_free(MPI_Datatype* type) {
   layout_of(*type);
   if ((*type)->predefined) fail("after that it freed a predefined datatype");
-  Numbers<ompi_datatype_t>::all().destroy(*type);
-  *type = MPI_DATATYPE_NULL;
-  return MPI_SUCCESS;
+  HandleTable<MPI_Datatype>::all().destroy(*type);
+  return set_result(type, MPI_DATATYPE_NULL);
 }
 
 int MPI_Type_size(MPI_Datatype type, int* size) {
   const int64_t bytes = layout_of(type).size;
-  *size = bytes > INT_MAX ? MPI_UNDEFINED : static_cast<int>(bytes);
-  return MPI_SUCCESS;
+  return set_result(size, bytes > INT_MAX ? MPI_UNDEFINED : static_cast<int>(bytes));
 }
 
 int MPI_Type_get_extent(MPI_Datatype type, MPI_Aint* lower, MPI_Aint* extent) {
   *lower = layout_of(type).lower;
-  *extent = layout_of(type).extent();
-  return MPI_SUCCESS;
+  return set_result(extent, layout_of(type).extent());
 }
 
 int MPI_Type_get_true_extent(MPI_Datatype type, MPI_Aint* lower, MPI_Aint* extent) {
   *lower = layout_of(type).true_lower;
-  *extent = layout_of(type).true_upper - *lower;
-  return MPI_SUCCESS;
+  return set_result(extent, layout_of(type).true_upper - *lower);
 }

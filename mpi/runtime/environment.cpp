@@ -4,10 +4,10 @@
 
 #include "mpi/runtime/world.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 int MPI_Init(int* /*argc*/, char*** /*argv*/) {
-  const Call call("MPI_Init");
+  const CallScope call("MPI_Init");
   self().initialised = true;
   return MPI_SUCCESS;
 }
@@ -17,30 +17,21 @@ int MPI_Init_thread(int* argc, char*** argv, int required, int* provided) {
   return MPI_Init(argc, argv);
 }
 
-int MPI_Query_thread(int* provided) {
-  *provided = self().thread_level;
-  return MPI_SUCCESS;
-}
+int MPI_Query_thread(int* provided) { return set_result(provided, self().thread_level); }
 
 int MPI_Finalize() {
-  const Call call("MPI_Finalize");
-  record(0, Trace::none);
+  const CallScope call("MPI_Finalize");
+  record_event(0, Trace::none);
   self().finalised = true;
   return MPI_SUCCESS;
 }
 
-int MPI_Initialized(int* flag) {
-  *flag = self().initialised ? 1 : 0;
-  return MPI_SUCCESS;
-}
+int MPI_Initialized(int* flag) { return set_result(flag, self().initialised ? 1 : 0); }
 
-int MPI_Finalized(int* flag) {
-  *flag = self().finalised ? 1 : 0;
-  return MPI_SUCCESS;
-}
+int MPI_Finalized(int* flag) { return set_result(flag, self().finalised ? 1 : 0); }
 
 int MPI_Abort(MPI_Comm /*comm*/, int code) {
-  const Call call("MPI_Abort");
+  const CallScope call("MPI_Abort");
   fail("the program gave up, with code " + std::to_string(code));
 }
 
@@ -53,7 +44,6 @@ double MPI_Wtime() {
 double MPI_Wtick() { return 1e-9; }
 
 int MPI_Get_processor_name(char* name, int* length) {
-  *length = std::snprintf(name, MPI_MAX_PROCESSOR_NAME, "node%u",
-                          self().id / world().options.ranks_per_node);
-  return MPI_SUCCESS;
+  return set_result(length, std::snprintf(name, MPI_MAX_PROCESSOR_NAME, "node%u",
+                                          self().id / world().options.ranks_per_node));
 }

@@ -7,19 +7,19 @@
 #include <thread>
 #include <utility>
 
-#include "mpi/runtime/world.h"
 #include "mpi/runtime/site.h"
+#include "mpi/runtime/world.h"
 
-using perfcast::instrument::most_regions;
+using perfcast::mpi::max_regions;
 
 extern "C" {
 __thread const char* perfcast_mpi_tag = nullptr;
-uint64_t perfcast_counts[most_regions];
-uint8_t perfcast_marks[most_regions / perfcast::instrument::regions_per_mark];
-volatile uint32_t perfcast_region = most_regions;
+uint64_t perfcast_counts[max_regions];
+uint8_t perfcast_marks[max_regions / perfcast::mpi::regions_per_mark];
+volatile uint32_t perfcast_region = max_regions;
 }
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -42,7 +42,7 @@ uint16_t site_of(const char* tag, const char* call) {
   const Trace::Site site{place != nullptr ? place : "", call};
   const auto [same, is_new] = by_text.try_emplace({site.place, site.call}, sites.size());
   if (is_new) sites.push_back(site);
-  if (sites.size() > UINT16_MAX) stop("the program has over 65,535 MPI call sites");
+  if (sites.size() > UINT16_MAX) abort_run("the program has over 65,535 MPI call sites");
   return entry->second = same->second;
 }
 
@@ -53,7 +53,7 @@ void add_work(std::vector<Trace::Work>& work, uint64_t region, uint64_t count) {
   same->instructions += count;
 }
 
-void collect() {
+void collect_counts() {
   Trace& trace = world().trace;
   Rank& rank = self();
   pending.resize(world().ranks.size());
@@ -81,24 +81,24 @@ std::string site_text(const Rank& rank) {
   return site.place.empty() ? site.call : site.call + " at " + site.place;
 }
 
-Call::Call(const char* name) : region_(perfcast_region) {
+CallScope::CallScope(const char* name) : region_(perfcast_region) {
   if (is_timed.load(std::memory_order_relaxed)) {
     world().trace.measured_seconds += std::chrono::duration<double>(Clock::now() - resumed).count();
     is_timed.store(false, std::memory_order_relaxed);
   }
   self().site = site_of(std::exchange(perfcast_mpi_tag, nullptr), name);
   require_no_threads();
-  collect();
+  collect_counts();
 }
 
-Call::~Call() {
+CallScope::~CallScope() {
   if (!self().measured || !self().initialised || self().finalised) return;
   perfcast_region = region_;
   is_timed.store(true, std::memory_order_relaxed);
   resumed = Clock::now();
 }
 
-size_t record(uint8_t action, uint32_t id) {
+size_t record_event(uint8_t action, uint32_t id) {
   if (!self().initialised || self().finalised) fail("MPI is not initialised, or is finalised");
   Trace& trace = world().trace;
   std::vector<Trace::Work>& work = pending[self().id];
@@ -112,12 +112,11 @@ size_t record(uint8_t action, uint32_t id) {
   return events.size() - 1;
 }
 
-void assume(const char* text) {
-  static std::set<std::pair<uint16_t, const char*>> noted;
-  Trace& trace = world().trace;
-  const Trace::Site& site = trace.sites[self().site];
-  if (noted.emplace(self().site, text).second)
-    trace.notes.push_back({Trace::Note::Kind::assumption, site.place, site.call + " " + text});
+void note_assumption(Note::Kind kind) {
+  static std::set<std::pair<uint16_t, Note::Kind>> noted;
+  const Trace::Site& site = world().trace.sites[self().site];
+  if (noted.emplace(self().site, kind).second)
+    world().trace.notes.push_back({kind, site.place, site.call});
 }
 
 void start_sampling() {
@@ -137,4 +136,4 @@ void stop_sampling() {
   sampler->join();
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -17,25 +17,26 @@ char* perfcast_globals = nullptr;
 uint8_t perfcast_pruned = 0;
 }
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 constexpr size_t page = 4096;
-constexpr uint32_t most_guarded = 20'000;  // a process has 65,530 mappings, and a guard costs two
+// A process may have 65,530 mappings, and a guard page costs two.
+constexpr uint32_t max_guarded_stacks = 20'000;
 
 Rank* running = nullptr;
 std::jmp_buf scheduler;
 // A measured rank runs only when no other can, and so in long bursts with its data in the caches.
-std::deque<Rank*> first;
-std::deque<Rank*> last;
-// These run only when no other can, by their alarms and then in the order in which they came.
+std::deque<Rank*> unmeasured_queue;
+std::deque<Rank*> measured_queue;
+// These run only when no other rank can, in the order of their wake-up times and then of arrival.
 std::map<std::pair<double, uint64_t>, Rank*> sleepers;
 
 char* reserve(size_t bytes) {
   void* memory = ::mmap(nullptr, std::max(bytes, page), PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED)
-    stop("there is no address space for so many ranks; try fewer, or a lower `ulimit -s`");
+    abort_run("there is no address space for so many ranks; try fewer, or a lower `ulimit -s`");
   return static_cast<char*>(memory);
 }
 
@@ -49,7 +50,7 @@ void copy_globals(char* globals) {
   }
 }
 
-void leave() {
+void yield_to_scheduler() {
   const std::tuple libc(errno, optind, optarg, optopt, opterr);
   if (_setjmp(running->context) == 0) _longjmp(scheduler, 1);
   std::tie(errno, optind, optarg, optopt, opterr) = libc;
@@ -79,12 +80,12 @@ std::string list_of(const std::vector<uint32_t>& ids) {
   return text;
 }
 
-// The process is lost anyway, so this dares to allocate.
+// Allocating is unsafe in a signal handler, but the process is lost anyway.
 void report_crash(int signal) {
   if (running != nullptr) {
-    stop("rank " + std::to_string(running->id) + " crashed (" + ::strsignal(signal) + ") after " +
-         site_text(*running) + ". If a real run does not, raise `ulimit -s`" +
-         (world().options.prune ? ", or try --no-prune" : ""));
+    abort_run("rank " + std::to_string(running->id) + " crashed (" + ::strsignal(signal) +
+              ") after " + site_text(*running) + ". If a real run does not, raise `ulimit -s`" +
+              (world().options.prune ? ", or try --no-prune" : ""));
   }
   ::raise(signal);
 }
@@ -109,17 +110,17 @@ World& world() {
 
 Rank& self() { return *running; }
 
-void stop(const std::string& message, int status) {
+void abort_run(const std::string& message, int status) {
   std::fflush(nullptr);
   if (world().on_failure) world().on_failure();
   std::fprintf(stderr, "perfcast: %s\n", message.c_str());
-  remove_sheltered_files();
+  remove_private_files();
   ::_exit(status);
 }
 
 void fail(const std::string& message) {
-  stop("rank " + std::to_string(self().id) + " of " + std::to_string(world().ranks.size()) + ", " +
-       site_text(self()) + ": " + message);
+  abort_run("rank " + std::to_string(self().id) + " of " + std::to_string(world().ranks.size()) +
+            ", " + site_text(self()) + ": " + message);
 }
 
 void report_deadlock() {
@@ -134,31 +135,32 @@ void report_deadlock() {
                      " ranks, where a send of " + std::to_string(world().options.eager_bytes) +
                      " bytes or more waits for its receive:";
   for (const auto& [place, ids] : places) text += "\n  " + list_of(ids) + ": " + place;
-  stop(text);
+  abort_run(text);
 }
 
 void wake(Rank& rank) {
   if (rank.state == Rank::State::sleeping) {
-    sleepers.erase(rank.alarm);
+    sleepers.erase(rank.wake_up);
   } else if (rank.state != Rank::State::waiting) {
     return;
   }
   rank.state = Rank::State::ready;
-  (rank.measured ? last : first).push_back(&rank);
+  (rank.measured ? measured_queue : unmeasured_queue).push_back(&rank);
 }
 
 void block() {
   running->state = Rank::State::waiting;
-  leave();
+  yield_to_scheduler();
 }
 
 bool sleep_until(double time) {
   static uint64_t arrivals = 0;
-  if (first.empty() && last.empty() && (sleepers.empty() || time < sleepers.begin()->first.first))
+  if (unmeasured_queue.empty() && measured_queue.empty() &&
+      (sleepers.empty() || time < sleepers.begin()->first.first))
     return true;
   running->state = Rank::State::sleeping;
-  sleepers.emplace(running->alarm = {time, arrivals++}, running);
-  leave();
+  sleepers.emplace(running->wake_up = {time, arrivals++}, running);
+  yield_to_scheduler();
   return std::exchange(running->state, Rank::State::ready) == Rank::State::sleeping;
 }
 
@@ -169,7 +171,7 @@ void catch_up() {
 
 void end_rank() {
   running->state = Rank::State::ended;
-  leave();
+  yield_to_scheduler();
   __builtin_unreachable();
 }
 
@@ -190,12 +192,13 @@ void run_ranks(void (*body)()) {
     rank.measured = std::ranges::count(options.measured, id) != 0;
     rank.pruned = options.prune && !rank.measured;
     copy_globals(rank.globals = memory + id * globals);
-    if (options.ranks <= most_guarded) ::mprotect(stacks + id * stack, page, PROT_NONE);
+    if (options.ranks <= max_guarded_stacks) ::mprotect(stacks + id * stack, page, PROT_NONE);
     rank.stack = {stacks + id * stack, stack};
-    first.push_back(&rank);
+    unmeasured_queue.push_back(&rank);
   }
-  while (!first.empty() || !last.empty() || !sleepers.empty()) {
-    if (std::deque<Rank*>& queue = first.empty() ? last : first; queue.empty()) {
+  while (!unmeasured_queue.empty() || !measured_queue.empty() || !sleepers.empty()) {
+    if (std::deque<Rank*>& queue = unmeasured_queue.empty() ? measured_queue : unmeasured_queue;
+        queue.empty()) {
       running = sleepers.extract(sleepers.begin()).mapped();
     } else {
       running = queue.front();
@@ -213,4 +216,4 @@ void run_ranks(void (*body)()) {
     report_deadlock();
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -13,7 +13,7 @@
 #include "base/private_files.h"
 #include "mpi/runtime/world.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 namespace fs = std::filesystem;
@@ -41,33 +41,30 @@ void enter_view(int /*argc*/, char** /*argv*/, char** environment) try {
   ::_exit(1);
 }
 
-// Before the libraries' constructors, since those of OpenBLAS and others start threads.
+// This runs before the libraries' constructors, since those of OpenBLAS and others start threads.
 [[gnu::used, gnu::section(".preinit_array")]] constexpr auto* at_start = enter_view;
 
-void note_assumption(const std::string& text) {
-  std::vector<Trace::Note>& notes = world().trace.notes;
-  if (std::ranges::count(notes, text, &Trace::Note::text) == 0)
-    notes.push_back({Trace::Note::Kind::assumption, "", text});
+void note_once(Note::Kind kind) {
+  std::vector<Note>& notes = world().trace.notes;
+  if (std::ranges::count(notes, kind, &Note::kind) == 0) notes.push_back({kind});
 }
 
 }  // namespace
 
-void shelter_files() {
+void set_up_private_files() {
   if (view != PrivateFiles::copy) return;
   base::set_variables_for_copy(*scratch);  // libc has put the first environment back
-  note_assumption(
-      "the program changes no file outside its working directory: this system forbids user "
-      "namespaces, so it ran in a copy of that");
+  note_once(Note::Kind::copied_directory);
 }
 
-void remove_sheltered_files() {
+void remove_private_files() {
   std::error_code not_the_folder_itself;
   if (view == PrivateFiles::copy) fs::remove_all(*scratch, not_the_folder_itself);
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -77,10 +74,10 @@ extern "C" {
 int system(const char* command) {
   if (command == nullptr) return 1;
   if (view != PrivateFiles::overlay) {
-    note_assumption("the commands that the program runs were left out");
+    note_once(Note::Kind::commands_skipped);
     return 0;
   }
-  note_assumption("the commands that the program runs need no network");
+  note_once(Note::Kind::commands_offline);
   std::array<const char*, 7> argv{"unshare", "--map-current-user", "--net", "/bin/sh", "-c",
                                   command};
   pid_t child = 0;

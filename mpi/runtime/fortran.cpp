@@ -1,10 +1,10 @@
-// The Fortran bindings that a real run takes from Open MPI.
+// The Fortran bindings that only a prediction needs. A real run takes them from Open MPI.
 
 #include "mpi/runtime/fortran_bindings.h"
 
 #include <cstring>
 
-using namespace perfcast::instrument::fortran;
+using namespace perfcast::mpi::fortran;
 
 PERFCAST_BIND(initialized, MPI_Initialized)
 PERFCAST_BIND(finalized, MPI_Finalized)
@@ -60,8 +60,8 @@ extern "C" double mpi_wtick_() { return MPI_Wtick(); }
 PERFCAST_FORTRAN(type_create_struct) {
   integer(a[5]) =
       MPI_Type_create_struct(integer(a[0]), &integer(a[1]), static_cast<MPI_Aint*>(a[2]),
-                             Handles<MPI_Datatype>(a[3], integer(a[0]), true).value,
-                             Handles<MPI_Datatype>(a[4], 1, false).value);
+                             HandleArray<MPI_Datatype>(a[3], integer(a[0]), true).value,
+                             HandleArray<MPI_Datatype>(a[4], 1, false).value);
 }
 
 // It only keeps the compiler from holding its argument in a register.

@@ -2,11 +2,9 @@
 
 #include "mpi/runtime/fortran_bindings.h"
 
-using namespace perfcast::instrument::fortran;
+using namespace perfcast::mpi::fortran;
 
 namespace {
-
-Handles<MPI_Request> requests(const Addresses& a) { return {a[1], integer(a[0]), true}; }
 
 // Fortran counts from 1.
 void renumber(void* indices, int count) {
@@ -14,6 +12,21 @@ void renumber(void* indices, int count) {
     int& index = static_cast<int*>(indices)[i];
     if (index != MPI_UNDEFINED) ++index;
   }
+}
+
+// These are for the calls that begin with a count and an array of requests.
+void call_all(auto function, const Addresses& a) {
+  call(function, a, {integer(a[0]), integer(a[0])});
+}
+
+void call_any(auto function, const Addresses& a) {
+  call(function, a, {integer(a[0]), 1});
+  renumber(a[2], 1);
+}
+
+void call_some(auto function, const Addresses& a) {
+  call_all(function, a);
+  renumber(a[3], integer(a[2]));
 }
 
 }  // namespace
@@ -68,38 +81,10 @@ PERFCAST_FORTRAN(init_thread) {
   integer(a[2]) = MPI_Init_thread(nullptr, nullptr, integer(a[0]), &integer(a[1]));
 }
 
-PERFCAST_FORTRAN(startall) { integer(a[2]) = MPI_Startall(integer(a[0]), requests(a).value); }
-
-PERFCAST_FORTRAN(waitall) {
-  integer(a[3]) =
-      MPI_Waitall(integer(a[0]), requests(a).value, Statuses(a[2], integer(a[0])).value);
-}
-
-PERFCAST_FORTRAN(waitany) {
-  integer(a[4]) =
-      MPI_Waitany(integer(a[0]), requests(a).value, &integer(a[2]), Statuses(a[3], 1).value);
-  renumber(a[2], 1);
-}
-
-PERFCAST_FORTRAN(waitsome) {
-  integer(a[5]) = MPI_Waitsome(integer(a[0]), requests(a).value, &integer(a[2]), &integer(a[3]),
-                               Statuses(a[4], integer(a[0])).value);
-  renumber(a[3], integer(a[2]));
-}
-
-PERFCAST_FORTRAN(testsome) {
-  integer(a[5]) = MPI_Testsome(integer(a[0]), requests(a).value, &integer(a[2]), &integer(a[3]),
-                               Statuses(a[4], integer(a[0])).value);
-  renumber(a[3], integer(a[2]));
-}
-
-PERFCAST_FORTRAN(testall) {
-  integer(a[4]) = MPI_Testall(integer(a[0]), requests(a).value, &integer(a[2]),
-                              Statuses(a[3], integer(a[0])).value);
-}
-
-PERFCAST_FORTRAN(testany) {
-  integer(a[5]) = MPI_Testany(integer(a[0]), requests(a).value, &integer(a[2]), &integer(a[3]),
-                              Statuses(a[4], 1).value);
-  renumber(a[2], 1);
-}
+PERFCAST_FORTRAN(startall) { call_all(MPI_Startall, a); }
+PERFCAST_FORTRAN(waitall) { call_all(MPI_Waitall, a); }
+PERFCAST_FORTRAN(testall) { call_all(MPI_Testall, a); }
+PERFCAST_FORTRAN(waitany) { call_any(MPI_Waitany, a); }
+PERFCAST_FORTRAN(testany) { call_any(MPI_Testany, a); }
+PERFCAST_FORTRAN(waitsome) { call_some(MPI_Waitsome, a); }
+PERFCAST_FORTRAN(testsome) { call_some(MPI_Testsome, a); }

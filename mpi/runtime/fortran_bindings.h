@@ -5,7 +5,7 @@
 #include <mpi.h>
 
 #include <array>
-#include <tuple>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -19,7 +19,7 @@ extern "C" {
 [[gnu::weak, gnu::visibility("default")]] extern int mpi_fortran_statuses_ignore_;
 }
 
-namespace perfcast::instrument::fortran {
+namespace perfcast::mpi::fortran {
 
 template <class Handle>
 struct Convert;
@@ -39,7 +39,7 @@ PERFCAST_HANDLE(MPI_Request, Request);
 template <class T>
 concept Handle = requires { Convert<T>::to_c(0); };
 
-// One argument, for the length of the call.
+// Converts one argument, and holds it during the call.
 template <class T>
 struct Argument {
   explicit Argument(void* address) {
@@ -62,15 +62,15 @@ struct Argument {
 
 // Handles that the call may change.
 template <Handle T>
-class Handles {
+class HandleArray {
  public:
-  Handles(void* address, int count, bool has_values)
+  HandleArray(void* address, int count, bool has_values)
       : handles_(count), numbers_(static_cast<MPI_Fint*>(address)) {
     for (int i = 0; i < count && has_values; ++i) handles_[i] = Convert<T>::to_c(numbers_[i]);
     value = handles_.data();
   }
-  Handles(const Handles&) = delete;
-  ~Handles() {
+  HandleArray(const HandleArray&) = delete;
+  ~HandleArray() {
     for (size_t i = 0; i < handles_.size(); ++i) {
       if (handles_[i] != nullptr) numbers_[i] = Convert<T>::to_fortran(handles_[i]);
     }
@@ -106,38 +106,45 @@ using Addresses = std::array<void*, 13>;
 
 inline int& integer(void* address) { return *static_cast<int*>(address); }
 
-// A handle passed by address is an input too only where it is the first argument, as in MPI_Wait.
+// The lengths of a call's arrays, for the calls that take many requests.
+struct Lengths {
+  std::optional<int> requests;
+  int statuses = 1;
+};
+
+// A single handle passed by address is also an input only as the first argument, as in MPI_Wait.
 template <class T>
-auto argument(void* address, size_t position) {
+auto argument(void* address, size_t position, Lengths lengths) {
   if constexpr (std::is_same_v<T, MPI_Status*>) {
-    return Statuses(address, 1);
+    return Statuses(address, lengths.statuses);
   } else if constexpr (Handle<std::remove_pointer_t<T>>) {
-    return Handles<std::remove_pointer_t<T>>(address, 1, position == 0);
+    return HandleArray<std::remove_pointer_t<T>>(address, lengths.requests.value_or(1),
+                                                 position == 0 || lengths.requests);
   } else {
     return Argument<T>(address);
   }
 }
 
 template <class... Parameters>
-void call(int (*function)(Parameters...), const Addresses& addresses) {
+void call(int (*function)(Parameters...), const Addresses& a, Lengths lengths = {}) {
   [&]<size_t... k>(std::index_sequence<k...>) {
-    integer(addresses[sizeof...(k)]) = function(argument<Parameters>(addresses[k], k).value...);
+    integer(a[sizeof...(k)]) = function(argument<Parameters>(a[k], k, lengths).value...);
   }(std::index_sequence_for<Parameters...>());
 }
 
-}  // namespace perfcast::instrument::fortran
+}  // namespace perfcast::mpi::fortran
 
 // Opens a binding's body, in which `a` holds the addresses. Those beyond its own are never used.
 #define PERFCAST_FORTRAN(name)                                                                  \
-  static void name##_body(const perfcast::instrument::fortran::Addresses& a);                   \
+  static void name##_body(const perfcast::mpi::fortran::Addresses& a);                          \
   extern "C" [[gnu::visibility("default")]] void mpi_##name##_(                                 \
       void* a0, void* a1, void* a2, void* a3, void* a4, void* a5, void* a6, void* a7, void* a8, \
       void* a9, void* a10, void* a11, void* a12) {                                              \
-    perfcast::instrument::fortran_caller = __builtin_return_address(0);                         \
+    perfcast::mpi::fortran_caller = __builtin_return_address(0);                                \
     name##_body({a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12});                       \
-    perfcast::instrument::fortran_caller = nullptr;                                             \
+    perfcast::mpi::fortran_caller = nullptr;                                                    \
   }                                                                                             \
-  static void name##_body(const perfcast::instrument::fortran::Addresses& a)
+  static void name##_body(const perfcast::mpi::fortran::Addresses& a)
 
 #define PERFCAST_BIND(name, function) \
-  PERFCAST_FORTRAN(name) { perfcast::instrument::fortran::call(function, a); }
+  PERFCAST_FORTRAN(name) { perfcast::mpi::fortran::call(function, a); }

@@ -1,6 +1,6 @@
 #include "mpi/runtime/mailbox.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 enum Wildcard : uint8_t { any_source = 1, any_tag = 2 };
@@ -28,38 +28,39 @@ auto first_with(Map& map, Envelope envelope) {
 }  // namespace
 
 // A sender's clock never goes back, so none of its messages overtakes another.
-Mailbox::Key Mailbox::key_of(const Letter& letter, unsigned wildcards) {
-  return {with(letter.envelope, wildcards), letter.sent, letter.message};
+Mailbox::Key Mailbox::key_of(const SentMessage& incoming, unsigned wildcards) {
+  return {with(incoming.envelope, wildcards), incoming.sent, incoming.message};
 }
 
-const Letter* Mailbox::find_letter(Envelope wanted) {
+const SentMessage* Mailbox::find_message(Envelope wanted) {
   const unsigned wildcards = wildcards_of(wanted);
   if (wildcards == 0) {
-    const auto found = first_with(letters_, wanted);
-    return found != letters_.end() ? &found->second : nullptr;
+    const auto found = first_with(unexpected_, wanted);
+    return found != unexpected_.end() ? &found->second : nullptr;
   }
   std::optional<Index>& index = indices_.at(wildcards);
   if (!index) {
     index.emplace();
-    for (const auto& [key, letter] : letters_) index->emplace(key_of(letter, wildcards), &letter);
+    for (const auto& [key, incoming] : unexpected_)
+      index->emplace(key_of(incoming, wildcards), &incoming);
   }
   const auto found = first_with(*index, wanted);
   return found != index->end() ? found->second : nullptr;
 }
 
-void Mailbox::add(Letter letter) {
-  const Key key = key_of(letter, 0);
-  const Letter& kept = letters_.emplace(key, std::move(letter)).first->second;
+void Mailbox::add(SentMessage incoming) {
+  const Key key = key_of(incoming, 0);
+  const SentMessage& kept = unexpected_.emplace(key, std::move(incoming)).first->second;
   for (unsigned wildcards = 1; wildcards < indices_.size(); ++wildcards) {
     if (indices_[wildcards]) indices_[wildcards]->emplace(key_of(kept, wildcards), &kept);
   }
 }
 
-void Mailbox::remove(const Letter& letter) {
+void Mailbox::remove(const SentMessage& incoming) {
   for (unsigned wildcards = 1; wildcards < indices_.size(); ++wildcards) {
-    if (indices_[wildcards]) indices_[wildcards]->erase(key_of(letter, wildcards));
+    if (indices_[wildcards]) indices_[wildcards]->erase(key_of(incoming, wildcards));
   }
-  letters_.erase(key_of(letter, 0));
+  unexpected_.erase(key_of(incoming, 0));
 }
 
 MPI_Request Mailbox::take_receive(Envelope sent) {
@@ -86,4 +87,4 @@ Mailbox& mailbox_of(Rank& rank) {
   return *rank.mailbox;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

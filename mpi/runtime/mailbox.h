@@ -6,9 +6,9 @@
 
 #include "mpi/runtime/objects.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
-// A receive's may have wildcards.
+// A receive's envelope may have wildcards.
 struct Envelope {
   uint32_t communicator;
   int source;
@@ -16,33 +16,33 @@ struct Envelope {
   auto operator<=>(const Envelope&) const = default;
 };
 
-struct Letter {
+struct SentMessage {
   Envelope envelope;
   double sent;  // by its sender's estimated clock
   uint32_t message;
   unsigned content;
-  MPI_Request sender;  // if it waits
+  MPI_Request sender;  // set if the sender waits for the receive
   std::string payload;
 };
 
 class Mailbox {
  public:
-  // Of those that match, the one that was sent first. Null if there is none.
-  const Letter* find_letter(Envelope wanted);
-  void add(Letter letter);
-  void remove(const Letter& letter);
+  // Returns the matching message that was sent first, or null.
+  const SentMessage* find_message(Envelope wanted);
+  void add(SentMessage incoming);
+  void remove(const SentMessage& incoming);
 
-  // Of those that match, the one that was posted first. Null if there is none.
+  // Removes and returns the matching receive that was posted first, or null.
   MPI_Request take_receive(Envelope sent);
   void add(Envelope wanted, MPI_Request receive);
 
  private:
   using Key = std::tuple<Envelope, double, uint32_t>;
-  using Index = std::map<Key, const Letter*>;
-  static Key key_of(const Letter& letter, unsigned wildcards);
+  using Index = std::map<Key, const SentMessage*>;
+  static Key key_of(const SentMessage& incoming, unsigned wildcards);
 
-  std::map<Key, Letter> letters_;
-  // By their wildcards, a bit for each. One is made when a receive first needs it.
+  std::map<Key, SentMessage> unexpected_;
+  // An index for each combination of wildcards, built when a receive first needs it.
   std::array<std::optional<Index>, 4> indices_;
   std::map<std::pair<Envelope, uint64_t>, MPI_Request> receives_;
   std::array<size_t, 4> receives_with_{};
@@ -51,4 +51,4 @@ class Mailbox {
 
 Mailbox& mailbox_of(Rank& rank);
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -11,18 +11,19 @@
 #include <cstring>
 #include <sstream>
 
+#include "mpi/report/notes.h"
 #include "mpi/runtime/objects.h"
 
 extern "C" {
 uint8_t perfcast_hinted = 0;
-uint64_t perfcast_hints[perfcast::instrument::most_hints];
+uint64_t perfcast_hints[perfcast::mpi::max_hints];
 [[noreturn]] void perfcast_exit(int status);
 }
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
-constexpr uint64_t most_ranks = 1 << 20;
+constexpr uint64_t max_ranks = 1 << 20;
 
 std::vector<std::string> arguments;
 
@@ -32,8 +33,8 @@ uint64_t number(const char* name, uint64_t least, uint64_t most, uint64_t otherw
   uint64_t value = 0;
   const auto [end, error] = std::from_chars(text, text + std::strlen(text), value);
   if (error != std::errc() || *end != '\0' || value < least || value > most) {
-    stop(std::string(name) + "=" + text + " is not a whole number from " + std::to_string(least) +
-         " to " + std::to_string(most));
+    abort_run(std::string(name) + "=" + text + " is not a whole number from " +
+              std::to_string(least) + " to " + std::to_string(most));
   }
   return value;
 }
@@ -51,7 +52,6 @@ std::map<std::string, uint64_t> changed_hints() {
 }
 
 void read_description(bool prune) {
-  using Kind = Trace::Note::Kind;
   Trace& trace = world().trace;
   std::map<std::string, uint64_t> changed = changed_hints();
   const char* next = perfcast_description;
@@ -61,37 +61,34 @@ void read_description(bool prune) {
     return text;
   };
   for (size_t hints = 0; *next != '\0';) {
-    const std::array record{word(), word(), word()};
-    if (record[0] == "region") {
-      trace.regions.push_back({record[1], record[2]});
-    } else if (record[0] == "hint") {
-      uint64_t& count = perfcast_hints[hints++] = std::stoull(record[2]);
+    const std::string record = word();
+    const std::string place = word();
+    const std::string text = word();
+    uint64_t value = std::stoull(word());
+    if (record == "region") {
+      trace.regions.push_back({text, place});
+    } else if (record == "hint") {
       std::erase_if(changed, [&](const auto& entry) {
-        const bool same = ("/" + record[1]).ends_with("/" + entry.first);
-        if (same) count = entry.second;
+        const bool same = is_named_by(place, entry.first);
+        if (same) value = entry.second;
         return same;
       });
-      if (prune) {
-        trace.notes.push_back({Kind::assumption, record[1],
-                               "the loop's convergence test passes in iteration " +
-                                   std::to_string(count) + ", as hinted"});
-      }
-    } else if (record[0] == "one rank") {
-      if (world().options.ranks > 1) stop(record[2]);
-    } else if (record[0] != "kept" || prune) {
-      trace.notes.push_back({record[0] == "kept"         ? Kind::kept
-                             : record[0] == "assumption" ? Kind::assumption
-                                                         : Kind::not_modelled,
-                             record[1], record[2]});
+      perfcast_hints[hints++] = value;
+      if (prune) trace.notes.push_back({Note::Kind::hinted_loop, place, std::to_string(value)});
+    } else if (record == "one rank") {
+      if (world().options.ranks > 1) abort_run(text);
+    } else if (const Note::Kind kind{static_cast<uint8_t>(value)};
+               kind != Note::Kind::float_test || prune) {
+      trace.notes.push_back({kind, place, text});
     }
   }
   if (!changed.empty()) {
-    stop("the program has no hint at " + changed.begin()->first +
-         "; give one when it is linked, with `perfcast cc --iterations`");
+    abort_run("the program has no hint at " + changed.begin()->first +
+              "; give one when it is linked, with `perfcast cc --iterations`");
   }
 }
 
-// Pruned ranks print nonsense, so output is shown only after a failure. Gives the real stdout.
+// Pruned ranks print nonsense, so output is shown only after a failure. Returns the real stdout.
 std::FILE* hide_output() {
   std::FILE* real = ::fdopen(::dup(STDOUT_FILENO), "w");
   const int log = ::memfd_create("output", 0);
@@ -118,23 +115,23 @@ void rank_body() {
 }
 
 }  // namespace
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
 int main(int argc, char** argv) {
-  using namespace perfcast::instrument;
+  using namespace perfcast::mpi;
   arguments.assign(argv, argv + argc);
   Options& options = world().options;
   Trace& trace = world().trace;
   const char* file = std::getenv("PERFCAST_MPI_TRACE");
-  options.ranks = number("MPI_SIZE", 1, most_ranks, 1);
+  options.ranks = number("MPI_SIZE", 1, max_ranks, 1);
   const uint32_t chosen = number("MPI_RANK", 0, options.ranks - 1, 0);
   options.measured = {chosen};
-  // The first rank is often special, or in a corner.
+  // Rank 0 is often special, or in a corner of the grid, so an inner rank is measured too.
   const uint32_t inner = options.ranks * 5 / 8;
   if (file != nullptr && inner != chosen) options.measured.push_back(inner);
   options.prune = number("PERFCAST_PRUNE", 0, 1, 1) != 0;
   options.eager_bytes = number("PERFCAST_EAGER_BYTES", 0, UINT64_MAX, options.eager_bytes);
-  options.ranks_per_node = number("PERFCAST_RANKS_PER_NODE", 1, most_ranks, 1);
+  options.ranks_per_node = number("PERFCAST_RANKS_PER_NODE", 1, max_ranks, 1);
   options.latency = 1e-9 * number("PERFCAST_LATENCY_NS", 0, UINT64_MAX, 1e9 * options.latency);
   options.bytes_per_second =
       number("PERFCAST_BYTES_PER_SECOND", 1, UINT64_MAX, options.bytes_per_second);
@@ -153,24 +150,23 @@ int main(int argc, char** argv) {
   ::setenv("OMP_NUM_THREADS", "1", 1);
   std::FILE* result = file != nullptr ? std::fopen(file, "wb") : nullptr;
   create_world_communicator();
-  shelter_files();
+  set_up_private_files();
   start_sampling();
   run_ranks(rank_body);
   stop_sampling();
-  remove_sheltered_files();
+  remove_private_files();
 
   if (file != nullptr) {
-    if (result == nullptr || !perfcast::trace::MpiTraceFile(result, true).transfer(trace) ||
-        std::fclose(result) != 0)
-      stop(std::string("cannot write the trace to ") + file + ": " + std::strerror(errno));
+    if (result == nullptr || !TraceFile(result, true).transfer(trace) || std::fclose(result) != 0)
+      abort_run(std::string("cannot write the trace to ") + file + ": " + std::strerror(errno));
     return 0;
   }
   const uint64_t count = trace.ranks[chosen].instructions;
   std::fprintf(output, "rank %u of %u: %" PRIu64 " IR instructions, %.4g a second\n", chosen,
                options.ranks, count, static_cast<double>(count) / trace.measured_seconds);
-  for (const Trace::Note& note : trace.notes) {
-    if (note.kind == Trace::Note::Kind::assumption)
-      std::fprintf(stderr, "perfcast: %s: %s\n", note.place.c_str(), note.text.c_str());
+  for (const Note& note : trace.notes) {
+    if (note.group() == Note::Group::assumption)
+      std::fprintf(stderr, "perfcast: %s: %s\n", note.place.c_str(), note_text(note).c_str());
   }
   return std::fflush(output) == 0 ? 0 : 1;
 }

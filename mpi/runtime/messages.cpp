@@ -4,15 +4,15 @@
 
 #include "mpi/runtime/requests.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 struct ompi_predefined_request_t : ompi_request_t {
-  ompi_predefined_request_t() { Numbers<ompi_request_t>::all().predefine(this, 0); }
+  ompi_predefined_request_t() { HandleTable<MPI_Request>::all().predefine(this, 0); }
 };
 ompi_predefined_request_t ompi_request_null;
 
-void perfcast::instrument::check_envelope(Request& request) {
-  request.comm = checked(request.comm);
+void perfcast::mpi::check_envelope(Request& request) {
+  request.comm = checked_comm(request.comm);
   const bool any =
       request.peer == MPI_PROC_NULL || (!request.sends && request.peer == MPI_ANY_SOURCE);
   if (!any && (request.peer < 0 || request.peer >= request.comm->size()))
@@ -21,67 +21,67 @@ void perfcast::instrument::check_envelope(Request& request) {
     fail("the tag " + std::to_string(request.tag) + " is negative");
 }
 
-const Letter* perfcast::instrument::find_letter(const Request& receive) {
-  if (receive.peer == MPI_ANY_SOURCE) assume(any_order);
-  return mailbox_of(self()).find_letter({receive.comm->id, receive.peer, receive.tag});
+const SentMessage* perfcast::mpi::find_message(const Request& receive) {
+  if (receive.peer == MPI_ANY_SOURCE) note_assumption(Note::Kind::arrival_order);
+  return mailbox_of(self()).find_message({receive.comm->id, receive.peer, receive.tag});
 }
 
-MPI_Status perfcast::instrument::status_of(const Letter& letter) {
-  return {.MPI_SOURCE = letter.envelope.source,
-          .MPI_TAG = letter.envelope.tag,
-          ._ucount = world().trace.messages[letter.message].bytes};
+MPI_Status perfcast::mpi::status_of(const SentMessage& incoming) {
+  return {.MPI_SOURCE = incoming.envelope.source,
+          .MPI_TAG = incoming.envelope.tag,
+          ._ucount = world().trace.messages[incoming.message].bytes};
 }
 
 namespace {
 
-using Mode = SendMode;
+using Mode = Request::Mode;
 
 void set_done(Request* request, double time) {
   request->done = time;
   wake(*request->owner);
-  if (request->abandoned) Numbers<Request>::all().destroy(request);
+  if (request->abandoned) HandleTable<MPI_Request>::all().destroy(request);
 }
 
-void deliver(const Letter& letter, Request& receive) {
-  receive.status = status_of(letter);
+void deliver(const SentMessage& incoming, Request& receive) {
+  receive.status = status_of(incoming);
   const uint64_t bytes = receive.status._ucount;
   if (bytes > receive.buffer.bytes()) {
     fail("rank " + std::to_string(receive.owner->id) + " receives " + std::to_string(bytes) +
          " bytes into a buffer of " + std::to_string(receive.buffer.bytes()));
   }
-  receive.buffer.require_match(letter.content, Channel::point_to_point);
-  if (letter.sender != nullptr && letter.sender->buffer.is_needed(Channel::point_to_point))
-    receive.buffer.unpack(letter.sender->buffer.packed());
-  receive.buffer.unpack(letter.payload);
+  receive.buffer.require_match(incoming.content, Channel::point_to_point);
+  if (incoming.sender != nullptr && incoming.sender->buffer.is_needed(Channel::point_to_point))
+    receive.buffer.unpack(incoming.sender->buffer.packed());
+  receive.buffer.unpack(incoming.payload);
   receive.message = world().trace.ranks[receive.owner->id].events[receive.event].id =
-      letter.message;
-  const double arrival =
-      std::max(letter.sent, letter.sender != nullptr ? receive.posted : 0) + flight(bytes);
+      incoming.message;
+  const double arrival = std::max(incoming.sent, incoming.sender != nullptr ? receive.posted : 0) +
+                         transfer_seconds(bytes);
   set_done(&receive, arrival);
-  if (letter.sender != nullptr) set_done(letter.sender, arrival);
+  if (incoming.sender != nullptr) set_done(incoming.sender, arrival);
 }
 
 void start_send(Request& send) {
   Trace& trace = world().trace;
   Rank& target = world().ranks[send.comm->members()[send.peer]];
   const uint64_t bytes = send.buffer.bytes();
-  const bool waits = send.mode == Mode::synchronous ||
-                     (send.mode == Mode::standard && bytes >= world().options.eager_bytes);
+  const bool rendezvous = send.mode == Mode::synchronous ||
+                          (send.mode == Mode::standard && bytes >= world().options.eager_bytes);
   if (trace.messages.size() == Trace::none) fail("the run has over four billion messages");
   send.message = trace.messages.size();
-  trace.messages.push_back({self().id, target.id, bytes, waits});
-  send.event = record(Trace::post | Trace::sending, send.message);
-  if (!waits) send.done = send.posted;
-  Letter letter{{send.comm->id, send.comm->rank(), send.tag},
-                send.posted,
-                send.message,
-                send.buffer.content(),
-                waits ? &send : nullptr};
-  if (!waits && send.buffer.is_needed(Channel::point_to_point))
-    letter.payload = send.buffer.packed();
-  if (Request* receive = mailbox_of(target).take_receive(letter.envelope))
-    return deliver(letter, *receive);
-  mailbox_of(target).add(std::move(letter));
+  trace.messages.push_back({self().id, target.id, bytes, rendezvous});
+  send.event = record_event(Trace::post | Trace::sending, send.message);
+  if (!rendezvous) send.done = send.posted;
+  SentMessage incoming{{send.comm->id, send.comm->rank(), send.tag},
+                       send.posted,
+                       send.message,
+                       send.buffer.content(),
+                       rendezvous ? &send : nullptr};
+  if (!rendezvous && send.buffer.is_needed(Channel::point_to_point))
+    incoming.payload = send.buffer.packed();
+  if (Request* receive = mailbox_of(target).take_receive(incoming.envelope))
+    return deliver(incoming, *receive);
+  mailbox_of(target).add(std::move(incoming));
   wake(target);  // it may be probing
 }
 
@@ -94,33 +94,33 @@ void start(Request& request) {
   request.message = Trace::none;
   request.status = no_peer_status;
   if (request.peer == MPI_PROC_NULL) return;
-  advance(rank, 0);
+  advance_clock(rank, 0);
   if (request.sends) return start_send(request);
-  request.event = record(Trace::post, Trace::none);
-  if (const Letter* letter = find_letter(request)) {
-    deliver(*letter, request);
-    mailbox_of(rank).remove(*letter);
+  request.event = record_event(Trace::post, Trace::none);
+  if (const SentMessage* incoming = find_message(request)) {
+    deliver(*incoming, request);
+    mailbox_of(rank).remove(*incoming);
   } else {
     mailbox_of(rank).add({request.comm->id, request.peer, request.tag}, &request);
   }
 }
 
 int blocking(const char* name, Request request, MPI_Status* status) {
-  const Call call(name);
+  const CallScope call(name);
   start(request);
   finish(request, status, true);
   return MPI_SUCCESS;
 }
 
 int immediate(const char* name, const Request& request, MPI_Request* handle) {
-  const Call call(name);
+  const CallScope call(name);
   *handle = new Request(request);
   if (!request.persistent) start(**handle);
   return MPI_SUCCESS;
 }
 
 int exchange(const char* name, Request send, Request receive, MPI_Status* status) {
-  const Call call(name);
+  const CallScope call(name);
   start(send);
   start(receive);
   finish(receive, status, true);
@@ -188,16 +188,15 @@ int MPI_Sendrecv_replace(void* data, int count, MPI_Datatype type, int peer, int
 }
 
 int MPI_Start(MPI_Request* request) {
-  const Call call("MPI_Start");
+  const CallScope call("MPI_Start");
   start(**request);
   return MPI_SUCCESS;
 }
 
 int MPI_Startall(int count, MPI_Request* requests) {
-  const Call call("MPI_Startall");
+  const CallScope call("MPI_Startall");
   for (int i = 0; i < count; ++i) start(*requests[i]);
   return MPI_SUCCESS;
 }
 
-MPI_Request MPI_Request_f2c(MPI_Fint number) { return Numbers<Request>::all().object_of(number); }
-MPI_Fint MPI_Request_c2f(MPI_Request request) { return Numbers<Request>::all().number_of(request); }
+PERFCAST_DEFINE_CONVERSIONS(Request, MPI_Request)

@@ -2,25 +2,23 @@
 // types and the predefined objects, and leaves their content to us.
 #pragma once
 
-#include <span>
-
 #include "mpi/runtime/predefined.h"
 #include "mpi/runtime/world.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
-// The numbers that Fortran has for one kind of handle. All ranks share them.
-template <class Object>
-class Numbers {
+// Maps one kind of C handle to and from Fortran's integer handles. All ranks share the table.
+template <class Handle>
+class HandleTable {
  public:
-  static Numbers& all() {
-    static auto* one = new Numbers;
+  static HandleTable& all() {
+    static auto* one = new HandleTable;
     return *one;
   }
-  void predefine(Object* object, int number) {
+  void predefine(Handle object, int number) {
     if (number >= 0) objects_.at(object->number = number) = object;
   }
-  int number_of(Object* object) {
+  int number_of(Handle object) {
     if (object->number >= 0) return object->number;
     if (free_.empty()) {
       free_.push_back(objects_.size());
@@ -30,21 +28,27 @@ class Numbers {
     free_.pop_back();
     return object->number;
   }
-  Object* object_of(int number) const {
+  Handle object_of(int number) const {
     if (number < 0 || number >= std::ssize(objects_) || objects_[number] == nullptr)
       fail("after that it used a handle that is not valid, or that the prediction's MPI lacks");
     return objects_[number];
   }
-  void destroy(Object* object) {
+  void destroy(Handle object) {
     if (object->number >= 0) objects_[free_.emplace_back(object->number)] = nullptr;
     delete object;
   }
 
  private:
-  std::vector<Object*> objects_ = std::vector<Object*>(128);  // Open MPI's own come first
+  std::vector<Handle> objects_ = std::vector<Handle>(128);  // Open MPI's own come first
   std::vector<int> free_;
 };
 
+// Defines MPI_Name_f2c and MPI_Name_c2f.
+#define PERFCAST_DEFINE_CONVERSIONS(Name, Handle)                                         \
+  Handle MPI_##Name##_f2c(MPI_Fint n) { return HandleTable<Handle>::all().object_of(n); } \
+  MPI_Fint MPI_##Name##_c2f(Handle it) { return HandleTable<Handle>::all().number_of(it); }
+
+// A datatype's type map, in bytes.
 struct Layout {
   struct Block {
     int64_t offset;
@@ -58,7 +62,7 @@ struct Layout {
   int64_t true_lower = 0;  // of its data
   int64_t true_upper = 0;
   int64_t alignment = 1;
-  bool resized = false;  // so its bounds pass to the types that are made from it
+  bool resized = false;  // if so, types that are derived from it inherit its bounds
   Element element = Element::mixed;
   unsigned content = 0;
 
@@ -68,7 +72,7 @@ struct Layout {
 // Fails for MPI_DATATYPE_NULL.
 const Layout& layout_of(MPI_Datatype type);
 
-// So many of a type, somewhere.
+// An MPI call's address, count and datatype.
 struct Buffer {
   Buffer() = default;
   Buffer(const void* address, int64_t count, MPI_Datatype type);
@@ -76,9 +80,9 @@ struct Buffer {
   unsigned content() const { return count == 0 ? 0 : layout->content; }
   char* at(int64_t offset) const;
   Buffer part(int64_t first, int64_t length) const;
-  // Whether some rank's control may depend on it.
+  // Whether its data must be delivered, because some rank's control flow may depend on it.
   bool is_needed(Channel channel) const;
-  // The slice trusts datatypes to match. This fails where they do not, and that matters.
+  // The slice assumes that datatypes match. This fails on a mismatch that would make it wrong.
   void require_match(unsigned sent, Channel channel) const;
   std::string packed() const;
   void unpack(std::string_view bytes) const;
@@ -91,22 +95,21 @@ struct Buffer {
 // right = left op right, for packed data.
 void combine(MPI_Op op, const std::string& left, std::string& right, int count, MPI_Datatype type);
 
-// Whether it is a function of the program.
 bool is_user_defined(MPI_Op op);
 
-struct Meeting;
+struct PendingCollective;
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
 struct ompi_datatype_t {
-  std::shared_ptr<const perfcast::instrument::Layout> layout;  // null in one that we lack
+  std::shared_ptr<const perfcast::mpi::Layout> layout;  // null in one that we lack
   int number = -1;
   bool predefined = false;
 };
 
 struct ompi_group_t {
   std::vector<uint32_t> own_members;
-  MPI_Comm of = nullptr;  // else it has that one's, of which each rank would hold a copy
+  MPI_Comm of = nullptr;  // if set, the members are this one's, which saves a copy in each rank
   int number = -1;
 
   const std::vector<uint32_t>& members() const;
@@ -114,43 +117,43 @@ struct ompi_group_t {
 
 // One object serves all its members.
 struct ompi_communicator_t {
-  uint32_t id = 0;                          // among the trace's, which lists its members
-  std::unordered_map<uint32_t, int> ranks;  // by rank in the world; empty for the world itself
+  uint32_t id = 0;                          // indexes Trace::communicators
+  std::unordered_map<uint32_t, int> ranks;  // by world rank; empty for MPI_COMM_WORLD
   bool is_grid = false;
   std::vector<int> sizes;  // of a Cartesian grid
   std::vector<int> periodic;
-  std::shared_ptr<perfcast::instrument::Meeting> meeting;
+  std::shared_ptr<perfcast::mpi::PendingCollective> pending;
   int number = -1;
 
   const std::vector<uint32_t>& members() const {
-    return perfcast::instrument::world().trace.communicators[id];
+    return perfcast::mpi::world().trace.communicators[id];
   }
   int size() const { return static_cast<int>(members().size()); }
   int rank() const {
-    const uint32_t own = perfcast::instrument::self().id;
+    const uint32_t own = perfcast::mpi::self().id;
     return ranks.empty() ? static_cast<int>(own) : ranks.at(own);
   }
 };
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
 void create_world_communicator();
-// The rank's own for MPI_COMM_SELF. Fails for MPI_COMM_NULL.
-MPI_Comm checked(MPI_Comm comm);
+// Resolves MPI_COMM_SELF to the rank's own communicator. Fails for MPI_COMM_NULL.
+MPI_Comm checked_comm(MPI_Comm comm);
 
-// What the last rank to arrive does for all, and what it costs.
-struct Exchange {
+// The messages that a collective stands for.
+struct CollectiveTraffic {
   Trace::Pattern pattern = Trace::Pattern::barrier;
   uint64_t bytes = 0;
-  std::vector<Trace::Message> listed;
+  std::vector<Trace::Message> messages;  // only for an irregular one
 };
-// Waits for all members. `finish` gets each one's `part`, by rank.
-void meet(MPI_Comm comm, int root, void* part,
-          const std::function<Exchange(std::span<void* const>)>& finish);
+// Waits for all members. The last to arrive calls `finish` with each one's `part`, by rank.
+void join_collective(MPI_Comm comm, int root, void* part,
+                     const std::function<CollectiveTraffic(std::span<void* const>)>& finish);
 
 template <class Part, class Finish>
 int collective(MPI_Comm comm, int root, Part part, Finish finish) {
-  meet(comm, root, &part, [&](std::span<void* const> all) {
+  join_collective(comm, root, &part, [&](std::span<void* const> all) {
     std::vector<Part> parts;
     for (void* one : all) parts.push_back(*static_cast<Part*>(one));
     return finish(parts);
@@ -158,4 +161,4 @@ int collective(MPI_Comm comm, int root, Part part, Finish finish) {
   return MPI_SUCCESS;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -3,34 +3,36 @@
 
 #include <cstdint>
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
-enum class Element : uint8_t {
-  mixed,
-  raw,  // MPI_BYTE and MPI_PACKED, which may hold anything
-  i8,
-  u8,
-  i16,
-  u16,
-  i32,
-  u32,
-  i64,
-  u64,
-  i16_int,
-  i64_int,
-  two_i32,
-  f32,
-  f64,
-  f80,
-  complex32,
-  complex64,
-  complex80,
-  two_f32,
-  two_f64,
-  f32_int,
-  f64_int,
-  f80_int
-};
+// X(element, the C++ type with which mpi/runtime/reductions.cpp computes). `raw` is for MPI_BYTE
+// and MPI_PACKED, which may hold anything. content_of relies on this order.
+#define PERFCAST_ELEMENTS(X)               \
+  X(raw, uint8_t)                          \
+  X(i8, int8_t)                            \
+  X(u8, uint8_t)                           \
+  X(i16, int16_t)                          \
+  X(u16, uint16_t)                         \
+  X(i32, int32_t)                          \
+  X(u32, uint32_t)                         \
+  X(i64, int64_t)                          \
+  X(u64, uint64_t)                         \
+  X(i16_int, IndexedValue<int16_t, int>)   \
+  X(i64_int, IndexedValue<int64_t, int>)   \
+  X(two_i32, IndexedValue<int, int>)       \
+  X(f32, float)                            \
+  X(f64, double)                           \
+  X(f80, long double)                      \
+  X(complex32, std::complex<float>)        \
+  X(complex64, std::complex<double>)       \
+  X(complex80, std::complex<long double>)  \
+  X(two_f32, IndexedValue<float, float>)   \
+  X(two_f64, IndexedValue<double, double>) \
+  X(f32_int, IndexedValue<float, int>)     \
+  X(f64_int, IndexedValue<double, int>)    \
+  X(f80_int, IndexedValue<long double, int>)
+#define PERFCAST_ENUMERATOR(name, ...) name,
+enum class Element : uint8_t { mixed, PERFCAST_ELEMENTS(PERFCAST_ENUMERATOR) };
 
 // What a message holds, as bits. A send and a receive match only if they share one.
 enum Content : uint8_t { floats = 1, integers = 2, any_content = 3 };
@@ -40,7 +42,7 @@ constexpr Content content_of(Element element) {
   return element >= Element::f32 ? floats : integers;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
 // X(what follows ompi_mpi_, mpif.h's number, element, bytes, alignment, bytes of a pair's index)
 #define PERFCAST_PREDEFINED_TYPES(X)                 \

@@ -1,4 +1,4 @@
-// What each rank has of its own, though libc has one for the process. mpi/prune/build.cpp sends the
+// Keeps for each rank the state that libc keeps for a process. mpi/prune/process.cpp redirects the
 // program's calls of NAME to perfcast_NAME.
 
 #include <cxxabi.h>
@@ -14,7 +14,7 @@
 
 #include "mpi/runtime/world.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
 
 // The state of flang's RANDOM_NUMBER, if the program uses that.
 [[gnu::weak]] extern uint64_t fortran_generator asm("_ZN7Fortran7runtime6random9generatorE");
@@ -23,14 +23,14 @@ using namespace perfcast::instrument;
 
 namespace {
 
-void* noted(void* memory, int sign = 1) {
+void* track_heap(void* memory, int sign = 1) {
   Process& process = self().process;
   process.heap_bytes += sign * static_cast<int64_t>(::malloc_usable_size(memory));
   process.peak_heap_bytes = std::max(process.peak_heap_bytes, process.heap_bytes);
   return memory;
 }
 
-// The pages that it has touched.
+// The part of its stack that the rank has touched.
 uint64_t stack_bytes(const Rank& rank) {
   const size_t page = ::getpagesize();
   std::vector<unsigned char> present(rank.stack.size() / page + 1);
@@ -45,6 +45,14 @@ random_data* generator() {
                   sizeof process.random_state, &process.random);
   }
   return &process.random;
+}
+
+// Calls one of libc's reentrant generators.
+template <class State, class Value>
+Value draw(int (*next)(State*, Value*), State* state) {
+  Value value = 0;
+  next(state, &value);
+  return value;
 }
 
 // Setting these is slow, and ranks seldom differ in them.
@@ -71,11 +79,11 @@ void swap_libraries(Process& process) {
 int first_directory = -1;  // once a rank has left it
 
 void return_to(int directory) {
-  if (::fchdir(directory) != 0) stop("a rank's working directory can no longer be entered");
+  if (::fchdir(directory) != 0) abort_run("a rank's working directory can no longer be entered");
 }
 
-// Only a measured rank takes the time, which then counts as computation.
-bool sleeps(double seconds) {
+// Only a measured rank really sleeps, and that time then counts as computation.
+bool really_sleeps(double seconds) {
   self().clock += seconds;
   return self().measured;
 }
@@ -83,7 +91,7 @@ bool sleeps(double seconds) {
 }  // namespace
 
 // As under mpirun, only rank 0 has the standard input.
-void perfcast::instrument::enter_process(Rank& rank) {
+void perfcast::mpi::enter_process(Rank& rank) {
   static std::FILE* const input = stdin;
   static std::FILE* const no_input = std::fopen("/dev/null", "r");
   stdin = rank.id == 0 ? input : no_input;
@@ -91,7 +99,7 @@ void perfcast::instrument::enter_process(Rank& rank) {
   if (rank.process.directory >= 0) return_to(rank.process.directory);
 }
 
-void perfcast::instrument::leave_process(Rank& rank) {
+void perfcast::mpi::leave_process(Rank& rank) {
   swap_libraries(rank.process);
   if (rank.process.directory >= 0) return_to(first_directory);
 }
@@ -101,9 +109,9 @@ extern "C" {
 [[noreturn]] void perfcast_exit(int status) {
   Rank& rank = self();
   if (status != 0) {
-    stop("rank " + std::to_string(rank.id) + " of " + std::to_string(world().ranks.size()) +
-             " ended with status " + std::to_string(status) + ", after " + site_text(rank),
-         status % 256 != 0 ? status : 1);
+    abort_run("rank " + std::to_string(rank.id) + " of " + std::to_string(world().ranks.size()) +
+                  " ended with status " + std::to_string(status) + ", after " + site_text(rank),
+              status % 256 != 0 ? status : 1);
   }
   while (!rank.process.at_exit.empty()) {
     const auto [function, argument] = rank.process.at_exit.back();
@@ -112,7 +120,7 @@ extern "C" {
   }
   if (!rank.finalised) fail("it ended there, without MPI_Finalize");
   {
-    const Call forgets_its_counts("its end");
+    const CallScope forgets_its_counts("its end");
   }
   world().trace.ranks[rank.id].peak_bytes = perfcast_global_bytes + rank.process.peak_heap_bytes +
                                             (rank.measured ? stack_bytes(rank) : 0);
@@ -154,14 +162,14 @@ FortranText perfcast_fortran_file(const char* path, size_t length) {
   return {spelling.data(), spelling.size()};
 }
 
-void* perfcast_malloc(size_t bytes) { return noted(std::malloc(bytes)); }
+void* perfcast_malloc(size_t bytes) { return track_heap(std::malloc(bytes)); }
 // Whole pages are given back rather than cleared, so that a pruned rank never touches them.
 void* perfcast_calloc(size_t count, size_t size) {
   const size_t page = ::getpagesize();
   size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes) || bytes < 16 * page)
-    return noted(std::calloc(count, size));
-  char* memory = static_cast<char*>(noted(std::malloc(bytes)));
+    return track_heap(std::calloc(count, size));
+  char* memory = static_cast<char*>(track_heap(std::malloc(bytes)));
   if (memory == nullptr) return nullptr;
   const size_t head = -reinterpret_cast<uintptr_t>(memory) % page;
   const size_t whole = (bytes - head) / page * page;
@@ -171,46 +179,29 @@ void* perfcast_calloc(size_t count, size_t size) {
   return memory;
 }
 void* perfcast_realloc(void* memory, size_t bytes) {
-  return noted(std::realloc(noted(memory, -1), bytes));
+  return track_heap(std::realloc(track_heap(memory, -1), bytes));
 }
 void* perfcast_aligned_alloc(size_t alignment, size_t bytes) {
-  return noted(std::aligned_alloc(alignment, bytes));
+  return track_heap(std::aligned_alloc(alignment, bytes));
 }
 int perfcast_posix_memalign(void** memory, size_t alignment, size_t bytes) {
   const int error = ::posix_memalign(memory, alignment, bytes);
-  if (error == 0) noted(*memory);
+  if (error == 0) track_heap(*memory);
   return error;
 }
-void perfcast_free(void* memory) { std::free(noted(memory, -1)); }
-void* perfcast_new(size_t bytes) { return noted(::operator new(bytes)); }
+void perfcast_free(void* memory) { std::free(track_heap(memory, -1)); }
+void* perfcast_new(size_t bytes) { return track_heap(::operator new(bytes)); }
 // flang's descriptors begin with the address of their data. These go around its run-time's calls.
-void perfcast_fortran_allocated(void** descriptor) { noted(*descriptor); }
-void perfcast_fortran_deallocating(void** descriptor) { noted(*descriptor, -1); }
+void perfcast_fortran_allocated(void** descriptor) { track_heap(*descriptor); }
+void perfcast_fortran_deallocating(void** descriptor) { track_heap(*descriptor, -1); }
 
-long perfcast_random() {
-  int32_t value = 0;
-  ::random_r(generator(), &value);
-  return value;
-}
+long perfcast_random() { return draw(::random_r, generator()); }
 int perfcast_rand() { return static_cast<int>(perfcast_random()); }
 void perfcast_srand(unsigned seed) { ::srandom_r(seed, generator()); }
 void perfcast_srand48(long seed) { ::srand48_r(seed, &self().process.drand); }
-double perfcast_drand48() {
-  double value = 0;
-  ::drand48_r(&self().process.drand, &value);
-  return value;
-}
-long perfcast_lrand48() {
-  long value = 0;
-  ::lrand48_r(&self().process.drand, &value);
-  return value;
-}
-
-long perfcast_mrand48() {
-  long value = 0;
-  ::mrand48_r(&self().process.drand, &value);
-  return value;
-}
+double perfcast_drand48() { return draw(::drand48_r, &self().process.drand); }
+long perfcast_lrand48() { return draw(::lrand48_r, &self().process.drand); }
+long perfcast_mrand48() { return draw(::mrand48_r, &self().process.drand); }
 unsigned short* perfcast_seed48(unsigned short* seed) {
   ::seed48_r(seed, &self().process.drand);
   return self().process.drand.__old_x;
@@ -237,14 +228,14 @@ int perfcast_gethostname(char* name, size_t room) {
 // Programs name their scratch files by it. Linux gives no process a number this high.
 pid_t perfcast_getpid() { return self().id == 0 ? ::getpid() : (1 << 22) + self().id; }
 
-unsigned perfcast_sleep(unsigned seconds) { return sleeps(seconds) ? ::sleep(seconds) : 0; }
-int perfcast_usleep(useconds_t time) { return sleeps(1e-6 * time) ? ::usleep(time) : 0; }
+unsigned perfcast_sleep(unsigned seconds) { return really_sleeps(seconds) ? ::sleep(seconds) : 0; }
+int perfcast_usleep(useconds_t time) { return really_sleeps(1e-6 * time) ? ::usleep(time) : 0; }
 int perfcast_nanosleep(const timespec* time, timespec* left) {
-  return sleeps(time->tv_sec + 1e-9 * time->tv_nsec) ? ::nanosleep(time, left) : 0;
+  return really_sleeps(time->tv_sec + 1e-9 * time->tv_nsec) ? ::nanosleep(time, left) : 0;
 }
 
 void perfcast_lacks(const char* name) {
-  const Call call(name);
+  const CallScope call(name);
   fail("the prediction's MPI does not have this call");
 }
 }

@@ -1,4 +1,4 @@
-// MPI's operations.
+// MPI's reduction operations.
 
 #include <complex>
 #include <cstring>
@@ -6,31 +6,19 @@
 #include "mpi/runtime/fortran_bindings.h"
 #include "mpi/runtime/objects.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::mpi;
+
+// X(what follows ompi_mpi_op_), in the order of their numbers in mpif.h.
+#define OPERATIONS(X) \
+  X(null)             \
+  X(max) X(min) X(sum) X(prod) X(land) X(band) X(lor) X(bor) X(lxor) X(bxor) X(maxloc) X(minloc)
 
 namespace {
-
-// In the order of their numbers in mpif.h.
-enum class Operation : uint8_t {
-  none,
-  max,
-  min,
-  sum,
-  prod,
-  land,
-  band,
-  lor,
-  bor,
-  lxor,
-  bxor,
-  maxloc,
-  minloc
-};
-
+enum class Operation : uint8_t { OPERATIONS(PERFCAST_ENUMERATOR) };
 }  // namespace
 
 struct ompi_op_t {
-  Operation operation = Operation::none;
+  Operation operation = Operation::null;
   MPI_User_function* function = nullptr;
   bool fortran = false;
   int number = -1;
@@ -38,29 +26,17 @@ struct ompi_op_t {
 
 struct ompi_predefined_op_t : ompi_op_t {
   explicit ompi_predefined_op_t(Operation which) : ompi_op_t{which} {
-    Numbers<ompi_op_t>::all().predefine(this, static_cast<int>(which));
+    HandleTable<MPI_Op>::all().predefine(this, static_cast<int>(which));
   }
 };
 
-ompi_predefined_op_t ompi_mpi_op_null(Operation::none);
-#define PREDEFINED(name) ompi_predefined_op_t ompi_mpi_op_##name(Operation::name)
-PREDEFINED(max);
-PREDEFINED(min);
-PREDEFINED(sum);
-PREDEFINED(prod);
-PREDEFINED(land);
-PREDEFINED(band);
-PREDEFINED(lor);
-PREDEFINED(bor);
-PREDEFINED(lxor);
-PREDEFINED(bxor);
-PREDEFINED(maxloc);
-PREDEFINED(minloc);
+#define PREDEFINED(name) ompi_predefined_op_t ompi_mpi_op_##name(Operation::name);
+OPERATIONS(PREDEFINED)
 
 namespace {
 
 template <class Value, class Index>
-struct [[gnu::packed]] Located {
+struct [[gnu::packed]] IndexedValue {
   Value value;
   Index index;
 };
@@ -68,7 +44,8 @@ struct [[gnu::packed]] Located {
 [[noreturn]] void mismatch() { fail("the operation is not defined for the datatype"); }
 
 template <class Value, class Index>
-Located<Value, Index> apply(Operation operation, Located<Value, Index> a, Located<Value, Index> b) {
+IndexedValue<Value, Index> apply(Operation operation, IndexedValue<Value, Index> a,
+                                 IndexedValue<Value, Index> b) {
   if (operation != Operation::maxloc && operation != Operation::minloc) mismatch();
   if (a.value == b.value) return a.index < b.index ? a : b;
   return (a.value > b.value) == (operation == Operation::maxloc) ? a : b;
@@ -131,58 +108,31 @@ void call_function(const ompi_op_t& op, const std::string& left, std::string& ri
 
 }  // namespace
 
-void perfcast::instrument::combine(MPI_Op op, const std::string& left, std::string& right,
-                                   int count, MPI_Datatype type) {
+void perfcast::mpi::combine(MPI_Op op, const std::string& left, std::string& right, int count,
+                            MPI_Datatype type) {
   if (left.size() != right.size()) fail("the ranks give different amounts of data");
   if (op->function != nullptr) {
-    assume(
-        "calls a function of the program, whose instructions a real run spreads over other ranks");
+    note_assumption(Note::Kind::user_reduction);
     return call_function(*op, left, right, count, type);
   }
-  // In the order of Element.
-  static constexpr std::array appliers{apply_all<uint8_t>,
-                                       apply_all<int8_t>,
-                                       apply_all<uint8_t>,
-                                       apply_all<int16_t>,
-                                       apply_all<uint16_t>,
-                                       apply_all<int32_t>,
-                                       apply_all<uint32_t>,
-                                       apply_all<int64_t>,
-                                       apply_all<uint64_t>,
-                                       apply_all<Located<int16_t, int>>,
-                                       apply_all<Located<int64_t, int>>,
-                                       apply_all<Located<int, int>>,
-                                       apply_all<float>,
-                                       apply_all<double>,
-                                       apply_all<long double>,
-                                       apply_all<std::complex<float>>,
-                                       apply_all<std::complex<double>>,
-                                       apply_all<std::complex<long double>>,
-                                       apply_all<Located<float, float>>,
-                                       apply_all<Located<double, double>>,
-                                       apply_all<Located<float, int>>,
-                                       apply_all<Located<double, int>>,
-                                       apply_all<Located<long double, int>>};
-  static_assert(appliers.size() == static_cast<size_t>(Element::f80_int));
+#define APPLIER(name, ...) apply_all<__VA_ARGS__>,
+  static constexpr std::array appliers{PERFCAST_ELEMENTS(APPLIER)};
   if (type->layout->element == Element::mixed) mismatch();
   appliers.at(static_cast<size_t>(type->layout->element) - 1)(op->operation, left, right);
 }
 
-bool perfcast::instrument::is_user_defined(MPI_Op op) { return op->function != nullptr; }
+bool perfcast::mpi::is_user_defined(MPI_Op op) { return op->function != nullptr; }
 
-MPI_Op MPI_Op_f2c(MPI_Fint number) { return Numbers<ompi_op_t>::all().object_of(number); }
-MPI_Fint MPI_Op_c2f(MPI_Op op) { return Numbers<ompi_op_t>::all().number_of(op); }
+PERFCAST_DEFINE_CONVERSIONS(Op, MPI_Op)
 
 int MPI_Op_create(MPI_User_function* function, int /*commutes*/, MPI_Op* op) {
-  *op = new ompi_op_t{.function = function};
-  return MPI_SUCCESS;
+  return set_result(op, new ompi_op_t{.function = function});
 }
 
 int MPI_Op_free(MPI_Op* op) {
   if (!is_user_defined(*op)) fail("after that it freed a predefined operation");
-  Numbers<ompi_op_t>::all().destroy(*op);
-  *op = MPI_OP_NULL;
-  return MPI_SUCCESS;
+  HandleTable<MPI_Op>::all().destroy(*op);
+  return set_result(op, MPI_OP_NULL);
 }
 
 PERFCAST_FORTRAN(op_create) {

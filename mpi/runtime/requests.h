@@ -3,45 +3,38 @@
 
 #include "mpi/runtime/mailbox.h"
 
-namespace perfcast::instrument {
-
-enum class SendMode : uint8_t { standard, synchronous, buffered };
-
-}  // namespace perfcast::instrument
-
 struct ompi_request_t {
+  enum class Mode : uint8_t { standard, synchronous, buffered };
   bool sends = false;
-  perfcast::instrument::Buffer buffer;
+  perfcast::mpi::Buffer buffer;
   int peer = MPI_PROC_NULL;
   int tag = 0;
   MPI_Comm comm = nullptr;
-  perfcast::instrument::SendMode mode = perfcast::instrument::SendMode::standard;
+  Mode mode = Mode::standard;
   bool persistent = false;
 
-  perfcast::instrument::Rank* owner = nullptr;
+  perfcast::mpi::Rank* owner = nullptr;
   bool active = false;
   bool abandoned = false;  // freed before it was done
   double posted = 0;       // by its owner's estimated clock
-  double done = perfcast::instrument::never;
-  uint32_t message = perfcast::instrument::Trace::none;
-  size_t event = 0;  // that posted it
+  double done = perfcast::mpi::never;
+  uint32_t message = perfcast::mpi::Trace::none;
+  size_t event = 0;  // the index of the event that posted it
   MPI_Status status{};
   int number = -1;
 };
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
 using Request = ompi_request_t;
 
 inline constexpr MPI_Status no_peer_status{.MPI_SOURCE = MPI_PROC_NULL, .MPI_TAG = MPI_ANY_TAG};
-inline constexpr const char* any_order =
-    "takes whichever message comes first; one possible order was followed";
 
 // Fails for a communicator, a rank or a tag that is not valid.
 void check_envelope(Request& request);
-const Letter* find_letter(const Request& receive);
-MPI_Status status_of(const Letter& letter);
-// Waits until it is done. With `just_posted`, the event that posted it also waits.
+const SentMessage* find_message(const Request& receive);
+MPI_Status status_of(const SentMessage& incoming);
+// Waits until it is done. With `just_posted`, the wait is added to the event that posted it.
 void finish(Request& request, MPI_Status* status, bool just_posted = false);
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -8,12 +8,12 @@
 // "send halo.c:40". Set just before a call by the rewriter or the pass plugin.
 extern "C" [[gnu::visibility("default")]] __thread const char* perfcast_mpi_tag;
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
-// Of a Fortran binding, which calls the C function in its turn.
+// The return address of the Fortran binding that is calling the C function, if any.
 inline thread_local const void* fortran_caller = nullptr;
 
-// "file:line". Null if the tag was left by another call than this one, which is then untagged.
+// Returns the tag's "file:line", or null if the tag was left by another call than this one.
 inline const char* place_in(const char* tag, const char* call) {
   const char* name = std::strchr(call, '_');
   if (tag == nullptr || name == nullptr) return nullptr;
@@ -22,4 +22,4 @@ inline const char* place_in(const char* tag, const char* call) {
   return ::strncasecmp(tag, name, length) == 0 && tag[length] == ' ' ? tag + length + 1 : nullptr;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

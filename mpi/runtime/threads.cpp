@@ -9,7 +9,7 @@
 
 #include "mpi/runtime/world.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 std::atomic<int> alive;
@@ -56,18 +56,18 @@ void require_no_threads() {
       "threads only between MPI calls; join them first, or run with one thread");
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
 #pragma GCC visibility push(default)
 extern "C" {
 
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*function)(void*),
                    void* argument) noexcept {
-  return perfcast::instrument::create("pthread_create", function, argument, thread, attributes);
+  return perfcast::mpi::create("pthread_create", function, argument, thread, attributes);
 }
 
 int thrd_create(thrd_t* thread, thrd_start_t function, void* argument) {
-  return perfcast::instrument::create("thrd_create", function, argument, thread);
+  return perfcast::mpi::create("thrd_create", function, argument, thread);
 }
 }
 #pragma GCC visibility pop

@@ -20,9 +20,8 @@
 #include "mpi/runtime/program.h"
 #include "mpi/runtime/trace.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
-using Trace = trace::MpiTrace;
 class Mailbox;
 
 inline constexpr double never = std::numeric_limits<double>::infinity();
@@ -34,8 +33,8 @@ struct Process {
   std::array<int32_t, 32> random_state{};
   drand48_data drand{};
   char* token = nullptr;                 // strtok's
-  int directory = -1;                    // once it has changed it
-  std::array<uint64_t, 2> exceptions{};  // that it is handling
+  int directory = -1;                    // a descriptor, once the rank has called chdir
+  std::array<uint64_t, 2> exceptions{};  // the C++ exceptions in flight
   int rounding = FE_TONEAREST;
   int raised = 0;  // floating-point exceptions
   uint64_t fortran_generator = 0;
@@ -44,11 +43,11 @@ struct Process {
   int64_t peak_heap_bytes = 0;
 };
 
-// A run of failed polls with next to nothing between them.
-struct Spin {
+// A run of failed polls with hardly any computation between them.
+struct SpinLoop {
   uint64_t polls = 0;
-  size_t question = 0;        // of one of them, to see whether it is asked again
-  uint64_t instructions = 0;  // the rank's, at the last
+  size_t poll_key = 0;        // of one of them, to detect when that poll repeats
+  uint64_t instructions = 0;  // the rank's count at the last poll
   double due = never;         // when the first of them would succeed
 };
 
@@ -62,11 +61,11 @@ struct Rank {
   bool finalised = false;
   uint16_t site = 0;  // of its last MPI call
   uint64_t clock_readings = 0;
-  // Times come only afterwards, from the simulation. This estimate decides when a poll succeeds.
+  // An estimate, which decides when a poll succeeds. The simulation gives the real times later.
   double clock = 0;
-  std::pair<double, uint64_t> alarm;  // its place among those that sleep
-  Spin spin;
-  std::vector<std::pair<MPI_Request, int>> found_done;  // by a search of many, with their indices
+  std::pair<double, uint64_t> wake_up;  // its key among the sleeping ranks
+  SpinLoop spin;
+  std::vector<std::pair<MPI_Request, int>> completed_cache;  // see earliest() in completion.cpp
   int thread_level = MPI_THREAD_SINGLE;
   std::pair<void*, int> attached{};  // for MPI_Bsend
   char* globals = nullptr;
@@ -108,50 +107,57 @@ void wait_until(Condition condition) {
 }
 // Lets every rank run first whose clock is before that time. False if it was woken earlier.
 bool sleep_until(double time);
-// After this no rank can still send anything at a time before the rank's clock.
+// Lets the other ranks run, until none can still send anything before this rank's clock.
 void catch_up();
 [[noreturn]] void report_deadlock();
 
-// Estimated seconds.
+// These drive the ranks' estimated clocks.
 inline constexpr double seconds_per_instruction = 0.25e-9;
-double flight(uint64_t bytes);
-// The rank has communicated, and that ended at this time or earlier.
-void advance(Rank& rank, double time);
-// The poll would succeed at that time, as far as is known. `question` is a hash of what it asked.
-void poll_failed(double due, size_t question);
+double transfer_seconds(uint64_t bytes);
+// The rank has communicated, so it is not spinning, and its clock is now at least `time`.
+void advance_clock(Rank& rank, double time);
+// `due` is when the poll would succeed, as far as is known. `poll_key` hashes its arguments.
+void poll_failed(double due, size_t poll_key);
 
-// Puts the rank's state into the libraries, and takes it back.
+// These swap the rank's state into and out of libc and the other libraries.
 void enter_process(Rank& rank);
 void leave_process(Rank& rank);
-// Fails on a thread that the program started, or while one runs: all ranks would share it.
+// Fails while a thread that the program started is running, since all ranks would share it.
 void require_no_threads();
 
-// Ends the whole prediction, naming the rank and its call.
+// Both end the whole prediction. `fail` also names the running rank and its last call.
 [[noreturn]] void fail(const std::string& message);
-[[noreturn]] void stop(const std::string& message, int status = 1);
+[[noreturn]] void abort_run(const std::string& message, int status = 1);
 std::string site_text(const Rank& rank);
 
-// The length of an MPI call that communicates. The rank's clock stands still in it.
-class Call {
+// Lives as long as an MPI call that communicates. A measured rank is not timed meanwhile.
+class CallScope {
  public:
-  explicit Call(const char* name);
-  Call(const Call&) = delete;
-  ~Call();
+  explicit CallScope(const char* name);
+  CallScope(const CallScope&) = delete;
+  ~CallScope();
 
  private:
   uint32_t region_;
 };
 
-// Adds an event to the rank's trace, after the instructions since its last. Gives its index.
-size_t record(uint8_t action, uint32_t id);
-// Notes once for this call's site that another run might go otherwise.
-void assume(const char* text);
-// Until the program ends, a thread notes in which region the measured ranks are.
+// Adds an event to the rank's trace, after the instructions since its last. Returns its index.
+size_t record_event(uint8_t action, uint32_t id);
+// Notes, once for each call site, that a real run might differ here.
+void note_assumption(Note::Kind kind);
+// A thread samples which region the measured ranks are in.
 void start_sampling();
 void stop_sampling();
 
-// Files that the program writes go here instead, until they are removed.
-void shelter_files();
-void remove_sheltered_files();
+// The program writes to a private view of the file system; see files.cpp.
+void set_up_private_files();
+void remove_private_files();
 
-}  // namespace perfcast::instrument
+// Ends an MPI function that has one output argument.
+template <class T>
+int set_result(T* output, std::type_identity_t<T> value) {
+  *output = value;
+  return MPI_SUCCESS;
+}
+
+}  // namespace perfcast::mpi

@@ -55,7 +55,7 @@ class Rounds {
     }
   }
 
-  void listed(std::span<const Trace::Message> messages) {
+  void irregular(std::span<const Trace::Message> messages) {
     std::map<uint32_t, std::vector<Trace::Message>> by_distance;
     for (const Trace::Message& one : messages)
       by_distance[(one.to + size_ - one.from) % size_].push_back(one);
@@ -93,10 +93,10 @@ void for_each_round(const Trace& trace, const Trace::Collective& collective,
     case Pattern::scatter: return rounds.tree(false, true);
     case Pattern::all_gather: return rounds.doubling_shifts(true, true);
     case Pattern::all_to_all: return rounds.pairwise();
-    case Pattern::listed:
-      return rounds.listed(
-          std::span(trace.listed)
-              .subspan(collective.first_listed, collective.end_listed - collective.first_listed));
+    case Pattern::irregular:
+      return rounds.irregular(std::span(trace.irregular_messages)
+                                  .subspan(collective.first_message,
+                                           collective.end_message - collective.first_message));
   }
 }
 

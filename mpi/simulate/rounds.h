@@ -1,5 +1,5 @@
-// A collective as rounds of messages, by the textbook algorithm for short ones: binomial trees,
-// recursive doubling, Bruck's gather, dissemination, and pairwise exchange.
+// Expands a collective into rounds of messages, by the textbook algorithms for short messages:
+// binomial trees, recursive doubling, Bruck's allgather, dissemination, and pairwise exchange.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,6 @@
 #include "mpi/runtime/trace.h"
 
 namespace perfcast::mpi {
-
-using Trace = trace::MpiTrace;
 
 // In a round each rank starts all its sends, and then waits for them and for its receives. The
 // messages are between ranks of the communicator.

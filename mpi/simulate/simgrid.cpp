@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
-#include "base/error.h"
+#include "base/messages.h"
+#include "base/output_file.h"
+#include "mpi/simulate/rounds.h"
 #include "mpi/simulate/simulate.h"
 
 namespace perfcast::mpi {
@@ -10,7 +12,7 @@ namespace {
 
 constexpr int byte_type = 6;
 constexpr double flops_per_second = 1e9;
-// A message's number is its tag, so that each receive takes the one that it took here.
+// A message's number is its tag, so that each receive matches the same message as in our run.
 constexpr uint32_t tags = 1 << 29;
 
 std::string platform_of(const machines::Cluster& cluster, size_t nodes) {
@@ -55,7 +57,7 @@ class Writer {
       for (const uint32_t member : members) advance(member);
       for_each_round(trace_, collective, [&](std::span<const Trace::Message> round) {
         for (const uint8_t action : {Trace::post, Trace::wait}) {
-          for (const auto& [from, to, bytes, waits] : round) {
+          for (const auto& [from, to, bytes, rendezvous] : round) {
             for (const uint8_t side : {uint8_t{0}, uint8_t{Trace::sending}})
               add({members[from], members[to], bytes, 0}, tags, action | side);
           }
@@ -92,7 +94,7 @@ class Writer {
                           uint64_t{message.bytes}, byte_type));
   }
 
-  // Up to and with the computation before its next collective. The replay has no probe.
+  // Writes the rank's events up to its next collective. Probes are left out: the replay has none.
   void advance(uint32_t rank) {
     const std::vector<Trace::Event>& events = trace_.ranks[rank].events;
     while (next_[rank] < events.size()) {
@@ -114,12 +116,10 @@ class Writer {
 
 }  // namespace
 
-std::string write_simgrid(const Trace& trace, const machines::Cluster& cluster,
-                          const base::Path& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  base::require(!error, "cannot create {}: {}", folder.string(), error.message());
-  Writer writer(trace, cluster, folder);
+void export_simgrid(const Trace& trace, const machines::Cluster& cluster,
+                    const base::Path& folder) {
+  base::OutputFolder output(folder);
+  Writer writer(trace, cluster, output.draft());
   writer.write();
   const size_t ranks = trace.ranks.size();
   std::string list;
@@ -128,12 +128,14 @@ std::string write_simgrid(const Trace& trace, const machines::Cluster& cluster,
     list += writer.path_of(rank).filename().string() + "\n";
     hosts += fmt::format("node{}\n", rank / cluster.ranks_per_node);
   }
-  base::write_file(folder / "list.txt", list);
-  base::write_file(folder / "hosts", hosts);
-  base::write_file(folder / "cluster.xml",
+  base::write_file(output.draft() / "list.txt", list);
+  base::write_file(output.draft() / "hosts", hosts);
+  base::write_file(output.draft() / "cluster.xml",
                    platform_of(cluster, (ranks - 1) / cluster.ranks_per_node + 1));
-  return fmt::format("smpirun -platform cluster.xml -hostfile hosts -np {} -replay list.txt",
-                     ranks);
+  output.commit();
+  base::say(fmt::format(
+      "in {}, run: smpirun -platform cluster.xml -hostfile hosts -np {} -replay list.txt",
+      folder.string(), ranks));
 }
 
 }  // namespace perfcast::mpi

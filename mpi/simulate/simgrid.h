@@ -1,15 +1,12 @@
-// A trace as SimGrid's SMPI replays it: a file for each rank, and the cluster as a platform.
-// Its replay ignores communicators, so every collective becomes its messages.
+// Exports a trace for SimGrid's SMPI to replay: a file for each rank, and the cluster as a
+// platform. That replay ignores communicators, so every collective is expanded into its messages.
 #pragma once
 
-#include "base/files.h"
-#include "machines/cluster.h"
-#include "mpi/simulate/rounds.h"
+#include "mpi/mpi.h"
 
 namespace perfcast::mpi {
 
-// Gives the command that replays it, from inside the folder. Throws base::Error.
-std::string write_simgrid(const Trace& trace, const machines::Cluster& cluster,
-                          const base::Path& folder);
+// The files all appear at once, and stderr gets the command that replays them. Throws base::Error.
+void export_simgrid(const Trace& trace, const machines::Cluster& cluster, const base::Path& folder);
 
 }  // namespace perfcast::mpi

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "mpi/simulate/rounds.h"
+
 namespace perfcast::mpi {
 namespace {
 
@@ -54,7 +56,7 @@ class Simulator {
     double link_free = 0;
     Times times;
   };
-  struct Flight {
+  struct MessageTimes {
     double sent = unknown;  // when its first byte can leave
     double received = unknown;
   };
@@ -74,11 +76,11 @@ class Simulator {
     return link(from, to).latency() + link(from, to).seconds_for(bytes);
   }
 
-  // The last `moving` seconds before `end` are transfer, and any before them waiting.
-  void spend(Rank& rank, uint16_t site, double end, double moving) {
+  // The last `transit` seconds before `end` are transfer, and any before them waiting.
+  void spend(Rank& rank, uint16_t site, double end, double transit) {
     if (end <= rank.now) return;
     // Less than a picosecond of waiting is rounding.
-    const double transfer = end - rank.now < moving + 1e-12 ? end - rank.now : moving;
+    const double transfer = end - rank.now < transit + 1e-12 ? end - rank.now : transit;
     for (Times* times : {&rank.times, &sites_[site]}) {
       times->transfer += transfer;
       times->waiting += (end - rank.now) - transfer;
@@ -89,9 +91,9 @@ class Simulator {
   void post(uint32_t id, const Trace::Event& event) {
     const Trace::Message& message = trace_.messages[event.id];
     const bool sends = (event.action & Trace::sending) != 0;
-    Flight& flight = flights_[event.id];
-    if (sends) flight.sent = depart(id, message.to, message.bytes, ranks_[id].now);
-    if (!sends) flight.received = ranks_[id].now;
+    MessageTimes& times = message_times_[event.id];
+    if (sends) times.sent = depart(id, message.to, message.bytes, ranks_[id].now);
+    if (!sends) times.received = ranks_[id].now;
     const uint32_t other = sends ? message.to : message.from;
     if (ranks_[other].awaited != event.id) return;
     ranks_[other].awaited = Trace::none;
@@ -101,18 +103,18 @@ class Simulator {
   // False if the other side has not got there yet.
   bool wait(Rank& rank, const Trace::Event& event) {
     const Trace::Message& message = trace_.messages[event.id];
-    const Flight& flight = flights_[event.id];
+    const MessageTimes& times = message_times_[event.id];
     const bool probes = event.action == Trace::probe;
-    const bool needs_receive = message.waits != 0 && !probes;
+    const bool needs_receive = message.rendezvous != 0 && !probes;
     if ((event.action & Trace::sending) != 0 && !needs_receive) return true;
-    if (flight.sent == unknown || (needs_receive && flight.received == unknown)) {
+    if (times.sent == unknown || (needs_receive && times.received == unknown)) {
       rank.awaited = event.id;
       return false;
     }
-    const double moving =
-        duration(message.from, message.to, probes && message.waits != 0 ? 0 : message.bytes);
-    spend(rank, event.site, std::max(flight.sent, needs_receive ? flight.received : 0) + moving,
-          moving);
+    const double transit =
+        duration(message.from, message.to, probes && message.rendezvous != 0 ? 0 : message.bytes);
+    spend(rank, event.site, std::max(times.sent, needs_receive ? times.received : 0) + transit,
+          transit);
     return true;
   }
 
@@ -125,10 +127,10 @@ class Simulator {
         const uint32_t from = members[message.from];
         const uint32_t to = members[message.to];
         const double start = depart(from, to, message.bytes, ranks_[from].now);
-        const double moving = duration(from, to, message.bytes);
+        const double transit = duration(from, to, message.bytes);
         arrivals.emplace_back(
-            std::max(start, message.bytes >= cluster_.eager_bytes ? ranks_[to].now : 0) + moving,
-            moving);
+            std::max(start, message.bytes >= cluster_.eager_bytes ? ranks_[to].now : 0) + transit,
+            transit);
       }
       for (size_t i = 0; i < round.size(); ++i) {
         for (const uint32_t member :
@@ -199,7 +201,7 @@ class Simulator {
                                  .peak_bytes = trace_.ranks[id].peak_bytes,
                                  .times = rank.times});
       result.seconds = std::max(result.seconds, rank.now);
-      result.most_compute = std::max(result.most_compute, rank.times.compute);
+      result.max_compute = std::max(result.max_compute, rank.times.compute);
       result.peak_bytes = std::max(result.peak_bytes, trace_.ranks[id].peak_bytes);
       for (const auto part : {&Times::compute, &Times::transfer, &Times::waiting})
         result.mean.*part += rank.times.*part / count;
@@ -209,14 +211,13 @@ class Simulator {
       result.per_rank[message.from].bytes_sent += message.bytes;
     }
     for (size_t i = 0; i < sites_.size(); ++i) {
-      if (sites_[i].transfer + sites_[i].waiting == 0) continue;
+      if (sites_[i].in_mpi() == 0) continue;
       result.sites.push_back({trace_.sites[i].place,
                               trace_.sites[i].call,
                               {0, sites_[i].transfer / count, sites_[i].waiting / count}});
     }
-    std::ranges::sort(result.sites, std::greater(), [](const SiteResult& site) {
-      return site.times.transfer + site.times.waiting;
-    });
+    std::ranges::sort(result.sites, std::greater(),
+                      [](const SiteResult& site) { return site.times.in_mpi(); });
     add_loops(result);
     return result;
   }
@@ -225,7 +226,7 @@ class Simulator {
   const machines::Cluster& cluster_;
   std::vector<double> seconds_;
   std::vector<Rank> ranks_ = std::vector<Rank>(trace_.ranks.size());
-  std::vector<Flight> flights_ = std::vector<Flight>(trace_.messages.size());
+  std::vector<MessageTimes> message_times_ = std::vector<MessageTimes>(trace_.messages.size());
   std::vector<uint32_t> arrived_ = std::vector<uint32_t>(trace_.collectives.size());
   std::vector<Times> sites_ = std::vector<Times>(trace_.sites.size());
   std::vector<uint64_t> segment_runs_ = std::vector<uint64_t>(trace_.segments.size());

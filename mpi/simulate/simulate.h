@@ -1,16 +1,15 @@
-// Gives a trace its times on a cluster.
+// A discrete-event simulation of a trace on a cluster.
 //
-// A message takes its link's latency, plus its bytes over the bandwidth. A rank sends one message
-// at a time; nothing else is shared. One that waits for its receive starts only once that is
-// posted.
+// A message takes its link's latency, plus its bytes divided by the bandwidth. A rank sends one
+// message at a time, and there is no other contention. A rendezvous message starts only once its
+// receive is posted.
 #pragma once
 
-#include "mpi/simulate/prediction.h"
-#include "mpi/simulate/rounds.h"
+#include "mpi/mpi.h"
 
 namespace perfcast::mpi {
 
-// Seconds for each segment, from the rates that the measured ranks had in each region.
+// The seconds of each segment, from the rates that the measured ranks had in each region.
 std::vector<double> segment_seconds(const Trace& trace, const machines::Cluster& cluster);
 
 Prediction simulate(const Trace& trace, const machines::Cluster& cluster);

@@ -23,7 +23,7 @@ void perfcast_mpi_add_thread();
 }
 #pragma GCC visibility pop
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -75,7 +75,7 @@ struct CountedThread {
   }
 };
 
-// Translating takes a time that grows with the world, so the communicator keeps the answers.
+// Translating a rank is slower in a larger world, so the communicator caches the answers.
 int rank_in_world(int peer, MPI_Comm comm) {
   WorldRanks* known = nullptr;
   int has = 0;
@@ -136,7 +136,7 @@ int write_profile(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state
   return MPI_SUCCESS;
 }
 
-[[gnu::destructor]] void warn_if_unseen() {
+[[gnu::destructor]] void warn_if_bypassed() {
   int initialised = 0;
   PMPI_Initialized(&initialised);
   if (initialised != 0 && recorder().profile.ranks == 0)
@@ -162,7 +162,7 @@ int size_of(MPI_Comm comm) {
   return size;
 }
 
-Call::Call(const char* name, const void* caller)
+TimedCall::TimedCall(const char* name, const void* caller)
     : name_(name), nested_(std::exchange(is_in_call, true)) {
   if (nested_) return;
   place_ = place_in(std::exchange(perfcast_mpi_tag, nullptr), name);
@@ -170,53 +170,53 @@ Call::Call(const char* name, const void* caller)
   began_ = Clock::now();
 }
 
-Call::~Call() { is_in_call = nested_; }
+TimedCall::~TimedCall() { is_in_call = nested_; }
 
-std::unique_lock<std::mutex> Call::count() {
+std::unique_lock<std::mutex> TimedCall::count() {
   if (nested_) return {};
   const std::chrono::duration<double> time = Clock::now() - began_;
   std::unique_lock lock(recorder().mutex);
   if (!recorder().on) return {};
   site_ = &recorder().sites[{place_, caller_, name_}];
-  // A copy, since its library may be unloaded.
+  // The place is copied, since the library that holds it may be unloaded.
   if (site_->calls++ == 0 && place_ != nullptr) site_->place = place_;
   site_->seconds += time.count();
   return lock;
 }
 
-Send Call::send(int peer, MPI_Comm comm, int count, MPI_Datatype type) {
+Send TimedCall::send(int peer, MPI_Comm comm, int count, MPI_Datatype type) {
   if (peer == MPI_PROC_NULL) return {};
   return {comm == MPI_COMM_WORLD ? peer : rank_in_world(peer, comm), bytes_of(count, type)};
 }
 
-void Call::prepares(MPI_Request request, std::optional<Send> send) {
+void TimedCall::add_persistent(MPI_Request request, std::optional<Send> send) {
   recorder().persistent[request] = send;
 }
 
-void Call::moves(const Send& send) {
+void TimedCall::add_send(const Send& send) {
   if (send.peer == MPI_PROC_NULL) return;
-  moves(send.bytes);
+  add_bytes(send.bytes);
   trace::MpiTraffic& traffic =
       send.peer == MPI_UNDEFINED ? recorder().profile.sent_outside : site_->sent[send.peer];
   ++traffic.messages;
   traffic.bytes += send.bytes;
 }
 
-void Call::moves(const Send& send, MPI_Request request) {
-  moves(send);
+void TimedCall::add_send(const Send& send, MPI_Request request) {
+  add_send(send);
   recorder().receives.erase(request);
 }
 
-void Call::received(const MPI_Status& status) { moves(bytes_in(status)); }
+void TimedCall::add_received(const MPI_Status& status) { add_bytes(bytes_in(status)); }
 
-void Call::receives(MPI_Request request) { recorder().receives[request] = site_; }
+void TimedCall::post_receive(MPI_Request request) { recorder().receives[request] = site_; }
 
-void Call::starts(int count, const MPI_Request* requests) {
+void TimedCall::start_persistent(int count, const MPI_Request* requests) {
   for (int i = 0; i < count; ++i) {
     const auto found = recorder().persistent.find(requests[i]);
     if (found == recorder().persistent.end()) continue;
-    if (found->second) moves(*found->second, requests[i]);
-    if (!found->second) receives(requests[i]);
+    if (found->second) add_send(*found->second, requests[i]);
+    if (!found->second) post_receive(requests[i]);
   }
 }
 
@@ -248,7 +248,7 @@ void Completion::some(int count, const int* indices) const {
   }
 }
 
-void forget(MPI_Request request) {
+void forget_request(MPI_Request request) {
   const std::scoped_lock lock(recorder().mutex);
   recorder().persistent.erase(request);
   recorder().receives.erase(request);
@@ -291,9 +291,9 @@ void start_recording() {
   own.began = Clock::now();
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi
 
 void perfcast_mpi_add_thread() {
   perfcast_mpi_thread_added = true;
-  thread_local const perfcast::instrument::CountedThread thread;
+  thread_local const perfcast::mpi::CountedThread thread;
 }

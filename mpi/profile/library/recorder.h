@@ -1,4 +1,4 @@
-// libperfcast-mpi, the run-time of `--for mpi-time`: what it keeps of a rank's calls.
+// libperfcast-mpi, the run-time of `--for mpi-time`, which records a rank's MPI calls.
 #pragma once
 
 #include <mpi.h>
@@ -8,11 +8,11 @@
 
 #include "trace/mpi_profile.h"
 
-namespace perfcast::instrument {
+namespace perfcast::mpi {
 
 // One point-to-point message.
 struct Send {
-  int peer = MPI_PROC_NULL;  // in the world; MPI_UNDEFINED if it is outside
+  int peer = MPI_PROC_NULL;  // in MPI_COMM_WORLD, or MPI_UNDEFINED if it is outside
   uint64_t bytes = 0;
 };
 
@@ -22,11 +22,11 @@ int size_of(MPI_Comm comm);
 
 // Times one call. Its sizes are noted only after it has succeeded, when its arguments are valid.
 // The calls that MPI makes inside it are not the program's, and are left out.
-class Call {
+class TimedCall {
  public:
-  Call(const char* name, const void* caller);
-  Call(const Call&) = delete;
-  ~Call();
+  TimedCall(const char* name, const void* caller);
+  TimedCall(const TimedCall&) = delete;
+  ~TimedCall();
 
   template <class Note>
   int end(int result, Note note) {
@@ -34,19 +34,19 @@ class Call {
     return result;
   }
 
-  // These are for `note`.
+  // Only `note` may call these, since it runs while the recorder is locked.
   static Send send(int peer, MPI_Comm comm, int count, MPI_Datatype type);
-  // A persistent request, which receives if it has no `send`.
-  static void prepares(MPI_Request request, std::optional<Send> send);
-  void moves(uint64_t bytes) { site_->bytes += bytes; }
-  void moves(const Send& send);
-  void moves(const Send& send, MPI_Request request);
-  void received(const MPI_Status& status);
-  void receives(MPI_Request request);
-  void starts(int count, const MPI_Request* requests);
+  // Without a `send`, the persistent request is a receive.
+  static void add_persistent(MPI_Request request, std::optional<Send> send);
+  void add_bytes(uint64_t bytes) { site_->bytes += bytes; }
+  void add_send(const Send& send);
+  void add_send(const Send& send, MPI_Request request);
+  void add_received(const MPI_Status& status);
+  void post_receive(MPI_Request request);
+  void start_persistent(int count, const MPI_Request* requests);
 
  private:
-  // Holds the recorder, unless the call is not to be recorded.
+  // Counts the call and locks the recorder. The lock is empty if the call is not recorded.
   std::unique_lock<std::mutex> count();
 
   const char* name_;
@@ -60,10 +60,10 @@ class Call {
 // A receive's bytes are known when a wait or a test completes it, and count where it was posted.
 class Completion {
  public:
-  // Before the call. It takes the place of statuses that would be ignored.
+  // Construct this before the call. It supplies statuses where the program would ignore them.
   Completion(int count, const MPI_Request* requests, MPI_Status*& statuses);
 
-  // These are for `note`.
+  // TimedCall's `note` calls one of these, for the requests that have completed.
   void all() const;
   void some(int count, const int* indices) const;
 
@@ -73,9 +73,9 @@ class Completion {
   const MPI_Status* statuses_;
 };
 
-// After MPI_Init. The profile is written when MPI_Finalize has run the program's callbacks.
+// Call after MPI_Init. The profile is written once MPI_Finalize has run the program's callbacks.
 void start_recording();
-// Before it is freed, since MPI hands its handle out again.
-void forget(MPI_Request request);
+// Call this before the request is freed, since MPI reuses its handle.
+void forget_request(MPI_Request request);
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::mpi

@@ -1,29 +1,27 @@
-#include "mpi/fit/timings.h"
-
 #include <llvm/Support/ConvertUTF.h>
 #include <llvm/Support/JSON.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "mpi/fit/fit.h"
 
 namespace perfcast::mpi {
 namespace {
 
-constexpr size_t most_lines = 1 << 20;  // as in a spreadsheet
-constexpr size_t most_cells = 1 << 24;
-constexpr size_t most_title_rows = 20;
+constexpr size_t max_lines = 1 << 20;  // as in a spreadsheet
+constexpr size_t max_cells = 1 << 24;
+constexpr size_t max_title_rows = 20;
 
 struct Row {
   size_t line = 1;
   std::vector<std::string> cells;
 };
 
-// Text that was pasted from a page has blanks of other widths, which look the same or like nothing.
+// Text that was pasted from a web page may have Unicode spaces and zero-width characters.
 std::string with_plain_blanks(std::string_view text) {
   static const std::map<std::string_view, std::string_view> blanks{
       {"\u00a0", " "}, {"\u2002", " "}, {"\u2003", " "}, {"\u2007", " "}, {"\u2009", " "},
@@ -39,8 +37,8 @@ std::string with_plain_blanks(std::string_view text) {
   return plain;
 }
 
-// Without blanks at its ends, and with one for each run of them inside.
-std::string tidied(std::string cell) {
+// Trims the cell, and turns each run of blanks inside it into one space.
+std::string collapse_blanks(std::string cell) {
   std::ranges::replace_if(cell, [](char c) { return c == '\t' || c == '\r' || c == '\n'; }, ' ');
   cell.erase(std::ranges::unique(cell, [](char a, char b) { return a == ' ' && b == ' '; }).begin(),
              cell.end());
@@ -69,28 +67,28 @@ std::vector<Row> rows_of(std::string_view text, char separator, size_t most) {
   }
   if (quoted) rows.back().cells = {"\""};
   for (Row& row : rows) {
-    for (std::string& cell : row.cells) cell = tidied(std::move(cell));
+    for (std::string& cell : row.cells) cell = collapse_blanks(std::move(cell));
   }
   return rows;
 }
 
 using Columns = std::map<std::string, size_t>;
 
-class Reader {
+class RowReader {
  public:
-  Reader(const std::string& file, Columns columns, char separator, const std::vector<Row>& rows)
+  RowReader(const std::string& file, Columns columns, char separator, const std::vector<Row>& rows)
       : file_(file), columns_(std::move(columns)), separator_(separator) {
-    std::set<char> marks;  // of all seconds; a blank for one without
+    std::set<char> marks;  // in the column of seconds; a blank for a number without one
     for (const Row& row : rows) {
       for (const char* name : {"seconds", "bytes", "calls"}) {
         const std::string text = cell(row, name);
         const size_t at = text.find_first_of(".,");
         const char mark = at == std::string::npos ? ' ' : text[at];
-        if (mark != ' ' && !base::may_have_thousands(text)) points_[name].insert(mark);
+        if (mark != ' ' && !base::may_have_thousands(text)) decimal_marks_[name].insert(mark);
         if (name == std::string_view("seconds")) marks.insert(mark);
       }
     }
-    if (marks.size() == 1) points_["seconds"] = marks;
+    if (marks.size() == 1) decimal_marks_["seconds"] = marks;
   }
 
   Timing timing(const Row& row) const {
@@ -123,12 +121,12 @@ class Reader {
   double number(const Row& row, const char* name) const {
     std::string text = cell(row, name);
     if (separator_ != ',') {
-      base::require(
-          !base::may_have_thousands(text) ||
-              (points_.contains(name) && points_.at(name) == std::set{text[text.size() - 4]}),
-          "{}:{}: {} is '{}', which may be thousands or a fraction; write it without "
-          "separators, or with four decimals",
-          file_, row.line, name, text);
+      base::require(!base::may_have_thousands(text) ||
+                        (decimal_marks_.contains(name) &&
+                         decimal_marks_.at(name) == std::set{text[text.size() - 4]}),
+                    "{}:{}: {} is '{}', which may be thousands or a fraction; write it without "
+                    "separators, or with four decimals",
+                    file_, row.line, name, text);
       std::ranges::replace(text, ',', '.');
     }
     double value = 0;
@@ -143,7 +141,8 @@ class Reader {
   const std::string& file_;
   Columns columns_;
   char separator_;
-  std::map<std::string, std::set<char>> points_;  // the decimal points that each column shows
+  std::map<std::string, std::set<char>>
+      decimal_marks_;  // the decimal points that each column shows
 };
 
 std::vector<Timing> read_table(std::string_view text, const std::string& file, char separator,
@@ -154,7 +153,7 @@ std::vector<Timing> read_table(std::string_view text, const std::string& file, c
     return row.line <= header.line || std::ranges::none_of(row.cells, is_filled) ||
            row.cells == header.cells;
   });
-  const Reader reader(file, columns, separator, rows);
+  const RowReader reader(file, columns, separator, rows);
   std::vector<Timing> timings;
   std::set<std::tuple<std::string, uint32_t, std::string>> seen;
   std::set<std::string> sites;
@@ -179,64 +178,22 @@ std::vector<Timing> read_table(std::string_view text, const std::string& file, c
 
 }  // namespace
 
-std::vector<Timing> timings_of(const std::vector<Profile>& runs, const std::string& name) {
-  std::vector<Timing> timings;
-  for (const Profile& run : runs) {
-    const double ranks = run.per_rank.size();
-    for (const ProfileSite& site : run.sites) {
-      timings.push_back({site.call + " " + site.place, run.ranks,
-                         fmt::format("{} {}", name, &run - runs.data()), site.seconds,
-                         site.bytes / ranks, site.calls / ranks});
-    }
-  }
-  return timings;
-}
-
-void add_unreached_sites(std::vector<Timing>& recorded) {
-  std::set<std::string> sites;
-  std::map<std::pair<uint32_t, std::string>, std::set<std::string>> reached;
-  for (const Timing& one : recorded) {
-    sites.insert(one.site);
-    reached[{one.ranks, one.run}].insert(one.site);
-  }
-  for (const auto& [run, own] : reached) {
-    for (const std::string& site : sites) {
-      if (!own.contains(site)) recorded.push_back({site, run.first, run.second, 0, 0, 0});
-    }
-  }
-}
-
-void unify_sites(std::vector<Timing>& timings) {
-  std::map<std::string, std::string> spellings;
-  std::set<std::tuple<std::string, uint32_t, std::string>> seen;
-  std::set<std::string> distinct;
-  for (const Timing& one : timings) {
-    const std::string site = base::lower_case(one.site);
-    spellings.try_emplace(site, one.site);
-    if (!seen.emplace(site, one.ranks, one.run).second) distinct.insert(site);
-  }
-  for (Timing& one : timings) {
-    if (const std::string site = base::lower_case(one.site); !distinct.contains(site))
-      one.site = spellings[site];
-  }
-}
-
 std::vector<Timing> read_timings(std::string_view text, const std::string& file) {
   size_t lines = 0;
   size_t cells = 0;
   for (const char c : text) {
     lines += c == '\n' ? 1 : 0;
     cells += c == ',' || c == ';' || c == '\t' || c == '|' || c == '\r' ? 1 : 0;
-    if (lines > most_lines || cells > most_cells)
+    if (lines > max_lines || cells > max_cells)
       base::fail("{} has over {} rows or {} cells; keep only those to fit", file,
-                 base::with_commas(most_lines), base::with_commas(most_cells));
+                 base::with_commas(max_lines), base::with_commas(max_cells));
   }
   base::require(text.find('\0') == std::string_view::npos && llvm::json::isUTF8(text),
                 "{} is not text in UTF-8; save it as CSV UTF-8", file);
   const std::string plain = with_plain_blanks(text);
   text = plain;
   for (const char separator : {',', ';', '\t', '|'}) {
-    for (const Row& row : rows_of(text, separator, most_title_rows)) {
+    for (const Row& row : rows_of(text, separator, max_title_rows)) {
       Columns columns;
       for (size_t i = 0; i < row.cells.size(); ++i)
         columns.emplace(base::lower_case(row.cells[i]), i);
@@ -246,7 +203,7 @@ std::vector<Timing> read_timings(std::string_view text, const std::string& file)
     }
   }
   base::fail("{} has no header with the columns site, ranks, run and seconds in its first {} rows",
-             file, most_title_rows);
+             file, max_title_rows);
 }
 
 }  // namespace perfcast::mpi

@@ -1,23 +1,23 @@
-#include "mpi/prune/close_loops.h"
-
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Passes/StandardInstrumentations.h>
 #include <llvm/Support/CommandLine.h>
+
+#include "mpi/prune/prune.h"
 
 namespace perfcast::mpi {
 
 using namespace llvm;
 
-void close_loops(Module& module, const std::vector<Function*>& whole) {
+void optimise_clones(Module& module, const std::vector<Function*>& originals) {
   constexpr const char* ours = "perfcast-left-alone";
-  for (Function* function : whole) {
+  for (Function* function : originals) {
     if (function->hasOptNone()) continue;
     function->removeFnAttr(Attribute::AlwaysInline);
     function->addFnAttr(Attribute::NoInline);
     function->addFnAttr(Attribute::OptimizeNone);
     function->addFnAttr(ours);
   }
-  // By default LLVM computes a loop's result ahead only where that is cheap.
+  // By default LLVM replaces a loop's exit value by its closed form only where that is cheap.
   cl::getRegisteredOptions().lookup("replexitval")->addOccurrence(0, "replexitval", "always");
   PipelineTuningOptions tuning;
   tuning.LoopInterleaving = tuning.LoopUnrolling = tuning.LoopVectorization =

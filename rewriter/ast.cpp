@@ -4,8 +4,6 @@
 #include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
 
-#include <algorithm>
-
 namespace perfcast::rewriter {
 
 using namespace clang;
@@ -23,20 +21,19 @@ const Stmt* last_part(const Stmt& statement) {
   return nullptr;
 }
 
-// An accessor: a library's, or one that only returns something that can be repeated.
+// An accessor is a standard container's, or a function that only returns a repeatable expression.
 bool is_accessor(const FunctionDecl* function, int depth);
 
 bool can_repeat_within(const Stmt* expression, int depth) {
   return !contains(expression, [&](const Stmt& part) {
     if (const auto* call = dyn_cast<CallExpr>(&part))
       return !is_accessor(call->getDirectCallee(), depth);
-    if (const auto* binary = dyn_cast<BinaryOperator>(&part)) return binary->isAssignmentOp();
-    if (const auto* unary = dyn_cast<UnaryOperator>(&part)) return unary->isIncrementDecrementOp();
     if (const auto* cast = dyn_cast<CastExpr>(&part)) {
       return cast->getCastKind() == CK_LValueToRValue &&
              cast->getSubExpr()->getType().isVolatileQualified();
     }
-    return isa<StmtExpr, CXXNewExpr, CXXConstructExpr, AtomicExpr, VAArgExpr, LambdaExpr>(part);
+    return target_of(part) != nullptr ||
+           isa<StmtExpr, CXXNewExpr, CXXConstructExpr, AtomicExpr, VAArgExpr, LambdaExpr>(part);
   });
 }
 
@@ -44,8 +41,7 @@ bool is_accessor(const FunctionDecl* function, int depth) {
   if (function == nullptr || depth > 4) return false;
   if (const auto* method = dyn_cast<CXXMethodDecl>(function)) {
     if (method->isVirtual()) return false;
-    const llvm::StringRef owner = std_class_name(method->getFunctionObjectParameterType());
-    if (owner == "vector" || owner == "array" || owner == "span") {
+    if (is_array_like(method->getFunctionObjectParameterType())) {
       const std::string name = method->getNameAsString();
       return name == "operator[]" || name == "size" || name == "data";
     }
@@ -97,9 +93,12 @@ llvm::StringRef std_class_name(QualType type) {
   return record != nullptr && record->isInStdNamespace() ? record->getName() : "";
 }
 
-bool is_large(QualType type, const ASTContext& context) {
-  return !type->isIncompleteType() && type->isConstantSizeType() &&
-         context.getTypeSizeInChars(type).getQuantity() > 64;
+bool is_array_like(QualType type) {
+  return llvm::is_contained({"vector", "array", "span"}, std_class_name(type));
+}
+
+bool has_name(const FunctionDecl& function, const std::string& name) {
+  return name == function.getNameAsString() || name == function.getQualifiedNameAsString();
 }
 
 bool contains(const Stmt* statement, const std::function<bool(const Stmt&)>& test) {
@@ -107,6 +106,27 @@ bool contains(const Stmt* statement, const std::function<bool(const Stmt&)>& tes
          (test(*statement) || llvm::any_of(statement->children(),
                                            [&](const Stmt* part) { return contains(part, test); }));
 }
+
+void for_each_part(const Stmt* statement, const std::function<void(const Stmt&)>& visit) {
+  if (statement == nullptr) return;
+  visit(*statement);
+  for (const Stmt* part : statement->children()) for_each_part(part, visit);
+}
+
+const ValueDecl* named_by(const Stmt& expression) {
+  const auto* value = dyn_cast<Expr>(&expression);
+  const auto* name = value ? dyn_cast<DeclRefExpr>(value->IgnoreParenImpCasts()) : nullptr;
+  return name != nullptr ? name->getDecl() : nullptr;
+}
+
+const Expr* target_of(const Stmt& statement) {
+  if (const auto* binary = dyn_cast<BinaryOperator>(&statement))
+    return binary->isAssignmentOp() ? binary->getLHS() : nullptr;
+  const auto* unary = dyn_cast<UnaryOperator>(&statement);
+  return unary != nullptr && unary->isIncrementDecrementOp() ? unary->getSubExpr() : nullptr;
+}
+
+bool has_loop(const Stmt* statement) { return contains(statement, llvm::IsaPred<ForStmt>); }
 
 bool can_repeat(const Expr& expression) { return can_repeat_within(&expression, 0); }
 
@@ -137,9 +157,9 @@ std::string text_of(const Expr& expression, const ASTContext& context) {
   return text;
 }
 
-std::string variable_of(const Expr& expression, const ASTContext& context) {
+std::string variable_of(const Expr& expression) {
   const Expr* bare = expression.IgnoreParenCasts();
-  const auto of = [&](const Expr* inner) { return variable_of(*inner, context); };
+  const auto of = [](const Expr* inner) { return variable_of(*inner); };
   const auto member_name = [&](const MemberExpr& member) {
     const std::string name = member.getMemberDecl()->getNameAsString();
     return isa<CXXThisExpr>(member.getBase()->IgnoreParenCasts())
@@ -178,8 +198,18 @@ const ValueDecl* counter_of(const ForStmt& loop) {
   while (const auto* binary = dyn_cast_or_null<BinaryOperator>(step)) step = binary->getLHS();
   if (const auto* unary = dyn_cast_or_null<UnaryOperator>(step)) step = unary->getSubExpr();
   if (const auto* call = dyn_cast_or_null<CXXOperatorCallExpr>(step)) step = call->getArg(0);
-  const auto* name = step != nullptr ? dyn_cast<DeclRefExpr>(step->IgnoreParenImpCasts()) : nullptr;
-  return name != nullptr ? name->getDecl() : nullptr;
+  return step != nullptr ? named_by(*step) : nullptr;
+}
+
+std::pair<const VarDecl*, const Expr*> start_of(const ForStmt& loop) {
+  if (const auto* declaration = dyn_cast_or_null<DeclStmt>(loop.getInit());
+      declaration != nullptr && declaration->isSingleDecl()) {
+    if (const auto* counter = dyn_cast<VarDecl>(declaration->getSingleDecl()))
+      return {counter, counter->getInit()};
+  }
+  const auto* assignment = dyn_cast_or_null<BinaryOperator>(loop.getInit());
+  if (assignment == nullptr || assignment->getOpcode() != BO_Assign) return {};
+  return {dyn_cast_or_null<VarDecl>(named_by(*assignment->getLHS())), assignment->getRHS()};
 }
 
 SourceLocation last_token(const Stmt& statement, const ASTContext& context) {

@@ -17,16 +17,14 @@ namespace perfcast::rewriter {
 namespace {
 
 namespace option = clang::driver::options;
-using Kind = Argument::Kind;
-
 namespace types = clang::driver::types;
+using Kind = Argument::Kind;
 
 bool is_any(const llvm::opt::Arg& argument, std::initializer_list<option::ID> ids) {
   return std::ranges::any_of(ids, [&](option::ID id) { return argument.getOption().matches(id); });
 }
 
-// Any option may, unless Clang's table says that it only links, warns, prints or chooses the
-// output.
+// Assume that it may, unless Clang's table says that it only links, warns, prints or names outputs.
 bool may_change_meaning(const llvm::opt::Arg& argument) {
   return !argument.getOption().hasFlag(option::LinkerInput) &&
          !is_any(argument,
@@ -117,7 +115,7 @@ Compilation CommandLine::compilation(const Argument& source) const {
   std::vector<std::vector<std::string>> options;
   for (const Argument& argument : arguments) {
     if (argument.kind != Kind::parsing) continue;
-    // What one -Xclang begins, the next may finish.
+    // Consecutive -Xclang options may form one option, so they stay together.
     if (options.empty() || argument.words[0] != "-Xclang" || options.back()[0] != "-Xclang")
       options.emplace_back();
     options.back().insert(options.back().end(), argument.words.begin(), argument.words.end());
@@ -147,7 +145,7 @@ CommandLine read_command_line(const std::vector<std::string>& argv) {
   if (llvm::Error error = llvm::cl::ExpansionContext(strings, llvm::cl::TokenizeGNUCommandLine)
                               .expandResponseFiles(words))
     base::fail("cannot read a response file: {}", toString(std::move(error)));
-  // Our own flags go last, where they would be taken for files.
+  // Our own flags go last, and after "--" they would be taken for files.
   llvm::erase_if(words, [](llvm::StringRef word) { return word == "--"; });
   std::erase(command.given, "--");
 

@@ -12,11 +12,11 @@ namespace perfcast::rewriter {
 struct Compilation {
   std::string file;
   std::string language;            // as after -x: "c" or "c++"
-  std::vector<std::string> flags;  // those that our Clang takes
-  base::Path directory;            // to which the paths are relative
+  std::vector<std::string> flags;  // the flags that the built-in Clang accepts
+  base::Path directory;            // relative paths start here
   bool preprocessed = false;
-  std::vector<std::string> compiler;        // that will build it; empty if that is not known
-  std::vector<std::string> compiler_flags;  // all of them, but for files and dependencies
+  std::vector<std::string> compiler;        // the command that will build the file
+  std::vector<std::string> compiler_flags;  // all flags, except files and dependency options
   bool by_clang = false;                    // that compiler is some version of Clang
 };
 
@@ -26,25 +26,25 @@ struct Argument {
     source,  // C or C++
     input,   // any other file
     output,
-    dependencies,  // -MD and its kin
-    parsing        // it may change what the source means
+    dependencies,  // -MD, -MF and the like
+    parsing        // an option that may change what the source means
   };
   Kind kind = Kind::other;
   std::vector<std::string> words;
   std::string language;         // of a source or an input, as after -x; empty for the linker's
-  std::string forced_language;  // by the last -x before it
+  std::string forced_language;  // set by the last -x before this file
   bool preprocessed = false;    // a source in a .i or .ii file
 };
 
 struct CommandLine {
-  std::vector<std::string> compiler;  // after any launcher, such as ccache
+  std::vector<std::string> compiler;  // with any launcher, such as ccache, first
   std::vector<Argument> arguments;
   std::vector<std::string> given;  // as it was typed, with the names of response files
   bool makes_code = false;  // it has inputs, and goes further than preprocessing or checking them
   bool links = false;
   bool links_statically = false;
 
-  // Without those of these kinds.
+  // The command's words, leaving out the arguments of these kinds.
   std::vector<std::string> argv(const std::vector<Argument::Kind>& without = {}) const;
   std::string output() const;  // empty without -o
   Compilation compilation(const Argument& source) const;
@@ -53,8 +53,8 @@ struct CommandLine {
 // Throws base::Error if a response file cannot be read.
 CommandLine read_command_line(const std::vector<std::string>& argv);
 
-// As Clang's tools find them: `flags` if there are any, else the compile_commands.json in `build`
-// or, without that, above the file. `compiler` is the name that stands there.
+// Finds the file's flags as Clang's tools do: in the compile_commands.json in `build` or, given
+// neither `build` nor `flags`, in the nearest one above the file. `flags` are appended.
 Compilation find_compilation(const std::string& file, const std::string& build,
                              const std::vector<std::string>& flags);
 

@@ -1,9 +1,22 @@
 #include "rewriter/compiler.h"
 
+#include "base/output_checks.h"
 #include "base/text.h"
-#include "rewriter/other_compiler.h"
+#include "rewriter/preprocess.h"
 
 namespace perfcast::rewriter {
+
+void check_output(const CommandLine& command) {
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(command.output(), absent)) return;
+  for (const Argument& argument : command.arguments) {
+    if (argument.kind == Argument::Kind::source || argument.kind == Argument::Kind::input)
+      base::check_apart(argument.words[0], {command.output()});
+  }
+  for (const std::string& word : command.given) {
+    if (word.starts_with('@')) base::check_apart(word.substr(1), {command.output()});
+  }
+}
 
 std::string version_of(const CommandLine& command) {
   return base::run_and_capture({command.compiler + Words{"--version"}}).out;
@@ -14,15 +27,16 @@ bool is_llvm_19(const std::string& version) {
          version.find("flang-new version 19.") != std::string::npos;
 }
 
-void require_llvm_19(bool does, const CommandLine& command, const char* mode) {
+void require_llvm_19(bool is_19, const CommandLine& command, const char* mode) {
   base::require<base::UsageError>(
-      does,
+      is_19,
       "--for {} works on LLVM 19's IR, which {} does not make (see its --version); use "
       "clang-19, clang++-19 or flang-new-19",
       mode, command.compiler.back());
 }
 
-Compiler probe_compiler(const Words& compiler, const std::string& language, const base::Path& scratch) {
+Compiler probe_compiler(const Words& compiler, const std::string& language,
+                        const base::Path& scratch) {
   const std::string said =
       base::run_and_capture(
           {compiler + Words{"-E", "-v", "-x", language, "/dev/null"}, {{"LC_ALL", "C"}}})
@@ -32,8 +46,8 @@ Compiler probe_compiler(const Words& compiler, const std::string& language, cons
   for (const std::string& line : base::split(said, '\n')) {
     listing = listing && !line.starts_with("End of search list");
     base::Path folder = line;
-    // Of the compiler's own headers only those that Clang lacks: its own would defer to the others,
-    // which it cannot read.
+    // From the compiler's own folder, take only the headers that Clang lacks. Given the whole
+    // folder, Clang's headers would defer to their namesakes there, which it cannot parse.
     if (listing && exists(folder / "stdatomic.h")) {
       std::error_code there_already;
       for (const char* name : {"quadmath.h", "openacc.h", "ISO_Fortran_binding.h", "backtrace.h"})
@@ -47,7 +61,7 @@ Compiler probe_compiler(const Words& compiler, const std::string& language, cons
 }
 
 base::ExitStatus check_originals(const CommandLine& command, const Compiler& compiler) {
-  // Assembly stays, for its dependency file.
+  // Assembly sources stay in the command, so that their dependency files are written.
   CommandLine check = command;
   std::erase_if(check.arguments, [](const Argument& one) {
     return one.kind == Argument::Kind::input && one.language != "assembler-with-cpp";
@@ -56,9 +70,9 @@ base::ExitStatus check_originals(const CommandLine& command, const Compiler& com
                                   (compiler.is_clang ? Words{"-Qunused-arguments"} : Words{})});
 }
 
-// Under its own name, from which the compiler makes that of the object file.
-SourceCopy place_copy(const CommandLine& command, Argument& source,
-                const Compiler& compiler, const base::Path& scratch, Words& flags) {
+// The copy keeps the file's name, because the compiler names the object file after it.
+SourceCopy place_copy(const CommandLine& command, Argument& source, const Compiler& compiler,
+                      const base::Path& scratch, Words& flags) {
   const base::Path original = source.words[0];
   const base::Path folder =
       scratch / std::to_string(std::distance(std::filesystem::directory_iterator(scratch), {}));
@@ -71,7 +85,7 @@ SourceCopy place_copy(const CommandLine& command, Argument& source,
                      ? Words{"-x", source.language, copy.path, "-x", source.forced_language}
                      : Words{copy.path};
   create_directory(folder);
-  flags = flags + stand_in_flags(copy.path, copy.original);
+  flags = flags + prefix_map_flags(copy.path, copy.original);
   return copy;
 }
 
@@ -81,7 +95,7 @@ base::Path library_path(const std::string& file) {
   return path;
 }
 
-std::vector<std::string> link_flags(const CommandLine& command, const std::string& name) {
+Words link_flags(const CommandLine& command, const std::string& name) {
   if (!command.links) return {};
   const base::Path library =
       library_path(fmt::format("lib{}.{}", name, command.links_statically ? "a" : "so"));

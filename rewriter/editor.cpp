@@ -40,8 +40,12 @@ clang::CharSourceRange Editor::in_file(SourceRange tokens) const {
                                          preprocessor_.getLangOpts());
 }
 
-bool Editor::is_in_argument(SourceRange tokens) const {
-  return in_file(tokens).getBegin() != sources_.getExpansionLoc(tokens.getBegin());
+// A macro's argument qualifies only if nothing stringifies it and all its copies get the edit.
+bool Editor::can_wrap_in_place(SourceRange tokens, size_t copies) const {
+  const SourceLocation first = tokens.getBegin();
+  return in_file(tokens).isValid() &&
+         (in_file(tokens).getBegin() == sources_.getExpansionLoc(first) ||
+          (!has(stringifying_, first) && copies_of(first) == copies));
 }
 
 size_t Editor::copies_of(SourceLocation token) const {
@@ -72,12 +76,8 @@ std::string Editor::obstacle(SourceRange tokens) const {
   if (!sources_.isWrittenInSameFile(first, sources_.getExpansionLoc(tokens.getEnd())))
     return "in an expression that spans two files";
   if (!has(unexpandable_, tokens.getBegin()) && !has(unexpandable_, tokens.getEnd())) return "";
-  const bool in_place = in_file(tokens).isValid() &&
-                        (!is_in_argument(tokens) ||
-                         (!has(quoting_, tokens.getBegin()) && copies_of(tokens.getBegin()) == 1));
-  return in_place ? ""
-                  : "in a macro that depends on the compiler, names itself, or uses _Pragma or "
-                    "__COUNTER__";
+  if (can_wrap_in_place(tokens, 1)) return "";
+  return "in a macro that depends on the compiler, names itself, or uses _Pragma or __COUNTER__";
 }
 
 void Editor::wrap(SourceRange tokens, std::string before, std::string after, int depth) {
@@ -108,7 +108,6 @@ std::string Editor::resume_at(SourceLocation place) const {
                      string_literal(spelling_of(presumed.getFilename())));
 }
 
-// An argument may be edited only if nothing quotes it and each of its copies wants the same edit.
 std::set<SourceLocation> Editor::invocations_to_expand() const {
   using Edit = std::tuple<SourceLocation, SourceLocation, std::string>;
   const auto edit_of = [&](const Wrap& wrap) -> Edit {
@@ -119,24 +118,20 @@ std::set<SourceLocation> Editor::invocations_to_expand() const {
   for (const Wrap& wrap : wraps_) ++wanted[edit_of(wrap)];
   std::set<SourceLocation> expand;
   for (const Wrap& wrap : wraps_) {
-    const SourceLocation first = wrap.tokens.getBegin();
-    if (in_file(wrap.tokens).isValid() &&
-        (!is_in_argument(wrap.tokens) ||
-         (!has(quoting_, first) && copies_of(first) == wanted[edit_of(wrap)])))
-      continue;
-    for (const SourceLocation end : {first, wrap.tokens.getEnd()}) {
+    if (can_wrap_in_place(wrap.tokens, wanted[edit_of(wrap)])) continue;
+    for (const SourceLocation end : {wrap.tokens.getBegin(), wrap.tokens.getEnd()}) {
       if (end.isMacroID()) expand.insert(sources_.getExpansionLoc(end));
     }
   }
   return expand;
 }
 
-SourceLocation Editor::named_origin(const clang::Token& token) const {
+SourceLocation Editor::kept_name_of(const clang::Token& token) const {
   SourceLocation outermost;
   for (SourceLocation place = token.getLocation(); place.isMacroID();) {
     const bool in_argument = sources_.isMacroArgExpansion(place);
     place = sources_.getImmediateMacroCallerLoc(place);
-    if (!in_argument && named_.contains(place)) outermost = place;
+    if (!in_argument && kept_names_.contains(place)) outermost = place;
   }
   return outermost;
 }
@@ -149,14 +144,14 @@ std::string Editor::expansion(const Invocation& invocation,
   };
   std::string text;
   for (size_t i = 0; i < tokens.size();) {
-    const SourceLocation origin = named_origin(tokens[i]);
+    const SourceLocation origin = kept_name_of(tokens[i]);
     size_t end = i + 1;
     bool keeps_name = origin.isValid();
-    for (; origin.isValid() && end < tokens.size() && named_origin(tokens[end]) == origin; ++end)
+    for (; origin.isValid() && end < tokens.size() && kept_name_of(tokens[end]) == origin; ++end)
       keeps_name = keeps_name && around(end - 1).after.empty() && around(end).before.empty();
     if (keeps_name) {
-      text +=
-          ' ' + joined(around(i).before) + named_.at(origin) + joined(around(end - 1).after) + ' ';
+      text += ' ' + joined(around(i).before) + kept_names_.at(origin) +
+              joined(around(end - 1).after) + ' ';
       i = end;
     }
     for (; i < end; ++i) {

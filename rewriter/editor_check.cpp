@@ -26,9 +26,9 @@ FileLine Editor::file_line(SourceLocation place) const {
   return {base::Path(presumed.getFilename()).filename(), presumed.getLine()};
 }
 
-// "x.h" is first sought beside the file that names it, and a copy is not there. This goes by the
-// text, since another compiler may take a branch that Clang skipped.
-void Editor::anchor_includes(clang::FileID file) {
+// "x.h" is first sought beside the file that names it, and the copy is elsewhere. This reads the
+// raw text, since another compiler may take a branch that Clang skipped.
+void Editor::make_includes_absolute(clang::FileID file) {
   const base::Path directory =
       *sources_.getFileManager().getVirtualFileSystem().getCurrentWorkingDirectory();
   const std::string path =
@@ -44,15 +44,15 @@ void Editor::anchor_includes(clang::FileID file) {
         (before[1] == "(" && (before[0] == "__has_include" || before[0] == "__has_embed"));
     before = {before[1], text};
     if (!names_file || token.isNot(clang::tok::string_literal)) continue;
-    const std::string beside =
-        anchored(base::Path(path).parent_path() / text.substr(1, text.size() - 2), directory);
+    const std::string beside = absolute_header(
+        base::Path(path).parent_path() / text.substr(1, text.size() - 2), directory);
     std::error_code absent;
     if (std::filesystem::is_regular_file(beside, absent))
       replace({token.getLocation(), token.getLocation()}, '"' + beside + '"');
   }
 }
 
-bool Editor::reads_the_same(const OtherCompiler& other) {
+bool Editor::preprocesses_the_same(const PreprocessedFile& original) {
   std::vector<SourceLocation> tried;
   std::map<SourceLocation, Insertions> none;
   for (const auto& [first, invocation] : invocations_) {
@@ -70,7 +70,7 @@ bool Editor::reads_the_same(const OtherCompiler& other) {
     tried.push_back(first);
   }
   const std::optional<std::string> tokens =
-      other.tokens_of(preamble_ + render(sources_.getMainFileID()));
+      original.tokens_of_copy(preamble_ + render(sources_.getMainFileID()));
   insertions_.clear();
   if (!tokens) return false;
 
@@ -86,28 +86,31 @@ bool Editor::reads_the_same(const OtherCompiler& other) {
     const auto [theirs, next] = after.split(end_mark);
     if (theirs != ours) {
       unexpandable_.insert(tried[number]);
-      if (theirs.contains('"')) quoting_.insert(tried[number]);
+      if (theirs.contains('"')) stringifying_.insert(tried[number]);
     }
     plain += theirs;
     rest = next;
   }
-  return plain + rest.str() == other.tokens;
+  return plain + rest.str() == original.tokens;
 }
 
-std::vector<SourceLocation> Editor::compare_with(const OtherCompiler& other) {
-  spellings_ = other.spellings;
-  // An expansion stands on its invocation's first line. That is gcc's __LINE__, and Clang's is the
-  // last.
-  if (other.compilation.by_clang)
-    std::erase_if(named_, [](const auto& use) { return use.second == "__LINE__"; });
-  // In an inlined header, Clang's own would follow #line.
-  if (other.compilation.by_clang &&
-      std::ranges::any_of(named_, [](const auto& use) { return use.second == "__BASE_FILE__"; }))
+std::vector<SourceLocation> Editor::compare_with(const Compilation& compilation) {
+  const std::optional<PreprocessedFile> original = preprocess_file(compilation);
+  if (!original) return {};
+  spellings_ = original->spellings;
+  // A kept __LINE__ would stand on its invocation's first line. gcc means that line, but Clang
+  // means the last, so for Clang the number is written out.
+  if (compilation.by_clang)
+    std::erase_if(kept_names_, [](const auto& use) { return use.second == "__LINE__"; });
+  // Clang's __BASE_FILE__ follows #line, so it would be wrong in an inlined header.
+  if (compilation.by_clang && std::ranges::any_of(kept_names_, [](const auto& use) {
+        return use.second == "__BASE_FILE__";
+      }))
     preamble_ = fmt::format("#undef __BASE_FILE__\n#define __BASE_FILE__ {}\n",
-                            string_literal(other.compilation.file));
-  anchor_includes(sources_.getMainFileID());
-  for (const clang::FileID file : inlined_) anchor_includes(file);
-  if (!reads_the_same(other)) {
+                            string_literal(compilation.file));
+  make_includes_absolute(sources_.getMainFileID());
+  for (const clang::FileID file : inlined_) make_includes_absolute(file);
+  if (!preprocesses_the_same(*original)) {
     includes_.clear();
     inlined_.clear();
     base::require(
@@ -115,14 +118,14 @@ std::vector<SourceLocation> Editor::compare_with(const OtherCompiler& other) {
                             [&](const Pragma& pragma) {
                               return is_editable(sources_.getExpansionLoc(pragma.range.getBegin()));
                             }) &&
-            reads_the_same(other),
+            preprocesses_the_same(*original),
         "{} preprocesses a copy of {} to something else than the file itself",
-        other.compilation.compiler.back(), other.compilation.file);
+        compilation.compiler.back(), compilation.file);
   }
   std::vector<SourceLocation> left_out;
   for (const clang::SourceRange range : skipped_) {
-    const auto code = other.code.upper_bound(file_line(range.getBegin()));
-    if (code != other.code.end() && *code < file_line(range.getEnd()))
+    const auto code = original->code.upper_bound(file_line(range.getBegin()));
+    if (code != original->code.end() && *code < file_line(range.getEnd()))
       left_out.push_back(range.getBegin());
   }
   return left_out;

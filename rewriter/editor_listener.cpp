@@ -18,9 +18,9 @@ class Editor::Listener final : public clang::PPCallbacks {
  public:
   explicit Listener(Editor& editor) : editor_(editor), sources_(editor.sources_) {}
 
-  class Ours final : public clang::PragmaHandler {
+  class PerfcastPragma final : public clang::PragmaHandler {
    public:
-    explicit Ours(Editor& editor) : PragmaHandler("perfcast"), editor_(editor) {}
+    explicit PerfcastPragma(Editor& editor) : PragmaHandler("perfcast"), editor_(editor) {}
     void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer introducer,
                       clang::Token& first) override {
       Pragma pragma{{introducer.Loc, first.getLocation()}};
@@ -70,14 +70,14 @@ class Editor::Listener final : public clang::PPCallbacks {
     if (std::ranges::any_of(macro->tokens(), [](const clang::Token& token) {
           return token.isOneOf(clang::tok::hash, clang::tok::hashhash);
         }))
-      editor_.quoting_.insert(place);
+      editor_.stringifying_.insert(place);
     // Clang's own headers expand to builtins that gcc lacks.
     const llvm::StringRef header = sources_.getFilename(macro->getDefinitionLoc());
     const llvm::StringRef spelling = name.getIdentifierInfo()->getName();
     if (macro->isBuiltinMacro()
             ? spelling.contains("FILE") || spelling == "__LINE__" || spelling == "__TIMESTAMP__"
             : macro->isObjectLike() && !editor_.is_editable(macro->getDefinitionLoc()))
-      editor_.named_[name.getLocation()] = spelling;
+      editor_.kept_names_[name.getLocation()] = spelling;
     if (spelling.starts_with("__GNUC") || spelling.starts_with("__clang") ||
         spelling == "__VERSION__" || spelling == "_OPENMP" || spelling == "__COUNTER__" ||
         spelling == "__TIME__" || spelling == "__DATE__" || spelling == "_Pragma" ||
@@ -114,11 +114,11 @@ class Editor::Listener final : public clang::PPCallbacks {
 Editor::Editor(clang::Preprocessor& preprocessor)
     : preprocessor_(preprocessor), sources_(preprocessor.getSourceManager()) {
   preprocessor.addPPCallbacks(std::make_unique<Listener>(*this));
-  preprocessor.AddPragmaHandler(new Listener::Ours(*this));
-  preprocessor.setTokenWatcher([this](const clang::Token& token) { note_token(token); });
+  preprocessor.AddPragmaHandler(new Listener::PerfcastPragma(*this));
+  preprocessor.setTokenWatcher([this](const clang::Token& token) { record_token(token); });
 }
 
-void Editor::note_token(const clang::Token& token) {
+void Editor::record_token(const clang::Token& token) {
   if (!token.getLocation().isMacroID()) return;
   const clang::CharSourceRange range = sources_.getExpansionRange(token.getLocation());
   if (!is_editable(range.getBegin())) return;
@@ -126,7 +126,7 @@ void Editor::note_token(const clang::Token& token) {
   invocation.last = std::max(invocation.last, range.getEnd());
   invocation.tokens.push_back(token);
   if (token.isAnnotation() || !token.isExpandDisabled()) return;
-  // A macro that names itself would be expanded once more, unless that is all that it does.
+  // A macro that names itself would be expanded once more, unless it expands to its name alone.
   const clang::MacroInfo* macro = preprocessor_.getMacroInfo(token.getIdentifierInfo());
   if (macro != nullptr && (macro->isFunctionLike() || macro->getNumTokens() != 1))
     unexpandable_.insert(range.getBegin());

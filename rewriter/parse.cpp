@@ -23,7 +23,7 @@ class Action final : public clang::ASTFrontendAction {
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& compiler,
                                                         llvm::StringRef /*file*/) override {
     editor_.emplace(compiler.getPreprocessor());
-    compiler.getDiagnosticOpts().ShowCarets = false;  // or it counts the errors on stderr
+    compiler.getDiagnosticOpts().ShowCarets = false;  // or Clang prints an error count on stderr
     return std::make_unique<clang::ASTConsumer>();
   }
 
@@ -60,7 +60,7 @@ bool clang_takes(const std::vector<std::string>& flags, const std::string& langu
 std::vector<std::string> flags_clang_takes(const std::vector<std::vector<std::string>>& options,
                                            const std::string& language) {
   std::vector<std::string> taken;
-  // By halves, since a command has hundreds of options and few of them are refused.
+  // Bisect, since a command has hundreds of options and few of them are refused.
   const std::function<void(size_t, size_t)> add = [&](size_t first, size_t last) {
     const size_t before = taken.size();
     for (size_t i = first; i < last; ++i)

@@ -1,24 +1,29 @@
-// `cc --for cache`. The compiler first checks the originals, which gives the user's own warnings
-// and dependency files; then it compiles the rewritten copies in silence. A file that cannot be
-// rewritten is compiled itself, and the recording lists it.
+#include "cpuside/cache/compile.h"
 
 #include <algorithm>
 #include <set>
 
-#include "rewriter/compiler.h"
-#include "cli/output.h"
+#include "base/messages.h"
+#include "base/output_checks.h"
 #include "cpuside/cache/rewrite/rewrite.h"
+#include "rewriter/compiler.h"
+#include "rewriter/preprocess.h"
 
-namespace perfcast::cli {
+namespace perfcast::cache {
+
+using namespace rewriter;
+
 namespace {
 
 namespace fs = std::filesystem;
-using rewriter::Argument;
 using Kind = Argument::Kind;
 
-class Step {
+// The compiler first checks the originals, which gives the user's own warnings and dependency
+// files. Then it builds the rewritten copies with warnings off. A file that cannot be rewritten is
+// compiled as it is, and the recording lists it.
+class BuildStep {
  public:
-  Step(const rewriter::CommandLine& command, Words library)
+  BuildStep(const CommandLine& command, Words library)
       : command_(command), changed_(command), library_(std::move(library)) {}
 
   // A pipe can be read only once, so the compiler gets it untouched.
@@ -27,20 +32,20 @@ class Step {
       if (argument.kind == Kind::source && argument.words[0] != "/dev/null")
         declare_untraced(argument.words[0], "this step reads a source that is no regular file", "");
     }
-    // A dependency file must not name a header that is about to go.
+    // A dependency file must not name the temporary header.
     const bool lists_headers =
         std::ranges::count(command_.arguments, Kind::dependencies, &Argument::kind) > 0;
     return base::run_in_foreground(
         {command_.given + (lists_headers ? Words{} : notice_flags()) + library_});
   }
 
-  base::ExitStatus compile(const std::string& language, const CompileOptions& options) {
+  base::ExitStatus compile(const std::string& language, const Words& functions) {
     const Compiler compiler = probe_compiler(command_.compiler, language, scratch_.path());
     const base::ExitStatus checked = check_originals(command_, compiler);
     if (!checked.ok()) return checked;
     if (compiler.is_clang) flags_.emplace_back("-Qunused-arguments");
     for (size_t i = 0; i < command_.arguments.size(); ++i) {
-      if (command_.arguments[i].kind == Kind::source) rewrite(i, compiler, options);
+      if (command_.arguments[i].kind == Kind::source) write_copy(i, compiler, functions);
     }
 
     base::Output output = build();
@@ -55,30 +60,27 @@ class Step {
   }
 
  private:
-  void rewrite(size_t index, const Compiler& compiler, const CompileOptions& options) {
+  void write_copy(size_t index, const Compiler& compiler, const Words& functions) {
     const Argument& source = command_.arguments[index];
-    if (rewriter::is_rewritten(base::read_file(source.words[0]))) return;
+    if (is_rewritten(base::read_file(source.words[0]))) return;
     const SourceCopy& copy = copies_[index] =
         place_copy(command_, changed_.arguments[index], compiler, scratch_.path(), flags_);
     try {
-      const rewriter::Rewritten rewritten =
-          rewriter::rewrite_for_cache(copy.original, options.functions);
-      for (const std::string& file : rewritten.read) base::check_apart(file, {command_.output()});
-      base::write_file(copy.path, rewritten.text);
+      base::write_file(copy.path, instrument(copy.original, functions, command_.output()).text);
       fs::last_write_time(copy.path, fs::last_write_time(copy.original.file));  // for __TIMESTAMP__
     } catch (const base::UsageError&) {
       throw;
     } catch (const base::Error& error) {
-      give_up_on(index, "it cannot be rewritten", error.what());
+      use_original(index, "it cannot be rewritten", error.what());
     }
   }
 
-  void give_up_on(size_t index, const std::string& reason, const std::string& details) {
+  void use_original(size_t index, const std::string& reason, const std::string& details) {
     const SourceCopy copy = copies_.extract(index).mapped();
     Argument& argument = changed_.arguments[index] = command_.arguments[index];
     const std::string notice = declare_untraced(copy.original.file, reason, details);
     if (!argument.preprocessed) return;
-    // -include has no effect on it.
+    // -include has no effect on a preprocessed file, so the notice goes into a copy.
     base::write_file(copy.path, base::read_file(copy.original.file) + "\n" + notice);
     argument.words = {copy.path};
     notices_.pop_back();
@@ -86,9 +88,9 @@ class Step {
 
   std::string declare_untraced(const std::string& file, const std::string& reason,
                                const std::string& details) {
-    say(fmt::format("{} is compiled as it is, and NOT traced: {}{}{}", file, reason,
-                    details.empty() ? "" : "\n", details));
-    return notices_.emplace_back(rewriter::untraced_notice(file, "the whole file: " + reason));
+    base::say(fmt::format("{} is compiled as it is, and NOT traced: {}{}{}", file, reason,
+                          details.empty() ? "" : "\n", details));
+    return notices_.emplace_back(untraced_notice(file, "the whole file: " + reason));
   }
 
   Words notice_flags() const {
@@ -116,13 +118,13 @@ class Step {
                                  Words{"-c", "-o", scratch_.path() / "alone.o", "-x",
                                        copy.original.language, copy.path}});
       if (!alone.status.ok())
-        give_up_on(index, "its rewritten form does not compile", alone.err.substr(0, 2000));
+        use_original(index, "its rewritten form does not compile", alone.err.substr(0, 2000));
     }
     return copies_.size() < copies.size();
   }
 
-  const rewriter::CommandLine& command_;
-  rewriter::CommandLine changed_;
+  const CommandLine& command_;
+  CommandLine changed_;
   Words library_;
   Words flags_{"-w"};
   base::TemporaryDirectory scratch_;
@@ -132,8 +134,7 @@ class Step {
 
 }  // namespace
 
-base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
-                                   const CompileOptions& options) {
+base::ExitStatus compile(const CommandLine& command, const Words& functions) {
   Words library =
       link_flags(command, command.links_statically ? "perfcast-cache-static" : "perfcast-cache");
   if (command.links && command.links_statically) {
@@ -145,7 +146,7 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
     const std::string& file = argument.words[0];
     if (argument.kind == Kind::input && !argument.language.empty() &&
         argument.language.find("-header") == std::string::npos)
-      say(fmt::format("{} is NOT traced: --for cache rewrites only C and C++", file));
+      base::say(fmt::format("{} is NOT traced: --for cache rewrites only C and C++", file));
     if (argument.kind != Kind::source) continue;
     std::error_code absent;
     if (file != "-" && !fs::exists(file, absent)) return base::run_in_foreground({command.given});
@@ -153,8 +154,28 @@ base::ExitStatus compile_for_cache(const rewriter::CommandLine& command,
     if (source == nullptr) source = &argument;
   }
   if (source == nullptr) return base::run_in_foreground({command.given + library});
-  Step step(command, library);
-  return all_regular ? step.compile(source->language, options) : step.compile_unchanged();
+  BuildStep step(command, library);
+  return all_regular ? step.compile(source->language, functions) : step.compile_unchanged();
 }
 
-}  // namespace perfcast::cli
+RewriteResult rewrite(const RewriteRequest& request) {
+  base::require(!is_rewritten(base::read_source(request.file)),
+                "{} has been rewritten already; give the original", request.file);
+  base::check_writable({request.output});
+  Compilation compilation = find_compilation(request.file, request.build, request.flags);
+  // A database's compiler is not run, since the database may have come from anywhere.
+  compilation.by_clang = compilation.compiler.back().find("clang") != std::string::npos;
+  compilation.compiler = {"gcc"};
+  compilation.by_clang = compilation.by_clang || !imitate_compiler(compilation);
+  if (compilation.by_clang) compilation.compiler = {"clang-19"};
+  RewriteResult result = instrument(compilation, request.functions, request.output);
+  const base::Path build = request.build;
+  base::check_apart(request.build.ends_with(".json") ? build : build / "compile_commands.json",
+                    {request.output});
+  for (const std::string& flag : request.flags) {
+    if (flag.starts_with('@')) base::check_apart(flag.substr(1), {request.output});
+  }
+  return result;
+}
+
+}  // namespace perfcast::cache

@@ -4,9 +4,12 @@
 #include <clang/AST/RecordLayout.h>
 #include <clang/Basic/SourceManager.h>
 
-namespace perfcast::rewriter {
+#include "cpuside/cache/rewrite/syntax.h"
+
+namespace perfcast::cache {
 
 using namespace clang;
+using namespace rewriter;
 using trace::HostOp;
 using Form = Access::Form;
 
@@ -63,14 +66,14 @@ bool is_in_memory(const Expr* lvalue, bool is_part = false) {
 }
 
 // A pointer to such a member would lose its width, its alignment or its right to alias.
-bool needs_its_owner(const FieldDecl* field) {
+bool needs_its_struct(const FieldDecl* field) {
   if (field == nullptr) return false;
   const RecordDecl* owner = field->getParent();
   return field->isBitField() || field->hasAttr<PackedAttr>() || owner->isUnion() ||
          owner->hasAttr<PackedAttr>() || owner->hasAttr<MaxFieldAlignmentAttr>();
 }
 
-// Through conversions to base classes. Null if one is virtual.
+// Strips implicit conversions, adding base classes' offsets to `bits`. Null for a virtual base.
 const Expr* as_written(const Expr* base, uint64_t& bits, const ASTContext& context) {
   for (; isa<ImplicitCastExpr>(base); base = cast<ImplicitCastExpr>(base)->getSubExpr()) {
     const auto* conversion = cast<ImplicitCastExpr>(base);
@@ -88,7 +91,7 @@ const Expr* as_written(const Expr* base, uint64_t& bits, const ASTContext& conte
   return base;
 }
 
-// The access as so many bytes of the owner of `outermost`, which it is a member of at some depth.
+// Restates the access as an offset and a size within the struct that has the member `outermost`.
 Access as_part(Access access, const Expr* outermost, const ASTContext& context) {
   const FieldDecl* own = field_of(access.expression);
   uint64_t bits = 0;
@@ -137,14 +140,13 @@ bool has_special_typedef(QualType type) {
 
 Access access_to(const Expr* lvalue, HostOp op, const ASTContext& context) {
   // In C the macros are statement expressions, at whose end these would cease to exist.
-  if (!context.getLangOpts().CPlusPlus && contains(lvalue, [](const Stmt& part) {
-        return isa<CompoundLiteralExpr, MaterializeTemporaryExpr>(part);
-      }))
+  if (!context.getLangOpts().CPlusPlus &&
+      contains(lvalue, llvm::IsaPred<CompoundLiteralExpr, MaterializeTemporaryExpr>))
     return untraced(*lvalue, "an expression with a compound literal or a temporary");
   Access access{Form::whole, op, lvalue, lvalue};
   const Expr* outermost = nullptr;
   for (const Expr* step = lvalue; step != nullptr; step = enclosing(step)) {
-    if (needs_its_owner(field_of(step))) outermost = step;
+    if (needs_its_struct(field_of(step))) outermost = step;
   }
   if (outermost != nullptr) return as_part(access, outermost, context);
   if (lvalue->getObjectKind() != OK_Ordinary || lvalue->refersToBitField() ||
@@ -155,7 +157,7 @@ Access access_to(const Expr* lvalue, HostOp op, const ASTContext& context) {
   return access;
 }
 
-// errno, or the table behind isdigit.
+// Whether it is the C library's own state, such as errno or the table behind isdigit.
 bool is_library_state(const Expr& lvalue, const ASTContext& context) {
   return contains(&lvalue,
                   [&](const Stmt& part) {
@@ -165,29 +167,24 @@ bool is_library_state(const Expr& lvalue, const ASTContext& context) {
          context.getSourceManager().isInSystemMacro(lvalue.getBeginLoc());
 }
 
-// The pointer's target, for builtins that take one.
-Access through(const Expr& whole, const Expr& pointer, HostOp op) {
-  return {Form::pointed_to, op, &whole, pointer.IgnoreImpCasts()};
-}
-
-void add_range_loop(const CXXForRangeStmt& loop, std::vector<Access>& accesses) {
+void add_range_loop(const CXXForRangeStmt& loop, AccessList& list) {
   const QualType element = loop.getLoopVariable()->getType();
   const Expr* range = loop.getRangeInit()->IgnoreImplicit();
   if (element->isReferenceType()) return;  // its uses are the accesses
   const llvm::StringRef kind = std_class_name(range->getType());
   const bool stays = range->isLValue() || kind == "span";
   if (stays &&
-      (range->getType()->isConstantArrayType() || kind == "vector" || kind == "array" ||
-       kind == "span" || kind == "deque" || kind == "list") &&
+      (range->getType()->isConstantArrayType() || is_array_like(range->getType()) ||
+       kind == "deque" || kind == "list") &&
       loop.getLoopVariable()->getInit() != nullptr &&
       !contains(loop.getLoopVariable()->getInit(), [](const Stmt& part) {
         const auto* element =
             dyn_cast<CXXOperatorCallExpr>(&part);  // vector<bool> has no addresses
         return element != nullptr && !element->isLValue();
       })) {
-    accesses.push_back({Form::each, HostOp::load, range, range});
+    list.all.push_back({Form::each, HostOp::load, range, range});
   } else if (!isa<CXXStdInitializerListExpr>(range)) {
-    accesses.push_back(untraced(*range, "the elements that this loop copies"));
+    list.add_untraced(*range, "the elements that this loop copies");
   }
 }
 
@@ -197,10 +194,21 @@ Access untraced(const Expr& expression, std::string reason) {
   return {.form = Form::untraced, .expression = &expression, .word = std::move(reason)};
 }
 
-void add_use(const Expr& lvalue, HostOp op, const ASTContext& context,
-             std::vector<Access>& accesses) {
+void AccessList::add_pointee(const Expr& call, const Expr& pointer, HostOp op, uint64_t bytes) {
+  all.push_back({Form::pointed_to, op, &call, pointer.IgnoreImpCasts(), 0, bytes});
+}
+
+void AccessList::add_allocation(const Expr& call) {
+  all.push_back({Form::allocation, HostOp::allocation, &call, &call});
+}
+
+void AccessList::add_untraced(const Expr& expression, const llvm::Twine& reason) {
+  all.push_back(untraced(expression, reason.str()));
+}
+
+void AccessList::add_use(const Expr& lvalue, HostOp op) {
   const Expr* bare = lvalue.IgnoreParens();
-  const auto use = [&](const Expr* inner) { add_use(*inner, op, context, accesses); };
+  const auto use = [&](const Expr* inner) { add_use(*inner, op); };
   if (!bare->isGLValue()) return;
   if (const auto* conversion = dyn_cast<CastExpr>(bare)) return use(conversion->getSubExpr());
   if (const auto* choice = dyn_cast<ConditionalOperator>(bare)) {
@@ -216,7 +224,7 @@ void add_use(const Expr& lvalue, HostOp op, const ASTContext& context,
     if ((name == "move" || name == "forward") && call->getNumArgs() == 1)
       return use(call->getArg(0));
     const auto* assignment = dyn_cast<CXXOperatorCallExpr>(call);
-    // These give back an operand, which has been counted.
+    // These return one of their operands, which has been counted already.
     if (name == "min" || name == "max" || name == "clamp" ||
         (assignment != nullptr && assignment->isAssignmentOp()))
       return;
@@ -224,61 +232,57 @@ void add_use(const Expr& lvalue, HostOp op, const ASTContext& context,
   if (!bare->isLValue() || bare->getType()->isIncompleteType() || !is_in_memory(bare) ||
       is_library_state(*bare, context))
     return;
-  Access& access = accesses.emplace_back(access_to(bare, op, context));
+  Access& access = all.emplace_back(access_to(bare, op, context));
   // With its parentheses it may be a whole macro, which then need not be expanded.
   if (access.form == Form::whole && written_text(bare->getSourceRange(), context).empty())
     access.wrapped = &lvalue;
 }
 
 std::vector<Access> accesses_of(const Stmt& statement, const ASTContext& context) {
-  std::vector<Access> accesses;
-  const auto use = [&](const Expr* lvalue, HostOp op) { add_use(*lvalue, op, context, accesses); };
+  AccessList list{context};
   if (const auto* conversion = dyn_cast<CastExpr>(&statement)) {
     if (conversion->getCastKind() == CK_LValueToRValue ||
         conversion->getCastKind() == CK_LValueToRValueBitCast)
-      use(conversion->getSubExpr(), HostOp::load);
-  } else if (const auto* binary = dyn_cast<BinaryOperator>(&statement)) {
-    if (binary->isAssignmentOp())
-      use(binary->getLHS(), binary->isCompoundAssignmentOp() ? HostOp::update : HostOp::store);
-  } else if (const auto* unary = dyn_cast<UnaryOperator>(&statement)) {
-    if (unary->isIncrementDecrementOp()) use(unary->getSubExpr(), HostOp::update);
+      list.add_use(*conversion->getSubExpr(), HostOp::load);
+  } else if (const Expr* target = target_of(statement)) {
+    const auto* binary = dyn_cast<BinaryOperator>(&statement);
+    const bool only_stores = binary != nullptr && binary->getOpcode() == BO_Assign;
+    list.add_use(*target, only_stores ? HostOp::store : HostOp::update);
   } else if (const auto* call = dyn_cast<CallExpr>(&statement)) {
     const FunctionDecl* function = call->getDirectCallee();
     const auto* method = dyn_cast_or_null<CXXMethodDecl>(function);
     if (method != nullptr && method->isDefaulted() && isa<CXXOperatorCallExpr>(call) &&
         method->getOverloadedOperator() == OO_Equal) {
-      use(call->getArg(1), HostOp::load);
-      use(call->getArg(0), HostOp::store);
+      list.add_use(*call->getArg(1), HostOp::load);
+      list.add_use(*call->getArg(0), HostOp::store);
     } else if (function != nullptr && is_in_library(*function)) {
-      add_library_call(*call, *function, context, accesses);
+      list.add_library_call(*call, *function);
     }
   } else if (const auto* construction = dyn_cast<CXXConstructExpr>(&statement)) {
-    add_construction(*construction, context, accesses);
+    list.add_construction(*construction);
   } else if (const auto* allocation = dyn_cast<CXXNewExpr>(&statement)) {
-    if (allocation->getNumPlacementArgs() == 0)
-      accesses.push_back({Form::allocation, HostOp::allocation, allocation, allocation});
+    if (allocation->getNumPlacementArgs() == 0) list.add_allocation(*allocation);
     const Expr* value = allocation->getInitializer();
     const auto* made = dyn_cast_or_null<CXXConstructExpr>(value);
     if (value != nullptr && (made == nullptr || made->requiresZeroInitialization() ||
                              made->getConstructor()->isCopyOrMoveConstructor()))
-      accesses.push_back(untraced(*allocation, "the stores that initialise what `new` makes"));
+      list.add_untraced(*allocation, "the stores that initialise what `new` makes");
   } else if (const auto* atomic = dyn_cast<AtomicExpr>(&statement)) {
     const llvm::StringRef name = atomic->getOpAsString();
-    accesses.push_back(through(*atomic, *atomic->getPtr(),
-                               name.contains("_load") ? HostOp::load
-                               : name.contains("_store") || name.contains("init")
-                                   ? HostOp::store
-                                   : HostOp::update));
+    list.add_pointee(*atomic, *atomic->getPtr(),
+                     name.contains("_load")                             ? HostOp::load
+                     : name.contains("_store") || name.contains("init") ? HostOp::store
+                                                                        : HostOp::update);
   } else if (const auto* loop = dyn_cast<CXXForRangeStmt>(&statement)) {
-    add_range_loop(*loop, accesses);
+    add_range_loop(*loop, list);
   }
-  for (Access& access : accesses) {
-    // Its text is only the object that is converted, which is what a macro would go around.
+  for (Access& access : list.all) {
+    // An implicit conversion has no text of its own, so a macro would wrap the wrong object.
     const auto* call = dyn_cast_or_null<CXXMemberCallExpr>(access.wrapped);
     if (call != nullptr && llvm::isa_and_nonnull<CXXConversionDecl>(call->getMethodDecl()))
       access = untraced(*access.expression, "the result of a conversion operator");
   }
-  return accesses;
+  return std::move(list.all);
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

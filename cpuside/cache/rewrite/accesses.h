@@ -7,7 +7,7 @@
 #include "rewriter/ast.h"
 #include "trace/host/sites.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 struct Access {
   enum class Form : uint8_t {
@@ -23,23 +23,33 @@ struct Access {
   Form form = Form::whole;
   trace::HostOp op = trace::HostOp::load;
   const clang::Expr* expression = nullptr;
-  const clang::Expr* wrapped = nullptr;  // the part of it that the macro goes around
+  const clang::Expr* wrapped = nullptr;  // the part of the expression that the macro goes around
   uint64_t offset = 0;
-  uint64_t bytes = 0;  // 0 for all of it
-  std::string word;    // for a call, the function; for what is untraced, the reason
+  uint64_t bytes = 0;  // 0 for the whole object
+  std::string word;    // the called function, or the reason why it is untraced
 };
 
-// Those that the statement makes itself, apart from its operands'. A variable that is no array and
-// no reference is taken to be in a register.
-std::vector<Access> accesses_of(const clang::Stmt& statement, const clang::ASTContext& context);
-
-// For the parts of `accesses_of`. The first adds the use of an lvalue, if that is in memory.
-void add_use(const clang::Expr& lvalue, trace::HostOp op, const clang::ASTContext& context,
-             std::vector<Access>& accesses);
-void add_library_call(const clang::CallExpr& call, const clang::FunctionDecl& function,
-                      const clang::ASTContext& context, std::vector<Access>& accesses);
-void add_construction(const clang::CXXConstructExpr& construction, const clang::ASTContext& context,
-                      std::vector<Access>& accesses);
 Access untraced(const clang::Expr& expression, std::string reason);
 
-}  // namespace perfcast::rewriter
+// The accesses that a statement makes itself, without those of its operands. A variable that is
+// neither an array nor a reference is assumed to be in a register.
+std::vector<Access> accesses_of(const clang::Stmt& statement, const clang::ASTContext& context);
+
+// What `accesses_of` collects into.
+struct AccessList {
+  const clang::ASTContext& context;
+  std::vector<Access> all;
+
+  // Adds nothing unless the lvalue is in memory.
+  void add_use(const clang::Expr& lvalue, trace::HostOp op);
+  // For a builtin that takes a pointer to what it accesses.
+  void add_pointee(const clang::Expr& call, const clang::Expr& pointer, trace::HostOp op,
+                   uint64_t bytes = 0);
+  void add_allocation(const clang::Expr& call);
+  void add_untraced(const clang::Expr& expression, const llvm::Twine& reason);
+  // These two are in library_calls.cpp.
+  void add_library_call(const clang::CallExpr& call, const clang::FunctionDecl& function);
+  void add_construction(const clang::CXXConstructExpr& construction);
+};
+
+}  // namespace perfcast::cache

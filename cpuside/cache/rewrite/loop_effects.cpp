@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <set>
 
-#include "cpuside/cache/rewrite/loop_syntax.h"
+#include "cpuside/cache/rewrite/syntax.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 using namespace clang;
+using namespace rewriter;
 using llvm::SaveAndRestore;
 
 namespace {
@@ -24,11 +25,10 @@ void expect(bool condition) {
 class Collector {
  public:
   Collector(const ForStmt& loop, const ASTContext& context) : context_(context), outermost_(loop) {
-    contains(&loop, [&](const Stmt& part) {
-      if (const VarDecl* variable = variable_named(target_of(&part))) changed_.insert(variable);
-      return false;
+    for_each_part(&loop, [&](const Stmt& part) {
+      if (const VarDecl* variable = variable_named(target_of(part))) changed_.insert(variable);
     });
-    count(loop);
+    visit_loop(loop);
   }
 
   LoopEffects found;
@@ -46,10 +46,9 @@ class Collector {
         {{symbols_.try_emplace(meaning, fmt::format("p{}", symbols_.size())).first->second}, 1}};
   }
 
-  // Calls `use` with what the name stands for, if it is an accessor's parameter or a local
-  // shorthand.
+  // If the name is an accessor's parameter or an unchanged local, calls `use` with its definition.
   template <class Use>
-  auto through(const Expr& name, const Use& use) -> std::optional<decltype(use(name))> {
+  auto substitute(const Expr& name, const Use& use) -> std::optional<decltype(use(name))> {
     const VarDecl* variable = variable_named(&name);
     if (const auto* parameter = dyn_cast_or_null<ParmVarDecl>(variable);
         parameter != nullptr && frame_ != nullptr) {
@@ -66,9 +65,9 @@ class Collector {
     return use(*variable->getInit());
   }
 
-  // Calls `use` with what a function of one `return` returns.
+  // Calls `use` with the returned expression of a function that is a single `return`.
   template <class Use>
-  auto inside(const CallExpr& call, const Use& use) {
+  auto inline_call(const CallExpr& call, const Use& use) {
     const FunctionDecl* function = call.getDirectCallee();
     const auto* body =
         function != nullptr ? dyn_cast_or_null<CompoundStmt>(function->getBody()) : nullptr;
@@ -78,9 +77,9 @@ class Collector {
     expect(result != nullptr && result->getRetValue() != nullptr && !is_in_library(*function) &&
            (method == nullptr || (!method->isVirtual() && !method->getParent()->isLambda() &&
                                   !method->isExplicitObjectMemberFunction())));
-    // Only at the call of a reference does the trace show which array is reached.
+    // The trace shows which array is accessed only if the call returns a reference.
     expect(!contains(body, [&](const Stmt& part) {
-      return target_of(&part) != nullptr ||
+      return target_of(part) != nullptr ||
              (!call.isGLValue() && isa<ArraySubscriptExpr, CXXOperatorCallExpr>(part));
     }));
     const auto* member = dyn_cast<CXXMemberCallExpr>(&call);
@@ -98,7 +97,7 @@ class Collector {
     return use(*result->getRetValue());
   }
 
-  Value value_of(const Expr& whole) {
+  Symbolic value_of(const Expr& whole) {
     const Expr* bare = whole.IgnoreParens();
     expect(--budget_ > 0);
     if (!bare->getType()->isIntegralOrEnumerationType()) return std::nullopt;
@@ -113,8 +112,8 @@ class Collector {
     }
     if (const auto* binary = dyn_cast<BinaryOperator>(bare);
         binary != nullptr && !binary->isAssignmentOp()) {
-      const Value left = value_of(*binary->getLHS());
-      const Value right = value_of(*binary->getRHS());
+      const Symbolic left = value_of(*binary->getLHS());
+      const Symbolic right = value_of(*binary->getRHS());
       if (binary->isAdditiveOp()) return sum(left, right, binary->getOpcode() == BO_Add ? 1 : -1);
       if (binary->getOpcode() == BO_Mul) return product(left, right);
       if (!is_invariant(left) || !is_invariant(right)) return std::nullopt;
@@ -131,44 +130,45 @@ class Collector {
         call != nullptr && !isa<CXXOperatorCallExpr>(call))
       return call->getDirectCallee() != nullptr && is_pure(*call->getDirectCallee())
                  ? std::nullopt
-                 : inside(*call, again);
+                 : inline_call(*call, again);
     const VarDecl* variable = variable_named(bare);
     if (const auto counter = counters_.find(variable); counter != counters_.end())
       return Polynomial{{{counter->second}, 1}};
-    if (const auto meant = through(*bare, again)) return *meant;
-    if (changed_.contains(variable) || !bare->isLValue() || target_of(bare) != nullptr ||
+    if (const auto meant = substitute(*bare, again)) return *meant;
+    if (changed_.contains(variable) || !bare->isLValue() || target_of(*bare) != nullptr ||
         isa<ConditionalOperator>(bare))
       return std::nullopt;
-    return symbol_at("", place_of(*bare));
+    return symbol_at("", location_of(*bare));
   }
 
-  // If the loop writes there, the read is a dependence of its own.
-  Value symbol_at(std::string meaning, const Place& place) {
+  // A symbol for the value at a fixed location. If the loop writes there, that is a dependence
+  // anyway.
+  Symbolic symbol_at(std::string meaning, const Location& place) {
     if (!std::ranges::all_of(place.subscripts, is_invariant)) return std::nullopt;
-    for (const Value& subscript : place.subscripts) meaning += fmt::format("{}", *subscript);
+    for (const Symbolic& subscript : place.subscripts) meaning += fmt::format("{}", *subscript);
     return symbol(meaning + place.array);
   }
 
-  Place stepped(Place place, const Expr& index, int64_t sign = 1) {
+  Location indexed(Location place, const Expr& index, int64_t sign = 1) {
     read(index);
     expect(!place.subscripts.empty());
     place.subscripts.back() = sum(place.subscripts.back(), value_of(index), sign);
     return place;
   }
 
-  Place behind(Place pointer) {
+  Location dereference(Location pointer) {
     add(pointer, false);
-    pointer.in_rows = !std::ranges::all_of(pointer.subscripts, is_invariant);
+    pointer.via_row_pointer = !std::ranges::all_of(pointer.subscripts, is_invariant);
     pointer.array += '*';
     pointer.subscripts.emplace_back(Polynomial());
     return pointer;
   }
 
-  Place object_of(const Expr& object) {
-    return object.getType()->isPointerType() ? pointee_of(object) : place_of(object);
+  Location object_of(const Expr& object) {
+    return object.getType()->isPointerType() ? pointee_of(object) : location_of(object);
   }
 
-  Place pointee_of(const Expr& pointer) {
+  Location pointee_of(const Expr& pointer) {
     const Expr* bare = pointer.IgnoreParens();
     const auto again = [&](const Expr& other) { return pointee_of(other); };
     if (isa<CXXThisExpr>(bare)) {
@@ -180,66 +180,66 @@ class Collector {
     if (const auto* binary = dyn_cast<BinaryOperator>(bare);
         binary != nullptr && binary->isAdditiveOp()) {
       expect(binary->getLHS()->getType()->isPointerType());
-      return stepped(pointee_of(*binary->getLHS()), *binary->getRHS(),
+      return indexed(pointee_of(*binary->getLHS()), *binary->getRHS(),
                      binary->getOpcode() == BO_Add ? 1 : -1);
     }
     if (const auto* unary = dyn_cast<UnaryOperator>(bare);
         unary != nullptr && unary->getOpcode() == UO_AddrOf) {
       expect(isa<ArraySubscriptExpr, CXXOperatorCallExpr>(unary->getSubExpr()->IgnoreParens()));
-      return place_of(*unary->getSubExpr());
+      return location_of(*unary->getSubExpr());
     }
     const auto* conversion = dyn_cast<CastExpr>(bare);
     expect(conversion != nullptr);
     const Expr& operand = *conversion->getSubExpr();
     if (conversion->getCastKind() == CK_NoOp) return pointee_of(operand);
     if (conversion->getCastKind() == CK_ArrayToPointerDecay) {
-      Place array = place_of(operand);
+      Location array = location_of(operand);
       array.subscripts.emplace_back(Polynomial());
       return array;
     }
     expect(conversion->getCastKind() == CK_LValueToRValue &&
            !changed_.contains(variable_named(&operand)));
-    const auto meant = through(operand, again);
-    return meant ? *meant : behind(place_of(operand));
+    const auto meant = substitute(operand, again);
+    return meant ? *meant : dereference(location_of(operand));
   }
 
-  Place place_of(const Expr& lvalue) {
+  Location location_of(const Expr& lvalue) {
     const Expr* bare = lvalue.IgnoreParens();
     expect(--budget_ > 0 && !bare->getType().isVolatileQualified() &&
            !bare->getType()->isAtomicType());
-    const auto again = [&](const Expr& other) { return place_of(other); };
+    const auto again = [&](const Expr& other) { return location_of(other); };
     if (const auto* conversion = dyn_cast<CastExpr>(bare);
         conversion != nullptr && conversion->getCastKind() == CK_NoOp)
-      return place_of(*conversion->getSubExpr());
+      return location_of(*conversion->getSubExpr());
     if (const auto* element = dyn_cast<ArraySubscriptExpr>(bare))
-      return stepped(pointee_of(*element->getBase()), *element->getIdx());
+      return indexed(pointee_of(*element->getBase()), *element->getIdx());
     if (const auto* unary = dyn_cast<UnaryOperator>(bare);
         unary != nullptr && unary->getOpcode() == UO_Deref)
       return pointee_of(*unary->getSubExpr());
     if (const auto* member = dyn_cast<MemberExpr>(bare)) {
       const auto* field = dyn_cast<FieldDecl>(member->getMemberDecl());
       expect(field != nullptr && !field->getParent()->isUnion());
-      Place place = object_of(*member->getBase());
+      Location place = object_of(*member->getBase());
       place.subscripts.emplace_back(constant(field->getFieldIndex()));
-      return field->getType()->isReferenceType() ? behind(place) : place;
+      return field->getType()->isReferenceType() ? dereference(place) : place;
     }
     const auto* index = dyn_cast<CXXOperatorCallExpr>(bare);
     if (index != nullptr && index->getOperator() == OO_Subscript &&
         is_contiguous(index->getArg(0)->getType())) {
-      // A std::array holds its elements, and the rows of a vector are its own.
-      Place place = place_of(*index->getArg(0));
+      // A std::array or a vector owns its elements, so unlike spans, two of them never overlap.
+      Location place = location_of(*index->getArg(0));
       if (std_class_name(index->getArg(0)->getType()) == "span")
-        return stepped(behind(place), *index->getArg(1));
+        return indexed(dereference(place), *index->getArg(1));
       place.subscripts.emplace_back(Polynomial());
-      return stepped(place, *index->getArg(1));
+      return indexed(place, *index->getArg(1));
     }
-    if (const auto* call = dyn_cast<CallExpr>(bare)) return inside(*call, again);
+    if (const auto* call = dyn_cast<CallExpr>(bare)) return inline_call(*call, again);
     const VarDecl* variable = isa<DeclRefExpr>(bare) ? variable_named(bare) : nullptr;
     expect(variable != nullptr);
     if (variable->getType()->isReferenceType()) {
-      if (const auto meant = through(*bare, again)) return *meant;
+      if (const auto meant = substitute(*bare, again)) return *meant;
     }
-    Place place{fmt::format("{}", static_cast<const void*>(variable->getCanonicalDecl()))};
+    Location place{fmt::format("{}", static_cast<const void*>(variable->getCanonicalDecl()))};
     if (const auto own = private_.find(variable); own != private_.end()) {
       for (size_t i = 0; i < own->second; ++i)
         place.subscripts.emplace_back(Polynomial{{{loops_.at(i).counter}, 1}});
@@ -247,13 +247,14 @@ class Collector {
     return place;
   }
 
-  void add(Place place, bool writes, std::optional<BinaryOperatorKind> reduction = std::nullopt) {
+  void add(Location place, bool writes,
+           std::optional<BinaryOperatorKind> reduction = std::nullopt) {
     found.effects.push_back({std::move(place), writes, reduction, in_header_, loops_});
   }
 
   void write(const Expr& target, std::optional<BinaryOperatorKind> reduction = std::nullopt) {
     expect(!in_header_ && !counters_.contains(variable_named(&target)));
-    add(place_of(target), true, reduction);
+    add(location_of(target), true, reduction);
   }
 
   void read(const Expr& whole, bool is_unused = false) {
@@ -268,7 +269,7 @@ class Collector {
     const FunctionDecl* callee = call != nullptr ? call->getDirectCallee() : nullptr;
     const auto* overloaded = dyn_cast<CXXOperatorCallExpr>(bare);
     const auto* unary = dyn_cast<UnaryOperator>(bare);
-    if (const Expr* target = target_of(bare)) {
+    if (const Expr* target = target_of(*bare)) {
       operands(target);
       write(*target, is_unused ? reduction_of(*bare) : std::nullopt);
     } else if (overloaded != nullptr && overloaded->isAssignmentOp() && callee != nullptr &&
@@ -281,7 +282,7 @@ class Collector {
         add(object_of(*member->getImplicitObjectArgument()), false);
       for (const Expr* argument : call->arguments()) read(*argument);
     } else if (call != nullptr && !call->isGLValue()) {
-      inside(*call, [&](const Expr& result) { read(result); });
+      inline_call(*call, [&](const Expr& result) { read(result); });
     } else if (const auto* construction = dyn_cast<CXXConstructExpr>(bare)) {
       expect(construction->getConstructor()->isTrivial() ||
              std_class_name(bare->getType()) == "complex");
@@ -295,7 +296,7 @@ class Collector {
       expect(!isa<BindingDecl>(cast<DeclRefExpr>(bare)->getDecl()));
     } else if (call != nullptr || isa<DeclRefExpr, MemberExpr, ArraySubscriptExpr>(bare) ||
                (unary != nullptr && unary->getOpcode() == UO_Deref)) {
-      add(place_of(*bare), false);
+      add(location_of(*bare), false);
     } else if (isa<BinaryOperator, UnaryOperator, CastExpr, ConditionalOperator, InitListExpr,
                    FullExpr, MaterializeTemporaryExpr>(bare)) {
       operands();
@@ -304,7 +305,7 @@ class Collector {
     }
   }
 
-  // A variable to which each iteration assigns before it uses it carries nothing to the next.
+  // A variable that each iteration assigns before using it is private: it carries no dependence.
   void find_private(const Stmt* body) {
     const auto* block = dyn_cast<CompoundStmt>(body);
     std::vector<const Stmt*> before;
@@ -322,12 +323,12 @@ class Collector {
           std::ranges::none_of(before,
                                [&](const Stmt* other) { return mentions(other, variable) > 0; }))
         private_[variable] = loops_.size();
-      if (contains(statement, [](const Stmt& part) { return isa<ContinueStmt>(part); })) return;
+      if (contains(statement, llvm::IsaPred<ContinueStmt>)) return;
       before.push_back(statement);
     }
   }
 
-  // Gives whether it bounds the counter from above.
+  // Returns whether the condition bounds the counter from above.
   bool add_bound(const Expr& condition, CountedLoop& loop) {
     const auto* test = dyn_cast<BinaryOperator>(condition.IgnoreParenImpCasts());
     expect(test != nullptr &&
@@ -338,8 +339,8 @@ class Collector {
     }
     read(*test);
     const bool less = test->getOpcode() == BO_LT || test->getOpcode() == BO_LE;
-    const Value gap = sum(value_of(*(less ? test->getRHS() : test->getLHS())),
-                          value_of(*(less ? test->getLHS() : test->getRHS())), -1);
+    const Symbolic gap = sum(value_of(*(less ? test->getRHS() : test->getLHS())),
+                             value_of(*(less ? test->getLHS() : test->getRHS())), -1);
     expect(gap && gap->contains({loop.counter}));
     if (test->getOpcode() == BO_NE) return true;
     const bool strict = test->getOpcode() == BO_LT || test->getOpcode() == BO_GT;
@@ -347,22 +348,15 @@ class Collector {
     return gap->at({loop.counter}) < 0;
   }
 
-  void count(const ForStmt& loop) {
+  void visit_loop(const ForStmt& loop) {
     const auto* counter = dyn_cast_or_null<VarDecl>(counter_of(loop));
-    expect(counter != nullptr && counter->getType()->isIntegerType() && loop.getInit() != nullptr &&
-           loop.getCond() != nullptr && target_of(loop.getInc()) != nullptr &&
+    const auto [started, start] = start_of(loop);
+    expect(counter != nullptr && counter->getType()->isIntegerType() && started == counter &&
+           start != nullptr && loop.getCond() != nullptr && target_of(*loop.getInc()) != nullptr &&
            !counters_.contains(counter));
-    const auto* declaration = dyn_cast<DeclStmt>(loop.getInit());
-    const auto* assignment = dyn_cast<BinaryOperator>(loop.getInit());
-    expect(declaration != nullptr
-               ? declaration->isSingleDecl() && declaration->getSingleDecl() == counter &&
-                     counter->hasInit()
-               : assignment != nullptr && assignment->getOpcode() == BO_Assign &&
-                     variable_named(assignment->getLHS()) == counter);
-    const Expr& start = declaration != nullptr ? *counter->getInit() : *assignment->getRHS();
     in_header_ = true;
-    read(start);
-    const Value first = value_of(start);
+    read(*start);
+    const Symbolic first = value_of(*start);
     CountedLoop counted{counters_[counter] = fmt::format("i{}", next_counter_++)};
     counted.ascends = add_bound(*loop.getCond(), counted);
     if (const auto* step = dyn_cast<BinaryOperator>(loop.getInc())) {
@@ -372,8 +366,8 @@ class Collector {
     } else {
       counted.ascends = cast<UnaryOperator>(loop.getInc())->isIncrementOp();
     }
-    const Value self = Polynomial{{{counted.counter}, 1}};
-    const Value since = counted.ascends ? sum(self, first, -1) : sum(first, self, -1);
+    const Symbolic self = Polynomial{{{counted.counter}, 1}};
+    const Symbolic since = counted.ascends ? sum(self, first, -1) : sum(first, self, -1);
     expect(since.has_value());
     counted.bounds.push_back(since.value_or(Polynomial()));
     in_header_ = false;
@@ -381,19 +375,19 @@ class Collector {
     loops_.push_back(counted);
     const Stmt* body = loop.getBody();
     const auto* block = dyn_cast<CompoundStmt>(body);
-    const bool is_innermost = !contains(body, [](const Stmt& part) { return isa<ForStmt>(part); });
+    const bool is_innermost = !has_loop(body);
     found.perfect &=
         is_innermost ||
         isa<ForStmt>(block != nullptr && block->size() == 1 ? block->body_front() : body);
     find_private(body);
     const SaveAndRestore may_continue(may_continue_, is_innermost);
-    run(body);
+    visit(body);
     loops_.pop_back();
     counters_.erase(counter);
     ended_.insert(counter);
   }
 
-  void run(const Stmt* statement) {
+  void visit(const Stmt* statement) {
     if (statement == nullptr) return;
     if (const auto* expression = dyn_cast<Expr>(statement)) {
       // After its loop a counter has a value that the bounds do not tell.
@@ -402,7 +396,7 @@ class Collector {
       }));
       return read(*expression, true);
     }
-    if (const auto* loop = dyn_cast<ForStmt>(statement)) return count(*loop);
+    if (const auto* loop = dyn_cast<ForStmt>(statement)) return visit_loop(*loop);
     if (const auto* declarations = dyn_cast<DeclStmt>(statement)) {
       for (const Decl* declaration : declarations->decls()) {
         const auto* variable = dyn_cast<VarDecl>(declaration);
@@ -415,12 +409,12 @@ class Collector {
     } else if (const auto* choice = dyn_cast<IfStmt>(statement)) {
       expect(!choice->isConsteval());
       for (const Stmt* part : choice->children()) {
-        part == choice->getCond() ? read(*choice->getCond()) : run(part);
+        part == choice->getCond() ? read(*choice->getCond()) : visit(part);
       }
     } else {
       expect(isa<CompoundStmt, NullStmt>(statement) ||
              (isa<ContinueStmt>(statement) && may_continue_));
-      for (const Stmt* part : statement->children()) run(part);
+      for (const Stmt* part : statement->children()) visit(part);
     }
   }
 
@@ -429,7 +423,7 @@ class Collector {
   std::set<const VarDecl*> changed_;
   std::set<const VarDecl*> declared_;
   std::set<const VarDecl*> ended_;
-  std::map<const VarDecl*, size_t> private_;  // to the iterations of so many loops
+  std::map<const VarDecl*, size_t> private_;  // private to this many of the outer loops
   std::map<const VarDecl*, std::string> counters_;
   std::map<std::string, std::string> symbols_;
   std::vector<CountedLoop> loops_;
@@ -449,4 +443,4 @@ std::optional<LoopEffects> effects_of(const ForStmt& loop, const ASTContext& con
   return std::nullopt;
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -1,32 +1,32 @@
-// What a `for` loop reads and writes, for a test of its dependences. Unlike the nests of `tune`, it
-// may have subscripts that are not affine: those may reach any element.
+// What a `for` loop reads and writes, for dependence testing. Subscripts need not be affine: one
+// that is not understood may reach any element.
 #pragma once
 
 #include <optional>
 #include <vector>
 
-#include "rewriter/ast.h"
 #include "cpuside/cache/rewrite/polynomial.h"
+#include "rewriter/ast.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 struct CountedLoop {
   std::string counter;
   bool ascends = true;
-  std::vector<Polynomial> bounds;  // none is negative in any iteration
+  std::vector<Polynomial> bounds;  // each is >= 0 in every iteration
 };
 
-struct Place {
-  std::string array;  // Places in different arrays overlap only if pointers alias.
-  // A field is a subscript too, and so is each loop of which a variable has a value of its own.
-  std::vector<Value> subscripts;
-  bool in_rows = false;  // behind a pointer that a subscript chose
+struct Location {
+  std::string array;  // Locations in different arrays overlap only if pointers alias.
+  // A field counts as a subscript, and so does each loop to whose iterations a variable is private.
+  std::vector<Symbolic> subscripts;
+  bool via_row_pointer = false;  // as in rows[i][j], where rows[i] is a pointer
 };
 
 struct Effect {
-  Place place;
+  Location place;
   bool writes = false;
-  // Of an update of an integer whose value is not used. Those with one operator commute.
+  // Set for an integer update whose value is unused. Updates with the same operator commute.
   std::optional<clang::BinaryOperatorKind> reduction;
   bool in_header = false;
   std::vector<CountedLoop> loops;  // around it, from the analysed one inwards
@@ -37,8 +37,7 @@ struct LoopEffects {
   bool perfect = true;  // each loop but the innermost holds only the next
 };
 
-// None if it has an early exit, a call that may have effects, or anything else that is not
-// understood.
+// Empty if the loop has an early exit, a call with effects, or anything else not understood.
 std::optional<LoopEffects> effects_of(const clang::ForStmt& loop, const clang::ASTContext& context);
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

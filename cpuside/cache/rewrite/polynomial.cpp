@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <iterator>
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 Polynomial constant(int64_t value) { return value != 0 ? Polynomial{{{}, value}} : Polynomial(); }
 
-Value sum(Value left, const Value& right, int64_t factor) {
+Symbolic sum(Symbolic left, const Symbolic& right, int64_t factor) {
   if (!left || !right) return std::nullopt;
   for (const auto& [names, coefficient] : *right) {
     int64_t term = 0;
@@ -20,9 +20,9 @@ Value sum(Value left, const Value& right, int64_t factor) {
   return left;
 }
 
-Value product(const Value& left, const Value& right) {
+Symbolic product(const Symbolic& left, const Symbolic& right) {
   if (!left || !right || left->size() * right->size() > 64) return std::nullopt;
-  Value result = Polynomial();
+  Symbolic result = Polynomial();
   for (const auto& [first, factor] : *left) {
     for (const auto& [second, coefficient] : *right) {
       Monomial names;
@@ -34,10 +34,10 @@ Value product(const Value& left, const Value& right) {
   return result;
 }
 
-bool is_invariant(const Value& value) {
+bool is_invariant(const Symbolic& value) {
   return value && std::ranges::none_of(*value, [](const auto& term) {
            return std::ranges::any_of(term.first, is_counter);
          });
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

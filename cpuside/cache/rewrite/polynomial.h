@@ -7,24 +7,23 @@
 #include <string>
 #include <vector>
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
-// Sorted names. A counter's begins with `i`, and that of a value that the loop leaves alone with
-// `p`.
+// A product of names, sorted. Loop counters are i0, i1, ..., and loop invariants are p0, p1, ...
 using Monomial = std::vector<std::string>;
 using Polynomial = std::map<Monomial, int64_t>;  // no coefficient is 0
 
 inline bool is_counter(const std::string& name) { return name[0] == 'i'; }
 
-// None stands for any integer.
-using Value = std::optional<Polynomial>;
+// Empty if the value is unknown, and so could be any integer.
+using Symbolic = std::optional<Polynomial>;
 
 Polynomial constant(int64_t value);
 // left + factor * right
-Value sum(Value left, const Value& right, int64_t factor = 1);
-// None if it multiplies two counters.
-Value product(const Value& left, const Value& right);
-// It is known, and has no counter.
-bool is_invariant(const Value& value);
+Symbolic sum(Symbolic left, const Symbolic& right, int64_t factor = 1);
+// Unknown if it multiplies two counters.
+Symbolic product(const Symbolic& left, const Symbolic& right);
+// Whether it is known and involves no counter.
+bool is_invariant(const Symbolic& value);
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -4,29 +4,30 @@
 
 #include "base/error.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 using namespace clang;
+using namespace rewriter;
 
 namespace {
 
-std::string place_of(SourceLocation token, const SourceManager& sources) {
+std::string file_and_line(SourceLocation token, const SourceManager& sources) {
   const PresumedLoc place = sources.getPresumedLoc(sources.getFileLoc(token));
   return fmt::format("{}:{}", place.getFilename(), place.getLine());
 }
 
-// The block between whose statements the place is, if any.
-const CompoundStmt* block_at(SourceLocation place, const Walked& walked,
+// The block in which the place lies between two statements; null if there is none.
+const CompoundStmt* block_at(SourceLocation place, const FileAccesses& file,
                              const ASTContext& context) {
   const SourceManager& sources = context.getSourceManager();
   const auto holds = [&](const Stmt* statement) {
     return sources.isPointWithin(place, sources.getExpansionLoc(statement->getBeginLoc()),
                                  last_token(*statement, context));
   };
-  const auto block = std::ranges::find_if(walked.blocks, [&](const CompoundStmt* one) {
+  const auto block = std::ranges::find_if(file.blocks, [&](const CompoundStmt* one) {
     return holds(one) && llvm::none_of(one->body(), holds);
   });
-  return block != walked.blocks.end() ? *block : nullptr;
+  return block != file.blocks.end() ? *block : nullptr;
 }
 
 // Throws if a jump in the statement goes from inside the region to outside it. `broken` and
@@ -49,7 +50,7 @@ void refuse_jumps(const Stmt* statement, SourceRange region, bool only_returns,
     base::fail<base::UsageError>(
         "{}: this {} would leave the traced region open; put `#pragma perfcast end` before it, or "
         "use --function",
-        place_of(statement->getBeginLoc(), sources),
+        file_and_line(statement->getBeginLoc(), sources),
         isa<ReturnStmt>(statement) ? "return" : "jump");
   }
   if (isa<ForStmt, WhileStmt, DoStmt, CXXForRangeStmt>(statement)) broken = continued = statement;
@@ -60,35 +61,34 @@ void refuse_jumps(const Stmt* statement, SourceRange region, bool only_returns,
 
 }  // namespace
 
-bool mark_regions(const Walked& walked, const ASTContext& context, Editor& editor) {
+bool mark_regions(const FileAccesses& file, const ASTContext& context, Editor& editor) {
   const SourceManager& sources = context.getSourceManager();
   std::vector<Pragma> marks = editor.pragmas();
-  // These are for `--for mpi-predict`.
+  // These pragmas belong to `--for mpi-predict`.
   std::erase_if(marks, [](const Pragma& one) { return one.words.starts_with("iterations"); });
   std::vector<const CompoundStmt*> blocks;
   for (const auto& [range, words] : marks) {
-    blocks.push_back(range.getBegin().isFileID() ? block_at(range.getBegin(), walked, context)
+    blocks.push_back(range.getBegin().isFileID() ? block_at(range.getBegin(), file, context)
                                                  : nullptr);
     base::require<base::UsageError>(
         (words == "begin" || words == "end") && blocks.back() != nullptr,
         "{}: write `#pragma perfcast begin` or `end`, between the statements of a block",
-        place_of(range.getBegin(), sources));
+        file_and_line(range.getBegin(), sources));
     editor.replace(range, words == "begin" ? "perfcast_begin();" : "perfcast_end(0);");
   }
   for (size_t i = 0; i + 1 < marks.size(); ++i) {
     if (marks[i].words != "begin") continue;
     // A variable's cleanup ends the region however its block is left, but no jump may pass its
     // declaration.
-    const bool guarded =
-        marks[i + 1].words == "end" && blocks[i] == blocks[i + 1] &&
-        llvm::none_of(blocks[i]->body(), llvm::IsaPred<SwitchCase>) &&
-        !contains(blocks[i], [](const Stmt& part) { return isa<LabelStmt>(part); });
+    const bool guarded = marks[i + 1].words == "end" && blocks[i] == blocks[i + 1] &&
+                         llvm::none_of(blocks[i]->body(), llvm::IsaPred<SwitchCase>) &&
+                         !contains(blocks[i], llvm::IsaPred<LabelStmt>);
     if (guarded) {
       editor.replace(marks[i].range, fmt::format("PFC_OPEN({})", i));
       editor.replace(marks[i + 1].range, fmt::format("PFC_CLOSE({})", i));
     }
     const SourceRange region(marks[i].range.getBegin(), marks[i + 1].range.getBegin());
-    for (const FunctionDecl* function : walked.functions) {
+    for (const FunctionDecl* function : file.functions) {
       const CharSourceRange whole = sources.getExpansionRange(function->getSourceRange());
       if (sources.isPointWithin(region.getBegin(), whole.getBegin(), whole.getEnd()) &&
           sources.isPointWithin(region.getEnd(), whole.getBegin(), whole.getEnd()))
@@ -98,4 +98,4 @@ bool mark_regions(const Walked& walked, const ASTContext& context, Editor& edito
   return !marks.empty();
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -1,13 +1,14 @@
-// `#pragma perfcast begin` and `end`.
+// Traced regions: the code between `#pragma perfcast begin` and `#pragma perfcast end`.
 #pragma once
 
-#include "rewriter/editor.h"
 #include "cpuside/cache/rewrite/walk.h"
+#include "rewriter/editor.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
-// Turns them into calls, and gives whether there are any. Throws base::UsageError for one that is
-// misplaced, or that a jump would pass.
-bool mark_regions(const Walked& walked, const clang::ASTContext& context, Editor& editor);
+// Turns the pragmas into calls, and returns whether there are any. Throws base::UsageError for one
+// that is misplaced, or that a jump would pass.
+bool mark_regions(const FileAccesses& file, const clang::ASTContext& context,
+                  rewriter::Editor& editor);
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -7,14 +7,16 @@
 
 #include "base/error.h"
 #include "base/hash.h"
-#include "rewriter/editor.h"
-#include "rewriter/parse.h"
+#include "base/output_checks.h"
 #include "cpuside/cache/rewrite/regions.h"
 #include "cpuside/cache/rewrite/walk.h"
+#include "rewriter/editor.h"
+#include "rewriter/parse.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 using namespace clang;
+using namespace rewriter;
 using fmt::format;
 using trace::HostOp;
 using Form = Access::Form;
@@ -22,13 +24,14 @@ using Form = Access::Form;
 namespace {
 
 constexpr std::string_view first_line = "/* Rewritten by perfcast to record its accesses. */\n";
-constexpr size_t most_sites = 1 << 20;
+constexpr size_t max_sites = 1 << 20;
 constexpr std::array macro_names{"PFC_LOAD", "PFC_STORE", "PFC_UPDATE"};
 
-std::string number_of(const std::string& table) {
+std::string unit_number(const std::string& table) {
   return format("0x{}u", base::hash_of(table).substr(0, 8));
 }
 
+// A constructor that passes the table of sites to the run-time library.
 std::string registration(const std::string& name, const std::string& call,
                          const std::string& table) {
   std::string text =
@@ -43,7 +46,7 @@ std::string registration(const std::string& name, const std::string& call,
 }
 
 // A flag such as -DT=float must not reach the prelude's own names.
-std::string shielded_prelude(const ASTContext& context) {
+std::string prelude_without_macros(const ASTContext& context) {
   const std::string prelude(prelude_files()[0].text);
   Lexer lexer({}, context.getLangOpts(), prelude.data(), prelude.data(),
               prelude.data() + prelude.size());
@@ -65,41 +68,34 @@ std::string shielded_prelude(const ASTContext& context) {
   return before + prelude + after;
 }
 
-Rewritten assemble(const std::string& prelude, const std::string& code, trace::HostUnit unit,
-                   bool narrows) {
-  const std::string table = to_json_text(unit);
-  return {
-      format("{}#define PFC_UNIT {}\n{}{}\n\n#line 1 \"<perfcast>\"\n{}", first_line,
-             number_of(table), prelude, code,
-             registration("pfc_register", format("perfcast_unit(PFC_UNIT, {:d}", narrows), table)),
-      std::move(unit)};
-}
-
 class Instrumenter {
  public:
-  Instrumenter(const ASTContext& context, Editor& editor, const base::Path& directory)
+  Instrumenter(const ASTContext& context, Editor& editor, const Compilation& compilation)
       : context_(context),
         sources_(context.getSourceManager()),
         editor_(editor),
-        directory_(directory),
-        walked_(walk(context)) {}
+        compilation_(compilation),
+        found_(find_accesses(context)) {}
 
-  Rewritten run(const std::vector<std::string>& functions,
-                const std::optional<OtherCompiler>& other) {
+  RewriteResult run(const std::vector<std::string>& functions) {
     file_at(sources_.getLocForStartOfFile(sources_.getMainFileID()));
-    for (const SourceLocation place :
-         other ? editor_.compare_with(*other) : std::vector<SourceLocation>())
-      list(place, nullptr, "in code that only another compiler than Clang takes");
+    for (const SourceLocation place : editor_.compare_with(compilation_))
+      list_untraced(place, nullptr, "in code that only another compiler than Clang takes");
     wrap_accesses();
     mark_directives();
-    mark_functions(functions);
-    const bool has_regions = mark_regions(walked_, context_, editor_);
-    for (const auto& [statement, reason] : walked_.untraced)
-      list(statement->getBeginLoc(), nullptr, reason);
+    std::vector<std::string> undefined = mark_functions(functions);
+    const bool has_regions = mark_regions(found_, context_, editor_);
+    for (const auto& [statement, reason] : found_.untraced)
+      list_untraced(statement->getBeginLoc(), nullptr, reason);
     unit_.untraced.assign(untraced_.begin(), untraced_.end());
-    base::require(unit_.sites.size() < most_sites, "it has more than {} accesses", most_sites);
-    return assemble(shielded_prelude(context_), editor_.render(), std::move(unit_),
-                    !functions.empty() || has_regions);
+    base::require(unit_.sites.size() < max_sites, "it has more than {} accesses", max_sites);
+    const std::string table = to_json_text(unit_);
+    const std::string call =
+        format("perfcast_unit(PFC_UNIT, {:d}", !functions.empty() || has_regions);
+    return {format("{}#define PFC_UNIT {}\n{}{}\n\n#line 1 \"<perfcast>\"\n{}", first_line,
+                   unit_number(table), prelude_without_macros(context_), editor_.render(),
+                   registration("pfc_register", call, table)),
+            unit_.untraced, std::move(undefined)};
   }
 
  private:
@@ -112,7 +108,7 @@ class Instrumenter {
     const std::string name = base::Path(presumed.getFilename()).lexically_normal();
     if (std::ranges::count(unit_.files, name, &trace::HostFile::name) == 0) {
       // After #line, or in a preprocessed file, the name is not that of the text that was parsed.
-      const base::Path path = (directory_ / name).lexically_normal();
+      const base::Path path = (compilation_.directory / name).lexically_normal();
       const auto text = llvm::sys::fs::is_regular_file(path.string())
                             ? llvm::MemoryBuffer::getFile(path.string())
                             : std::error_code(ENOENT, std::generic_category());
@@ -129,16 +125,16 @@ class Instrumenter {
     return function != nullptr ? function->getQualifiedNameAsString() : "";
   }
 
-  void list(SourceLocation token, const Decl* owner, const std::string& reason) {
+  void list_untraced(SourceLocation token, const Decl* owner, const std::string& reason) {
     const auto [file, line] = file_at(token);
     untraced_.insert({file, line, name_of(owner), reason});
   }
 
-  trace::HostSite describe(const FoundAccess& found, const Expr& subject, HostOp op) {
+  trace::HostSite describe(const AccessInContext& found, const Expr& subject, HostOp op) {
     trace::HostSite site{.op = op,
                          .function = name_of(found.owner),
                          .text = text_of(*found.access.expression, context_),
-                         .variable = variable_of(subject, context_),
+                         .variable = variable_of(subject),
                          .loops = found.loops};
     std::tie(site.file, site.line) = file_at(found.access.expression->getBeginLoc());
     if (op == HostOp::allocation && !isa<CXXMemberCallExpr>(subject))
@@ -158,7 +154,7 @@ class Instrumenter {
   }
 
   // The copies of one macro argument get one number, so that it can be edited where it stands.
-  size_t number(const FoundAccess& found) {
+  size_t site_number(const AccessInContext& found) {
     const Access& access = found.access;
     const SourceLocation first = access.expression->getBeginLoc();
     const SourceLocation last = access.expression->getEndLoc();
@@ -177,7 +173,7 @@ class Instrumenter {
     return entry->second;
   }
 
-  void wrap(const FoundAccess& found) {
+  void wrap(const AccessInContext& found) {
     const Access& access = found.access;
     const SourceRange range = access.wrapped->getSourceRange();
     const SourceRange length = access.form == Form::call
@@ -186,11 +182,11 @@ class Instrumenter {
     for (const SourceRange part : {range, length}) {
       if (const std::string obstacle = editor_.obstacle(part); !obstacle.empty()) {
         if (access.form != Form::allocation)
-          list(access.expression->getBeginLoc(), found.owner, obstacle);
+          list_untraced(access.expression->getBeginLoc(), found.owner, obstacle);
         return;
       }
     }
-    const size_t n = number(found);
+    const size_t n = site_number(found);
     const auto around = [&](const std::string& before, const char* after = ")") {
       editor_.wrap(range, before, after, found.depth);
     };
@@ -210,25 +206,25 @@ class Instrumenter {
     }
   }
 
-  void note_outside(const FoundAccess& found) {
+  void note_before_directive(const AccessInContext& found) {
     const Expr& expression = *found.access.expression;
     const std::string text = written_text(expression.getSourceRange(), context_);
-    if (text.empty() || editor_.place_before(found.outside->getBeginLoc()).isInvalid())
-      return list(expression.getBeginLoc(), found.owner,
-                  "in a macro in an OpenMP atomic or loop header");
+    if (text.empty() || editor_.place_before(found.note_before->getBeginLoc()).isInvalid())
+      return list_untraced(expression.getBeginLoc(), found.owner,
+                           "in a macro in an OpenMP atomic or loop header");
     // The deepest come first, as they are evaluated.
-    notes_[found.outside->getBeginLoc()].emplace(-found.depth,
-                                                 format(" PFC_NOTE({}, {});", number(found), text));
+    notes_[found.note_before->getBeginLoc()].emplace(
+        -found.depth, format(" PFC_NOTE({}, {});", site_number(found), text));
   }
 
   // A template has one text for all its instantiations, so they must agree on what it does.
   void wrap_accesses() {
-    std::map<std::pair<Range, bool>, std::vector<const FoundAccess*>> by_text;
-    std::vector<const std::vector<const FoundAccess*>*> in_order;
-    for (const FoundAccess& found : walked_.accesses) {
+    std::map<std::pair<Range, bool>, std::vector<const AccessInContext*>> by_text;
+    std::vector<const std::vector<const AccessInContext*>*> in_order;
+    for (const AccessInContext& found : found_.accesses) {
       const Expr& expression = *found.access.expression;
       if (found.access.form == Form::untraced) {
-        list(expression.getBeginLoc(), found.owner, found.access.word);
+        list_untraced(expression.getBeginLoc(), found.owner, found.access.word);
         continue;
       }
       auto& same = by_text[{{expression.getBeginLoc(), expression.getEndLoc()},
@@ -237,11 +233,11 @@ class Instrumenter {
       same.push_back(&found);
     }
     for (const auto* same : in_order) {
-      FoundAccess first = *same->front();
+      AccessInContext first = *same->front();
       const Expr& expression = *first.access.expression;
       std::set<const Decl*> agree;
       bool differ = false;
-      for (const FoundAccess* other : *same) {
+      for (const AccessInContext* other : *same) {
         const auto shape = [](const Access& a) {
           return std::tie(a.form, a.op, a.offset, a.bytes);
         };
@@ -249,16 +245,16 @@ class Instrumenter {
         agree.insert(other->owner);
         // A sum of integers may be reordered, and the same text for doubles may not.
         for (size_t i = 0; i < std::min(first.loops.size(), other->loops.size()); ++i) {
-          if (first.loops[i].freedom != other->loops[i].freedom) first.loops[i].freedom = 0;
+          if (first.loops[i].legality != other->loops[i].legality) first.loops[i].legality = 0;
         }
       }
       const auto all =
-          walked_.instantiations.find({expression.getBeginLoc(), expression.getEndLoc()});
-      if (differ || (all != walked_.instantiations.end() && all->second != agree)) {
-        list(expression.getBeginLoc(), first.owner,
-             "in a template whose instantiations use it in different ways");
-      } else if (first.outside != nullptr) {
-        note_outside(first);
+          found_.instantiations.find({expression.getBeginLoc(), expression.getEndLoc()});
+      if (differ || (all != found_.instantiations.end() && all->second != agree)) {
+        list_untraced(expression.getBeginLoc(), first.owner,
+                      "in a template whose instantiations use it in different ways");
+      } else if (first.note_before != nullptr) {
+        note_before_directive(first);
       } else {
         wrap(first);
       }
@@ -267,7 +263,7 @@ class Instrumenter {
 
   void mark_directives() {
     std::set<SourceLocation> marked;
-    for (const auto& [directive, depth] : walked_.directives) {
+    for (const auto& [directive, depth] : found_.directives) {
       const SourceLocation place = editor_.place_before(directive->getBeginLoc());
       if (place.isInvalid() || !marked.insert(place).second) continue;
       if (isa<OMPBarrierDirective>(directive)) {
@@ -292,14 +288,15 @@ class Instrumenter {
     }
   }
 
-  void mark_functions(const std::vector<std::string>& wanted) {
+  // Returns the names that this file does not define.
+  std::vector<std::string> mark_functions(const std::vector<std::string>& wanted) {
     unit_.functions_wanted = wanted;
+    std::vector<std::string> undefined;
     std::set<SourceLocation> marked;
     for (const std::string& name : wanted) {
       bool found = false;
-      for (const FunctionDecl* function : walked_.functions) {
-        if (name != function->getNameAsString() && name != function->getQualifiedNameAsString())
-          continue;
+      for (const FunctionDecl* function : found_.functions) {
+        if (!has_name(*function, name)) continue;
         const auto* body = dyn_cast<CompoundStmt>(function->getBody());
         base::require<base::UsageError>(body != nullptr && !function->isConstexpr() &&
                                             editor_.obstacle(body->getLBracLoc()).empty(),
@@ -310,15 +307,16 @@ class Instrumenter {
           editor_.wrap(body->getLBracLoc(), "", " PFC_TRACE_SCOPE", 0);
         found = true;
       }
-      if (found) unit_.functions_found.push_back(name);
+      (found ? unit_.functions_found : undefined).push_back(name);
     }
+    return undefined;
   }
 
   const ASTContext& context_;
   const SourceManager& sources_;
   Editor& editor_;
-  const base::Path& directory_;
-  Walked walked_;
+  const Compilation& compilation_;
+  FileAccesses found_;
   trace::HostUnit unit_;
   std::set<trace::Untraced> untraced_;
   std::map<std::tuple<SourceLocation, SourceLocation, SourceLocation, SourceLocation, HostOp>,
@@ -329,23 +327,22 @@ class Instrumenter {
 
 }  // namespace
 
-Rewritten rewrite_for_cache(const Compilation& compilation,
-                            const std::vector<std::string>& functions) {
-  Rewritten rewritten;
+RewriteResult instrument(const Compilation& compilation, const std::vector<std::string>& functions,
+                         const std::string& output) {
+  RewriteResult result;
   parse(compilation, [&](const ASTContext& context, Editor& editor) {
-    rewritten = Instrumenter(context, editor, compilation.directory)
-                    .run(functions, ask_compiler({}, compilation));
+    result = Instrumenter(context, editor, compilation).run(functions);
     const SourceManager& sources = context.getSourceManager();
     for (auto file = sources.fileinfo_begin(); file != sources.fileinfo_end(); ++file)
-      rewritten.read.push_back(compilation.directory / file->first.getName().str());
+      base::check_apart(compilation.directory / file->first.getName().str(), {output});
   });
-  return rewritten;
+  return result;
 }
 
-// Without the prelude, which may be what the compiler refused.
+// This does not use the prelude, since that may be what the compiler refused.
 std::string untraced_notice(const std::string& file, const std::string& reason) {
   const std::string table = trace::to_json_text({.untraced = {{file, 0, "", reason}}});
-  const std::string number = number_of(table);
+  const std::string number = unit_number(table);
   return format(
       "extern void pfc_unit_{}(unsigned, int, const char*) __asm__(\"perfcast_unit\") "
       "__attribute__((__visibility__(\"default\")));\n{}",
@@ -354,4 +351,4 @@ std::string untraced_notice(const std::string& file, const std::string& reason) 
 
 bool is_rewritten(std::string_view text) { return text.starts_with(first_line); }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

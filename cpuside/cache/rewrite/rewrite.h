@@ -1,4 +1,4 @@
-// Rewrites C or C++ so that it records its accesses. docs/host-code.md says what is traced.
+// Rewrites one file so that it records its accesses:
 //
 //   b[i] = p->scale * a[i];
 //   PFC_STORE(0, b[i]) = PFC_LOAD(1, p->scale) * PFC_LOAD(2, a[i]);
@@ -7,26 +7,18 @@
 #include <span>
 
 #include "base/embedded.h"
-#include "rewriter/command_line.h"
-#include "trace/host/sites.h"
+#include "cpuside/cache/compile.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
-struct Rewritten {
-  std::string text;  // it needs only system headers, and the run-time library
-  trace::HostUnit unit;
-  std::vector<std::string> read;  // the file and all its headers
-};
-
-// With `functions`, only what happens during their calls is kept. Throws base::UsageError for a
-// wrong annotation, and base::Error if Clang cannot parse the file or no copy means the same.
-Rewritten rewrite_for_cache(const Compilation& compilation,
-                            const std::vector<std::string>& functions);
-// C and C++ that needs no preprocessing, and tells a recording that none of the file is traced.
+// Throws base::UsageError for a misplaced pragma, or if `output` is the file or one of its headers.
+// Throws base::Error if Clang cannot parse the file, or if no copy has the same meaning.
+RewriteResult instrument(const rewriter::Compilation& compilation,
+                         const std::vector<std::string>& functions, const std::string& output);
+// Code that tells the recording that the file is not traced. It is C and C++, and uses no macro.
 std::string untraced_notice(const std::string& file, const std::string& reason);
-
 bool is_rewritten(std::string_view text);
 
 std::span<const base::EmbeddedFile> prelude_files();
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -5,11 +5,13 @@
 #include <clang/Basic/SourceManager.h>
 #include <llvm/Support/SaveAndRestore.h>
 
-#include "cpuside/cache/rewrite/loop_freedom.h"
+#include "cpuside/cache/rewrite/dependences.h"
+#include "cpuside/cache/rewrite/syntax.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 using namespace clang;
+using namespace rewriter;
 using llvm::SaveAndRestore;
 
 namespace {
@@ -23,7 +25,7 @@ bool is_never_evaluated(const Stmt& statement, const ASTContext& context) {
              SubstNonTypeTemplateParmExpr, ArrayInitLoopExpr>(statement);
 }
 
-// There, a member's name has another type than the same member in parentheses.
+// Under decltype(auto), wrapping a member in parentheses would change the deduced type.
 bool is_decltype_auto(QualType type) {
   const AutoType* deduced = type->getContainedAutoType();
   return deduced != nullptr && deduced->isDecltypeAuto();
@@ -41,7 +43,7 @@ class Walker {
       if (function->isConsteval()) return;
       const SaveAndRestore in_template(in_template_,
                                        in_template_ || function->isTemplateInstantiation());
-      walked.functions.push_back(function);
+      found.functions.push_back(function);
       if (const auto* constructor = dyn_cast<CXXConstructorDecl>(function)) {
         for (const CXXCtorInitializer* initialiser : constructor->inits()) {
           if (!initialiser->isWritten()) continue;
@@ -49,8 +51,8 @@ class Walker {
           const SaveAndRestore assigned(assigned_,
                                         field != nullptr ? field->getNameAsString() : "");
           if (field != nullptr && field->getType()->isScalarType())
-            walked.untraced.emplace_back(initialiser->getInit(),
-                                         "the store of a member initialiser");
+            found.untraced.emplace_back(initialiser->getInit(),
+                                        "the store of a member initialiser");
           visit(initialiser->getInit());
         }
       }
@@ -64,7 +66,7 @@ class Walker {
     }
   }
 
-  Walked walked;
+  FileAccesses found;
 
  private:
   void initialise(const VarDecl& variable) {
@@ -72,7 +74,7 @@ class Walker {
         (variable.hasGlobalStorage() && !context_.getLangOpts().CPlusPlus))
       return;
     const SaveAndRestore assigned(assigned_, variable.getNameAsString());
-    const SaveAndRestore exact(keeps_its_type_,
+    const SaveAndRestore exact(decltype_auto_value_,
                                is_decltype_auto(variable.getType()) && variable.hasInit()
                                    ? variable.getInit()->getSourceRange()
                                    : SourceRange());
@@ -80,8 +82,8 @@ class Walker {
         !isa<CXXConstructExpr>(variable.getInit()) &&
         isa<InitListExpr>(variable.getInit()->IgnoreImplicit()) &&
         is_large(variable.getType(), context_))
-      walked.untraced.emplace_back(variable.getInit(),
-                                   "the stores that initialise a large local variable");
+      found.untraced.emplace_back(variable.getInit(),
+                                  "the stores that initialise a large local variable");
     visit(variable.getInit());
   }
 
@@ -102,7 +104,7 @@ class Walker {
 
   void add(Access access) {
     if (access.form == Access::Form::whole &&
-        access.expression->getSourceRange() == keeps_its_type_)
+        access.expression->getSourceRange() == decltype_auto_value_)
       access = untraced(*access.expression, "the value of a decltype(auto)");
     const bool repeats = access.form == Access::Form::whole && !conditional_ &&
                          can_repeat(*access.expression) &&
@@ -110,23 +112,19 @@ class Walker {
                            const auto* name = dyn_cast<DeclRefExpr>(&part);
                            return name != nullptr && counters_.contains(name->getDecl());
                          });
-    if (outside_ != nullptr && !repeats && access.form != Access::Form::untraced)
+    if (note_before_ != nullptr && !repeats && access.form != Access::Form::untraced)
       access = untraced(*access.expression,
                         "in an OpenMP atomic or loop header, where it cannot be evaluated twice");
-    walked.accesses.push_back({std::move(access), owner_, loops_, assigned_, depth_, outside_});
-  }
-
-  trace::HostLoop loop_at(const Stmt& loop, const NamedDecl* counter) const {
-    const SourceManager& sources = context_.getSourceManager();
-    const auto* counted = dyn_cast<ForStmt>(&loop);
-    return {counter != nullptr ? counter->getNameAsString() : "",
-            sources.getPresumedLineNumber(sources.getFileLoc(loop.getBeginLoc())),
-            counted != nullptr ? freedom_of(*counted, context_) : 0};
+    found.accesses.push_back({std::move(access), owner_, loops_, assigned_, depth_, note_before_});
   }
 
   void visit_loop(const Stmt& loop, const NamedDecl* counter,
                   std::initializer_list<const Stmt*> parts) {
-    loops_.push_back(loop_at(loop, counter));
+    const SourceManager& sources = context_.getSourceManager();
+    const auto* counted = dyn_cast<ForStmt>(&loop);
+    loops_.push_back({counter != nullptr ? counter->getNameAsString() : "",
+                      sources.getPresumedLineNumber(sources.getFileLoc(loop.getBeginLoc())),
+                      counted != nullptr ? legality_of(*counted, context_) : 0});
     for (const Stmt* part : parts) visit(part);
     loops_.pop_back();
   }
@@ -142,7 +140,7 @@ class Walker {
     const SaveAndRestore counters(counters_);
     counters_.insert(counter_of(loop));
     {
-      const SaveAndRestore outside(outside_, loop_directive_);
+      const SaveAndRestore note_before(note_before_, loop_directive_);
       for (const Stmt* part :
            std::array<const Stmt*, 3>{loop.getInit(), loop.getCond(), loop.getInc()})
         visit(part);
@@ -152,17 +150,17 @@ class Walker {
 
   void visit_directive(const OMPExecutableDirective& directive) {
     if (isOpenMPTargetExecutionDirective(directive.getDirectiveKind())) {
-      walked.untraced.emplace_back(&directive, "in an OpenMP target region");
+      found.untraced.emplace_back(&directive, "in an OpenMP target region");
       return;
     }
-    walked.directives.emplace_back(&directive, depth_);
+    found.directives.emplace_back(&directive, depth_);
     if (!directive.hasAssociatedStmt() || directive.isStandaloneDirective()) return;
     const auto* loops = dyn_cast<OMPLoopBasedDirective>(&directive);
     const SaveAndRestore left(headers_left_, loops != nullptr ? loops->getLoopsNumber() : 0);
     const SaveAndRestore counters(counters_, {});
     const SaveAndRestore loop_directive(loop_directive_, &directive);
-    const SaveAndRestore outside(outside_,
-                                 isa<OMPAtomicDirective>(directive) ? &directive : nullptr);
+    const SaveAndRestore note_before(note_before_,
+                                     isa<OMPAtomicDirective>(directive) ? &directive : nullptr);
     const SaveAndRestore conditional(conditional_, false);
     visit(directive.getRawStmt());
   }
@@ -171,7 +169,7 @@ class Walker {
     for (const LambdaCapture& capture : lambda.explicit_captures()) {
       if (lambda.isInitCapture(&capture)) initialise(*cast<VarDecl>(capture.getCapturedVar()));
     }
-    const SaveAndRestore outside(outside_, {});
+    const SaveAndRestore note_before(note_before_, {});
     if (const FunctionTemplateDecl* generic = lambda.getDependentCallOperator()) {
       for (const FunctionDecl* instance : generic->specializations()) {
         if (instance->hasBody()) define(*instance);
@@ -181,7 +179,7 @@ class Walker {
     }
   }
 
-  // Gives false for a statement whose parts are all evaluated, and all written.
+  // Returns false for an ordinary statement, all of whose children are written and evaluated.
   bool visit_special(const Stmt& statement) {
     if (const auto* declarations = dyn_cast<DeclStmt>(&statement)) {
       declare(*declarations);
@@ -211,7 +209,7 @@ class Walker {
       visit(suspension->getOperand());
     } else if (const auto* assembly = dyn_cast<GCCAsmStmt>(&statement)) {
       if (assembly->getAsmString()->getLength() > 0)
-        walked.untraced.emplace_back(&statement, "in inline assembly");
+        found.untraced.emplace_back(&statement, "in inline assembly");
     } else {
       return false;
     }
@@ -221,11 +219,11 @@ class Walker {
   void visit(const Stmt* statement) {
     if (statement == nullptr) return;
     if (in_template_ && isa<Expr>(statement))
-      walked.instantiations[{statement->getBeginLoc(), statement->getEndLoc()}].insert(owner_);
+      found.instantiations[{statement->getBeginLoc(), statement->getEndLoc()}].insert(owner_);
     if (is_never_evaluated(*statement, context_)) return;
     const SaveAndRestore depth(depth_, depth_ + 1);
     const SaveAndRestore assigned(assigned_);
-    const SaveAndRestore exact(keeps_its_type_);
+    const SaveAndRestore exact(decltype_auto_value_);
     const auto* binary = dyn_cast<BinaryOperator>(statement);
     const SaveAndRestore conditional(
         conditional_, conditional_ || isa<AbstractConditionalOperator, IfStmt>(statement) ||
@@ -233,17 +231,17 @@ class Walker {
     if (binary != nullptr && binary->getOpcode() == BO_Assign)
       assigned_ = text_of(*binary->getLHS(), context_);
     if (const auto* block = dyn_cast<CompoundStmt>(statement)) {
-      walked.blocks.push_back(block);
+      found.blocks.push_back(block);
       assigned_.clear();
     }
     if (const auto* result = dyn_cast<ReturnStmt>(statement)) {
       const auto* function = dyn_cast<FunctionDecl>(owner_);
       if (function != nullptr && result->getRetValue() != nullptr &&
           is_decltype_auto(function->getDeclaredReturnType()))
-        keeps_its_type_ = result->getRetValue()->getSourceRange();
+        decltype_auto_value_ = result->getRetValue()->getSourceRange();
     }
     if (isa<CXXForRangeStmt>(statement) && headers_left_ > 0) {
-      walked.untraced.emplace_back(statement, "the elements that this OpenMP loop copies");
+      found.untraced.emplace_back(statement, "the elements that this OpenMP loop copies");
     } else {
       for (Access& access : accesses_of(*statement, context_)) add(std::move(access));
     }
@@ -258,9 +256,9 @@ class Walker {
   bool conditional_ = false;
   int depth_ = 0;
   std::string assigned_;
-  SourceRange keeps_its_type_;
+  SourceRange decltype_auto_value_;
   std::vector<trace::HostLoop> loops_;
-  const OMPExecutableDirective* outside_ = nullptr;
+  const OMPExecutableDirective* note_before_ = nullptr;
   const OMPExecutableDirective* loop_directive_ = nullptr;
   unsigned headers_left_ = 0;  // of the loops that belong to `loop_directive_`
   std::set<const ValueDecl*> counters_;
@@ -268,11 +266,11 @@ class Walker {
 
 }  // namespace
 
-Walked walk(const ASTContext& context) {
+FileAccesses find_accesses(const ASTContext& context) {
   Walker walker(context);
   for_each_definition(*context.getTranslationUnitDecl(),
                       [&](const Decl& declaration) { walker.define(declaration); });
-  return std::move(walker.walked);
+  return std::move(walker.found);
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

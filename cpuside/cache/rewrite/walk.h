@@ -1,5 +1,4 @@
-// Goes through all the code of a file that is evaluated at run time, and gathers its accesses with
-// what surrounds them.
+// Finds the accesses in all of a file's code that is evaluated at run time, each with its context.
 #pragma once
 
 #include <map>
@@ -7,20 +6,20 @@
 
 #include "cpuside/cache/rewrite/accesses.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
-struct FoundAccess {
+struct AccessInContext {
   Access access;
   const clang::Decl* owner = nullptr;  // the function, variable or field whose code it is
   std::vector<trace::HostLoop> loops;
   std::string assigned;  // the variable that the enclosing expression's value goes to
   int depth = 0;         // in the syntax tree
-  // OpenMP fixes the form of atomics and loop headers. Their accesses are noted before this.
-  const clang::OMPExecutableDirective* outside = nullptr;
+  // OpenMP atomics and loop headers must keep their form, so their accesses are noted before this.
+  const clang::OMPExecutableDirective* note_before = nullptr;
 };
 
-struct Walked {
-  std::vector<FoundAccess> accesses;
+struct FileAccesses {
+  std::vector<AccessInContext> accesses;
   std::vector<std::pair<const clang::Stmt*, std::string>> untraced;  // statements, with the reason
   std::vector<std::pair<const clang::OMPExecutableDirective*, int>> directives;  // with their depth
   std::vector<const clang::FunctionDecl*> functions;
@@ -30,6 +29,6 @@ struct Walked {
       instantiations;
 };
 
-Walked walk(const clang::ASTContext& context);
+FileAccesses find_accesses(const clang::ASTContext& context);
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -2,7 +2,7 @@
 # runs before a sanitizer has started.
 add_library(cache_core OBJECT
   blocks.cpp calls.cpp encoder.cpp loop_finder.cpp mappings.cpp memory_map.cpp output.cpp
-  recorder.cpp side_heap.cpp sources.cpp system.cpp threads.cpp)
+  recorder.cpp side_heap.cpp system.cpp threads.cpp)
 add_library(cache_interposers OBJECT interposers.cpp)
 add_library(cache_wrappers OBJECT interposers.cpp)
 target_compile_definitions(cache_wrappers PRIVATE PERFCAST_WRAPS)
@@ -53,4 +53,3 @@ set_target_properties(perfcast_cache_wrapping PROPERTIES OUTPUT_NAME perfcast-ca
 target_link_options(perfcast_cache PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:-z,defs)
 install(TARGETS ${libraries} LIBRARY DESTINATION lib ARCHIVE DESTINATION lib)
 install(FILES ${static_flags} DESTINATION lib)
-add_subdirectory(sampler)

@@ -7,7 +7,7 @@
 #include "cpuside/cache/runtime/mappings.h"
 #include "cpuside/cache/runtime/threads.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 using format::Area;
@@ -21,30 +21,30 @@ constexpr size_t glibc_mapped = 2;
 constexpr size_t glibc_in_arena = 4;
 constexpr uint64_t arena_bytes = 64 << 20;
 
-// A large block that is live, or the place that one had.
-struct Large {
-  uint64_t pool = 0;  // of places: the thread's seat and the size
-  uint64_t place = 0;
-  Large* next_free = nullptr;
+// A live large block, or the free slot that it left. A slot decides a simulated address.
+struct LargeBlock {
+  uint64_t pool = 0;  // a hash of the thread's key and the size
+  uint64_t slot = 0;
+  LargeBlock* next_free = nullptr;
   uint64_t site_key = 0;
   uint64_t instance_bit = 0;
 };
 
 // All under the GlobalLock.
-Table<Large*> live_blocks;
-Table<Large*> free_places;       // by pool
-Table<uint64_t> places_made;     // by pool
-Table<uint64_t> live_instances;  // by seat and site, a bit for each
+Table<LargeBlock*> live_blocks;
+Table<LargeBlock*> free_slots;   // by pool
+Table<uint64_t> slots_made;      // by pool
+Table<uint64_t> live_instances;  // by key and site, a bit for each
 Table<uint64_t> arena_ordinals;  // by thread and address
 
 void release_large(uint64_t address) {
-  Large* block = std::exchange(live_blocks[address], nullptr);
+  LargeBlock* block = std::exchange(live_blocks[address], nullptr);
   if (block == nullptr) return;
   live_instances[block->site_key] &= ~block->instance_bit;
-  block->next_free = std::exchange(free_places[block->pool], block);
+  block->next_free = std::exchange(free_slots[block->pool], block);
 }
 
-// Sizes within an eighth of each other share a pool, so that a growing block needs few places.
+// Sizes within an eighth of each other share a pool, so that a growing block needs few slots.
 uint64_t pool_size(uint64_t bytes) {
   return round_up(bytes, std::max(page_bytes, std::bit_floor(bytes) / 8));
 }
@@ -53,36 +53,36 @@ uint64_t pool_size(uint64_t bytes) {
 RegionId large_region(const Thread& self, uint64_t address, uint64_t bytes, uint64_t site,
                       const Mapping* shared, Area area) {
   const GlobalLock lock;
-  release_large(address);  // if it was freed behind our back
+  release_large(address);  // in case it was freed without our seeing it
   const uint64_t size = shared != nullptr ? 0 : pool_size(bytes);
-  const uint64_t pool = hash_words({self.seat, static_cast<uint64_t>(area), size});
-  Large* block = free_places[pool];
+  const uint64_t pool = hash_words({self.key, static_cast<uint64_t>(area), size});
+  LargeBlock* block = free_slots[pool];
   if (block != nullptr) {
-    free_places[pool] = block->next_free;
+    free_slots[pool] = block->next_free;
   } else {
-    block = keep_new<Large>();
+    block = permanent_new<LargeBlock>();
     if (block == nullptr) return 0;
-    *block = {pool, size * 4096 + places_made[pool]++};
+    *block = {pool, size * 4096 + slots_made[pool]++};
   }
   live_blocks[address] = block;
 
   // The lowest number that no live block of this site has. Beyond 64 they are one object.
-  block->site_key = hash_words({self.seat, site});
+  block->site_key = hash_words({self.key, site});
   uint64_t& live = live_instances[block->site_key];
   block->instance_bit = ~live & (live + 1);
   live |= block->instance_bit;
-  const uint64_t instance = hash_words({self.seat, block->instance_bit}) | 1;
+  const uint64_t instance = hash_words({self.key, block->instance_bit}) | 1;
 
-  const Mapping own{area, self.seat, block->place, address & ~(page_bytes - 1)};
+  const Mapping own{area, self.key, block->slot, address & ~(page_bytes - 1)};
   return intern_region(shared != nullptr ? *shared : own, site, instance);
 }
 
-// Which arena a thread gets depends on timing, so it goes by the thread's seat.
+// Which arena a thread gets depends on timing, so the arena is identified by the thread's key.
 Mapping arena_mapping(Thread& self, uint64_t base) {
   const GlobalLock lock;
   uint64_t& ordinal = arena_ordinals[hash_words({address_of(&self), base})];
   if (ordinal == 0) ordinal = ++self.allocation.arenas;
-  return {Area::arena, self.seat, ordinal, base};
+  return {Area::arena, self.key, ordinal, base};
 }
 
 RegionId region_of_block(Thread& self, const void* block, uint64_t bytes, uint64_t site,
@@ -131,14 +131,16 @@ void note_allocation(Thread& self, const void* block, size_t bytes, Allocator al
   const RegionId id = region_of_block(self, block, bytes, site, allocator);
   if (id == 0) return;
   Region& region = region_by_id(id);
-  // In steps, because growing takes the lock.
+  // It grows in steps, because growing takes the lock.
   const uint64_t base = region.mapping.base;
   region.grow_to(base + round_up(end - base, region.instance != 0 ? page_bytes : 1 << 20), bytes);
-  if (state.has_freed && (bytes >= large_bytes || would_repaint(begin, end, id))) {
+  // Buffered records may refer to the freed memory's old region, so they are encoded first.
+  if (state.has_freed &&
+      (bytes >= large_bytes || known_region_at(begin) != id || known_region_at(end - 1) != id)) {
     drain(self);
     state.has_freed = false;
   }
-  paint(begin, end, id);
+  assign_range(begin, end, id);
 }
 
 void note_release(Thread& self, const void* block) {
@@ -149,4 +151,4 @@ void note_release(Thread& self, const void* block) {
   release_large(address_of(block));
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

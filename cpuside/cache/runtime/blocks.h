@@ -1,21 +1,19 @@
-// Heap blocks and the app's own mappings, as regions.
-//
-// Small blocks of one site share a region. A large block has its own, so that arrays from one site
-// stay apart. One with a mapping to itself takes the place of an equal one that its thread has
-// freed, whatever address the kernel gives it.
+// Turns heap blocks and the app's own mappings into regions. Small blocks from one site share a
+// region. A large block has its own, so that arrays from one site stay apart. A block with its own
+// mapping reuses the simulated address of an equal one that its thread has freed.
 #pragma once
 
 #include "cpuside/cache/runtime/memory_map.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
 struct Thread;
 
 struct AllocationState {
   uint64_t site = 0;               // from perfcast_allocating, plus one
-  const void* position = nullptr;  // perfcast_next then
+  const void* position = nullptr;  // perfcast_next at that call
   bool has_freed = false;          // since its records were last drained
-  uint64_t arenas = 0;             // that it has used
+  uint64_t arenas = 0;             // how many malloc arenas the thread has used
   struct Recent {
     uint64_t site = 0;
     uint64_t kind = 0;  // the mapping's base plus the size class
@@ -26,7 +24,7 @@ struct AllocationState {
 enum class Allocator : uint8_t { glibc, other, mmap };
 
 void note_allocation(Thread& self, const void* block, size_t bytes, Allocator allocator);
-// Before the block is freed.
+// Call this before the block is freed.
 void note_release(Thread& self, const void* block);
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -1,11 +1,11 @@
-// What cache_prelude.h declares.
+// The entry points that cache_prelude.h declares.
 #include <algorithm>
 #include <cstring>
 
 #include "cpuside/cache/runtime/mappings.h"
 #include "cpuside/cache/runtime/threads.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::cache::runtime;
 
 namespace {
 
@@ -16,7 +16,7 @@ template <class Note>
 void for_pieces(const volatile void* start, size_t bytes, const Note& note) {
   const Thread* self = current_thread();
   if (bytes == 0 || self == nullptr || self->recorder == nullptr) return;
-  if (is_narrowed && !self->recorder->is_inside()) return;
+  if (only_in_scopes && !self->recorder->is_inside()) return;
   size_t done = bytes <= piece_bytes ? bytes : piece_bytes - address_of(start) % piece_bytes;
   note(0, done);
   for (; bytes - done >= piece_bytes; done += piece_bytes) note(done, piece_bytes);
@@ -97,8 +97,8 @@ void perfcast_unit(unsigned unit, int narrows, const char* table) noexcept {
   Thread* self = current_thread();
   if (self == nullptr) return;
   const KeepErrno keep;
-  if (narrows != 0) is_narrowed = true;
-  // A library that was closed may have been where this one is.
+  if (narrows != 0) only_in_scopes = true;
+  // A library that has been closed may have had the same addresses as this one.
   drain(*self);
   add_module(address_of(table));
   add_unit(unit, narrows != 0, table);

@@ -6,7 +6,7 @@
 
 #include "cpuside/cache/runtime/mappings.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 using format::Op;
@@ -27,7 +27,7 @@ void Encoder::begin(uint32_t thread) {
 void Encoder::put(uint64_t number) { out_ = put_number(out_, number); }
 
 void Encoder::flush() {
-  if (out_ != items_ && matters_) {
+  if (out_ != items_ && has_activity_) {
     write_items(compressor_, thread_,
                 {reinterpret_cast<char*>(items_), static_cast<size_t>(out_ - items_)});
     out_ = items_;
@@ -36,7 +36,7 @@ void Encoder::flush() {
 
 void Encoder::prepare(uint32_t accesses) {
   if (out_ >= items_ + flush_bytes) {
-    matters_ = true;
+    has_activity_ = true;
     flush();
   }
   if (awaited_ != 0) {
@@ -44,7 +44,7 @@ void Encoder::prepare(uint32_t accesses) {
     put(awaited_);
     awaited_ = 0;
   }
-  if (ref_count_ + accesses > format::most_refs) {
+  if (ref_count_ + accesses > format::max_refs) {
     put_op(Op::forget);
     std::memset(refs_, 0, sizeof refs_);
     ref_count_ = 0;
@@ -54,17 +54,17 @@ void Encoder::prepare(uint32_t accesses) {
 [[gnu::noinline]] void Encoder::define(Reference& ref, uint64_t word, RegionId region) {
   announce(region);
   ref = {word, region, ++ref_count_, region_by_id(region).mapping.base, 0};
-  matters_ = true;
+  has_activity_ = true;
   put_op(Op::ref);
   put(word);
   put(region);
 }
 
 [[gnu::always_inline]] inline Encoder::Reference& Encoder::ref_for(uint64_t word, RegionId region) {
-  // Neighbouring sites get neighbouring places, so that a small program touches few pages.
-  uint64_t place = (word >> 12) + ((word >> 32) + region * 0x9e3779b1ULL) * 0x2545f491 / 65536;
-  for (;; place += 0x9e3) {
-    Reference& ref = refs_[place % ref_places];
+  // Neighbouring sites get neighbouring slots, so that a small program touches few pages.
+  uint64_t slot = (word >> 12) + ((word >> 32) + region * 0x9e3779b1ULL) * 0x2545f491 / 65536;
+  for (;; slot += 0x9e3) {
+    Reference& ref = refs_[slot % ref_slots];
     if (ref.word == word && ref.region == region && ref.number != 0) [[likely]]
       return ref;
     if (ref.number == 0) {
@@ -75,7 +75,8 @@ void Encoder::prepare(uint32_t accesses) {
 }
 
 inline uint8_t* Encoder::put_access(uint8_t* out, Reference& ref, uint64_t address) {
-  // Six bytes hold any step within a mapping. Without a branch on the length, which is random.
+  // Six bytes hold any step within a mapping. The length is unpredictable, so nothing branches on
+  // it.
   const uint64_t step = format::zigzag(address - ref.previous) & address_mask;
   const unsigned length = (63 - std::countl_zero(2 * step + 1) + 7) / 8;
   ref.previous = address;
@@ -84,11 +85,11 @@ inline uint8_t* Encoder::put_access(uint8_t* out, Reference& ref, uint64_t addre
   return out + length;
 }
 
-void Encoder::singles(const Record* begin, const Record* end) {
+void Encoder::single_accesses(const Record* begin, const Record* end) {
   while (begin != end) {
-    const auto count = std::min<uint32_t>(end - begin, format::longest_period);
+    const auto count = std::min<uint32_t>(end - begin, format::max_period);
     prepare(count);
-    // In two passes, so that the look-ups overlap, and the second keeps its place in a register.
+    // Two passes let the look-ups overlap, and keep the output pointer in a register.
     for (uint32_t i = 0; i < count; ++i) {
       found_refs_[i] = &ref_for(begin[i].word, region_at(begin[i].address & address_mask));
     }
@@ -101,14 +102,9 @@ void Encoder::singles(const Record* begin, const Record* end) {
   }
 }
 
-void Encoder::loop(const Record* first, const int64_t* strides, uint32_t period,
-                   uint64_t iterations) {
-  part_of_loop(first, strides, period, 0, iterations);
-}
-
 // Halves the loop until each stream begins and ends in one region.
-void Encoder::part_of_loop(const Record* first, const int64_t* strides, uint32_t period,
-                           uint64_t from, uint64_t count) {
+void Encoder::loop(const Record* first, const int64_t* strides, uint32_t period, uint64_t from,
+                   uint64_t count) {
   const auto address = [&](uint32_t stream, uint64_t iteration) {
     return (first[stream].address + strides[stream] * iteration) & address_mask;
   };
@@ -116,14 +112,13 @@ void Encoder::part_of_loop(const Record* first, const int64_t* strides, uint32_t
     loop_regions_[i] = region_at(address(i, from));
     if (count > 1 && (format::zigzag(strides[i]) >> 37 != 0 ||
                       region_at(address(i, from + count - 1)) != loop_regions_[i])) {
-      part_of_loop(first, strides, period, from, count / 2);
-      part_of_loop(first, strides, period, from + count / 2, count - count / 2);
+      loop(first, strides, period, from, count / 2);
+      loop(first, strides, period, from + count / 2, count - count / 2);
       return;
     }
   }
   prepare(period);
-  for (uint32_t i = 0; i < period; ++i)
-    found_refs_[i] = &ref_for(first[i].word, loop_regions_[i]);
+  for (uint32_t i = 0; i < period; ++i) found_refs_[i] = &ref_for(first[i].word, loop_regions_[i]);
   if (count > 1) {
     put_op(Op::loop);
     put(period);
@@ -140,7 +135,7 @@ void Encoder::mark(Op op, uint64_t value) {
   prepare(0);
   put_op(op);
   if (op == Op::create || op == Op::join) put(value);
-  if (op == Op::create || op == Op::fork) matters_ = true;
+  if (op == Op::create || op == Op::fork) has_activity_ = true;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

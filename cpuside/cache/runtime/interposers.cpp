@@ -1,4 +1,4 @@
-// The functions of libc that the run-time library stands in front of. Each passes the call on, and
+// The functions of libc that the run-time library interposes. Each passes the call on, and
 // is weak, so that an app's own definition wins. exports.txt lists them too.
 //
 // A static link has no next definition. For it this file is compiled with PERFCAST_WRAPS, and the
@@ -21,37 +21,35 @@
 #include "cpuside/cache/runtime/side_heap.h"
 #include "cpuside/cache/runtime/threads.h"
 
-using namespace perfcast::instrument;
+using namespace perfcast::cache::runtime;
 
 extern "C" int __libc_start_main(int (*)(int, char**, char**), int, char**, void (*)(), void (*)(),
                                  void (*)(), void*);
 
 #ifdef PERFCAST_WRAPS
-
-#define REAL(name) extern "C" decltype(name) __real_##name;
+#define REAL(name) extern "C" decltype(name) __real_##name
 extern "C" decltype(malloc) __libc_malloc [[gnu::weak]];
 // clang-format off
-REAL(__libc_start_main) REAL(_exit) REAL(aligned_alloc) REAL(calloc) REAL(free) REAL(malloc)
-REAL(memalign) REAL(mmap) REAL(munmap) REAL(posix_memalign) REAL(pthread_barrier_wait)
-REAL(pthread_create) REAL(pthread_join) REAL(realloc) REAL(valloc) REAL(_Fork) REAL(clone)
+REAL(__libc_start_main); REAL(_exit); REAL(aligned_alloc); REAL(calloc); REAL(free); REAL(malloc);
+REAL(memalign); REAL(mmap); REAL(munmap); REAL(posix_memalign); REAL(pthread_barrier_wait);
+REAL(pthread_create); REAL(pthread_join); REAL(realloc); REAL(valloc); REAL(_Fork); REAL(clone);
 // clang-format on
-#define NEXT(name) (&__real_##name)
-
-            namespace {
-
-  constexpr bool is_static = true;
-
-  Allocator allocator_in_use() {
-    // Volatile, because the compiler takes two functions to have two addresses.
-    const volatile auto glibc = &__libc_malloc;
-    return NEXT(malloc) == glibc ? Allocator::glibc : Allocator::other;
-  }
-
-}  // namespace
-
-#else
+#endif
 
 namespace {
+
+#ifdef PERFCAST_WRAPS
+
+#define NEXT(name) (&__real_##name)
+constexpr bool is_static = true;
+
+Allocator allocator_in_use() {
+  // Volatile, because the compiler assumes that two functions have different addresses.
+  const volatile auto glibc = &__libc_malloc;
+  return NEXT(malloc) == glibc ? Allocator::glibc : Allocator::other;
+}
+
+#else
 
 constexpr bool is_static = false;
 thread_local bool looking_up;
@@ -94,11 +92,7 @@ Allocator allocator_in_use() {
   return known.load(std::memory_order_relaxed);
 }
 
-}  // namespace
-
 #endif
-
-namespace {
 
 void* allocated(void* block, size_t bytes) {
   if (Thread* self = thread_if_recording())
@@ -207,7 +201,7 @@ INTERPOSED int pthread_join(pthread_t handle, void** result) {
   return self != nullptr ? join_thread(*self, next, handle, result) : next(handle, result);
 }
 
-// glibc's own do not come through the two above. An int is returned where a pointer is.
+// glibc's C11 threads bypass the two above. The casts work as int and void* share a register.
 INTERPOSED int thrd_create(thrd_t* handle, thrd_start_t start, void* argument) {
   const int error =
       pthread_create(handle, nullptr,
@@ -225,7 +219,7 @@ INTERPOSED int thrd_join(thrd_t handle, int* result) {
 INTERPOSED pid_t _Fork() noexcept {
   const auto next = NEXT(_Fork);
   if (thread_if_recording() == nullptr) return next();
-  before_fork();
+  GlobalLock::acquire();
   const pid_t child = next();
   after_fork(child == 0);
   return child;
@@ -241,7 +235,7 @@ INTERPOSED int clone(int (*start)(void*), void* stack, int flags, void* argument
   const auto next = NEXT(clone);
   const bool records = thread_if_recording() != nullptr;
   if (!records || (flags & (CLONE_VM | CLONE_VFORK | CLONE_SETTLS)) != 0) {
-    // The parent of a vfork stands still, and so can lend its buffer.
+    // The parent of a vfork is suspended, so the child can safely use its buffer.
     if (records && (flags & (CLONE_VM | CLONE_VFORK)) != (CLONE_VM | CLONE_VFORK))
       add_fact({.kind = format::FactKind::shared_memory});
     return next(start, stack, flags, argument, parent_id, storage, child_id);
@@ -256,7 +250,7 @@ INTERPOSED int clone(int (*start)(void*), void* stack, int flags, void* argument
     finish_process();
     return status;
   };
-  before_fork();
+  GlobalLock::acquire();
   const int id = next(run, stack, flags, &child, parent_id, storage, child_id);
   after_fork(false);
   return id;
@@ -267,7 +261,7 @@ INTERPOSED int pthread_barrier_wait(pthread_barrier_t* barrier) noexcept {
   return NEXT(pthread_barrier_wait)(barrier);
 }
 
-// Forked workers commonly end so.
+// Forked workers commonly end this way.
 INTERPOSED void _exit(int status) {
   finish_process();
   if (const auto next = NEXT(_exit)) next(status);

@@ -3,19 +3,19 @@
 #include <algorithm>
 #include <cstring>
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 // A shorter loop is no cheaper than its single accesses.
-constexpr size_t fewest_records = 8;
+constexpr size_t min_records = 8;
 // A shorter loop may be the inner one of a nest, whose whole body is a better period.
 constexpr size_t enough_records = 128;
 // So that a loop is never longer than the format allows.
-constexpr size_t most_compared = 4096;
+constexpr size_t max_compared = 4096;
 
 using Pair = uint64_t __attribute__((vector_size(32)));
 
-// How many of the `count` records go on from the two periods before them. Both words' second
+// How many of the `count` records continue the two periods before them. Both words' second
 // differences are zero for those, so one test covers the site and the address.
 [[gnu::always_inline]] inline size_t count_regular(const Record* at, size_t count, size_t period) {
   const Record* before = at - period;
@@ -40,7 +40,7 @@ using Pair = uint64_t __attribute__((vector_size(32)));
   return i;
 }
 
-// Not target_clones, whose resolver would be exported, and would run before a sanitizer is ready.
+// This avoids target_clones, whose resolver would be exported and run before a sanitizer is ready.
 #if defined(__x86_64__)
 [[gnu::target("avx2")]] size_t count_with_avx2(const Record* at, size_t count, size_t period) {
   return count_regular(at, count, period);
@@ -67,10 +67,10 @@ inline bool may_be_loop(const Record* at, size_t period) {
   for (size_t i = 1; i < period; ++i) {
     if (!may_be_loop(at + i, period)) return 0;
   }
-  const size_t left = std::min<size_t>(end - at, most_compared) - 3 * period;
+  const size_t left = std::min<size_t>(end - at, max_compared) - 3 * period;
   const auto more = static_cast<uint32_t>(regular_records(at + 3 * period, left, period));
   const size_t records = 3 * period + more - more % static_cast<uint32_t>(period);
-  return records >= fewest_records ? records : 0;
+  return records >= min_records ? records : 0;
 }
 
 }  // namespace
@@ -78,7 +78,7 @@ inline bool may_be_loop(const Record* at, size_t period) {
 [[gnu::noinline]] LoopFinder::Match LoopFinder::search(const Record* at, const Record* end,
                                                        Hint& hint, Match best) {
   const uint32_t known = best.period;
-  const size_t longest = std::min<size_t>(format::longest_period, (end - at) / 3);
+  const size_t longest = std::min<size_t>(format::max_period, (end - at) / 3);
   for (uint32_t period = 1; period <= longest; ++period) {
     if (period >= best.period && best.records >= enough_records) break;
     if (at[period].word != at->word || !may_be_loop(at, period)) continue;
@@ -90,8 +90,8 @@ inline bool may_be_loop(const Record* at, size_t period) {
   if (best.period != known) {
     hint = {static_cast<uint16_t>(best.period), 0, 0};
   } else {
-    hint.patience = std::min(2 * hint.patience + 1, 2047);
-    hint.wait = hint.patience;
+    hint.backoff = std::min(2 * hint.backoff + 1, 2047);
+    hint.wait = hint.backoff;
   }
   return best;
 }
@@ -109,8 +109,8 @@ inline bool may_be_loop(const Record* at, size_t period) {
   return best;
 }
 
-const Record* LoopFinder::take(const Record* at, const Record* end, bool all, Encoder& encoder) {
-  const size_t lookahead = all ? fewest_records : history;
+const Record* LoopFinder::encode(const Record* at, const Record* end, bool all, Encoder& encoder) {
+  const size_t lookahead = all ? min_records : history;
   for (;;) {
     if (period_ != 0) {
       const size_t regular = regular_records(at, end - at, period_);
@@ -118,18 +118,18 @@ const Record* LoopFinder::take(const Record* at, const Record* end, bool all, En
       const uint32_t more = static_cast<uint32_t>(regular) / period_;
       iterations_ += more;
       at += more * period_;
-      if (goes_on && !all && iterations_ < format::most_iterations / 2) return at;
-      encoder.loop(first_, strides_, period_, iterations_);
+      if (goes_on && !all && iterations_ < format::max_iterations / 2) return at;
+      encoder.loop(first_, strides_, period_, 0, iterations_);
       period_ = 0;
     }
-    const Record* singles = at;
+    const Record* single_accesses = at;
     Match match;
     for (; static_cast<size_t>(end - at) >= lookahead; ++at) {
       match = loop_at(at, end);
       if (match.period != 0) break;
     }
     if (match.period == 0 && all) at = end;
-    encoder.singles(singles, at);
+    encoder.single_accesses(single_accesses, at);
     if (match.period == 0) return at;
 
     period_ = match.period;
@@ -142,4 +142,4 @@ const Record* LoopFinder::take(const Record* at, const Record* end, bool all, En
   }
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

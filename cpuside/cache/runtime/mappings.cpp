@@ -12,14 +12,14 @@
 
 extern "C" void* __libc_stack_end;
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 using format::Area;
 
 constexpr uint64_t deepest_stack = uint64_t{16} << 30;
 constexpr uint64_t heap_room = uint64_t{256} << 30;
-// What the heap may have grown by before the recording began.
+// The heap may have grown by this much before the recording began.
 constexpr uint64_t heap_lead = uint64_t{16} << 30;
 
 // The kernel shifts the main stack by a random multiple of 16 bytes, and by the size of the
@@ -32,17 +32,11 @@ struct MainStack {
 
 Mapping heap{Area::heap};
 
-RegionId region_for(const Mapping& mapping, uint64_t end) {
-  const RegionId id = intern_region(mapping);
-  region_by_id(id).grow_to(end, 0);
-  return id;
-}
-
 struct Span {
   uint64_t begin, end;
 };
 
-// Where nothing is mapped any more, an aligned window stands in.
+// Reads /proc/self/maps. If nothing is mapped there any more, it returns an aligned window.
 Span mapping_around(uint64_t address) {
   static char text[4096];  // under the GlobalLock
   const File maps("/proc/self/maps", O_RDONLY);
@@ -75,8 +69,8 @@ RegionId add_other(uint64_t address) {
   span.end = std::min(span.end, span.begin + longest);
   uint64_t& ordinal = ordinals[span.begin];
   if (ordinal == 0) ordinal = ++count;
-  const RegionId id = region_for({Area::other, 0, ordinal, span.begin}, span.end);
-  paint_gaps(span.begin, span.end, id);
+  const RegionId id = intern_mapping({Area::other, 0, ordinal, span.begin}, span.end);
+  assign_unowned(span.begin, span.end, id);
   return id;
 }
 
@@ -96,8 +90,8 @@ void add_main_tls() {
   const uint64_t descriptor = ::pthread_self();
   const uint64_t base = descriptor - round_up(bytes, page_bytes);
   const uint64_t first_page = round_up(base, page_bytes);
-  paint_gaps(first_page - page_bytes, descriptor + 1,
-             region_for({Area::tls, 0, 0, base - page_bytes}, descriptor + page_bytes));
+  assign_unowned(first_page - page_bytes, descriptor + 1,
+                 intern_mapping({Area::tls, 0, 0, base - page_bytes}, descriptor + page_bytes));
 }
 
 }  // namespace
@@ -120,7 +114,7 @@ bool add_module(uint64_t address) {
     if (search.address < span.begin || search.address >= span.end) return 0;
     const char* name = ::basename(module->dlpi_name);
     const uint64_t ordinal = *name == '\0' ? 0 : hash_bytes(name, std::strlen(name));
-    // Libraries in different folders may have one name.
+    // The size is part of its identity, since libraries in different folders may have one name.
     search.mapping = {Area::module, span.end - span.begin, ordinal, span.begin & ~(page_bytes - 1)};
     search.end = round_up(span.end, page_bytes);
     return 1;
@@ -139,8 +133,8 @@ void begin_mappings() {
   stack.top = round_up(std::max(::getauxval(AT_EXECFN), entry) + 1, page_bytes);
   stack.text = std::clamp(address_of(program_invocation_name), entry, stack.top);
   stack.bottom = entry - depth;
-  stack.text_region = region_for({Area::arguments, 0, 0, stack.text}, stack.text + (8 << 20));
-  stack.early_region = region_for({Area::stack, 0, 0, stack.bottom}, entry + (8 << 20));
+  stack.text_region = intern_mapping({Area::arguments, 0, 0, stack.text}, stack.text + (8 << 20));
+  stack.early_region = intern_mapping({Area::stack, 0, 0, stack.bottom}, entry + (8 << 20));
   if (stack.anchor != 0) set_stack_anchor(stack.anchor);
 
   const uint64_t brk = round_up(address_of(::sbrk(0)), page_bytes);
@@ -152,7 +146,7 @@ void set_stack_anchor(uint64_t anchor) {
   stack.anchor = anchor;
   if (stack.top == 0) return;
   const uint64_t depth = address_of(__libc_stack_end) - stack.bottom;
-  stack.aligned_region = region_for({Area::stack, 0, 1, anchor - depth}, anchor);
+  stack.aligned_region = intern_mapping({Area::stack, 0, 1, anchor - depth}, anchor);
 }
 
 const Mapping* brk_heap_at(uint64_t address) {
@@ -167,9 +161,9 @@ RegionId discover_region_at(uint64_t address) {
   if (!recording()) return 0;
   if (add_module(address)) return known_region_at(address);
   if (brk_heap_at(address) == nullptr) return add_other(address);
-  const RegionId id = region_for(heap, address + page_bytes);
-  paint_gaps(address, address + 1, id);
+  const RegionId id = intern_mapping(heap, address + page_bytes);
+  assign_unowned(address, address + 1, id);
   return id;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -3,9 +3,9 @@
 
 #include "cpuside/cache/runtime/memory_map.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
-// The program or library that holds the address. False if there is none.
+// Adds the program or library that holds the address. False if there is none.
 bool add_module(uint64_t address);
 
 // Finds the main thread's stack, its thread-local data and the brk heap.
@@ -21,4 +21,4 @@ inline RegionId region_at(uint64_t address) {
   return id != 0 ? id : discover_region_at(address);
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -1,18 +1,17 @@
-// Which region each address belongs to: a page table, in which a page that small blocks of several
-// objects share is divided into pieces of 16 bytes. Looking up takes no lock.
-//
-// Nothing is erased when memory is freed, so records that still wait in a buffer find their region.
+// Maps each address to its region, which is the part of one mapping that belongs to one object.
+// It is a page table. A page that several objects share is split into pieces of 16 bytes. Looking
+// up takes no lock. Freeing memory erases nothing, so buffered records still find their region.
 #pragma once
 
 #include "cpuside/cache/runtime/output.h"
 #include "cpuside/cache/runtime/system.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
-// A mapping: its name in every run, and the real address of its offset zero in this one.
+// The first three fields identify the mapping in every run. `base` is its address in this run.
 struct Mapping {
   format::Area area = format::Area::other;
-  uint64_t seat = 0;
+  uint64_t thread_key = 0;
   uint64_t ordinal = 0;
   uint64_t base = 0;
 };
@@ -34,25 +33,25 @@ Region& region_by_id(RegionId id);
 // Equal arguments give the same region.
 RegionId intern_region(const Mapping& mapping, uint64_t site = 0, uint64_t instance = 0,
                        uint64_t size_class = 0);
-// Makes sure that the recording knows the region.
+// The region of a mapping that holds no blocks, grown to reach `end`.
+RegionId intern_mapping(const Mapping& mapping, uint64_t end);
+// Writes the region to the recording, unless it is there.
 void announce(RegionId id);
 void announce_growth();
 void forget_announcements();
 
-// Whether a part of the range belongs to another region than `id`, going by its ends.
-bool would_repaint(uint64_t begin, uint64_t end, RegionId id);
-void paint(uint64_t begin, uint64_t end, RegionId id);
-// Paints the pages of a whole mapping that is no block.
+void assign_range(uint64_t begin, uint64_t end, RegionId id);
+// Assigns all its pages to that region.
 void add_mapping(const Mapping& mapping, uint64_t end);
-// Paints those pages of the range that belong to no region.
-void paint_gaps(uint64_t begin, uint64_t end, RegionId id);
+// Assigns only those pages of the range that have no region yet.
+void assign_unowned(uint64_t begin, uint64_t end, RegionId id);
 
 inline constexpr uint64_t address_mask = (uint64_t{1} << 48) - 1;
 
 namespace page_table {
 
 inline constexpr unsigned leaf_shift = 30;
-inline constexpr uint32_t divided = 1U << 31;  // the rest of such an entry numbers its pieces
+inline constexpr uint32_t is_split = 1U << 31;  // the entry's other bits then locate its pieces
 inline constexpr uint32_t pieces_per_page = page_bytes / 16;
 inline constexpr uint32_t pages_per_slab = 1024;
 using Entry = std::atomic<uint32_t>;
@@ -60,9 +59,9 @@ extern std::atomic<Entry*> leaves[(address_mask >> leaf_shift) + 1];
 extern Entry* slabs[1 << 17];
 
 inline Entry* pieces_of(uint32_t entry) {
-  return slabs[(entry & ~divided) / pages_per_slab] + entry % pages_per_slab * pieces_per_page;
+  return slabs[(entry & ~is_split) / pages_per_slab] + entry % pages_per_slab * pieces_per_page;
 }
-inline uint64_t place_in_leaf(uint64_t address) {
+inline uint64_t index_in_leaf(uint64_t address) {
   return (address & ((uint64_t{1} << leaf_shift) - 1)) / page_bytes;
 }
 
@@ -74,9 +73,9 @@ inline RegionId known_region_at(uint64_t address) {
   const Entry* leaf =
       leaves[(address & address_mask) >> leaf_shift].load(std::memory_order_acquire);
   if (leaf == nullptr) return 0;
-  const uint32_t entry = leaf[place_in_leaf(address)].load(std::memory_order_acquire);
-  if ((entry & divided) == 0) return entry;
+  const uint32_t entry = leaf[index_in_leaf(address)].load(std::memory_order_acquire);
+  if ((entry & is_split) == 0) return entry;
   return pieces_of(entry)[address % page_bytes / 16].load(std::memory_order_relaxed);
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

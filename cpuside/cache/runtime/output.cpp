@@ -5,6 +5,8 @@
 #include <unistd.h>
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include <algorithm>
 #include <climits>
@@ -13,10 +15,9 @@
 #include <cstring>
 #include <ctime>
 
-#include "cpuside/cache/runtime/sources.h"
 #include "cpuside/cache/runtime/system.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 using format::Chunk;
@@ -31,7 +32,7 @@ struct Unit {
   std::string_view chunk;
 };
 
-// All under the GlobalLock, also the paths, since the stack may be a signal handler's small one.
+// All of these need the GlobalLock. The paths are static because a signal stack may be small.
 char folder[PATH_MAX - 128];
 char path[PATH_MAX];  // empty until the file is there
 char other_path[PATH_MAX];
@@ -53,13 +54,13 @@ std::string_view bytes_of(const T* first, size_t count = 1) {
 
 size_t context_bytes() { return round_up(ZSTD_estimateCCtxSize(compression_level), page_bytes); }
 
-const char* inside(const char* name) {
+const char* path_of(const char* name) {
   std::snprintf(other_path, sizeof other_path, "%s/%s", folder, name);
   return other_path;
 }
 
 bool make_folder(const char* name) {
-  inside(name);
+  path_of(name);
   for (char* slash = other_path; (slash = std::strchr(slash + 1, '/')) != nullptr;) {
     *slash = '\0';
     ::mkdir(other_path, 0777);
@@ -69,12 +70,12 @@ bool make_folder(const char* name) {
 }
 
 // Other processes see all of the file or none.
-bool publish(const char* name, std::string_view bytes) {
+bool write_atomically(const char* name, std::string_view bytes) {
   // Ranks on several hosts may have one pid.
   std::snprintf(partial_path, sizeof partial_path, "%s/blobs/%lu-%lu.partial", folder,
                 head.process.pid, head.process.began);
   const bool done = File(partial_path, O_WRONLY | O_CREAT | O_EXCL).append(bytes) &&
-                    ::rename(partial_path, inside(name)) == 0;
+                    ::rename(partial_path, path_of(name)) == 0;
   const KeepErrno keep;
   if (!done) ::unlink(partial_path);
   return done;
@@ -82,13 +83,13 @@ bool publish(const char* name, std::string_view bytes) {
 
 bool create_recording() {
   char line[recording_line.size()] = {};
-  const File marker(inside("format"), O_RDONLY);
+  const File marker(path_of("format"), O_RDONLY);
   if (marker.is_open() && bytes_of(line, marker.read(line, sizeof line)) != recording_line) {
     errno = EEXIST;
     return false;
   }
   return make_folder("blobs") && make_folder("processes") && make_folder(format::folder) &&
-         (marker.is_open() || publish("format", recording_line));
+         (marker.is_open() || write_atomically("format", recording_line));
 }
 
 void note_process() {
@@ -113,17 +114,54 @@ void append(std::string_view bytes) {
   // A child of vfork or clone has not been through restart_output.
   if (!recording() || head.process.pid != static_cast<uint64_t>(::getpid())) return;
   ++pieces_written;
-  if (!File(path, O_WRONLY | O_APPEND).append(bytes)) give_up("write", path, errno);
+  if (!File(path, O_WRONLY | O_APPEND).append(bytes)) stop_recording("write", path, errno);
+}
+
+void store_if_unchanged(const char* source, std::string_view table) {
+  constexpr int64_t largest_source = 64 << 20;
+  const File file(source, O_RDONLY);
+  const int64_t size = file.size();
+  if (size <= 0 || size > largest_source) return;
+  char* text = map_array<char>(size);
+  if (text == nullptr) return;
+  const std::string_view bytes(text, file.read(text, size));
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  char name[64];
+  std::snprintf(name, sizeof name, "blobs/%016lx%016lx.zst", hash.high64, hash.low64);
+  const std::string_view digits(name + std::strlen("blobs/"), 32);
+  if (table.find(digits) != std::string_view::npos && ::access(path_of(name), F_OK) != 0) {
+    const std::string_view frame = shared_compressor.frame(bytes);
+    if (!frame.empty() && !write_atomically(name, frame))
+      stop_recording("write", path_of(name), errno);
+  }
+  unmap_pages(text, size);
+}
+
+// Copies a unit's source files into the recording, so that it can be opened on another machine.
+void store_sources(std::string_view table) {
+  // A quote inside a JSON string is escaped, so these bytes can only be a key. A path with a
+  // control character is misread, and its file is then reported as missing.
+  constexpr std::string_view key = R"("path":")";
+  static char source[PATH_MAX];
+  for (size_t at = 0; (at = table.find(key, at)) != std::string_view::npos;) {
+    size_t length = 0;
+    for (at += key.size(); at + 1 < table.size() && table[at] != '"'; ++at) {
+      if (table[at] == '\\') ++at;
+      if (length + 1 < sizeof source) source[length++] = table[at];
+    }
+    source[length] = '\0';
+    store_if_unchanged(source, table);
+  }
 }
 
 }  // namespace
 
 std::string_view Compressor::frame(std::string_view bytes) {
   const size_t needed =
-      sizeof(ChunkHeader) + ZSTD_compressBound(std::max(bytes.size(), format::most_chunk_bytes));
+      sizeof(ChunkHeader) + ZSTD_compressBound(std::max(bytes.size(), format::max_chunk_bytes));
   if (needed > room_) {
     release();
-    memory_ = static_cast<char*>(map_pages(context_bytes() + needed));
+    memory_ = map_array<char>(context_bytes() + needed);
     if (memory_ == nullptr) return {};
     room_ = needed;
     context_ = ZSTD_initStaticCCtx(memory_, context_bytes());
@@ -135,11 +173,11 @@ std::string_view Compressor::frame(std::string_view bytes) {
   const size_t size =
       ZSTD_compress2(context_, out, room_ - sizeof(ChunkHeader), bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) {
-    give_up("compress", "the trace", ENOMEM);
+    stop_recording("compress", "the trace", ENOMEM);
     return {};
   }
   // Huffman codes for scattered addresses would take a quarter of the time, and save little.
-  const bool scattered = size > format::most_chunk_bytes / 3;
+  const bool scattered = size > format::max_chunk_bytes / 3;
   ZSTD_CCtx_setParameter(context_, ZSTD_c_literalCompressionMode,
                          scattered ? ZSTD_ps_disable : ZSTD_ps_auto);
   return {out, size};
@@ -176,10 +214,10 @@ void begin_output() {
     folder[std::strlen(folder)] = '/';
   }
   if (std::strlen(folder) + std::strlen(wanted) >= sizeof folder) {
-    return give_up("record into", "$PERFCAST_OUTPUT", ENAMETOOLONG);
+    return stop_recording("record into", "$PERFCAST_OUTPUT", ENAMETOOLONG);
   }
   std::memcpy(folder + std::strlen(folder), wanted, std::strlen(wanted) + 1);
-  if (!create_recording()) give_up("create", other_path, errno);
+  if (!create_recording()) stop_recording("create", other_path, errno);
 }
 
 void restart_output() {
@@ -193,19 +231,19 @@ bool has_output() { return path[0] != '\0'; }
 bool open_output() {
   const GlobalLock lock;
   if (has_output() || !recording()) return recording();
-  // Counted first, so that it is missed if it cannot be written.
+  // The process is counted first, so that the reader notices if its trace cannot be written.
   std::snprintf(other_path, sizeof other_path, "%s/%s/%s", folder, format::folder,
                 format::count_name);
   const File count(other_path, O_WRONLY | O_CREAT | O_APPEND);
   if (!count.append("+")) {
-    give_up("write", other_path, errno);
+    stop_recording("write", other_path, errno);
     return false;
   }
   for (unsigned number = count.position() - 1;; ++number) {
     std::snprintf(path, sizeof path, "%s/%s/%u.trace", folder, format::folder, number);
     if (File(path, O_WRONLY | O_CREAT | O_EXCL).is_open()) break;
     if (errno == EEXIST) continue;
-    give_up("create", path, errno);
+    stop_recording("create", path, errno);
     return false;
   }
   append(format::first_line);
@@ -224,7 +262,7 @@ void add_unit(uint32_t unit, bool narrows, std::string_view table) {
   seen = true;
   store_sources(table);
 
-  char* text = static_cast<char*>(map_pages(1 + table.size()));
+  char* text = map_array<char>(1 + table.size());
   if (text == nullptr) return;
   text[0] = narrows ? 1 : 0;
   std::memcpy(text + 1, table.data(), table.size());
@@ -233,8 +271,8 @@ void add_unit(uint32_t unit, bool narrows, std::string_view table) {
   unmap_pages(text, 1 + table.size());
   append(chunk);
 
-  auto* kept = keep_new<Unit>();
-  char* copy = static_cast<char*>(keep_bytes(chunk.size()));
+  auto* kept = permanent_new<Unit>();
+  char* copy = static_cast<char*>(permanent_bytes(chunk.size()));
   if (kept == nullptr || copy == nullptr) return;
   std::copy(chunk.begin(), chunk.end(), copy);
   *kept = {units, {copy, chunk.size()}};
@@ -271,12 +309,4 @@ void write_items(Compressor& compressor, uint32_t thread, std::string_view items
   append(chunk);
 }
 
-void store_content(const char* hash, std::string_view bytes) {
-  char name[64];
-  std::snprintf(name, sizeof name, "blobs/%s.zst", hash);
-  if (::access(inside(name), F_OK) == 0) return;
-  const std::string_view frame = shared_compressor.frame(bytes);
-  if (!frame.empty() && !publish(name, frame)) give_up("write", inside(name), errno);
-}
-
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -7,11 +7,11 @@
 
 struct ZSTD_CCtx_s;
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
 namespace format = trace::host_format;
 
-// zstd, in memory of its own. A result lasts until the next call, and is empty on failure.
+// zstd without malloc. A result is valid until the next call, and is empty on failure.
 class Compressor {
  public:
   std::string_view frame(std::string_view bytes);
@@ -28,20 +28,17 @@ class Compressor {
 void begin_output();
 // In a forked child, which gets a file of its own once it has something to write.
 void restart_output();
-// Makes sure that the file is there, so that a crash will show. False if the recording has ended.
+// Creates the file if need be, so that a crash leaves evidence. False if the recording has ended.
 bool open_output();
 bool has_output();
 
-// Keeps the table, and the sources that it names.
+// Stores a rewritten file's table of sites, and those of its sources that have not changed since.
 void add_unit(uint32_t unit, bool narrows, std::string_view table);
-// Facts reach the file before any items that are written after them.
+// Facts describe regions and threads. They reach the file before any later items.
 void add_fact(const format::Fact& fact);
 void flush_facts();
 // Writes the last facts.
 void end_output(const format::End& end);
 void write_items(Compressor& compressor, uint32_t thread, std::string_view items);
 
-// Stores the bytes as a content of the recording, unless they are there. Needs the GlobalLock.
-void store_content(const char* hash, std::string_view bytes);
-
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
-// Several, so that threads seldom write to the same lines.
+// There are several, so that threads seldom write to the same cache lines.
 constexpr size_t spare_buffers = 64;
 char spare_memory[(spare_buffers + 1) * PFC_BUFFER_BYTES];
 std::atomic<unsigned> spares_taken;
@@ -19,26 +19,26 @@ T* aligned_for_buffers(void* memory) {
                               (0 - address_of(memory)) % PFC_BUFFER_BYTES);
 }
 
-bool is_in_spare_buffer() {
+bool is_in_discard_buffer() {
   return spare != nullptr && address_of(perfcast_next) - address_of(spare) <= PFC_BUFFER_BYTES;
 }
 
 }  // namespace
 
-std::atomic<bool> is_narrowed = false;
+std::atomic<bool> only_in_scopes = false;
 std::atomic<uint64_t> interruptions = 0;
 
-perfcast_word* spare_buffer() {
+perfcast_word* discard_buffer() {
   if (spare == nullptr) {
     spare = aligned_for_buffers<perfcast_word>(spare_memory) +
             spares_taken++ % spare_buffers * (PFC_BUFFER_BYTES / sizeof(perfcast_word));
   }
-  if (!is_in_spare_buffer()) before_spare = perfcast_next;
+  if (!is_in_discard_buffer()) before_spare = perfcast_next;
   return spare;
 }
 
-void leave_spare_buffer() {
-  if (is_in_spare_buffer()) perfcast_next = before_spare;
+void leave_discard_buffer() {
+  if (is_in_discard_buffer()) perfcast_next = before_spare;
 }
 
 Recorder* Recorder::create(uint32_t thread, bool inside) {
@@ -73,7 +73,7 @@ perfcast_word* Recorder::refill() {
   if (perfcast_next == nullptr) return reinterpret_cast<perfcast_word*>(buffer_);
   const bool flushes = ++refills_ % refills_per_flush == 0;
   if (keeps() && position() == end) {
-    at_ = finder_.take(at_, end, flushes, encoder_);
+    at_ = finder_.encode(at_, end, flushes, encoder_);
     buffer_ += buffer_records;
     if (buffer_ == std::end(ring_)) {
       buffer_ = ring_ + history_buffers * buffer_records;
@@ -108,7 +108,7 @@ void Recorder::leave() {
 }
 
 void Recorder::drain() {
-  at_ = finder_.take(at_, keeps() ? position() : std::max(at_, kept_), true, encoder_);
+  at_ = finder_.encode(at_, keeps() ? position() : std::max(at_, kept_), true, encoder_);
 }
 
 void Recorder::drain_and_set(bool inside) {
@@ -117,4 +117,4 @@ void Recorder::drain_and_set(bool inside) {
   inside_ = inside;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -7,17 +7,17 @@
 #include "cpuside/cache/runtime/cache_prelude.h"
 #include "cpuside/cache/runtime/loop_finder.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
 // Whether only what lies between perfcast_begin and perfcast_end is kept.
-extern std::atomic<bool> is_narrowed;
+extern std::atomic<bool> only_in_scopes;
 // How often a signal handler's accesses have cost a thread some records.
 extern std::atomic<uint64_t> interruptions;
 
-// The buffer for a thread that cannot record now.
-perfcast_word* spare_buffer();
-// Goes back to where this thread was when it was given that buffer, if it was.
-void leave_spare_buffer();
+// A buffer whose records are discarded, for a thread that cannot record now.
+perfcast_word* discard_buffer();
+// If this thread is in that buffer, returns it to where it was before.
+void leave_discard_buffer();
 
 class Recorder {
  public:
@@ -25,7 +25,7 @@ class Recorder {
   static Recorder* create(uint32_t thread, bool inside);
   void destroy();
 
-  // Only for its own thread.
+  // Only its own thread may call these three. `enter` and `leave` begin and end a traced scope.
   perfcast_word* refill();
   void enter();
   void leave();
@@ -41,11 +41,11 @@ class Recorder {
   static constexpr size_t buffer_records = PFC_BUFFER_BYTES / sizeof(Record);
   static constexpr size_t history_buffers = 2;
   static constexpr size_t ring_buffers = 12;
-  // After so many, all is written, so that a crash loses little.
+  // Everything is written after this many refills, so that a crash loses little.
   static constexpr uint32_t refills_per_flush = 1 << 14;
   static_assert(history_buffers * buffer_records >= LoopFinder::history);
 
-  bool keeps() const { return inside_ || !is_narrowed.load(std::memory_order_relaxed); }
+  bool keeps() const { return inside_ || !only_in_scopes.load(std::memory_order_relaxed); }
   const Record* position() const;
 
   Record ring_[ring_buffers * buffer_records];  // first, for its alignment
@@ -60,4 +60,4 @@ class Recorder {
   Encoder encoder_;
 };
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

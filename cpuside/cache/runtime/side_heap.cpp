@@ -4,7 +4,7 @@
 
 #include "cpuside/cache/runtime/system.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 alignas(16) char memory[1 << 20];
@@ -48,4 +48,4 @@ bool is_for_preloaded_recorder(const void* caller) {
 
 void end_library_start_up() { starting_up = false; }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -7,7 +7,7 @@
 
 #include <cstddef>
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
 // Zeroed. Null once the memory is used up.
 void* side_block(size_t bytes);
@@ -19,4 +19,4 @@ bool is_for_preloaded_recorder(const void* caller);
 // After this, none is.
 void end_library_start_up();
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -16,7 +15,7 @@
 #include <cstring>
 #include <ctime>
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 SpinLock global_lock;
@@ -35,9 +34,9 @@ void say(std::initializer_list<const char*> parts) {
   ::syscall(SYS_write, STDERR_FILENO, line, length + 1);
 }
 
-void give_up(const char* action, const char* subject, int error) {
+void stop_recording(const char* action, const char* subject, int error) {
   if (!is_recording.exchange(false)) return;
-  // Not strerror, which may translate, and so allocate.
+  // strerror will not do, because it may translate the message, and so allocate.
   const char* cause = ::strerrordesc_np(error);
   say({"cannot ", action, " ", subject, ": ", cause != nullptr ? cause : "unknown error",
        "; the app goes on, but its host accesses are no longer recorded"});
@@ -47,7 +46,7 @@ void* map_pages(size_t bytes) {
   const long pages = ::syscall(SYS_mmap, nullptr, bytes, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0L);
   if (pages != -1) return reinterpret_cast<void*>(pages);  // NOLINT(performance-no-int-to-ptr)
-  give_up("get", "memory", errno);
+  stop_recording("get", "memory", errno);
   return nullptr;
 }
 
@@ -55,13 +54,13 @@ void unmap_pages(void* pages, size_t bytes) {
   if (pages != nullptr) ::syscall(SYS_munmap, pages, bytes);
 }
 
-void* keep_bytes(size_t bytes) {
+void* permanent_bytes(size_t bytes) {
   static char* next;
   static size_t left;
   bytes = round_up(bytes, 64);
   if (bytes > left) {
     const size_t more = std::max<size_t>(bytes, 256 << 10);
-    next = static_cast<char*>(map_pages(more));
+    next = map_array<char>(more);
     left = next != nullptr ? more : 0;
     if (next == nullptr) return nullptr;
   }
@@ -70,14 +69,12 @@ void* keep_bytes(size_t bytes) {
   return next - bytes;
 }
 
-void SpinLock::pause() { ::sched_yield(); }
-
 bool SpinLock::lock_if_alive() {
   if (!held_.exchange(true, std::memory_order_acquire)) return true;
   const time_t deadline = ::time(nullptr) + 10;
   while (held_.exchange(true, std::memory_order_acquire)) {
     if (::time(nullptr) > deadline) return false;
-    pause();
+    ::sched_yield();
   }
   return true;
 }
@@ -141,4 +138,4 @@ bool File::append(std::string_view bytes) const {
   return true;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

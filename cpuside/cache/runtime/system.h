@@ -2,6 +2,8 @@
 // app's malloc or a signal handler, and no call is a cancellation point.
 #pragma once
 
+#include <sched.h>
+
 #include <atomic>
 #include <cerrno>
 #include <cstddef>
@@ -10,7 +12,7 @@
 #include <new>
 #include <string_view>
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
 inline constexpr uint64_t page_bytes = 4096;
 constexpr uint64_t round_up(uint64_t value, uint64_t unit) {
@@ -22,18 +24,22 @@ inline uint64_t address_of(const volatile void* pointer) {
 
 extern std::atomic<bool> is_recording;
 inline bool recording() { return is_recording.load(std::memory_order_relaxed); }
-// Ends the recording, and says why if it had not ended.
-void give_up(const char* action, const char* subject, int error);
+// Ends the recording and prints "cannot ACTION SUBJECT", unless it has ended already.
+void stop_recording(const char* action, const char* subject, int error);
 void say(std::initializer_list<const char*> parts);
 
 // Zeroed memory. Null if there is none, which ends the recording.
 void* map_pages(size_t bytes);
-void unmap_pages(void* pages, size_t bytes);
-// The same for small things that are never given back. Needs the GlobalLock.
-void* keep_bytes(size_t bytes);
 template <class T>
-T* keep_new() {
-  void* place = keep_bytes(sizeof(T));
+T* map_array(size_t count) {
+  return static_cast<T*>(map_pages(count * sizeof(T)));
+}
+void unmap_pages(void* pages, size_t bytes);
+// Zeroed memory for small things that are never freed. Needs the GlobalLock.
+void* permanent_bytes(size_t bytes);
+template <class T>
+T* permanent_new() {
+  void* place = permanent_bytes(sizeof(T));
   return place != nullptr ? new (place) T : nullptr;
 }
 
@@ -48,18 +54,17 @@ class KeepErrno {
 class SpinLock {
  public:
   void lock() {
-    while (held_.exchange(true, std::memory_order_acquire)) pause();
+    while (held_.exchange(true, std::memory_order_acquire)) ::sched_yield();
   }
   // Gives up after some seconds, since the holder may have been stopped for good.
   bool lock_if_alive();
   void unlock() { held_.store(false, std::memory_order_release); }
 
  private:
-  static void pause();
   std::atomic<bool> held_ = false;
 };
 
-// Guards what all threads share. It nests, and holds signals back. Take no other lock under it.
+// Guards what all threads share. It nests, and blocks signals. Take no other lock under it.
 class GlobalLock {
  public:
   GlobalLock() { acquire(); }
@@ -74,7 +79,7 @@ inline uint64_t hash_words(std::initializer_list<uint64_t> words) {
   return hash_bytes(words.begin(), words.size() * sizeof(uint64_t));
 }
 
-// A hash table in which a missing value is zero, and a zero value takes no room for long.
+// A hash table in which a missing value is zero, and zero values are dropped when it is rebuilt.
 template <class Value>
 class Table {
  public:
@@ -105,7 +110,7 @@ class Table {
     Table fresh;
     fresh.capacity_ = 256;
     while (fresh.capacity_ < 4 * live) fresh.capacity_ *= 2;
-    fresh.entries_ = static_cast<Entry*>(map_pages(fresh.capacity_ * sizeof(Entry)));
+    fresh.entries_ = map_array<Entry>(fresh.capacity_);
     if (fresh.entries_ == nullptr) return false;
     for (size_t i = 0; i < capacity_; ++i) {
       if (entries_[i].value != Value()) fresh[entries_[i].key] = entries_[i].value;
@@ -121,7 +126,7 @@ class Table {
   Value spare_{};
 };
 
-// Open only for a moment, because the app may close any descriptor and reuse its number.
+// Keep it open only briefly, because the app may close any descriptor and reuse its number.
 class File {
  public:
   File(const char* path, int flags);
@@ -141,4 +146,4 @@ class File {
   int fd_;
 };
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -13,7 +13,7 @@
 // Null in a program without OpenMP.
 extern "C" [[gnu::weak, gnu::visibility("default")]] int omp_get_level();
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 namespace {
 
 using format::Op;
@@ -26,22 +26,22 @@ pthread_key_t exit_key;
 std::atomic<Thread*> latest_thread;
 std::atomic<Thread*> forking_thread;  // one that is in a parallel region
 std::atomic<bool> scope_entered;
-std::atomic<bool> unbracketed;
+std::atomic<bool> outside_regions;
 std::atomic<uint64_t> thread_count;
-Table<Thread*> by_handle;  // the latest to have had it
+Table<Thread*> by_handle;  // the latest thread with each pthread_t
 
 thread_local Thread* self_thread;
-// In the run-time library: a signal handler that interrupts it must keep out.
+// Set while the thread is in the run-time library, which a signal handler must not enter again.
 thread_local bool busy;
 
-class Busy {
+class ReentryGuard {
  public:
-  Busy() {
+  ReentryGuard() {
     busy = true;
     std::atomic_signal_fence(std::memory_order_seq_cst);
   }
-  ~Busy() {
-    leave_spare_buffer();
+  ~ReentryGuard() {
+    leave_discard_buffer();
     std::atomic_signal_fence(std::memory_order_seq_cst);
     busy = false;
   }
@@ -52,12 +52,12 @@ class Busy {
 
 template <class Action>
 void with_lock(Thread& thread, const Action& action) {
-  if (!thread.lock.lock_if_alive()) return give_up("stop", "a thread", EDEADLK);
+  if (!thread.lock.lock_if_alive()) return stop_recording("stop", "a thread", EDEADLK);
   action();
   thread.lock.unlock();
 }
 
-// With the thread's lock.
+// Needs the thread's lock.
 void mark(Thread& thread, Op op, uint64_t value = 0) {
   if (thread.recorder == nullptr) return;
   thread.recorder->drain();
@@ -68,29 +68,29 @@ bool is_inside(const Thread& thread) { return thread.inherits_scope || thread.sc
 
 Thread* new_thread(Role role, Thread* creator, Thread* master) {
   const GlobalLock lock;
-  auto* thread = keep_new<Thread>();
+  auto* thread = permanent_new<Thread>();
   if (thread == nullptr) return nullptr;
   thread->fact = {thread_count++, role};
   thread->creator = creator;
   thread->master = master;
   if (creator != nullptr) {
     Thread* before = creator->joined;
-    thread->seat_number = before != nullptr ? before->seat_number : ++creator->seats_given;
+    thread->key_number = before != nullptr ? before->key_number : ++creator->keys_given;
     if (before != nullptr) creator->joined = before->next_joined;
-    thread->seat = hash_words({creator->seat, thread->seat_number});
+    thread->key = hash_words({creator->key, thread->key_number});
     thread->fact.parent = creator->fact.id;
     thread->fact.ordinal = creator->children++;
     thread->fact.batch = creator->batch;
     thread->inherits_scope = is_inside(*creator);
   } else {
-    thread->seat = thread->fact.ordinal = thread->fact.id;
+    thread->key = thread->fact.ordinal = thread->fact.id;
   }
   thread->earlier = latest_thread;
   latest_thread = thread;
   return thread;
 }
 
-void introduce(Thread& thread) {
+void register_thread(Thread& thread) {
   if (Thread* master = thread.master) {
     with_lock(*master, [&] {
       thread.fact.parent = master->fact.id;
@@ -114,6 +114,14 @@ void begin_thread(Thread& thread) {
   });
 }
 
+// For a thread that is running already.
+void adopt_thread(Role role, Thread* master) {
+  Thread* thread = new_thread(role, nullptr, master);
+  if (thread == nullptr) return;
+  register_thread(*thread);
+  begin_thread(*thread);
+}
+
 void end_thread(void* value) {
   Thread& thread = *static_cast<Thread*>(value);
   // The app's own destructors run in the first rounds, and a sanitizer's in the fourth.
@@ -122,7 +130,7 @@ void end_thread(void* value) {
     return;
   }
   if (busy || !recording()) return;
-  const Busy entered;
+  const ReentryGuard guard;
   with_lock(thread, [&] {
     if (thread.recorder == nullptr) return;
     thread.recorder->drain();
@@ -141,16 +149,16 @@ void end_thread(void* value) {
 void* run_thread(void* value) {
   Thread& thread = *static_cast<Thread*>(value);
   {
-    const Busy entered;
+    const ReentryGuard guard;
     // The thread's descriptor is at the top of the mapping that holds its stack.
     const uint64_t top = round_up(::pthread_self() + 1, page_bytes);
     if (thread.stack_bytes != 0) {
-      add_mapping({format::Area::stack, thread.seat, thread.stack_bytes, top - thread.stack_bytes},
+      add_mapping({format::Area::stack, thread.key, thread.stack_bytes, top - thread.stack_bytes},
                   top);
     }
     begin_thread(thread);
     const GlobalLock lock;
-    thread.had_handle = std::exchange(by_handle[::pthread_self()], &thread);
+    thread.previous_owner = std::exchange(by_handle[::pthread_self()], &thread);
   }
   return thread.start(thread.argument);
 }
@@ -170,21 +178,21 @@ size_t stack_bytes_for(const pthread_attr_t* attributes) {
 
 bool is_openmp_worker(const Thread& creator, ThreadStart start) {
   Dl_info code{};
-  // In a static program only the moment tells.
+  // In a static program the only clue is that the creator is entering a parallel region.
   if (::dladdr(reinterpret_cast<void*>(start), &code) == 0) return creator.forks > 0;
   const std::string_view name = ::basename(code.dli_fname);
   if (name.starts_with("libgomp") || name.starts_with("libomp") || name.starts_with("libiomp")) {
     return true;
   }
-  // A run-time that was linked statically.
+  // The OpenMP run-time may have been linked statically.
   Dl_info runtime{};
   return creator.forks > 0 && omp_get_level != nullptr &&
          ::dladdr(reinterpret_cast<void*>(&omp_get_level), &runtime) != 0 &&
          runtime.dli_fbase == code.dli_fbase;
 }
 
-// With the master's lock, while the workers are idle.
-void cut_workers(Thread& master, uint64_t region, bool at_fork) {
+// Moves the idle workers on to a parallel region. Needs the master's lock.
+void advance_workers(Thread& master, uint64_t region, bool at_fork) {
   for (Thread* worker = master.workers; worker != nullptr; worker = worker->next_worker) {
     with_lock(*worker, [&] {
       worker->region = region;
@@ -192,7 +200,7 @@ void cut_workers(Thread& master, uint64_t region, bool at_fork) {
       Recorder* recorder = worker->recorder;
       if (recorder == nullptr) return;
       recorder->drain_and_set(is_inside(*worker));
-      if (at_fork && recorder->encoder().has_begun_region()) unbracketed = true;
+      if (at_fork && recorder->encoder().has_begun_region()) outside_regions = true;
       recorder->encoder().await(region);
     });
   }
@@ -205,22 +213,22 @@ void restart_in_child() {
   forget_announcements();
   latest_thread = forking_thread = nullptr;
   thread_count = interruptions = 0;
-  unbracketed = false;
+  outside_regions = false;
   by_handle = {};
   const Thread* before = self_thread;
   Thread* thread = recording() && !busy ? new_thread(Role::first, nullptr, nullptr) : nullptr;
   if (thread == nullptr) {
     is_recording = false;
   } else {
-    const Busy entered;
+    const ReentryGuard guard;
     if (before != nullptr) {
-      thread->seat = before->seat;
+      thread->key = before->key;
       thread->scopes = before->scopes;
       thread->inherits_scope = before->inherits_scope;
       thread->allocation = before->allocation;
       if (before->recorder != nullptr) before->recorder->destroy();
     }
-    introduce(*thread);
+    register_thread(*thread);
     begin_thread(*thread);
   }
   GlobalLock::release();
@@ -231,26 +239,23 @@ void start_process() {
   if (!recording()) return;
   process_id = ::getpid();
   if (const int error = ::pthread_key_create(&exit_key, end_thread)) {
-    return give_up("watch", "threads", error);
+    return stop_recording("watch", "threads", error);
   }
   ::pthread_atfork(GlobalLock::acquire, GlobalLock::release, restart_in_child);
 #if defined(__x86_64__)
   __builtin_cpu_init();
 #endif
   begin_mappings();
-  // A library that has the archive in it must outlive the handlers. The shared one is marked so.
+  // A library that links our archive must stay loaded for these handlers, as our own .so does.
   Dl_info self{};
   if (::dladdr(reinterpret_cast<void*>(&start_process), &self) != 0 &&
       std::strcmp(self.dli_fname, program_invocation_name) != 0 &&
       std::strstr(self.dli_fname, "libperfcast-cache.so") == nullptr) {
-    // Not by name, which would make the linker warn about a static program.
+    // Calling dlopen by name would make the linker warn about a static program.
     const auto open = reinterpret_cast<decltype(&::dlopen)>(::dlsym(RTLD_DEFAULT, "dlopen"));
     if (open != nullptr) open(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
   }
-  if (Thread* first = new_thread(Role::first, nullptr, nullptr)) {
-    introduce(*first);
-    begin_thread(*first);
-  }
+  adopt_thread(Role::first, nullptr);
 }
 
 // A handler that is added during exit runs after every library's destructors.
@@ -267,20 +272,16 @@ Thread* thread_if_recording() {
   if (self_thread != nullptr) return self_thread;
   if (stage != Stage::started) return nullptr;
   // It was not made by our pthread_create.
-  const Busy entered;
+  const ReentryGuard guard;
   Thread* master =
       omp_get_level == nullptr || omp_get_level() > 0 ? forking_thread.load() : nullptr;
-  if (Thread* thread =
-          new_thread(master != nullptr ? Role::worker : Role::found, nullptr, master)) {
-    introduce(*thread);
-    begin_thread(*thread);
-  }
+  adopt_thread(master != nullptr ? Role::worker : Role::unknown_creator, master);
   return self_thread;
 }
 
 Thread* current_thread() {
   if (stage != Stage::started && !busy) {
-    const Busy entered;
+    const ReentryGuard guard;
     Stage expected = Stage::before;
     if (stage.compare_exchange_strong(expected, Stage::starting)) {
       start_process();
@@ -295,9 +296,9 @@ perfcast_word* refill_buffer() {
   Thread* thread = current_thread();
   if (thread == nullptr || thread->recorder == nullptr) {
     if (busy && recording()) ++interruptions;
-    return spare_buffer();
+    return discard_buffer();
   }
-  const Busy entered;
+  const ReentryGuard guard;
   if (perfcast_next != nullptr && !has_output()) open_output();
   thread->lock.lock();
   perfcast_word* next = thread->recorder->refill();
@@ -306,7 +307,7 @@ perfcast_word* refill_buffer() {
 }
 
 void drain(Thread& self) {
-  const Busy entered;
+  const ReentryGuard guard;
   with_lock(self, [&] {
     if (self.recorder != nullptr) self.recorder->drain();
   });
@@ -326,30 +327,30 @@ void end_scope(Thread& self) {
 }
 
 void mark_barrier(Thread& self) {
-  const Busy entered;
+  const ReentryGuard guard;
   with_lock(self, [&] { mark(self, Op::barrier); });
 }
 
 // A nested region is part of the one around it.
 void fork_region(Thread& self) {
-  const Busy entered;
+  const ReentryGuard guard;
   with_lock(self, [&] {
     if (++self.forks > 1 || self.master != nullptr) return;
     forking_thread = &self;
     ++self.batch;
     mark(self, Op::fork);
-    cut_workers(self, ++self.region, true);
+    advance_workers(self, ++self.region, true);
   });
 }
 
 void join_region(Thread& self) {
-  const Busy entered;
+  const ReentryGuard guard;
   with_lock(self, [&] {
     if (self.forks == 0) return;
     if (--self.forks > 0 || self.master != nullptr) return;
     forking_thread = nullptr;
     mark(self, Op::merge);
-    cut_workers(self, self.region + 1, false);
+    advance_workers(self, self.region + 1, false);
   });
 }
 
@@ -357,7 +358,7 @@ int create_thread(Thread& self, decltype(&::pthread_create) create, pthread_t* h
                   const pthread_attr_t* attributes, ThreadStart start, void* argument) {
   Thread* thread = nullptr;
   {
-    const Busy entered;
+    const ReentryGuard guard;
     Thread* master = self.master != nullptr ? self.master : &self;
     thread = is_openmp_worker(self, start) ? new_thread(Role::worker, &self, master)
                                            : new_thread(Role::created, &self, nullptr);
@@ -365,7 +366,7 @@ int create_thread(Thread& self, decltype(&::pthread_create) create, pthread_t* h
       thread->start = start;
       thread->argument = argument;
       thread->stack_bytes = stack_bytes_for(attributes);
-      introduce(*thread);
+      register_thread(*thread);
     }
     if (thread != nullptr && thread->master == nullptr) {
       with_lock(self, [&] { mark(self, Op::create, thread->fact.id); });
@@ -380,12 +381,12 @@ int join_thread(Thread& self, int (*join)(pthread_t, void**), pthread_t handle, 
   const uint64_t earlier_threads = thread_count;
   const int error = join(handle, result);
   if (error != 0 || !recording()) return error;
-  const Busy entered;
+  const ReentryGuard guard;
   Thread* thread = nullptr;
   {
     const GlobalLock lock;
     thread = by_handle[handle];
-    while (thread != nullptr && thread->fact.id >= earlier_threads) thread = thread->had_handle;
+    while (thread != nullptr && thread->fact.id >= earlier_threads) thread = thread->previous_owner;
     if (thread == nullptr || thread->is_joined || thread->master != nullptr) return 0;
     thread->is_joined = true;
     thread->next_joined = thread->creator->joined;
@@ -396,8 +397,6 @@ int join_thread(Thread& self, int (*join)(pthread_t, void**), pthread_t handle, 
   return 0;
 }
 
-void before_fork() { GlobalLock::acquire(); }
-
 void after_fork(bool in_child) {
   const KeepErrno keep;
   in_child ? restart_in_child() : GlobalLock::release();
@@ -405,7 +404,7 @@ void after_fork(bool in_child) {
 
 void finish_process() {
   if (!recording() || busy || process_id != ::getpid()) return;
-  const Busy entered;
+  const ReentryGuard guard;
   format::End end{.entered = scope_entered ? 1U : 0U};
   for (Thread* thread = latest_thread; thread != nullptr; thread = thread->earlier) {
     with_lock(*thread, [&] {
@@ -413,11 +412,11 @@ void finish_process() {
       Encoder& encoder = thread->recorder->encoder();
       thread->recorder->drain();
       encoder.flush();
-      if (thread == self_thread || !encoder.matters()) return;
+      if (thread == self_thread || !encoder.has_activity()) return;
       if (thread->master == nullptr) {
         ++end.running;
       } else if (encoder.has_begun_region()) {
-        ++(thread->master->forks > 0 ? end.running : end.unbracketed);
+        ++(thread->master->forks > 0 ? end.running : end.outside_regions);
       }
     });
   }
@@ -426,10 +425,10 @@ void finish_process() {
   if (has_output()) {
     announce_growth();
     end.interrupted = interruptions;
-    end.unbracketed += unbracketed ? 1 : 0;
+    end.outside_regions += outside_regions ? 1 : 0;
     end_output(end);
   }
   is_recording = false;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

@@ -1,5 +1,5 @@
-// The threads of the process, from its start to its end, and the marks in their traces from which
-// the reader makes phases.
+// Tracks the process's threads from its start to its end. Marks in their traces, such as barriers
+// and joins, let the reader divide the run into phases.
 #pragma once
 
 #include <pthread.h>
@@ -7,33 +7,33 @@
 #include "cpuside/cache/runtime/blocks.h"
 #include "cpuside/cache/runtime/recorder.h"
 
-namespace perfcast::instrument {
+namespace perfcast::cache::runtime {
 
 // Never freed, so that any thread may hold on to it.
 struct Thread {
   format::Thread fact{};
-  Thread* earlier = nullptr;  // in the list of all
+  Thread* earlier = nullptr;  // in the list of all threads
 
-  // Names the thread's mappings. It follows from the creator's seat and from how many of its
-  // threads are not joined yet, so it does not depend on timing, and is used again after a join.
-  uint64_t seat = 0;
-  uint64_t seat_number = 0;
+  // Identifies the thread's mappings. It follows from the creator's key and from how many of the
+  // creator's threads are unjoined, so it does not depend on timing. A join frees it for reuse.
+  uint64_t key = 0;
+  uint64_t key_number = 0;
   Thread* creator = nullptr;
-  uint64_t seats_given = 0;
-  Thread* joined = nullptr;  // its threads whose seats are free, linked by `next_joined`
+  uint64_t keys_given = 0;
+  Thread* joined = nullptr;  // its threads whose keys are free, linked by `next_joined`
   Thread* next_joined = nullptr;
   uint64_t children = 0;
   uint64_t batch = 0;
 
   void* (*start)(void*) = nullptr;
   void* argument = nullptr;
-  size_t stack_bytes = 0;        // zero if the app brought the stack
-  Thread* had_handle = nullptr;  // the thread before it with the same pthread_t
+  size_t stack_bytes = 0;            // zero if the app supplied the stack
+  Thread* previous_owner = nullptr;  // the thread before it with the same pthread_t
   int exit_rounds = 0;
   bool is_joined = false;
 
   unsigned scopes = 0;       // perfcast_begin calls that are open
-  unsigned forks = 0;        // and perfcast_fork calls
+  unsigned forks = 0;        // perfcast_fork calls that are open
   Thread* master = nullptr;  // of an OpenMP worker
   Thread* next_worker = nullptr;
   AllocationState allocation;
@@ -45,13 +45,13 @@ struct Thread {
   Thread* workers = nullptr;
 };
 
-// Starts the recording, the first time. Null if this thread does not record.
+// The first call starts the recording. Null if this thread does not record.
 Thread* current_thread();
 // The same, but it starts nothing, and is null inside the run-time library itself.
 Thread* thread_if_recording();
 
 perfcast_word* refill_buffer();
-// Encodes the thread's records, before the memory that they name gets another meaning.
+// Encodes the thread's records, before their addresses are given to another region.
 void drain(Thread& self);
 void begin_scope(Thread& self);
 void end_scope(Thread& self);
@@ -65,11 +65,10 @@ int create_thread(Thread& self, decltype(&::pthread_create) create, pthread_t* h
                   const pthread_attr_t* attributes, ThreadStart start, void* argument);
 int join_thread(Thread& self, int (*join)(pthread_t, void**), pthread_t handle, void** result);
 
-// Around a fork that runs no pthread_atfork handlers.
-void before_fork();
+// For a fork that runs no pthread_atfork handlers. Call GlobalLock::acquire before that fork.
 void after_fork(bool in_child);
 
 // Writes what every thread has, and ends the recording.
 void finish_process();
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::cache::runtime

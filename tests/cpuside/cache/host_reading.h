@@ -5,17 +5,19 @@
 
 #include "trace/host/host.h"
 
-namespace perfcast::trace {
+namespace perfcast::cache {
 
-struct Access {
+using namespace trace;
+
+struct TracedAccess {
   uint64_t address;
   uint32_t line;  // of its site; zero for a barrier
   uint32_t size;
 
-  auto operator<=>(const Access&) const = default;
+  auto operator<=>(const TracedAccess&) const = default;
 };
 
-using Phase = std::map<uint32_t, std::vector<Access>>;  // by thread
+using Phase = std::map<uint32_t, std::vector<TracedAccess>>;  // by thread
 
 struct Reading {
   HostProcess process;
@@ -30,7 +32,7 @@ struct Reading {
     for (std::vector<HostCursor*> cursors; !(cursors = trace.next_phase()).empty();) {
       Phase& phase = phases.emplace_back();
       for (HostCursor* cursor : cursors) {
-        std::vector<Access>& list = phase[cursor->thread()];
+        std::vector<TracedAccess>& list = phase[cursor->thread()];
         while (const std::optional<HostRun> run = cursor->next()) {
           count(trace.process(), *run);
           if (unroll) append(trace.process(), *run, list);
@@ -52,16 +54,16 @@ struct Reading {
     }
   }
 
-  static void append(const HostProcess& known, const HostRun& run, std::vector<Access>& list) {
+  static void append(const HostProcess& known, const HostRun& run,
+                     std::vector<TracedAccess>& list) {
     for (uint64_t i = 0; i < run.iterations; ++i) {
       for (const HostStream& stream : run.streams) {
         const HostReference& ref = known.refs[stream.ref];
-        list.push_back(
-            {stream.address + i * stream.stride, known.sites[ref.site].line, ref.size});
+        list.push_back({stream.address + i * stream.stride, known.sites[ref.site].line, ref.size});
       }
     }
     if (run.then_barrier) list.push_back({});
   }
 };
 
-}  // namespace perfcast::trace
+}  // namespace perfcast::cache

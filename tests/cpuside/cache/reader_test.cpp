@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "tests/cpuside/cache/host_reading.h"
 
-namespace perfcast::trace {
+namespace perfcast::cache {
 namespace {
 
 namespace fs = std::filesystem;
@@ -32,7 +32,7 @@ TEST(HostReader, TheFirstFormatStillOpens) {
     EXPECT_EQ(traces[i]->progress(), 1);
     if (i > 0) continue;
     // b[k * 10 + j]
-    const std::vector<Access>& accesses = reading.phases.at(0).at(0);
+    const std::vector<TracedAccess>& accesses = reading.phases.at(0).at(0);
     EXPECT_EQ(accesses.at(3).address - accesses.at(1).address, 80);
     EXPECT_THAT(reading.process.objects.at(1),
                 FieldsAre(HostObject::Kind::heap, "b", "t.c", 7, 800));
@@ -182,4 +182,4 @@ TEST_F(TextTrace, ARealLackeyTraceHasWhatGrepCounts) {
 }
 
 }  // namespace
-}  // namespace perfcast::trace
+}  // namespace perfcast::cache

@@ -10,7 +10,7 @@
 #include "tests/cpuside/cache/host_reading.h"
 #include "trace/recording/recording.h"
 
-namespace perfcast::trace {
+namespace perfcast::cache {
 namespace {
 
 namespace fs = std::filesystem;
@@ -60,8 +60,9 @@ class Runtime : public Test {
   // With the archive, and with gcc's OpenMP.
   void build_with_gcc(const Words& more, const std::string& library = archive) {
     program = folder.path() / "app";
-    Words words{"gcc",      "-O1", "-fopenmp", "-I",
-                SOURCE_DIR, "-o",  program,    std::string(SOURCE_DIR) + "/tests/cpuside/cache/app.c"};
+    Words words{
+        "gcc",      "-O1", "-fopenmp", "-I",
+        SOURCE_DIR, "-o",  program,    std::string(SOURCE_DIR) + "/tests/cpuside/cache/app.c"};
     words.insert(words.end(), more.begin(), more.end());
     words.push_back(library);
     const base::Output output = base::run_and_capture({words});
@@ -102,21 +103,22 @@ class Runtime : public Test {
 };
 
 // Loops, nests, noise and barriers, with lengths around those of a buffer and the longest period.
-std::vector<Access> random_accesses(uint64_t seed) {
+std::vector<TracedAccess> random_accesses(uint64_t seed) {
   base::Random random(seed);
   const auto length = [&] { return 1 + random.below(1 << random.below(11)); };
   const auto any = [&](uint32_t sizes) {
-    return Access{(1 << 29) + random.below(1 << random.below(27)), 1 + random.below(6),
-                  1 + random.below(sizes)};
+    return TracedAccess{(1 << 29) + random.below(1 << random.below(27)), 1 + random.below(6),
+                        1 + random.below(sizes)};
   };
-  std::vector<Access> all{{0, 1, 1}};
+  std::vector<TracedAccess> all{{0, 1, 1}};
   while (all.size() < 60000) {
     const uint32_t sizes = seed % 2 == 0 ? 2 : 4095;
     const uint32_t choice = random.below(8);
     if (choice == 0) all.push_back({});
     for (uint32_t i = choice == 1 ? 8 * length() : 0; i > 0; --i) all.push_back(any(sizes));
     if (choice < 2) continue;
-    std::vector<std::pair<Access, int64_t>> body(choice == 2 ? length() : 1 + random.below(5));
+    std::vector<std::pair<TracedAccess, int64_t>> body(choice == 2 ? length()
+                                                                   : 1 + random.below(5));
     for (auto& [first, stride] : body) {
       first = any(sizes);
       stride = static_cast<int64_t>(random.below(129)) - 64;
@@ -138,18 +140,18 @@ std::vector<Access> random_accesses(uint64_t seed) {
 
 TEST_F(Runtime, AnyStreamReadsBackAsItWas) {
   for (uint64_t seed = 1; seed <= 40; ++seed) {
-    const std::vector<Access> expected = random_accesses(seed);
+    const std::vector<TracedAccess> expected = random_accesses(seed);
     std::vector<uint64_t> words;
-    for (const Access& access : expected) {
+    for (const TracedAccess& access : expected) {
       words.push_back(access.address);
       words.push_back((access.line == 0 ? 4095 : access.line - 1) << 12 | access.size);
     }
     const base::Path list = folder.path() / std::to_string(seed);
     base::write_file(list, {reinterpret_cast<char*>(words.data()), words.size() * sizeof words[0]});
-    std::vector<Access> read = record({"play", list}).phases.at(0).at(0);
+    std::vector<TracedAccess> read = record({"play", list}).phases.at(0).at(0);
     const uint64_t base = read.at(0).address;
     EXPECT_EQ(base % 4096, 0);
-    for (Access& access : read) access.address -= access.line != 0 ? base : 0;
+    for (TracedAccess& access : read) access.address -= access.line != 0 ? base : 0;
     ASSERT_TRUE(read == expected) << "seed " << seed;
   }
 }
@@ -182,11 +184,11 @@ TEST_F(Runtime, MemoryDoesNotGrowWithTheTrace) {
 }
 
 TEST_F(Runtime, RangesArePiecesWithExactEdges) {
-  const std::vector<Access> all = record({"ranges"}).phases.at(0).at(0);
+  const std::vector<TracedAccess> all = record({"ranges"}).phases.at(0).at(0);
   const uint64_t base = all.at(0).address - 5;
   EXPECT_EQ(base % 4096, 0);
   std::map<uint32_t, std::pair<uint64_t, uint64_t>> covered;
-  for (const Access& access : all) {
+  for (const TracedAccess& access : all) {
     const uint64_t offset = access.address - base;
     uint64_t& end = covered.try_emplace(access.line, offset, offset).first->second.second;
     EXPECT_EQ(offset, end);
@@ -226,7 +228,7 @@ TEST_F(Runtime, ObjectsKnowTheirKindAndDoNotOverlap) {
   std::set<uint64_t> stored;
   for (const Phase& phase : reading.phases) {
     for (const auto& [thread, accesses] : phase) {
-      for (const Access& access : accesses) {
+      for (const TracedAccess& access : accesses) {
         if (access.line == store_c) stored.insert(access.address);
       }
     }
@@ -243,7 +245,7 @@ TEST_F(Runtime, ThreadsOfOneCreateLoopRunSideBySide) {
                                       {{0, 7}},
                                       {{0, 3}, {4, 106}, {5, 206}, {6, 306}},
                                       {{0, 9}}}));
-  EXPECT_EQ(reading.phases.at(1).at(2).at(200), Access{});
+  EXPECT_EQ(reading.phases.at(1).at(2).at(200), TracedAccess{});
   EXPECT_THAT(reading.process.notes, IsEmpty());
 }
 
@@ -428,7 +430,8 @@ TEST_F(Runtime, SourcesAreCopiedUnlessTheyChanged) {
 }
 
 TEST(RuntimeLibrary, ShowsOnlyTheListedNames) {
-  const Words listed = base::split(base::read_file(SOURCE_DIR "/cpuside/cache/runtime/exports.txt"), '\n');
+  const Words listed =
+      base::split(base::read_file(SOURCE_DIR "/cpuside/cache/runtime/exports.txt"), '\n');
   const std::string shared = BUILD_DIR "/lib/libperfcast-cache.so";
   for (const auto& [flag, file] : Variables{{"-g", archive}, {"-D", shared}}) {
     const std::string names =
@@ -441,4 +444,4 @@ TEST(RuntimeLibrary, ShowsOnlyTheListedNames) {
 }
 
 }  // namespace
-}  // namespace perfcast::trace
+}  // namespace perfcast::cache

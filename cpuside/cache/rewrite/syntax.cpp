@@ -1,37 +1,27 @@
-#include "cpuside/cache/rewrite/loop_syntax.h"
+#include "cpuside/cache/rewrite/syntax.h"
 
 #include <clang/AST/Attr.h>
 #include <clang/Basic/Builtins.h>
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 
 using namespace clang;
+using namespace rewriter;
 
 const VarDecl* variable_named(const Stmt* statement) {
-  const auto* expression = dyn_cast_or_null<Expr>(statement);
-  const auto* name =
-      expression != nullptr ? dyn_cast<DeclRefExpr>(expression->IgnoreParenImpCasts()) : nullptr;
-  return name != nullptr ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
-}
-
-const Expr* target_of(const Stmt* statement) {
-  if (const auto* binary = dyn_cast<BinaryOperator>(statement))
-    return binary->isAssignmentOp() ? binary->getLHS() : nullptr;
-  const auto* unary = dyn_cast<UnaryOperator>(statement);
-  return unary != nullptr && unary->isIncrementDecrementOp() ? unary->getSubExpr() : nullptr;
+  return statement != nullptr ? dyn_cast_or_null<VarDecl>(named_by(*statement)) : nullptr;
 }
 
 size_t mentions(const Stmt* statement, const VarDecl* variable) {
   size_t count = 0;
-  contains(statement, [&](const Stmt& part) {
+  for_each_part(statement, [&](const Stmt& part) {
     count += isa<DeclRefExpr>(part) && variable_named(&part) == variable ? 1 : 0;
-    return false;
   });
   return count;
 }
 
 std::optional<BinaryOperatorKind> reduction_of(const Expr& update) {
-  const QualType type = target_of(&update)->getType();
+  const QualType type = target_of(update)->getType();
   if (!type->isIntegerType() || type->isBooleanType()) return std::nullopt;
   if (isa<UnaryOperator>(update)) return BO_AddAssign;
   const auto* compound = dyn_cast<CompoundAssignOperator>(&update);
@@ -46,7 +36,12 @@ std::optional<BinaryOperatorKind> reduction_of(const Expr& update) {
 }
 
 bool is_contiguous(QualType type) {
-  return llvm::is_contained({"vector", "array", "span", "valarray"}, std_class_name(type));
+  return is_array_like(type) || std_class_name(type) == "valarray";
+}
+
+bool is_large(QualType type, const ASTContext& context) {
+  return !type->isIncompleteType() && type->isConstantSizeType() &&
+         context.getTypeSizeInChars(type).getQuantity() > 64;
 }
 
 bool is_pure(const FunctionDecl& function) {
@@ -63,4 +58,4 @@ bool is_pure(const FunctionDecl& function) {
                            context.BuiltinInfo.isConstWithoutErrnoAndExceptions(builtin)));
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -1,4 +1,4 @@
-#include "rewriter/other_compiler.h"
+#include "rewriter/preprocess.h"
 
 #include <algorithm>
 #include <array>
@@ -17,7 +17,7 @@ std::optional<std::string> preprocess(const Compilation& compilation, const Word
                                       const std::string& file) try {
   const base::TemporaryDirectory scratch;
   const base::Path output = scratch.path() / "preprocessed";
-  // The clock must not tell two runs apart.
+  // The time macros are fixed, so that two runs give the same text.
   const Words argv = compilation.compiler + flags +
                      Words{"-w", "-D__TIME__=0", "-D__DATE__=0", "-D__TIMESTAMP__=0",  "-E",
                            "-o", output,         "-x",           compilation.language, file};
@@ -45,8 +45,8 @@ std::optional<LineMarker> marker_in(const std::string& line) {
                     line.find('3', close) != std::string::npos};
 }
 
-OtherCompiler read_preprocessed(const std::string& text) {
-  OtherCompiler other;
+PreprocessedFile read_preprocessed(const Compilation& compilation, const std::string& text) {
+  PreprocessedFile result{compilation};
   FileLine place;
   bool in_system_header = false;
   for (const std::string& line : base::split(text, '\n')) {
@@ -54,22 +54,22 @@ OtherCompiler read_preprocessed(const std::string& text) {
       place = {base::Path(marker->file).filename(), marker->line};
       in_system_header = marker->in_system_header;
       if (!in_system_header && marker->file.find('\\') == std::string::npos)
-        other.spellings.try_emplace(base::Path(marker->file).lexically_normal(), marker->file);
+        result.spellings.try_emplace(base::Path(marker->file).lexically_normal(), marker->file);
       continue;
     }
     if (!line.starts_with('#') && !in_system_header &&
         line.find_first_of("[*>(") != std::string::npos)
-      other.code.insert(place);
+      result.code.insert(place);
     ++place.second;
     // Under -g3, gcc keeps the definitions. Only their uses matter.
     if (line.starts_with("#define ") || line.starts_with("#undef ")) continue;
-    std::ranges::copy_if(line, std::back_inserter(other.tokens),
+    std::ranges::copy_if(line, std::back_inserter(result.tokens),
                          [](unsigned char c) { return std::isspace(c) == 0; });
   }
-  return other;
+  return result;
 }
 
-// By name, as after -D. Those of the files that -include names are left out.
+// The predefined macros by name, each written as after -D. Those from -include files are left out.
 std::optional<std::map<std::string, std::string>> predefined(const Compilation& compilation,
                                                              const Words& flags) {
   const std::optional<std::string> text =
@@ -96,26 +96,21 @@ bool describes_language(std::string_view macro) {
 
 }  // namespace
 
-std::optional<std::string> OtherCompiler::tokens_of(const std::string& text) const {
+std::optional<std::string> PreprocessedFile::tokens_of_copy(const std::string& text) const {
   const base::TemporaryDirectory scratch;
   const base::Path copy = scratch.path() / base::Path(compilation.file).filename();
   base::write_file(copy, text);
-  const auto output =
-      preprocess(compilation, compilation.compiler_flags + stand_in_flags(copy, compilation), copy);
-  return output ? std::optional(read_preprocessed(*output).tokens) : std::nullopt;
+  const auto output = preprocess(
+      compilation, compilation.compiler_flags + prefix_map_flags(copy, compilation), copy);
+  return output ? std::optional(read_preprocessed(compilation, *output).tokens) : std::nullopt;
 }
 
-std::optional<OtherCompiler> ask_compiler(const Words& compiler, const Compilation& compilation) {
-  Compilation asked = compilation;
-  if (!compiler.empty()) asked.compiler = compiler;
-  if (asked.compiler.empty()) return std::nullopt;
-  const std::optional<std::string> text = asked.preprocessed
-                                              ? base::read_file(asked.directory / asked.file)
-                                              : preprocess(asked, asked.compiler_flags, asked.file);
-  if (!text) return std::nullopt;
-  OtherCompiler other = read_preprocessed(*text);
-  other.compilation = std::move(asked);
-  return other;
+std::optional<PreprocessedFile> preprocess_file(const Compilation& compilation) {
+  const std::optional<std::string> text =
+      compilation.preprocessed
+          ? base::read_file(compilation.directory / compilation.file)
+          : preprocess(compilation, compilation.compiler_flags, compilation.file);
+  return text ? std::optional(read_preprocessed(compilation, *text)) : std::nullopt;
 }
 
 bool imitate_compiler(Compilation& compilation) {
@@ -132,7 +127,7 @@ bool imitate_compiler(Compilation& compilation) {
   for (const auto& [name, definition] : plain) {
     if (!describes_language(name)) changes.push_back("-U" + name);
   }
-  // What glibc's headers write for gcc alone.
+  // A file that gcc preprocessed has glibc's gcc-only attributes and types.
   if (compilation.preprocessed) {
     changes.emplace_back("-D__malloc__(...)=__malloc__");
     if (compilation.language == "c")
@@ -143,19 +138,20 @@ bool imitate_compiler(Compilation& compilation) {
   return true;
 }
 
-std::string anchored(const base::Path& header, const base::Path& directory) {
+std::string absolute_header(const base::Path& header, const base::Path& directory) {
   return directory / "." / header;
 }
 
-Words stand_in_flags(const base::Path& copy, const Compilation& original) {
+Words prefix_map_flags(const base::Path& copy, const Compilation& original) {
   const auto folder_of = [](const std::string& file) {
     return file.substr(0, file.rfind('/') + 1);
   };
   // With a map for macros, Clang would tidy every __FILE__. Its __BASE_FILE__ follows #line.
   const char* what = original.by_clang ? "debug" : "file";
   Words flags;
-  for (const auto& [from, to] : {std::pair(folder_of(copy), folder_of(original.file)),
-                                 std::pair(anchored("", original.directory), std::string())}) {
+  for (const auto& [from, to] :
+       {std::pair(folder_of(copy), folder_of(original.file)),
+        std::pair(absolute_header("", original.directory), std::string())}) {
     if (from.find('=') == std::string::npos)
       flags.push_back(fmt::format("-f{}-prefix-map={}={}", what, from, to));
   }

@@ -1,42 +1,34 @@
-// For each two effects on one array, isl is asked whether two iterations, x and y, can reach one
-// element in an order that the change would reverse.
+// For each pair of effects on one array, isl is asked whether two iterations, x and y, can reach
+// one element in an order that the change would reverse.
 
-#include "cpuside/cache/rewrite/loop_freedom.h"
+#include "cpuside/cache/rewrite/dependences.h"
 
 #include <fmt/ranges.h>
-#include <isl/options.h>
-#include <isl/set.h>
 
 #include <algorithm>
 #include <set>
 #include <span>
 
+#include "base/isl_context.h"
 #include "cpuside/cache/rewrite/loop_effects.h"
 #include "trace/host/sites.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::cache {
 namespace {
 
 using trace::HostLoop;
 
-constexpr uint32_t any_order = HostLoop::parallel | HostLoop::moves_inside | HostLoop::permutable;
+constexpr uint32_t any_order =
+    HostLoop::parallel | HostLoop::can_be_innermost | HostLoop::permutable;
 // Beyond these nothing is proved, so that no loop holds up a build.
-constexpr size_t most_questions = 600;
-constexpr unsigned long most_operations = 500'000;
+constexpr size_t max_queries = 600;
+constexpr unsigned long max_operations = 500'000;
 
-Monomial without_counters(Monomial names) {
-  std::erase_if(names, is_counter);
-  return names;
-}
-
-class Prover {
+class DependenceTest {
  public:
-  explicit Prover(bool rows_apart) : rows_apart_(rows_apart) {
-    isl_options_set_on_error(context_.get(), ISL_ON_ERROR_CONTINUE);
-    isl_ctx_set_max_operations(context_.get(), most_operations);
-  }
+  explicit DependenceTest(bool disjoint_rows) : disjoint_rows_(disjoint_rows) {}
 
-  // Which of `wanted` these two allow.
+  // Returns the bits of `wanted` that no dependence between these two effects forbids.
   uint32_t allowed(const Effect& x, const Effect& y, uint32_t wanted) {
     size_t common = 0;
     while (common < std::min(x.loops.size(), y.loops.size()) &&
@@ -81,15 +73,15 @@ class Prover {
     };
     forbid(HostLoop::parallel, after[0] + " or " + before[0]);
     if (common == 1) return wanted;
-    forbid(HostLoop::moves_inside, fmt::format("({} and {}) or ({} and {})", after[0],
-                                               inside(before), before[0], inside(after)));
+    forbid(HostLoop::can_be_innermost, fmt::format("({} and {}) or ({} and {})", after[0],
+                                                   inside(before), before[0], inside(after)));
     forbid(HostLoop::permutable,
            fmt::format("({}) and ({})", fmt::join(after, " or "), fmt::join(before, " or ")));
     return wanted;
   }
 
  private:
-  // The usual case, as in a[i][j] += x, needs no question.
+  // The usual case, as in a[i][j] += x, needs no query.
   static bool same_iteration(const Effect& x, const Effect& y, size_t common) {
     return std::ranges::all_of(std::span(x.loops).first(common), [&](const CountedLoop& loop) {
       const Polynomial counter{{{loop.counter}, 1}};
@@ -120,8 +112,9 @@ class Prover {
     for (const Polynomial* subscript : {&x, &y}) {
       for (const auto& [names, coefficient] : *subscript) {
         if (names.empty() || !is_counter(names[0])) continue;
-        strides.emplace(names.size() - 1, without_counters(names));
-        if (rows_apart_ && x == y) facts_.push_back(fmt::format("x{0} = y{0}", names[0]));
+        // A product has one counter at most, and it sorts first.
+        strides.emplace(names.size() - 1, Monomial(names.begin() + 1, names.end()));
+        if (disjoint_rows_ && x == y) facts_.push_back(fmt::format("x{0} = y{0}", names[0]));
       }
     }
     const auto quotient = [](const Monomial& names, const Monomial& stride) {
@@ -154,24 +147,24 @@ class Prover {
   }
 
   bool is_impossible(const std::string& condition) {
-    if (++questions_ > most_questions) return false;
+    if (++queries_ > max_queries) return false;
     const std::string text = fmt::format(
         "{{ [{}] : {} and ({}) }}", fmt::join(names_, ", "),
         facts_.empty() ? "true" : fmt::to_string(fmt::join(facts_, " and ")), condition);
-    isl_ctx_reset_operations(context_.get());
+    context_.allow(max_operations);
     const std::unique_ptr<isl_set, decltype(&isl_set_free)> cases(
-        isl_set_read_from_str(context_.get(), text.c_str()), isl_set_free);
+        isl_set_read_from_str(context_.get().get(), text.c_str()), isl_set_free);
     return isl_set_is_empty(cases.get()) == isl_bool_true;
   }
 
-  std::unique_ptr<isl_ctx, decltype(&isl_ctx_free)> context_{isl_ctx_alloc(), isl_ctx_free};
-  bool rows_apart_;
-  size_t questions_ = 0;
+  base::IslContext context_;
+  bool disjoint_rows_;
+  size_t queries_ = 0;
   std::set<std::string> names_;
   std::vector<std::string> facts_;
 };
 
-uint32_t prove(const LoopEffects& loop, bool rows_apart) {
+uint32_t prove(const LoopEffects& loop, bool disjoint_rows) {
   std::map<std::string, std::vector<const Effect*>> arrays;
   std::set<std::string> seen;
   for (const Effect& effect : loop.effects) {
@@ -182,30 +175,30 @@ uint32_t prove(const LoopEffects& loop, bool rows_apart) {
       key += subscript ? fmt::format("{}", *subscript) : "?";
     if (seen.insert(key).second) arrays[effect.place.array].push_back(&effect);
   }
-  Prover prover(rows_apart);
+  DependenceTest test(disjoint_rows);
   // With statements between the loops, only a loop that carries nothing can be split around them.
-  uint32_t freedom = loop.perfect ? any_order : HostLoop::parallel;
-  bool in_rows = false;
+  uint32_t legality = loop.perfect ? any_order : HostLoop::parallel;
+  bool via_row_pointer = false;
   for (const auto& [array, effects] : arrays) {
     for (const Effect* write : effects) {
       if (!write->writes) continue;
-      in_rows = in_rows || write->place.in_rows;
+      via_row_pointer = via_row_pointer || write->place.via_row_pointer;
       for (const Effect* other : effects) {
         if ((other->writes && other < write) ||
             (write->reduction && write->reduction == other->reduction))
           continue;
-        freedom = prover.allowed(*write, *other, freedom);
-        if (freedom == 0) return 0;
+        legality = test.allowed(*write, *other, legality);
+        if (legality == 0) return 0;
       }
     }
   }
-  return freedom | (loop.perfect ? HostLoop::perfect : 0) |
-         (rows_apart || in_rows ? HostLoop::if_rows_apart : 0);
+  return legality | (loop.perfect ? HostLoop::perfect : 0) |
+         (disjoint_rows || via_row_pointer ? HostLoop::needs_disjoint_rows : 0);
 }
 
 }  // namespace
 
-uint32_t freedom_of(const clang::ForStmt& loop, const clang::ASTContext& context) {
+uint32_t legality_of(const clang::ForStmt& loop, const clang::ASTContext& context) {
   const std::optional<LoopEffects> effects = effects_of(loop, context);
   if (!effects) return 0;
   const uint32_t proved = prove(*effects, false);
@@ -214,4 +207,4 @@ uint32_t freedom_of(const clang::ForStmt& loop, const clang::ASTContext& context
   return (assumed & any_order & ~proved) != 0 ? assumed : proved;
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::cache

@@ -1,9 +1,10 @@
 perfcast_library(perfcast_roofline SOURCES dag/expander.cpp model/*.cpp
   COLD *.cpp dag/*.cpp report/*.cpp USES perfcast_chart perfcast_rewriter)
+target_link_libraries(perfcast_roofline PRIVATE perfcast_llvm)
 perfcast_page(perfcast_roofline perfcast::roofline::page_script report/page/main.js)
 
 # The compiler that loads the plugin brings LLVM.
-add_library(perfcast_roofline_pass MODULE pass/describe.cpp pass/plugin.cpp pass/work.cpp)
+add_library(perfcast_roofline_pass MODULE pass/describe.cpp pass/opcodes.cpp pass/plugin.cpp)
 target_include_directories(perfcast_roofline_pass SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 target_compile_options(perfcast_roofline_pass PRIVATE ${PERFCAST_COLD} -fno-sanitize=all)
 set_target_properties(perfcast_roofline_pass PROPERTIES OUTPUT_NAME perfcast-roofline-pass)

@@ -1,24 +1,26 @@
-// `cc --for roofline`: the user's clang or flang, with our pass plugin and line numbers.
+#include "cpuside/roofline/compile.h"
 
 #include <fmt/ranges.h>
 
 #include "rewriter/compiler.h"
 
-namespace perfcast::cli {
+namespace perfcast::roofline {
 namespace {
 
+using namespace rewriter;
+
 struct Linking {
-  bool optimises = false;  // -flto
+  bool lto = false;
   bool at_level_0 = false;
-  Words linker;  // the flags that choose it
+  Words linker;  // the flags that choose the linker
 };
 
-Linking linking_of(const rewriter::CommandLine& command) {
+Linking linking_of(const CommandLine& command) {
   Linking linking;
-  for (const rewriter::Argument& argument : command.arguments) {
+  for (const Argument& argument : command.arguments) {
     const std::string& word = argument.words[0];
     if (word == "-flto" || word.starts_with("-flto=") || word == "-fno-lto")
-      linking.optimises = word != "-fno-lto";
+      linking.lto = word != "-fno-lto";
     if (word.starts_with("-O")) linking.at_level_0 = word == "-O0";
     if (word.starts_with("-fuse-ld=") || word.starts_with("--ld-path="))
       linking.linker.push_back(word);
@@ -28,7 +30,7 @@ Linking linking_of(const rewriter::CommandLine& command) {
 
 // Link-time optimisation makes the code that runs, so the plugin must come after it. Of the
 // linkers, only lld loads one. It optimises bitcode even without -flto.
-Words link_time_flags(const rewriter::CommandLine& command, const Linking& linking,
+Words link_time_flags(const CommandLine& command, const Linking& linking,
                       const std::string& plugin) {
   const auto is_our_lld = [&](const Words& linker) {
     return base::run_and_capture({command.compiler + linker + Words{"-Wl,--version"}})
@@ -36,7 +38,7 @@ Words link_time_flags(const rewriter::CommandLine& command, const Linking& linki
   };
   Words flags;
   if (linking.linker.empty() || !is_our_lld(linking.linker)) {
-    if (!linking.optimises) return {};
+    if (!linking.lto) return {};
     flags = {"-fuse-ld=lld"};
     base::require<base::UsageError>(
         is_our_lld(linking.linker + flags),
@@ -50,13 +52,12 @@ Words link_time_flags(const rewriter::CommandLine& command, const Linking& linki
 
 }  // namespace
 
-base::ExitStatus compile_for_roofline(const rewriter::CommandLine& command,
-                                      const CompileOptions& options) {
+base::ExitStatus compile(const CommandLine& command, const Words& functions) {
   const std::string version = version_of(command);
   require_llvm_19(is_llvm_19(version), command, "roofline");
   const std::string plugin = library_path("libperfcast-roofline-pass.so");
   const Linking linking = linking_of(command);
-  // First, so that the user's own -g wins.
+  // These go first, so that the user's own -g wins.
   Words early{"-gline-tables-only", "-fpass-plugin=" + plugin};
   if (version.find("clang") != std::string::npos) early.emplace_back("-Qunused-arguments");
   Words argv = command.given;
@@ -65,8 +66,8 @@ base::ExitStatus compile_for_roofline(const rewriter::CommandLine& command,
   if (command.links) argv = argv + link_time_flags(command, linking, plugin);
   return base::run_in_foreground(
       {argv,
-       {{"PERFCAST_KEEP_FUNCTIONS", fmt::format("{}", fmt::join(options.functions, "\n"))},
-        {"PERFCAST_LTO", linking.optimises ? "1" : "0"}}});
+       {{"PERFCAST_KEEP_FUNCTIONS", fmt::format("{}", fmt::join(functions, "\n"))},
+        {"PERFCAST_LTO", linking.lto ? "1" : "0"}}});
 }
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::roofline

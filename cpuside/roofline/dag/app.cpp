@@ -1,6 +1,5 @@
 #include "cpuside/roofline/dag/app.h"
 
-#include <fmt/ranges.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -10,21 +9,21 @@
 #include <future>
 
 #include "base/files.h"
+#include "base/progress.h"
+#include "cpuside/roofline/dag/code_json.h"
 #include "cpuside/roofline/dag/expander.h"
-#include "cpuside/roofline/dag/function_choice.h"
-#include "cpuside/roofline/dag/module.h"
-#include "cpuside/roofline/dag/wire.h"
+#include "cpuside/roofline/dag/function_finder.h"
 
-namespace perfcast::trace {
+namespace perfcast::roofline {
 namespace {
 
-// Well above those that a shell script would choose for itself.
+// This is well above the descriptors that a shell script would choose for itself.
 constexpr int app_descriptor = 213;
 
-class App final : public DagApp {
+class App final : public DagSource {
  public:
   App(base::Command command, const std::string& function)
-      : program_(command.argv.at(0)), choice_(function) {
+      : program_(command.argv.at(0)), finder_(function) {
     std::array<int, 2> ends{};
     base::require(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0,
                   "cannot make a socket: {}", std::strerror(errno));
@@ -33,15 +32,15 @@ class App final : public DagApp {
     struct stat status{};
     ::fstat(theirs_.get(), &status);
     answer(std::string(1, 1));
-    command.environment[wire::variable] = fmt::format("{}:{}", app_descriptor, status.st_ino);
-    command.environment[wire::others_variable] = scratch_.path() / "others";
+    command.environment[protocol::variable] = fmt::format("{}:{}", app_descriptor, status.st_ino);
+    command.environment[protocol::others_variable] = scratch_.path() / "others";
     command.descriptors[app_descriptor] = theirs_.get();
     for (const auto& [name, value] :
          {std::pair("OMP_NUM_THREADS", "1"), std::pair("KMP_TASKING", "0")}) {
       if (std::getenv(name) == nullptr) command.environment[name] = value;
     }
     ended_ = std::async(std::launch::async, [this, command] {
-      // What it sent can still be read, and then the socket ends, whoever else holds it.
+      // After the app, reads give what it sent and then end, even if a child holds the socket.
       const std::shared_ptr<void> done(nullptr,
                                        [this](void*) { ::shutdown(ours_.get(), SHUT_RD); });
       return base::run_in_foreground(command);
@@ -54,43 +53,29 @@ class App final : public DagApp {
     nodes_.clear();
     while (nodes_.empty() && (taken_ < words_.size() || expander_.is_copying() || read_words()))
       taken_ += expander_.expand(std::span(words_).subspan(taken_), nodes_);
+    // The length of the run cannot be known, so this shows how far it has come.
+    node_count_ += nodes_.size();
+    if (node_count_ >= 1'000'000)
+      progress_.show(fmt::format("scheduled {} million nodes", node_count_ / 1'000'000));
     return nodes_;
   }
 
   const DagProgram& program() const override { return expander_.program(); }
 
-  DagRun finish() override {
-    DagRun run{.app = ended_.get()};
+  TracedRun finish() {
+    run_.app = ended_.get();
     try {
       base::require(modules_ > 0,
                     "{} ran no code that was built for this ({}); build it with `perfcast cc --for "
                     "roofline clang-19 ...`",
-                    program_, run.app.describe());
-      run.function = choice_.conclude(expander_.calls() > 0, run.app, run.problems);
+                    program_, run_.app.describe());
+      finder_.resolve(expander_.calls() > 0, run_);
     } catch (const base::Error& error) {
-      throw NoFunction(error.what(), run.app);
+      throw NothingToAnalyse(error.what(), run_.app);
     }
-    expander_.finish(run);
-    if (exists(scratch_.path() / "others")) {
-      run.problems.emplace_back(
-          "Several programs that were built for this ran, and only the first is scheduled.");
-    }
-    if (!left_out_) {
-      run.problems.emplace_back(
-          "The app did not end by exit or return, so the last few thousand instructions may be "
-          "missing.");
-      return run;
-    }
-    if (left_out_->calls > 0) {
-      run.problems.push_back(fmt::format(
-          "{} calls that other threads or child processes made are left out.", left_out_->calls));
-    }
-    if (left_out_->ran_meanwhile != 0) {
-      run.problems.emplace_back(
-          "Other threads or child processes ran during its calls. Only the calling thread is "
-          "scheduled, so any work that it handed to them is left out.");
-    }
-    return run;
+    expander_.finish(run_);
+    run_.other_programs_ran = exists(scratch_.path() / "others");
+    return std::move(run_);
   }
 
  private:
@@ -114,13 +99,13 @@ class App final : public DagApp {
                   "{} was built by another version of perfcast; build it again", program_);
     DagModule module = json;
     ++modules_;
-    answer(choice_.choose(module));
+    answer(finder_.select(module));
     expander_.add_module(std::move(module));
   }
 
   bool read_words() {
-    for (wire::Message message{}; receive(&message, sizeof message);) {
-      if (message.kind == wire::Message::Kind::words) {
+    for (protocol::Message message{}; receive(&message, sizeof message);) {
+      if (message.kind == protocol::Message::Kind::words) {
         words_.resize(message.bytes / sizeof(uint64_t));
         taken_ = 0;
         if (receive(words_.data(), words_.size() * sizeof(uint64_t))) return true;
@@ -129,10 +114,10 @@ class App final : public DagApp {
       }
       std::string bytes(message.bytes, '\0');
       if (!receive(bytes.data(), bytes.size())) return false;
-      if (message.kind == wire::Message::Kind::module) {
+      if (message.kind == protocol::Message::Kind::module) {
         add_module(bytes);
       } else {
-        bytes.copy(reinterpret_cast<char*>(&left_out_.emplace()), sizeof(wire::LeftOut));
+        bytes.copy(reinterpret_cast<char*>(&run_.untraced.emplace()), sizeof(protocol::Untraced));
       }
     }
     return false;
@@ -142,20 +127,25 @@ class App final : public DagApp {
   base::TemporaryDirectory scratch_;
   base::Descriptor ours_;
   base::Descriptor theirs_;
-  FunctionChoice choice_;
+  FunctionFinder finder_;
   DagExpander expander_;
   size_t modules_ = 0;
-  std::optional<wire::LeftOut> left_out_;
+  TracedRun run_;
   std::vector<uint64_t> words_;
   size_t taken_ = 0;
   std::vector<Node> nodes_;
-  std::future<base::ExitStatus> ended_;  // last, as its end waits for the app
+  uint64_t node_count_ = 0;
+  std::future<base::ExitStatus> ended_;  // its destructor waits for the app, which uses the above
+  base::Progress progress_;
 };
 
 }  // namespace
 
-std::unique_ptr<DagApp> start_dag_app(base::Command command, const std::string& function) {
-  return std::make_unique<App>(std::move(command), function);
+TracedRun trace_app(const base::Command& command, const std::string& function,
+                    const std::function<void(DagSource&)>& read) {
+  App app(command, function);
+  read(app);
+  return app.finish();
 }
 
-}  // namespace perfcast::trace
+}  // namespace perfcast::roofline

@@ -8,27 +8,27 @@
 
 #include "cpuside/roofline/dag/dag.h"
 
-namespace perfcast::trace {
+namespace perfcast::roofline {
 
 inline constexpr uint32_t dag_module_version = 1;
 
 struct Operation {
   enum class Form : uint8_t {
-    plain,  // a load or a store takes a word, which is 0 for a lane that is masked off
-    copy,   // takes the target, the source and the length
-    fill    // takes the target and the length
+    plain,  // for a load or a store the app sends the address, or 0 if the lane is masked off
+    copy,   // memcpy: the app sends the target, the source and the length
+    fill    // memset: the app sends the target and the length
   };
   Form form = Form::plain;
   Node node;  // `instruction` is an index into the module's lines
 };
 
-// The values that a block's phis take, when it is entered from another.
+// The values that a block's phis take when it is entered from the block `from`.
 struct Edge {
   uint32_t from = 0;
   std::vector<std::pair<uint32_t, uint32_t>> copies;  // (to, from), to be made in this order
 };
 
-// Code up to a call or to the end of its block.
+// A part of a basic block that ends at a call, or at the end of the block.
 struct Segment {
   enum class End : uint8_t { jump, branch, call, leave };
   uint32_t function = 0;
@@ -36,7 +36,7 @@ struct Segment {
   bool begins_function = false;
   std::vector<Edge> edges;
   std::vector<Operation> operations;
-  uint32_t words = 0;
+  uint32_t words = 0;  // how many addresses and lengths the app sends for it
   End end = End::jump;
   uint32_t line = 0;
   std::string callee;            // its symbol; empty if the call is indirect
@@ -55,7 +55,7 @@ struct DagFunction {
   FunctionNames names;
   uint32_t arguments = 0;
   uint32_t registers = 0;
-  std::vector<std::string> inlined;  // the functions whose code it holds
+  std::vector<std::string> inlined;  // the functions that were inlined into it
 };
 
 struct ModuleLine {
@@ -73,8 +73,8 @@ struct DagModule {
   std::vector<ModuleLine> lines;
 };
 
-// Whether a user who typed `name` could mean it.
-inline bool answers_to(const FunctionNames& names, std::string name) {
+// Whether a user who typed `name` could mean this function.
+inline bool matches_name(const FunctionNames& names, std::string name) {
   const auto plain = [&](std::string text) {
     std::erase(text, ' ');
     for (char& c : text) c = names.ignores_case ? static_cast<char>(std::tolower(c)) : c;
@@ -86,4 +86,4 @@ inline bool answers_to(const FunctionNames& names, std::string name) {
                              [&](const std::string& one) { return name == plain(one); });
 }
 
-}  // namespace perfcast::trace
+}  // namespace perfcast::roofline

@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-namespace perfcast::trace {
+namespace perfcast::roofline {
 
-enum class Work : uint8_t {
-  forward,  // a phi, an argument, an address, a cast: it only passes its operands' readiness on
-  add,      // floating point, as far as `convert`; also subtraction, comparison, min and max
+enum class Opcode : uint8_t {
+  forward,  // a phi, an argument, an address, a cast: it has dependences, but takes no time
+  add,      // also subtract, compare, min and max. From here to `convert` is floating point.
   multiply,
   fma,
   divide,
@@ -27,13 +27,13 @@ enum class Work : uint8_t {
   call,   // of a function that was not instrumented
   load,   // operands: the address
   store,  // operands: the address, then the value
-  enter   // no instruction: a call of the chosen function begins
+  enter   // not an instruction: it marks the start of a call of the chosen function
 };
 
 // Operands and results are numbered registers. A node reads its operands before it writes its
 // result. Register 0 is never written, and stands for a constant, and for no result.
 struct Node {
-  Work work = Work::forward;
+  Opcode opcode = Opcode::forward;
   bool floating = false;  // its result, or the value that it stores, is floating point
   bool fused = false;     // a load that x86 would fold into the instruction that uses it
   uint16_t lanes = 1;
@@ -51,19 +51,19 @@ struct DagLine {
   std::string source;  // its text, if that could be read
 };
 
-// It grows as the nodes are read.
+// What the nodes refer to. It grows as they are read.
 struct DagProgram {
   std::vector<DagLine> lines;
   std::vector<uint32_t> instructions;  // for each, an index into `lines`
-  uint32_t registers = 1;              // all that nodes have named so far are below this
+  uint32_t registers = 1;              // every register used so far is below this
 };
 
 class DagSource {
  public:
   virtual ~DagSource() = default;
-  // Some thousands of nodes, which last until the next call; none at the end. Throws base::Error.
+  // Returns the next batch, valid until the next call and empty at the end. Throws base::Error.
   virtual std::span<const Node> next() = 0;
   virtual const DagProgram& program() const = 0;
 };
 
-}  // namespace perfcast::trace
+}  // namespace perfcast::roofline

@@ -7,13 +7,13 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cpuside/roofline/dag/wire.h"
+#include "cpuside/roofline/dag/protocol.h"
 
-namespace perfcast::trace {
+namespace perfcast::roofline {
 namespace {
 
 constexpr size_t batch_nodes = 8192;
-constexpr uint16_t copy_piece = 32;  // bytes
+constexpr uint16_t copy_chunk = 32;  // bytes
 
 uint32_t in_frame(uint32_t number, uint32_t base) { return number == 0 ? 0 : number + base; }
 
@@ -36,7 +36,7 @@ void DagExpander::add_module(DagModule module) {
   const auto lines = std::make_shared<const std::vector<ModuleLine>>(std::move(module.lines));
   for (Segment& segment : module.segments) {
     segment.function += functions_.size();
-    pieces_.push_back({std::move(segment)});
+    segments_.push_back({std::move(segment)});
   }
   for (DagFunction& function : module.functions) functions_.push_back({std::move(function), lines});
 }
@@ -58,37 +58,37 @@ uint32_t DagExpander::number_line(const Function& function, uint32_t line) {
 }
 
 // Only code that runs is numbered, so that a large program's report is no larger.
-void DagExpander::prepare(Piece& piece) {
+void DagExpander::prepare(SegmentState& state) {
   const auto number = [&](uint32_t line) {
-    program_.instructions.push_back(number_line(functions_[piece.code.function], line));
+    program_.instructions.push_back(number_line(functions_[state.code.function], line));
     return program_.instructions.size() - 1;
   };
-  for (Operation& operation : piece.code.operations)
+  for (Operation& operation : state.code.operations)
     operation.node.instruction = number(operation.node.instruction);
-  if (piece.code.end == Segment::End::call || piece.code.end == Segment::End::branch)
-    piece.instruction = number(piece.code.line);
-  piece.prepared = true;
+  if (state.code.end == Segment::End::call || state.code.end == Segment::End::branch)
+    state.instruction = number(state.code.line);
+  state.prepared = true;
 }
 
 // A function that is entered may also be a callback from one that was not instrumented.
-void DagExpander::push_frame(const Piece& piece, std::vector<Node>& nodes) {
-  const DagFunction& function = functions_[piece.code.function].code;
-  Frame frame{.function = piece.code.function};
+void DagExpander::push_frame(const SegmentState& state, std::vector<Node>& nodes) {
+  const DagFunction& function = functions_[state.code.function].code;
+  Frame frame{.function = state.code.function};
   std::span<const uint32_t> arguments;
   uint32_t caller_base = 0;
   if (!frames_.empty()) {
     Frame& caller = frames_.back();
-    const Segment& call = pieces_[caller.piece].code;
+    const Segment& call = segments_[caller.segment].code;
     caller_base = caller.base;
     frame.base = caller.base + functions_[caller.function].code.registers;
-    frame.gives_result =
-        call.end == Segment::End::call && !caller.followed &&
+    frame.returns_value =
+        call.end == Segment::End::call && !caller.entered_callee &&
         (call.callee.empty() || call.callee.starts_with(function.names.symbol) ||
          // A constructor or a destructor may be an alias of its twin.
          (call.callee.size() == function.names.symbol.size() && call.callee.starts_with("_ZN") &&
           call.values.size() == function.arguments));
-    caller.followed |= frame.gives_result;
-    if (frame.gives_result) arguments = call.values;
+    caller.entered_callee |= frame.returns_value;
+    if (frame.returns_value) arguments = call.values;
   }
   program_.registers = std::max(program_.registers, frame.base + function.registers + 1);
   for (uint32_t i = 0; i < function.arguments; ++i)
@@ -97,31 +97,32 @@ void DagExpander::push_frame(const Piece& piece, std::vector<Node>& nodes) {
   frames_.push_back(frame);
 }
 
-// The frame goes on after a call.
-void DagExpander::settle_call(Frame& frame, std::vector<Node>& nodes) {
-  Piece& piece = pieces_[frame.piece];
-  if (piece.code.end != Segment::End::call || std::exchange(frame.followed, false)) return;
-  ++piece.executions;
+// If the frame goes on after an opaque call, the call becomes one node that needs all its
+// arguments.
+void DagExpander::finish_call(Frame& frame, std::vector<Node>& nodes) {
+  SegmentState& state = segments_[frame.segment];
+  if (state.code.end != Segment::End::call || std::exchange(frame.entered_callee, false)) return;
+  ++state.executions;
   const uint32_t joined = frame.base + functions_[frame.function].code.registers;
   nodes.push_back(forward(joined, 0));
-  for (const uint32_t argument : piece.code.values)
+  for (const uint32_t argument : state.code.values)
     nodes.push_back({.result = joined, .operands = {joined, in_frame(argument, frame.base)}});
-  nodes.push_back({.work = Work::call,
-                   .instruction = piece.instruction,
-                   .result = in_frame(piece.code.result, frame.base),
+  nodes.push_back({.opcode = Opcode::call,
+                   .instruction = state.instruction,
+                   .result = in_frame(state.code.result, frame.base),
                    .operands = {joined}});
 }
 
-// By where the branch went after the same last 32 outcomes, or else by where it usually goes.
-void DagExpander::predict(Piece& branch, uint32_t next) {
+// Predicts where the branch went after the same last 32 outcomes, or else where it usually goes.
+void DagExpander::predict(SegmentState& branch, uint32_t next) {
   const uint64_t context =
       (history_ ^ uint64_t{branch.instruction} << 40) * 0x9e3779b97f4a7c15 + branch.instruction + 1;
-  Guess& guess = guesses_[context >> 50];
-  const bool known = guess.context == context;
-  const bool wrong = (known ? guess.next : branch.usual_next) != next;
+  Prediction& prediction = predictions_[context >> 50];
+  const bool known = prediction.context == context;
+  const bool wrong = (known ? prediction.next : branch.usual_next) != next;
   ++branch.executions;
   branch.mispredictions += wrong ? 1 : 0;
-  if (wrong) guess = {context, next};
+  if (wrong) prediction = {context, next};
   branch.confidence =
       branch.usual_next == next ? std::min(branch.confidence + 1, 3) : branch.confidence - 1;
   if (branch.confidence < 0) std::tie(branch.usual_next, branch.confidence) = std::pair(next, 0);
@@ -129,40 +130,40 @@ void DagExpander::predict(Piece& branch, uint32_t next) {
 }
 
 void DagExpander::begin(uint32_t number, std::vector<Node>& nodes) {
-  base::require(number < pieces_.size(),
+  base::require(number < segments_.size(),
                 "the app sent damaged data; it may have overwritten its own memory");
-  Piece& piece = pieces_[number];
-  if (!piece.prepared) prepare(piece);
-  if (piece.code.begins_function) {
-    push_frame(piece, nodes);
+  SegmentState& state = segments_[number];
+  if (!state.prepared) prepare(state);
+  if (state.code.begins_function) {
+    push_frame(state, nodes);
   } else {
     // An exception or a longjmp leaves frames without a return.
-    while (!frames_.empty() && frames_.back().function != piece.code.function) frames_.pop_back();
+    while (!frames_.empty() && frames_.back().function != state.code.function) frames_.pop_back();
     collecting_ = false;
     if (frames_.empty()) return;
     Frame& frame = frames_.back();
-    Piece& before = pieces_[frame.piece];
+    SegmentState& before = segments_[frame.segment];
     if (before.code.end == Segment::End::branch) predict(before, number);
-    settle_call(frame, nodes);
-    const auto edge = std::ranges::find(piece.code.edges, before.code.block, &Edge::from);
-    for (size_t i = 0; edge != piece.code.edges.end() && i < edge->copies.size(); ++i)
+    finish_call(frame, nodes);
+    const auto edge = std::ranges::find(state.code.edges, before.code.block, &Edge::from);
+    for (size_t i = 0; edge != state.code.edges.end() && i < edge->copies.size(); ++i)
       nodes.push_back(forward(edge->copies[i].first + frame.base,
                               in_frame(edge->copies[i].second, frame.base)));
   }
-  frames_.back().piece = number;
+  frames_.back().segment = number;
   words_.clear();
   collecting_ = true;
 }
 
-// Gives whether it is complete.
+// Returns false if the batch is full before the copy is complete.
 bool DagExpander::copy(const Operation& operation, Node node, std::vector<Node>& nodes) {
   const bool reads = operation.form == Operation::Form::copy;
   const uint64_t length = words_[next_word_ + (reads ? 2 : 1)];
   const auto [target, source, count] = node.operands;
   const uint32_t value = node.result;
-  for (; copied_ < length; copied_ += copy_piece) {
+  for (; copied_ < length; copied_ += copy_chunk) {
     if (nodes.size() >= 2 * batch_nodes) return false;
-    node.bytes = std::min<uint64_t>(copy_piece, length - copied_);
+    node.bytes = std::min<uint64_t>(copy_chunk, length - copied_);
     node.lanes = (node.bytes + 7) / 8;
     if (reads) {
       node.operands = {source, count};
@@ -170,7 +171,7 @@ bool DagExpander::copy(const Operation& operation, Node node, std::vector<Node>&
       nodes.push_back(node);
     }
     Node& store = nodes.emplace_back(node);
-    store.work = Work::store;
+    store.opcode = Opcode::store;
     store.result = 0;
     store.operands = {target, reads ? value : source, count};
     store.address = words_[next_word_] + copied_;
@@ -182,7 +183,7 @@ bool DagExpander::copy(const Operation& operation, Node node, std::vector<Node>&
 
 void DagExpander::run(std::vector<Node>& nodes) {
   const Frame frame = frames_.back();
-  const Segment& code = pieces_[frame.piece].code;
+  const Segment& code = segments_[frame.segment].code;
   collecting_ = false;
   if (next_operation_ == 0) next_word_ = 0;
   for (size_t i = std::max<size_t>(std::exchange(next_operation_, 0), 1) - 1;
@@ -193,10 +194,10 @@ void DagExpander::run(std::vector<Node>& nodes) {
       node.result = in_frame(node.result, frame.base);
       for (uint32_t& operand : node.operands) operand = in_frame(operand, frame.base);
     }
-    if (node.work != Work::load && node.work != Work::store) continue;
+    if (node.opcode != Opcode::load && node.opcode != Opcode::store) continue;
     if (operation.form == Operation::Form::plain) {
       node.address = words_[next_word_++];
-      if (node.address == 0) node.work = Work::forward;
+      if (node.address == 0) node.opcode = Opcode::forward;
       continue;
     }
     const Node whole = node;
@@ -207,9 +208,9 @@ void DagExpander::run(std::vector<Node>& nodes) {
   }
   if (code.end != Segment::End::leave) return;
   frames_.pop_back();
-  if (!frame.gives_result || code.values.empty() || frames_.empty()) return;
+  if (!frame.returns_value || code.values.empty() || frames_.empty()) return;
   const Frame& caller = frames_.back();
-  nodes.push_back(forward(in_frame(pieces_[caller.piece].code.result, caller.base),
+  nodes.push_back(forward(in_frame(segments_[caller.segment].code.result, caller.base),
                           in_frame(code.values[0], frame.base)));
 }
 
@@ -218,33 +219,34 @@ size_t DagExpander::expand(std::span<const uint64_t> words, std::vector<Node>& n
   size_t taken = 0;
   for (; taken < words.size() && nodes.size() < batch_nodes; ++taken) {
     const uint64_t word = words[taken];
-    if (word == wire::call_begins) {
+    if (word == protocol::call_begins) {
       ++calls_;
       frames_.clear();
       collecting_ = false;
-      nodes.push_back({.work = Work::enter});
-    } else if (word >= wire::segment_bit) {
-      begin(word - wire::segment_bit, nodes);
+      nodes.push_back({.opcode = Opcode::enter});
+    } else if (word >= protocol::segment_bit) {
+      begin(word - protocol::segment_bit, nodes);
     } else if (collecting_) {
       words_.push_back(word);
     }
-    if (collecting_ && words_.size() == pieces_[frames_.back().piece].code.words) run(nodes);
+    if (collecting_ && words_.size() == segments_[frames_.back().segment].code.words) run(nodes);
   }
   return taken;
 }
 
-void DagExpander::finish(DagRun& run) {
+void DagExpander::finish(TracedRun& run) {
+  run.lines = program_.lines;
   std::map<std::pair<uint32_t, std::string>, uint64_t> calls;
   std::map<uint32_t, BranchUse> branches;
-  for (const Piece& piece : pieces_) {
-    if (piece.executions == 0) continue;
-    const uint32_t line = program_.instructions[piece.instruction];
-    if (piece.code.end == Segment::End::call) {
-      calls[{line, piece.code.callee}] += piece.executions;
+  for (const SegmentState& state : segments_) {
+    if (state.executions == 0) continue;
+    const uint32_t line = program_.instructions[state.instruction];
+    if (state.code.end == Segment::End::call) {
+      calls[{line, state.code.callee}] += state.executions;
     } else {
       branches[line].line = line;
-      branches[line].executions += piece.executions;
-      branches[line].mispredictions += piece.mispredictions;
+      branches[line].executions += state.executions;
+      branches[line].mispredictions += state.mispredictions;
     }
   }
   for (const auto& [place, count] : calls)
@@ -257,4 +259,4 @@ void DagExpander::finish(DagRun& run) {
                     [](const BranchUse& use) { return std::pair(~use.mispredictions, use.line); });
 }
 
-}  // namespace perfcast::trace
+}  // namespace perfcast::roofline

@@ -1,30 +1,15 @@
-#include "cpuside/roofline/dag/function_choice.h"
+#include "cpuside/roofline/dag/function_finder.h"
 
 #include <fmt/ranges.h>
+#include <llvm/ADT/StringRef.h>
 
-#include <numeric>
-
-#include "base/text.h"
-
-namespace perfcast::trace {
+namespace perfcast::roofline {
 namespace {
-
-size_t edit_distance(const std::string& a, const std::string& b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 1; j < row.size(); ++j)
-      diagonal = std::exchange(
-          row[j], std::min({row[j] + 1, row[j - 1] + 1, diagonal + (letter == b[j - 1] ? 0 : 1)}));
-  }
-  return row.back();
-}
 
 std::string nearest(const std::string& name, const std::set<std::string>& others) {
   std::multimap<size_t, std::string> ranked;
   for (const std::string& other : others)
-    ranked.emplace(edit_distance(base::lower_case(name), base::lower_case(other)), other);
+    ranked.emplace(llvm::StringRef(name).edit_distance_insensitive(other), other);
   std::vector<std::string> first;
   for (auto entry = ranked.begin(); entry != ranked.end() && first.size() < 3; ++entry)
     first.push_back(entry->second);
@@ -33,7 +18,7 @@ std::string nearest(const std::string& name, const std::set<std::string>& others
 
 }  // namespace
 
-std::string FunctionChoice::choose(const DagModule& module) {
+std::string FunctionFinder::select(const DagModule& module) {
   // Debug information has only the last part of a name.
   std::string last = name_.substr(0, name_.find_first_of("(<"));
   last.erase(0, last.rfind(':') + 1);
@@ -42,55 +27,52 @@ std::string FunctionChoice::choose(const DagModule& module) {
   };
   std::string chosen;
   for (const DagFunction& function : module.functions) {
-    const bool matches = answers_to(function.names, name_);
-    if (matches) ++matches_[function.names.full];
+    const bool matches = matches_name(function.names, name_);
+    if (matches) matches_.insert(function.names.full);
     chosen += static_cast<char>(matches);
     others_.insert(short_name(function.names));
     for (const std::string& inner : function.inlined) {
-      if (answers_to({.symbol = inner.substr(0, inner.find('<')),
-                      .ignores_case = function.names.ignores_case},
-                     last))
+      if (matches_name({.symbol = inner.substr(0, inner.find('<')),
+                        .ignores_case = function.names.ignores_case},
+                       last))
         inlined_into_.insert(function.names.full);
     }
   }
   for (const FunctionNames& names : module.removed) {
-    removed_ |= answers_to(names, name_);
+    removed_ |= matches_name(names, name_);
     others_.insert(short_name(names));
   }
   // An ambiguous name will be refused, so the app need not be slowed for it.
   return matches_.size() > 1 ? std::string(chosen.size(), 0) : chosen;
 }
 
-std::string FunctionChoice::conclude(bool was_called, const base::ExitStatus& app,
-                                     std::vector<std::string>& notes) const {
-  std::vector<std::string> names;
-  for (const auto& [name, modules] : matches_) names.push_back(name);
-  base::require(names.size() <= 1,
+void FunctionFinder::resolve(bool was_called, TracedRun& run) const {
+  base::require(matches_.size() <= 1,
                 "{} is overloaded; give --function one of these, in quotes:\n  {}", name_,
-                fmt::join(names, "\n  "));
+                fmt::join(matches_, "\n  "));
   base::require(
-      !names.empty() || removed_ || !inlined_into_.empty(),
+      !matches_.empty() || removed_ || !inlined_into_.empty(),
       "no function is named {} in the code that was built for this; the nearest names are {}",
       name_, nearest(name_, others_));
-  const std::string remedy = fmt::format(
-      "build with `perfcast cc --for roofline --function {} ...`, or mark it "
-      "__attribute__((noinline))",
-      name_);
   if (was_called) {
-    if (!inlined_into_.empty())
-      notes.push_back(
-          fmt::format("Its calls from {} may have been inlined, and are then left out; {}.",
-                      fmt::join(inlined_into_, ", "), remedy));
-    return names[0];
+    run.given_name = name_;
+    run.function = *matches_.begin();
+    run.inlined_into = inlined_into_;
+    return;
   }
   base::require(inlined_into_.empty(), "{} was inlined into {}; {}", name_,
-                fmt::join(inlined_into_, ", "), remedy);
-  base::require(!names.empty(), "{} was inlined or optimised away; use its result, and {}", name_,
-                remedy);
+                fmt::join(inlined_into_, ", "), inlining_remedy(name_));
+  base::require(!matches_.empty(), "{} was inlined or optimised away; use its result, and {}",
+                name_, inlining_remedy(name_));
   base::fail(
       "{} was never called{}; if the source does call it, the compiler has removed that call or a "
       "child process made it",
-      names[0], app.ok() ? "" : fmt::format(" before the app ended ({})", app.describe()));
+      *matches_.begin(), run.app.ok() ? "" : " before the app ended (" + run.app.describe() + ")");
 }
 
-}  // namespace perfcast::trace
+std::string inlining_remedy(const std::string& name) {
+  return "build with `perfcast cc --for roofline --function " + name +
+         " ...`, or mark it __attribute__((noinline))";
+}
+
+}  // namespace perfcast::roofline

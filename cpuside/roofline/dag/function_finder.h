@@ -1,30 +1,29 @@
 // Finds the function that a user named among an app's modules, or says why it cannot be analysed.
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "base/process.h"
+#include "cpuside/roofline/dag/app.h"
 #include "cpuside/roofline/dag/code.h"
 
-namespace perfcast::trace {
+namespace perfcast::roofline {
 
-class FunctionChoice {
+class FunctionFinder {
  public:
-  explicit FunctionChoice(std::string name) : name_(std::move(name)) {}
+  explicit FunctionFinder(std::string name) : name_(std::move(name)) {}
 
-  // A byte for each of the module's functions: 1 if it is to be traced.
-  std::string choose(const DagModule& module);
-  // Gives its full name. Throws base::Error unless there is just one, and it `was_called`.
-  std::string conclude(bool was_called, const base::ExitStatus& app,
-                       std::vector<std::string>& notes) const;
+  // Returns a byte for each of the module's functions: 1 if it is to be traced.
+  std::string select(const DagModule& module);
+  // Fills in the run's names. Throws base::Error unless just one function matched and was called.
+  void resolve(bool was_called, TracedRun& run) const;
 
  private:
   std::string name_;
-  std::map<std::string, size_t> matches_;  // by full name: how many modules define it
+  std::set<std::string> matches_;  // full names
   std::set<std::string> inlined_into_;
   bool removed_ = false;
   std::set<std::string> others_;
 };
 
-}  // namespace perfcast::trace
+// How to keep a function from being inlined. An error and a note of the report both say this.
+std::string inlining_remedy(const std::string& name);
+
+}  // namespace perfcast::roofline

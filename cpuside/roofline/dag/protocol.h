@@ -4,26 +4,25 @@
 
 #include <cstdint>
 
-namespace perfcast::trace::wire {
+namespace perfcast::roofline::protocol {
 
-// "DESCRIPTOR:INODE". The first process to read the one byte that waits in the socket has it.
+// "DESCRIPTOR:INODE". One byte waits in the socket, and the process that reads it is traced.
 inline constexpr const char* variable = "PERFCAST_ROOFLINE";
 // A folder that any other process creates, so that the report can say that it is left out.
 inline constexpr const char* others_variable = "PERFCAST_ROOFLINE_OTHERS";
 
 struct Message {
   enum class Kind : uint8_t {
-    module,  // its description (dag_module.h), which is answered with a byte for each function: 1
-             // if it is the chosen one
+    module,  // a DagModule (code_json.h). The answer has a byte for each function: 1 to trace it.
     words,
-    end  // a LeftOut
+    end  // an Untraced
   };
   Kind kind;
   uint32_t bytes;  // that follow
 };
 
-// What other threads, and forked children, did.
-struct LeftOut {
+// What other threads and forked children did. Only one thread is traced.
+struct Untraced {
   uint64_t calls = 0;          // of the function
   uint64_t ran_meanwhile = 0;  // whether they ran instrumented code during a traced call
 };
@@ -43,4 +42,4 @@ struct ModuleState {
   uint64_t first_segment;
 };
 
-}  // namespace perfcast::trace::wire
+}  // namespace perfcast::roofline::protocol

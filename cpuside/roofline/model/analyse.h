@@ -1,22 +1,22 @@
 // The Extended Roofline Model of Caparrós Cabezas and Püschel (IISWC 2014), with every dependence
 // kept. docs/roofline-model.md has the model.
 //
-// Memory follows the data's footprint, and not the number of nodes.
+// Memory use grows with the data's footprint, and not with the number of nodes.
 #pragma once
 
-#include "cpuside/roofline/model/result.h"
 #include "cpuside/roofline/dag/dag.h"
+#include "cpuside/roofline/model/result.h"
 
 namespace perfcast::roofline {
 
 struct Options {
-  bool sensitivity = false;
+  bool sensitivity = false;  // schedule again with each resource twice as good
   unsigned threads = 1;
 };
 
-// Reads the source to its end, once for all the cores. A warm core that saw only one call has
-// scheduled nothing.
-std::vector<Analysis> analyse(trace::DagSource& source, std::span<const machines::Core> cores,
+// Reads the source to its end, once for all the cores. On a warm core the first call only
+// fills the caches, so nothing is scheduled if there is no second.
+std::vector<Analysis> analyse(DagSource& source, std::span<const machines::Core> cores,
                               const Options& options);
 
 Bottleneck find_bottleneck(const Schedule& schedule, const machines::Core& core);

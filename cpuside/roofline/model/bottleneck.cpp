@@ -31,7 +31,7 @@ Bottleneck find_bottleneck(const Schedule& schedule, const machines::Core& core)
   const auto consider = [&](Bottleneck candidate, uint64_t uses, uint32_t per_cycle) {
     candidate.share =
         per_cycle == 0 ? 0 : std::min(1.0, static_cast<double>(uses) / per_cycle / schedule.cycles);
-    // A unit is a plainer cause than the ports or the AGUs that it alone fills.
+    // If one unit alone fills the ports or the AGUs, name the unit: it is easier to act on.
     if (candidate.share > busiest.share + (candidate.kind == Kind::throughput ? 0 : 0.02))
       busiest = candidate;
   };
@@ -49,9 +49,10 @@ Bottleneck find_bottleneck(const Schedule& schedule, const machines::Core& core)
       consider({.kind = Kind::ports, .ports = ports}, uses, std::popcount(ports));
   }
   if (busiest.share < saturated) {
-    const auto* const slowest = std::ranges::max_element(schedule.units, {}, &UnitUse::charged);
+    const auto* const slowest =
+        std::ranges::max_element(schedule.units, {}, &UnitUse::charged_cycles);
     busiest = {Kind::latency, static_cast<Unit>(slowest - schedule.units.begin()), 0,
-               static_cast<double>(slowest->charged) / schedule.cycles};
+               static_cast<double>(slowest->charged_cycles) / schedule.cycles};
   }
   auto most = static_cast<uint64_t>(often * schedule.cycles);
   for (size_t i = 0; i < machines::buffer_count; ++i) {

@@ -33,7 +33,7 @@ struct CycleBits : Ring<uint64_t> {
   void add(uint64_t cycle) { (*this)[cycle / 64] |= 1ULL << cycle % 64; }
   bool has(uint64_t cycle) const { return ((*this)[cycle / 64] >> cycle % 64 & 1) != 0; }
 
-  // From `first` up to `end`, which lies beyond it.
+  // Adds the range [first, end), which must not be empty.
   void add(uint64_t first, uint64_t end) {
     uint64_t bits = ~0ULL << first % 64;
     for (uint64_t word = first / 64; word < (end - 1) / 64; ++word, bits = ~0ULL)

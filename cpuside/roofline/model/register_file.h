@@ -14,27 +14,27 @@ class RegisterFile {
  public:
   explicit RegisterFile(uint32_t size) : size_(size) {}
 
-  // The result lasts until the next call. A register access is a `move` that is `fused`.
-  std::span<const trace::Node> pass(std::span<const trace::Node> nodes, uint32_t registers);
+  // The result is valid until the next call. In it, a register access is a `fused` move.
+  std::span<const Node> rewrite(std::span<const Node> nodes, uint32_t registers);
   uint64_t spills() const { return spills_; }
   void forget_counts() { spills_ = 0; }
 
  private:
   struct Value {
-    uint64_t home = 0;  // the address of its copy in memory, if it has one
+    uint64_t address = 0;  // of its copy in memory, if it has one
     uint16_t bytes = 0;
     uint16_t lanes = 0;
   };
-  using Shared = std::shared_ptr<Value>;
+  using ValuePtr = std::shared_ptr<Value>;
 
-  // Gives whether it was there.
-  bool bring_to_top(const Shared& value);
-  void use(uint32_t operand, const trace::Node& user);
+  // Returns whether the value was in a register already.
+  bool bring_to_top(const ValuePtr& value);
+  void use(uint32_t operand, const Node& user);
 
   uint32_t size_;
-  std::vector<Shared> stack_;   // the most recent last
-  std::vector<Shared> values_;  // by register of the stream
-  std::vector<trace::Node> passed_;
+  std::vector<ValuePtr> stack_;   // the most recent last
+  std::vector<ValuePtr> values_;  // by register of the stream
+  std::vector<Node> rewritten_;
   uint64_t spills_ = 0;
 };
 

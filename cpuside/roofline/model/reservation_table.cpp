@@ -1,4 +1,4 @@
-#include "cpuside/roofline/model/timetable.h"
+#include "cpuside/roofline/model/reservation_table.h"
 
 #include <utility>
 
@@ -6,7 +6,7 @@ namespace perfcast::roofline {
 
 using machines::Unit;
 
-void Timetable::grow(uint64_t cycle) {
+void ReservationTable::grow(uint64_t cycle) {
   words_ = std::max<uint64_t>(64, std::bit_ceil(cycle / 64 + 2 - first_word_));
   for (UnitTable& table : units_) {
     if (!table.full.is_used()) continue;
@@ -14,31 +14,32 @@ void Timetable::grow(uint64_t cycle) {
     table.slots.resize(64 * first_word_, 64 * words_);
   }
   for (CycleBits& port : ports_) port.resize(first_word_, words_);
-  for (CycleBits& bits : planes_) bits.resize(first_word_, words_);
+  for (CycleBits& bits : activity_cycles_) bits.resize(first_word_, words_);
   agus_.resize(64 * first_word_, 64 * words_);
 }
 
-CycleBits& Timetable::plane(Activity activity) {
+CycleBits& ReservationTable::cycles_with(Activity activity) {
   used_ |= activity;
-  return planes_[std::countr_zero(activity)];
+  return activity_cycles_[std::countr_zero(activity)];
 }
 
-uint64_t Timetable::book_agu(uint64_t earliest) {
-  Crowded& crowded = crowded_agus_;
-  const bool known = earliest >= crowded.first && earliest <= crowded.end;
-  uint64_t cycle = known ? crowded.end : earliest;
+uint64_t ReservationTable::book_agu(uint64_t earliest) {
+  FullRange& full_range = full_agus_;
+  const bool known = earliest >= full_range.first && earliest <= full_range.end;
+  uint64_t cycle = known ? full_range.end : earliest;
   for (reach(cycle); agus_[cycle] >= core_.agus; reach(++cycle)) {
   }
-  if (cycle > earliest) crowded = {known ? crowded.first : earliest, cycle};
+  if (cycle > earliest) full_range = {known ? full_range.first : earliest, cycle};
   ++agus_[cycle];
   return cycle;
 }
 
-uint64_t Timetable::first_fit(UnitTable& table, uint64_t earliest, uint32_t hold, uint16_t ports) {
-  Crowded& crowded = table.crowded;
-  const bool known = earliest >= crowded.first && earliest <= crowded.end && hold == crowded.hold &&
-                     ports == crowded.ports;
-  uint64_t cycle = known ? crowded.end : earliest;
+uint64_t ReservationTable::first_fit(UnitTable& table, uint64_t earliest, uint32_t hold,
+                                     uint16_t ports) {
+  FullRange& full_range = table.full_range;
+  const bool known = earliest >= full_range.first && earliest <= full_range.end &&
+                     hold == full_range.hold && ports == full_range.ports;
+  uint64_t cycle = known ? full_range.end : earliest;
   for (;;) {
     reach(cycle + 64 + hold);
     uint64_t no_port = ports == 0 ? 0 : ~0ULL;
@@ -55,12 +56,12 @@ uint64_t Timetable::first_fit(UnitTable& table, uint64_t earliest, uint32_t hold
     if (free == hold) break;
     cycle += free + 1;
   }
-  if (cycle > earliest) crowded = {known ? crowded.first : earliest, cycle, hold, ports};
+  if (cycle > earliest) full_range = {known ? full_range.first : earliest, cycle, hold, ports};
   return cycle;
 }
 
-uint64_t Timetable::book(Unit unit, uint64_t earliest, uint32_t hold, uint32_t length,
-                         uint16_t ports, Schedule& schedule) {
+uint64_t ReservationTable::book(Unit unit, uint64_t earliest, uint32_t hold, uint32_t length,
+                                uint16_t ports, Schedule& schedule) {
   UnitTable& table = units_[static_cast<size_t>(unit)];
   if (!table.full.is_used()) [[unlikely]] {
     table.full.resize(first_word_, words_);
@@ -83,27 +84,27 @@ uint64_t Timetable::book(Unit unit, uint64_t earliest, uint32_t hold, uint32_t l
   UnitUse& use = schedule.units[static_cast<size_t>(unit)];
   use.lane_cycles += hold;
   use.max_occupancy = std::max(use.max_occupancy, ++table.slots[cycle].issued);
-  plane(issuing(unit)).add(cycle, cycle + hold);
-  plane(spanning(unit)).add(cycle, cycle + length);
+  cycles_with(issuing(unit)).add(cycle, cycle + hold);
+  cycles_with(spanning(unit)).add(cycle, cycle + length);
   return cycle;
 }
 
-// Stalls begin at the front end's cycle, which only grows, so what is marked need not be again.
-void Timetable::stall(machines::Buffer buffer, uint64_t first, uint64_t end) {
+// Stalls begin at the front end's cycle, which only grows, so cycles already marked are skipped.
+void ReservationTable::stall(machines::Buffer buffer, uint64_t first, uint64_t end) {
   uint64_t& until = stalled_until_[static_cast<size_t>(buffer)];
   if (end <= std::max(first, until)) return;
   reach(end);
-  plane(stalling(buffer)).add(std::max(first, until), end);
+  cycles_with(stalling(buffer)).add(std::max(first, until), end);
   until = end;
 }
 
-void Timetable::close_word() {
+void ReservationTable::close_word() {
   const uint64_t word = first_word_++;
   std::array<Activity, 64> toggles;
   uint64_t changes = 1;
   toggles[0] = 0;
   for (Activity rest = used_; rest != 0; rest &= rest - 1) {
-    const uint64_t bits = std::exchange(planes_[std::countr_zero(rest)][word], 0);
+    const uint64_t bits = std::exchange(activity_cycles_[std::countr_zero(rest)][word], 0);
     const uint64_t edges = bits ^ bits << 1;
     for (uint64_t fresh = edges & ~changes; fresh != 0; fresh &= fresh - 1)
       toggles[std::countr_zero(fresh)] = 0;
@@ -132,9 +133,9 @@ void Timetable::close_word() {
   }
 }
 
-std::map<Activity, uint64_t> Timetable::finish(uint64_t cycles) {
+std::map<Activity, uint64_t> ReservationTable::finish(uint64_t cycles) {
   close_before(cycles);
-  for (CycleBits& bits : planes_) bits[first_word_] &= ~(~0ULL << cycles % 64);
+  for (CycleBits& bits : activity_cycles_) bits[first_word_] &= ~(~0ULL << cycles % 64);
   close_word();
   for (Tally& tally : recent_) activities_[tally.activity] += std::exchange(tally.cycles, 0);
   activities_[0] -= 64 * first_word_ - cycles;

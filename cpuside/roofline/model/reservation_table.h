@@ -1,5 +1,5 @@
-// Which units, ports and AGUs are booked in each cycle, and what the cycles were spent on. Only the
-// cycles from the front end's on are kept; earlier ones are summed up, 64 at a time.
+// Which units, ports and AGUs are booked in each cycle, and what the cycles were spent on. Cycles
+// before the front end's current one are summed up and dropped, 64 at a time.
 #pragma once
 
 #include "cpuside/roofline/model/cycle_bits.h"
@@ -7,13 +7,13 @@
 
 namespace perfcast::roofline {
 
-class Timetable {
+class ReservationTable {
  public:
-  explicit Timetable(const machines::Core& core) : core_(core) { grow(0); }
-  // It must be the same as before in all that has been used.
-  void change(const machines::Core& core) { core_ = core; }
+  explicit ReservationTable(const machines::Core& core) : core_(core) { grow(0); }
+  // The new core may differ only in resources that have not been used yet.
+  void switch_core(const machines::Core& core) { core_ = core; }
 
-  // Each books the first cycle from `earliest` that has room, and gives it.
+  // Each books the first cycle from `earliest` that has room, and returns it.
   uint64_t book_agu(uint64_t earliest);
   // A lane is held for `hold` cycles, one of `ports` for the first, and the span lasts `length`.
   uint64_t book(machines::Unit unit, uint64_t earliest, uint32_t hold, uint32_t length,
@@ -31,8 +31,8 @@ class Timetable {
     uint32_t issued = 0;
     uint32_t held = 0;
   };
-  // No node of this shape fits from `first` up to `end`, and none ever will.
-  struct Crowded {
+  // No node with this `hold` and these ports will ever fit in [first, end), so a search skips it.
+  struct FullRange {
     uint64_t first = 0;
     uint64_t end = 0;
     uint32_t hold = 0;
@@ -41,7 +41,7 @@ class Timetable {
   struct UnitTable {
     Ring<Slot> slots;
     CycleBits full;
-    Crowded crowded;
+    FullRange full_range;
   };
 
   void reach(uint64_t cycle) {
@@ -49,7 +49,7 @@ class Timetable {
       grow(cycle);
   }
   void grow(uint64_t cycle);
-  CycleBits& plane(Activity activity);
+  CycleBits& cycles_with(Activity activity);
   uint64_t first_fit(UnitTable& table, uint64_t earliest, uint32_t hold, uint16_t ports);
   void close_word();
 
@@ -59,8 +59,8 @@ class Timetable {
   std::array<UnitTable, machines::unit_count> units_;
   std::array<CycleBits, machines::max_ports> ports_;
   Ring<uint8_t> agus_;
-  Crowded crowded_agus_;
-  std::array<CycleBits, 2 * machines::unit_count + machines::buffer_count> planes_;
+  FullRange full_agus_;
+  std::array<CycleBits, 2 * machines::unit_count + machines::buffer_count> activity_cycles_;
   Activity used_ = 0;
   std::array<uint64_t, machines::buffer_count> stalled_until_{};
 

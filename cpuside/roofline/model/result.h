@@ -12,8 +12,8 @@
 
 namespace perfcast::roofline {
 
-// Sets of cycles are named by bits: those in which a unit issues (is held by a node), those of its
-// span (a node of it is under way), and those in which a full buffer stalls.
+// A bit mask of what happens in a cycle. A unit is issuing while a node occupies one of its lanes,
+// and spanning until that node's result is ready. A buffer is stalling while a node waits for it.
 using Activity = uint64_t;
 constexpr Activity issuing(machines::Unit unit) { return 1ULL << static_cast<unsigned>(unit); }
 constexpr Activity spanning(machines::Unit unit) { return issuing(unit) << machines::unit_count; }
@@ -27,9 +27,9 @@ struct UnitUse {
   uint64_t ops = 0;    // a vector counts as its lanes, except in shuffles and blends
   uint64_t bytes = 0;  // that a channel moved, at its granularity, with prefetches
   uint64_t prefetches = 0;
-  uint64_t lane_cycles = 0;    // for which its lanes were held
-  uint32_t max_occupancy = 0;  // the most nodes that it issued in one cycle
-  uint64_t charged = 0;        // as LineUse::cycles
+  uint64_t lane_cycles = 0;     // how long its lanes were occupied, summed over them
+  uint32_t max_occupancy = 0;   // the most nodes that it issued in one cycle
+  uint64_t charged_cycles = 0;  // its part of the cycles, charged as in LineUse
 };
 
 struct LineUse {
@@ -43,20 +43,20 @@ struct LineUse {
 struct Schedule {
   uint64_t cycles = 0;
   uint64_t flops = 0;
-  uint64_t memory_ops = 0;  // as UnitUse::ops
+  uint64_t memory_ops = 0;  // counted as in UnitUse::ops
   uint64_t fetched = 0;     // nodes that took a slot of the front end
   std::array<UnitUse, machines::unit_count> units;
-  std::array<uint64_t, machines::buffer_count> entry_cycles{};  // over `cycles`, the mean occupancy
+  std::array<uint64_t, machines::buffer_count> entry_cycles{};  // the mean occupancy times `cycles`
   std::array<uint64_t, machines::max_ports> port_uses{};
   uint64_t agu_uses = 0;
-  std::map<Activity, uint64_t> activities;  // how many cycles had just these; none is left out
-  std::vector<LineUse> instructions;        // as trace::DagProgram::instructions
+  std::map<Activity, uint64_t> activities;  // how many cycles had exactly this activity
+  std::vector<LineUse> instructions;        // indexed as DagProgram::instructions
   bool window_reached = false;  // some node could not be placed as early as its operands allowed
 
   const UnitUse& use(machines::Unit unit) const { return units[static_cast<size_t>(unit)]; }
-  // The size of the union of these sets.
+  // The number of cycles with any of these activities.
   uint64_t span(Activity any) const;
-  // The cycles in both unions, as a share of the smaller; 0 if either is empty.
+  // The cycles that are in both spans, as a share of the shorter span; 0 if either is empty.
   double overlap(Activity first, Activity second) const;
 };
 
@@ -66,13 +66,14 @@ struct Bottleneck {
   machines::Unit unit = machines::Unit::add;  // for throughput and latency
   uint16_t ports = 0;                         // for ports: a bit for each
   double share = 0;                           // how busy it is; for latency, its part of the cycles
-  std::optional<machines::Buffer> buffer;     // the one that stalls most, if in many cycles
+  std::optional<machines::Buffer> buffer;     // the one that stalls most, if it does so often
 };
 
-// The run again, with one thing twice as good.
+// How long the run would take if one resource were twice as good.
 struct Sensitivity {
+  enum class Change : uint8_t { half_latency, unshared_ports, double_size, double_throughput };
   std::string resource;  // a unit's or a buffer's name, "FETCH", "PORTS", "AGU" or "L1"
-  std::string change;    // "half the latency", "twice the throughput", "twice the size"
+  Change change = Change::half_latency;
   uint64_t cycles = 0;
 };
 
@@ -80,11 +81,11 @@ struct Analysis {
   Schedule schedule;
   Bottleneck bottleneck;
   std::vector<Sensitivity> sensitivities;  // the best first, if asked for
-  std::vector<LineUse> lines;              // as trace::DagProgram::lines
+  std::vector<LineUse> lines;              // indexed as DagProgram::lines
   uint64_t nodes = 0;                      // scheduled, with those that cost nothing
-  uint64_t calls = 0;                      // of the function, with one that warmed the caches
+  uint64_t calls = 0;                      // of the function, counting one that warmed the caches
   uint64_t data_set_lines = 0;
-  cachesim::ReuseHistogram reuse;  // of loads and stores. `beyond` is first uses.
+  cachesim::ReuseHistogram reuse;  // of loads and stores. `beyond` counts first uses.
   uint64_t spills = 0;             // of the register file
 };
 

@@ -1,4 +1,4 @@
-#include "cpuside/roofline/model/locator.h"
+#include "cpuside/roofline/model/reuse_tracker.h"
 
 #include <cstdlib>
 #include <utility>
@@ -6,12 +6,11 @@
 namespace perfcast::roofline {
 
 using cachesim::ReuseDistances;
-using machines::CorePrefetcher;
 
-void Locator::look_ahead(const trace::Node& node, Location& location) {
+void ReuseTracker::find_prefetch(const Node& node, AccessReuse& reuse) {
   constexpr int64_t longest_stride = 4096;
   int64_t step = core_.line;
-  if (core_.prefetcher == CorePrefetcher::stream) {
+  if (core_.prefetcher.kind == machines::Prefetcher::Kind::stride) {
     if (node.instruction >= streams_.size()) streams_.resize(node.instruction + 1);
     Stream& stream = streams_[node.instruction];
     const uint64_t before = std::exchange(stream.address, node.address);
@@ -21,33 +20,33 @@ void Locator::look_ahead(const trace::Node& node, Location& location) {
       return;
     step = std::abs(stride) > step ? stride : stride < 0 ? -step : step;
   }
-  location.ahead =
-      distances_.number_of((node.address + step * core_.prefetch_distance) >> line_shift_);
-  location.ahead_distance = distances_.distance(location.ahead);
+  reuse.prefetch_line =
+      distances_.number_of((node.address + step * core_.prefetcher.distance) >> line_shift_);
+  reuse.prefetch_line_distance = distances_.distance(reuse.prefetch_line);
 }
 
-void Locator::locate(std::span<const trace::Node> nodes, std::vector<Location>& locations) {
-  locations.clear();
-  for (const trace::Node& node : nodes) {
-    if (node.work != trace::Work::load && node.work != trace::Work::store) continue;
-    Location& location = locations.emplace_back();
+void ReuseTracker::track(std::span<const Node> nodes, std::vector<AccessReuse>& reuses) {
+  reuses.clear();
+  for (const Node& node : nodes) {
+    if (node.opcode != Opcode::load && node.opcode != Opcode::store) continue;
+    AccessReuse& reuse = reuses.emplace_back();
     const uint64_t first = node.address >> line_shift_;
     const uint64_t last = (node.address + node.bytes - 1) >> line_shift_;
-    location.last_line = location.line = distances_.number_of(first);
-    location.distance = distances_.use(location.line);
+    reuse.last_line = reuse.line = distances_.number_of(first);
+    reuse.distance = distances_.use(reuse.line);
     // An access that straddles lines is served by the level of the farthest.
     for (uint64_t line = first + 1; line <= last; ++line) {
-      location.last_line = distances_.number_of(line);
-      location.distance = std::max(location.distance, distances_.use(location.last_line));
+      reuse.last_line = distances_.number_of(line);
+      reuse.distance = std::max(reuse.distance, distances_.use(reuse.last_line));
     }
-    if (location.distance == ReuseDistances::never_used) {
-      ++reuse_.beyond;
+    if (reuse.distance == ReuseDistances::never_used) {
+      ++histogram_.beyond;
     } else {
-      const size_t bin = cachesim::ReuseHistogram::bin_of(location.distance - 1);
-      if (bin >= reuse_.reads.size()) reuse_.reads.resize(bin + 1);
-      ++reuse_.reads[bin];
+      const size_t bin = cachesim::ReuseHistogram::bin_of(reuse.distance - 1);
+      if (bin >= histogram_.reads.size()) histogram_.reads.resize(bin + 1);
+      ++histogram_.reads[bin];
     }
-    if (core_.prefetcher != CorePrefetcher::none) look_ahead(node, location);
+    if (core_.prefetcher.enabled()) find_prefetch(node, reuse);
   }
 }
 

@@ -5,8 +5,6 @@ namespace {
 
 using machines::Buffer;
 using machines::Unit;
-using trace::Node;
-using trace::Work;
 
 constexpr uint32_t memory_level = 4;
 
@@ -15,8 +13,8 @@ Unit channel_of(uint32_t level) {
                     : static_cast<Unit>(static_cast<unsigned>(Unit::l2) + level - 2);
 }
 
-// From Work::add to Work::call.
-constexpr std::array unit_of_work{Unit::add,
+// The units of the opcodes from `add` to `call`.
+constexpr std::array opcode_units{Unit::add,
                                   Unit::multiply,
                                   Unit::fma,
                                   Unit::divide,
@@ -31,7 +29,7 @@ constexpr std::array unit_of_work{Unit::add,
                                   Unit::branch,
                                   Unit::call};
 
-Unit unit_of(Work work) { return unit_of_work[static_cast<size_t>(work) - 1]; }
+Unit unit_of(Opcode opcode) { return opcode_units[static_cast<size_t>(opcode) - 1]; }
 
 uint32_t bytes_moved(const Node& node, const machines::Core& core, Unit unit) {
   const uint32_t step = core.unit(unit).granularity;
@@ -42,15 +40,15 @@ uint32_t bytes_moved(const Node& node, const machines::Core& core, Unit unit) {
 }  // namespace
 
 Activity units_for(const Node& node, const machines::Core& core) {
-  if (node.work == Work::forward || node.work >= Work::load) return 0;
-  if (node.work == Work::move && node.fused) return issuing(Unit::registers);
-  const Unit unit = unit_of(node.work);
+  if (node.opcode == Opcode::forward || node.opcode >= Opcode::load) return 0;
+  if (node.opcode == Opcode::move && node.fused) return issuing(Unit::registers);
+  const Unit unit = unit_of(node.opcode);
   if (core.unit(unit).exists) return issuing(unit);
   if (unit == Unit::fma) return issuing(Unit::multiply) | issuing(Unit::add);
   return unit == Unit::square_root ? issuing(Unit::divide) : 0;
 }
 
-[[gnu::always_inline]] inline void Scheduler::Entries::hold_earliest_until(uint64_t time) {
+[[gnu::always_inline]] inline void Scheduler::BufferEntries::hold_earliest_until(uint64_t time) {
   uint64_t* times = times_.data();
   const size_t mask = mask_;
   times[first_ & mask] = 0;  // so that the search ends here
@@ -60,25 +58,26 @@ Activity units_for(const Node& node, const machines::Core& core) {
 }
 
 Scheduler::Scheduler(const machines::Core& core)
-    : timetable_(core), reorder_(core.in_order ? 1 : core.buffer(Buffer::reorder)) {
-  become(core);
+    : table_(core), reorder_(core.in_order ? 1 : core.buffer(Buffer::reorder)) {
+  switch_core(core);
   for (size_t buffer = 0; buffer < buffers_.size(); ++buffer)
-    buffers_[buffer] = Entries(core.buffers[buffer]);
+    buffers_[buffer] = BufferEntries(core.buffers[buffer]);
 }
 
-void Scheduler::become(const machines::Core& core) {
+void Scheduler::switch_core(const machines::Core& core) {
   core_ = core;
-  timetable_.change(core);
+  table_.switch_core(core);
   for (size_t level = 0; level < cache_lines_.size(); ++level)
     cache_lines_[level] = core.cache_bytes[level] / core.line;
 }
 
 [[gnu::always_inline]] inline void Scheduler::fetch(bool takes_slot) {
-  uint64_t cycle = front_ + (takes_slot && core_.fetch != 0 && entered_ == core_.fetch ? 1 : 0);
-  uint64_t idle_from = front_ + 1;
+  uint64_t cycle =
+      fetch_cycle_ + (takes_slot && core_.fetch != 0 && entered_ == core_.fetch ? 1 : 0);
+  uint64_t idle_from = fetch_cycle_ + 1;
   const auto wait = [&](Buffer buffer, uint64_t free_at) {
     if (free_at <= cycle) return;
-    timetable_.stall(buffer, idle_from, free_at);
+    table_.stall(buffer, idle_from, free_at);
     idle_from = cycle = free_at;
   };
   wait(Buffer::reservation, buffers_[static_cast<size_t>(Buffer::reservation)].earliest());
@@ -88,27 +87,27 @@ void Scheduler::become(const machines::Core& core) {
     cycle = latest - window_cycles;
     schedule_.window_reached = true;
   }
-  if (cycle != front_) {
-    front_ = cycle;
+  if (cycle != fetch_cycle_) {
+    fetch_cycle_ = cycle;
     entered_ = 0;
-    timetable_.close_before(cycle);
+    table_.close_before(cycle);
   }
   entered_ += takes_slot ? 1 : 0;
   schedule_.fetched += takes_slot ? 1 : 0;
 }
 
-// When the node can have an entry.
+// Returns the first cycle in which the buffer has a free entry.
 [[gnu::always_inline]] inline uint64_t Scheduler::wait_for(Buffer buffer) {
   const uint64_t free_at = buffers_[static_cast<size_t>(buffer)].earliest();
-  if (free_at <= front_) return front_;
-  timetable_.stall(buffer, front_, free_at);
+  if (free_at <= fetch_cycle_) return fetch_cycle_;
+  table_.stall(buffer, fetch_cycle_, free_at);
   return free_at;
 }
 
 [[gnu::always_inline]] inline void Scheduler::hold(Buffer buffer, uint64_t from, uint64_t until) {
-  Entries& entries = buffers_[static_cast<size_t>(buffer)];
+  BufferEntries& entries = buffers_[static_cast<size_t>(buffer)];
   schedule_.entry_cycles[static_cast<size_t>(buffer)] += until - from;
-  if (entries.exists() && until > front_) entries.hold_earliest_until(until);
+  if (entries.exists() && until > fetch_cycle_) entries.hold_earliest_until(until);
 }
 
 [[gnu::always_inline]] inline uint32_t Scheduler::cycles_held(Unit unit, const Node& node) const {
@@ -134,7 +133,7 @@ void Scheduler::become(const machines::Core& core) {
   const uint32_t held = cycles_held(unit, node);
   const uint32_t length = std::max(held, core_.unit(unit).latency);
   const uint64_t issue =
-      timetable_.book(unit, earliest, held, length, core_.uses_ports ? ports : 0, schedule_);
+      table_.book(unit, earliest, held, length, core_.uses_ports ? ports : 0, schedule_);
   return {issue, issue + length};
 }
 
@@ -146,12 +145,12 @@ void Scheduler::become(const machines::Core& core) {
   ++line.nodes;
   use.ops += unit == Unit::shuffle || unit == Unit::blend ? 1 : node.lanes;
   const uint64_t longer = placed.end - std::min(placed.end, schedule_.cycles);
-  schedule_.units[static_cast<size_t>(cause)].charged += longer;
+  schedule_.units[static_cast<size_t>(cause)].charged_cycles += longer;
   line.cycles += longer;
   schedule_.cycles += longer;
-  hold(Buffer::reservation, front_, waits_until);
+  hold(Buffer::reservation, fetch_cycle_, waits_until);
   const uint64_t leaves = core_.in_order ? placed.issue : schedule_.cycles;
-  schedule_.entry_cycles[static_cast<size_t>(Buffer::reorder)] += leaves - front_;
+  schedule_.entry_cycles[static_cast<size_t>(Buffer::reorder)] += leaves - fetch_cycle_;
   if (reorder_.empty()) return;
   reorder_[oldest_] = leaves;
   if (++oldest_ == reorder_.size()) oldest_ = 0;
@@ -159,7 +158,7 @@ void Scheduler::become(const machines::Core& core) {
 
 uint64_t Scheduler::compute(Unit unit, const Node& node, uint64_t ready, unsigned flops) {
   fetch(true);
-  const Placed placed = place(unit, node, std::max(ready, front_), core_.unit(unit).ports);
+  const Placed placed = place(unit, node, std::max(ready, fetch_cycle_), core_.unit(unit).ports);
   retire(unit, node, placed, placed.issue, unit);
   schedule_.flops += flops * node.lanes;
   schedule_.instructions[node.instruction].flops += flops * node.lanes;
@@ -167,18 +166,20 @@ uint64_t Scheduler::compute(Unit unit, const Node& node, uint64_t ready, unsigne
 }
 
 uint64_t Scheduler::operate(const Node& node, uint64_t ready) {
-  if (node.work == Work::move && node.fused) {
+  if (node.opcode == Opcode::move && node.fused) {
     UnitUse& use = schedule_.units[static_cast<size_t>(Unit::registers)];
     ++use.nodes;
     use.ops += node.lanes;
     ready = std::max(ready, stores_.latest(node.address, node.bytes));
     if (core_.unit(Unit::registers).latency == 0) return ready;
-    const Placed placed = place(Unit::registers, node, std::max(ready, front_), 0);
+    const Placed placed = place(Unit::registers, node, std::max(ready, fetch_cycle_), 0);
     prefetches_end_ = std::max(prefetches_end_, placed.end);
     return placed.end;
   }
-  const Unit unit = unit_of(node.work);
-  const unsigned flops = node.work == Work::fma ? 2 : node.work <= Work::square_root ? 1 : 0;
+  const Unit unit = unit_of(node.opcode);
+  const unsigned flops = node.opcode == Opcode::fma           ? 2
+                         : node.opcode <= Opcode::square_root ? 1
+                                                              : 0;
   if (core_.unit(unit).exists) return compute(unit, node, ready, flops);
   if (unit == Unit::square_root) return compute(Unit::divide, node, ready, 1);
   if (unit != Unit::fma) return ready;
@@ -192,10 +193,10 @@ uint32_t Scheduler::level_of(uint32_t line, uint32_t distance) const {
   return lines_[line].prefetched != 0 ? std::min<uint32_t>(level, lines_[line].prefetched) : level;
 }
 
-void Scheduler::prefetch(const Location& location, uint32_t served_by, uint64_t trigger) {
-  const uint32_t from = level_of(location.ahead, location.ahead_distance);
-  if (served_by <= core_.prefetch_dispatch || from < core_.prefetch_target ||
-      from <= core_.prefetch_level)
+void Scheduler::prefetch(const AccessReuse& reuse, uint32_t served_by, uint64_t trigger) {
+  const uint32_t from = level_of(reuse.prefetch_line, reuse.prefetch_line_distance);
+  if (served_by <= core_.prefetcher.dispatch || from < core_.prefetcher.target ||
+      from <= core_.prefetcher.level)
     return;
   const Unit unit = channel_of(from);
   const Node transfer{.bytes = static_cast<uint16_t>(core_.line)};
@@ -204,20 +205,20 @@ void Scheduler::prefetch(const Location& location, uint32_t served_by, uint64_t 
   ++use.prefetches;
   use.bytes += bytes_moved(transfer, core_, unit);
   prefetches_end_ = std::max(prefetches_end_, placed.end);
-  // The access to it will add the latency of the level that it is brought to.
-  const uint64_t last_leg = core_.unit(channel_of(core_.prefetch_level)).latency;
-  Line& line = lines_[location.ahead];
+  // A later access adds the latency of the level that the line is brought to, so take that off.
+  const uint64_t last_leg = core_.unit(channel_of(core_.prefetcher.level)).latency;
+  Line& line = lines_[reuse.prefetch_line];
   line.ready = std::max({line.ready, placed.issue, placed.end - std::min(placed.end, last_leg)});
   line.source = from;
-  line.prefetched = core_.prefetch_level;
+  line.prefetched = core_.prefetcher.level;
 }
 
-uint64_t Scheduler::access(const Node& node, const Location& location, uint64_t ready) {
-  const bool loads = node.work == Work::load;
+uint64_t Scheduler::access(const Node& node, const AccessReuse& reuse, uint64_t ready) {
+  const bool loads = node.opcode == Opcode::load;
   fetch(!(loads && node.fused && core_.fuses_loads));
-  Line& first = lines_[location.line];
-  Line& last = lines_[location.last_line];
-  uint32_t level = level_of(location.last_line, location.distance);
+  Line& first = lines_[reuse.line];
+  Line& last = lines_[reuse.last_line];
+  uint32_t level = level_of(reuse.last_line, reuse.distance);
   first.prefetched = last.prefetched = 0;
   if (!loads && cache_lines_ == std::array<uint64_t, 3>{}) level = 1;  // as in ERM's example
   const Unit unit = level == 1 && !loads ? Unit::l1_store : channel_of(level);
@@ -227,14 +228,14 @@ uint64_t Scheduler::access(const Node& node, const Location& location, uint64_t 
   const uint64_t queued = wait_for(queue);
   const uint64_t admitted = fills ? std::max(queued, wait_for(Buffer::line_fill)) : queued;
   uint64_t earliest = std::max({ready, admitted, first.ready, last.ready});
-  // What waits for its line is held up by the level that the line comes from.
+  // An access that waits for its line is charged to the level that the line comes from.
   const Unit cause =
-      first.ready == earliest && first.ready > front_ ? channel_of(first.source) : unit;
+      first.ready == earliest && first.ready > fetch_cycle_ ? channel_of(first.source) : unit;
   if (loads && std::max<uint64_t>(first.stored, last.stored) > earliest)
     earliest = std::max(earliest, stores_.latest(node.address, node.bytes));
   if (core_.x86_ordering) earliest = std::max({earliest, last_load_, loads ? 0 : last_store_});
   if (core_.agus != 0) {
-    earliest = timetable_.book_agu(earliest);
+    earliest = table_.book_agu(earliest);
     ++schedule_.agu_uses;
   }
   const Placed placed =
@@ -253,11 +254,11 @@ uint64_t Scheduler::access(const Node& node, const Location& location, uint64_t 
   }
   if (!loads) {
     const uint64_t forwards = placed.issue + core_.store_forwarding;
-    stores_.store(node.address, node.bytes, forwards, front_);
+    stores_.store(node.address, node.bytes, forwards, fetch_cycle_);
     first.stored = std::max<uint64_t>(first.stored, forwards);
     last.stored = std::max<uint64_t>(last.stored, forwards);
   }
-  if (location.ahead != Location::none) prefetch(location, level, placed.issue);
+  if (reuse.prefetch_line != AccessReuse::none) prefetch(reuse, level, placed.issue);
   return placed.end;
 }
 
@@ -265,13 +266,13 @@ void Scheduler::run(const Batch& batch) {
   ready_.resize(batch.registers);
   schedule_.instructions.resize(batch.instructions);
   lines_.resize(batch.lines);
-  const Location* location = batch.locations.data();
+  const AccessReuse* reuse = batch.reuses.data();
   for (const Node& node : batch.nodes) {
     uint64_t ready =
         std::max({ready_[node.operands[0]], ready_[node.operands[1]], ready_[node.operands[2]]});
-    if (node.work == Work::load || node.work == Work::store) {
-      ready = access(node, *location++, ready);
-    } else if (node.work != Work::forward && node.work != Work::enter) {
+    if (node.opcode == Opcode::load || node.opcode == Opcode::store) {
+      ready = access(node, *reuse++, ready);
+    } else if (node.opcode != Opcode::forward && node.opcode != Opcode::enter) {
       ready = operate(node, ready);
     }
     ready_[node.result] = ready;
@@ -282,7 +283,7 @@ void Scheduler::run(const Batch& batch) {
 // Prefetches that nothing waited for do not lengthen the run, and their cycles beyond it are left
 // out.
 Schedule Scheduler::finish() {
-  schedule_.activities = timetable_.finish(schedule_.cycles);
+  schedule_.activities = table_.finish(schedule_.cycles);
   return schedule_;
 }
 

@@ -3,23 +3,23 @@
 // plain code that goes cycle by cycle.
 #pragma once
 
-#include "cpuside/roofline/model/locator.h"
-#include "cpuside/roofline/model/stores.h"
-#include "cpuside/roofline/model/timetable.h"
+#include "cpuside/roofline/model/reservation_table.h"
+#include "cpuside/roofline/model/reuse_tracker.h"
+#include "cpuside/roofline/model/store_times.h"
 
 namespace perfcast::roofline {
 
-// No node is placed further than this before the latest, which bounds the memory of a core
-// without a reorder buffer.
+// No node is placed more than this many cycles before the latest one. That bounds our memory use
+// for a core without a reorder buffer.
 inline constexpr uint64_t window_cycles = 1 << 20;
 
-// The units that this node would use on this core, if it is no access.
-Activity units_for(const trace::Node& node, const machines::Core& core);
+// The units on which the node would issue on this core; none for a load or a store.
+Activity units_for(const Node& node, const machines::Core& core);
 
-// Some nodes, with a Location for each access.
+// Consecutive nodes, with an AccessReuse for each load and store.
 struct Batch {
-  std::vector<trace::Node> nodes;
-  std::vector<Location> locations;
+  std::vector<Node> nodes;
+  std::vector<AccessReuse> reuses;
   // How many of each have been numbered so far.
   size_t registers = 0;
   size_t instructions = 0;
@@ -29,8 +29,8 @@ struct Batch {
 class Scheduler {
  public:
   explicit Scheduler(const machines::Core& core);
-  // Goes on as another core, which must differ only in what has not yet been used.
-  void become(const machines::Core& core);
+  // Continues on another core, which may differ only in resources that have not been used yet.
+  void switch_core(const machines::Core& core);
 
   void run(const Batch& batch);
   Schedule finish();
@@ -38,9 +38,9 @@ class Scheduler {
  private:
   // The times at which the entries of a buffer are free, sorted in a ring. A new time is nearly
   // always among the latest, which makes this quicker than a heap.
-  class Entries {
+  class BufferEntries {
    public:
-    explicit Entries(uint32_t size = 0)
+    explicit BufferEntries(uint32_t size = 0)
         : size_(size), times_(std::bit_ceil(size + 1)), mask_(times_.size() - 1) {}
     bool exists() const { return size_ != 0; }
     uint64_t earliest() const { return times_[first_ & mask_]; }
@@ -54,9 +54,9 @@ class Scheduler {
   };
   struct Line {
     uint64_t ready = 0;
-    uint64_t source : 3 = 0;      // the level from which it was last on its way
+    uint64_t source : 3 = 0;      // the level from which it was last fetched
     uint64_t stored : 58 = 0;     // no store to it forwards later than this
-    uint64_t prefetched : 3 = 0;  // into this level, since its last use
+    uint64_t prefetched : 3 = 0;  // the level into which it was prefetched since its last use
   };
   struct Placed {
     uint64_t issue;
@@ -66,27 +66,27 @@ class Scheduler {
   void fetch(bool takes_slot);
   uint64_t wait_for(machines::Buffer buffer);
   void hold(machines::Buffer buffer, uint64_t from, uint64_t until);
-  uint32_t cycles_held(machines::Unit unit, const trace::Node& node) const;
-  Placed place(machines::Unit unit, const trace::Node& node, uint64_t earliest, uint16_t ports);
-  void retire(machines::Unit unit, const trace::Node& node, Placed placed, uint64_t waits_until,
+  uint32_t cycles_held(machines::Unit unit, const Node& node) const;
+  Placed place(machines::Unit unit, const Node& node, uint64_t earliest, uint16_t ports);
+  void retire(machines::Unit unit, const Node& node, Placed placed, uint64_t waits_until,
               machines::Unit cause);
-  uint64_t compute(machines::Unit unit, const trace::Node& node, uint64_t ready, unsigned flops);
-  uint64_t operate(const trace::Node& node, uint64_t ready);
+  uint64_t compute(machines::Unit unit, const Node& node, uint64_t ready, unsigned flops);
+  uint64_t operate(const Node& node, uint64_t ready);
   uint32_t level_of(uint32_t line, uint32_t distance) const;
-  uint64_t access(const trace::Node& node, const Location& location, uint64_t ready);
-  void prefetch(const Location& location, uint32_t served_by, uint64_t trigger);
+  uint64_t access(const Node& node, const AccessReuse& reuse, uint64_t ready);
+  void prefetch(const AccessReuse& reuse, uint32_t served_by, uint64_t trigger);
 
   machines::Core core_;
   std::array<uint64_t, 3> cache_lines_{};
-  Timetable timetable_;
+  ReservationTable table_;
   Schedule schedule_;
   std::vector<uint64_t> ready_;  // by register
   std::vector<Line> lines_;
-  Stores stores_;
+  StoreTimes stores_;
 
-  uint64_t front_ = 0;  // the cycle in which nodes are entering
-  uint32_t entered_ = 0;
-  std::array<Entries, machines::buffer_count> buffers_;
+  uint64_t fetch_cycle_ = 0;  // the cycle in which the front end is taking nodes
+  uint32_t entered_ = 0;      // how many it has taken in that cycle
+  std::array<BufferEntries, machines::buffer_count> buffers_;
   std::vector<uint64_t> reorder_;  // when each entry is free, in a ring
   size_t oldest_ = 0;
   uint64_t last_load_ = 0;

@@ -1,4 +1,4 @@
-// When each byte was last stored, for the stores that can still hold a load back.
+// When each byte was last stored. Only the stores that can still delay a load are kept.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace perfcast::roofline {
 
-class Stores {
+class StoreTimes {
  public:
   // Times up to `past` no longer matter, and may be forgotten.
   void store(uint64_t address, uint32_t bytes, uint64_t time, uint64_t past) {

@@ -9,15 +9,12 @@
 
 #include <set>
 
-#include "cpuside/roofline/pass/work.h"
+#include "cpuside/roofline/pass/opcodes.h"
 
-namespace perfcast::instrument {
+namespace perfcast::roofline {
 namespace {
 
 using namespace llvm;
-using trace::Operation;
-using trace::Segment;
-using trace::Work;
 
 class FunctionDescriber {
  public:
@@ -53,8 +50,8 @@ class FunctionDescriber {
   }
 
   // Phis take their values all at once, so one that another reads goes through a temporary.
-  trace::Edge edge_from(const BasicBlock& from, const BasicBlock& block) {
-    trace::Edge edge{blocks_.lookup(&from)};
+  Edge edge_from(const BasicBlock& from, const BasicBlock& block) {
+    Edge edge{blocks_.lookup(&from)};
     std::vector<std::pair<uint32_t, uint32_t>> last;
     for (const PHINode& phi : block.phis()) {
       const Value* value = phi.getIncomingValueForBlock(&from);
@@ -75,7 +72,7 @@ class FunctionDescriber {
     if (const auto* phi = dyn_cast<PHINode>(&block.front())) {
       const SmallPtrSet<const BasicBlock*, 8> ways(phi->block_begin(), phi->block_end());
       for (const BasicBlock* from : ways) segment().edges.push_back(edge_from(*from, block));
-      std::ranges::sort(segment().edges, {}, &trace::Edge::from);
+      std::ranges::sort(segment().edges, {}, &Edge::from);
     }
     for (Instruction& instruction : make_range(block.getFirstInsertionPt(), block.end())) {
       current_ = &instruction;
@@ -85,26 +82,26 @@ class FunctionDescriber {
     }
   }
 
-  // Gives its result's register: the current instruction's, unless it is a `step` on the way.
-  uint32_t add(Work work, Type* type, std::vector<uint32_t> operands, bool step = false) {
+  // Returns the result's register: the current instruction's, or a new one for an inner `step`.
+  uint32_t add(Opcode opcode, Type* type, std::vector<uint32_t> operands, bool step = false) {
     std::erase_if(operands,
-                  [&](uint32_t operand) { return operand == 0 && work == Work::forward; });
+                  [&](uint32_t operand) { return operand == 0 && opcode == Opcode::forward; });
     while (operands.size() > 3) {
-      const uint32_t joined = add(Work::forward, type, {operands.end() - 3, operands.end()}, true);
+      const uint32_t joined =
+          add(Opcode::forward, type, {operands.end() - 3, operands.end()}, true);
       operands.resize(operands.size() - 2);
       operands.back() = joined;
     }
     const auto* vector = dyn_cast<FixedVectorType>(type);
     const uint64_t bytes = type->isSized() ? layout_.getTypeStoreSize(type).getKnownMinValue() : 1;
-    trace::Node node{
-        .work = work,
-        .floating = type->isFPOrFPVectorTy(),
-        .lanes = static_cast<uint16_t>(vector != nullptr ? vector->getNumElements() : 1),
-        .bytes = static_cast<uint16_t>(std::clamp<uint64_t>(bytes, 1, 4096)),
-        .instruction = owner_.line_of(*current_),
-        .result = work == Work::store ? 0
-                  : step              ? next_register_++
-                                      : reg(current_)};
+    Node node{.opcode = opcode,
+              .floating = type->isFPOrFPVectorTy(),
+              .lanes = static_cast<uint16_t>(vector != nullptr ? vector->getNumElements() : 1),
+              .bytes = static_cast<uint16_t>(std::clamp<uint64_t>(bytes, 1, 4096)),
+              .instruction = owner_.line_of(*current_),
+              .result = opcode == Opcode::store ? 0
+                        : step                  ? next_register_++
+                                                : reg(current_)};
     std::ranges::copy(operands, node.operands.begin());
     segment().operations.push_back({.node = node});
     return node.result;
@@ -118,11 +115,11 @@ class FunctionDescriber {
 
   uint32_t load(Value* pointer, Type* type, bool step = false) {
     record({.value = pointer});
-    return add(Work::load, type, {reg(pointer)}, step);
+    return add(Opcode::load, type, {reg(pointer)}, step);
   }
   void store(Value* pointer, Type* type, uint32_t value) {
     record({.value = pointer});
-    add(Work::store, type, {reg(pointer), value});
+    add(Opcode::store, type, {reg(pointer), value});
   }
 
   void end_with_call(CallBase& call) {
@@ -147,7 +144,7 @@ class FunctionDescriber {
       Value* operand = instruction.getOperand(1);
       const uint32_t old = load(instruction.getOperand(0), operand->getType());
       store(instruction.getOperand(0), operand->getType(),
-            add(operand->getType()->isFloatingPointTy() ? Work::add : Work::integer,
+            add(operand->getType()->isFloatingPointTy() ? Opcode::add : Opcode::integer,
                 operand->getType(), {old, reg(operand)}, true));
     } else if (auto* call = dyn_cast<CallBase>(&instruction)) {
       end_with_call(*call);
@@ -157,18 +154,18 @@ class FunctionDescriber {
       segment().values = regs(result->operands());
     } else if (instruction.isTerminator()) {
       if (instruction.getNumSuccessors() < 2) return;
-      add(Work::branch, instruction.getOperand(0)->getType(), {reg(instruction.getOperand(0))});
+      add(Opcode::branch, instruction.getOperand(0)->getType(), {reg(instruction.getOperand(0))});
       segment().end = Segment::End::branch;
       segment().line = owner_.line_of(instruction);
     } else {
       Type* type =
           isa<CmpInst>(instruction) ? instruction.getOperand(0)->getType() : instruction.getType();
-      add(work_of(instruction), type, regs(instruction.operands()));
+      add(opcode_of(instruction), type, regs(instruction.operands()));
     }
   }
 
-  // In order, unless it may be regrouped: then the halves are combined until one lane is left.
-  void reduce(const IntrinsicInst& call, Work work) {
+  // Lanes are combined in order. If they may be regrouped, halves are combined until one is left.
+  void reduce(const IntrinsicInst& call, Opcode opcode) {
     const Value* vector = call.getArgOperand(call.arg_size() - 1);
     Type* element = call.getType();
     const unsigned lanes =
@@ -177,14 +174,14 @@ class FunctionDescriber {
     if (call.arg_size() == 2 && !call.hasAllowReassoc()) {
       value = reg(call.getArgOperand(0));
       for (unsigned lane = 0; lane < lanes; ++lane)
-        value = add(work, element, {value, reg(vector)}, true);
+        value = add(opcode, element, {value, reg(vector)}, true);
     } else {
       for (unsigned half = lanes / 2; half > 0; half /= 2) {
         Type* type = FixedVectorType::get(element, half);
-        value = add(work, type, {value, add(Work::shuffle, type, {value}, true)}, true);
+        value = add(opcode, type, {value, add(Opcode::shuffle, type, {value}, true)}, true);
       }
     }
-    add(Work::forward, element, {value, reg(call.getArgOperand(0))});
+    add(Opcode::forward, element, {value, reg(call.getArgOperand(0))});
   }
 
   void access_lanes(IntrinsicInst& call, bool loads) {
@@ -194,13 +191,13 @@ class FunctionDescriber {
     std::vector<uint32_t> lanes;
     for (unsigned lane = 0; lane < type->getNumElements(); ++lane) {
       record({.value = pointers, .lane = lane, .mask = call.getArgOperand(loads ? 2 : 3)});
-      lanes.push_back(add(loads ? Work::load : Work::store, type->getElementType(),
+      lanes.push_back(add(loads ? Opcode::load : Opcode::store, type->getElementType(),
                           {reg(pointers), loads ? 0 : reg(call.getArgOperand(0))}, true));
     }
-    if (loads) add(Work::forward, call.getType(), lanes);
+    if (loads) add(Opcode::forward, call.getType(), lanes);
   }
 
-  // Gives false for a real call.
+  // Returns false for a real call.
   bool describe_builtin(CallBase& call) {
     auto* intrinsic = dyn_cast<IntrinsicInst>(&call);
     const Intrinsic::ID id = call.getIntrinsicID();
@@ -209,7 +206,7 @@ class FunctionDescriber {
       record({.value = block->getRawDest()});
       if (copy != nullptr) record({.value = copy->getRawSource()});
       record({.value = block->getLength()});
-      add(Work::load, block->getLength()->getType(),
+      add(Opcode::load, block->getLength()->getType(),
           {reg(call.getArgOperand(0)), reg(call.getArgOperand(1)), reg(block->getLength())}, true);
       segment().operations.back().form =
           copy != nullptr ? Operation::Form::copy : Operation::Form::fill;
@@ -220,11 +217,11 @@ class FunctionDescriber {
     } else if ((id == Intrinsic::masked_gather || id == Intrinsic::masked_scatter) &&
                isa<FixedVectorType>(call.getArgOperand(0)->getType())) {
       access_lanes(*intrinsic, id == Intrinsic::masked_gather);
-    } else if (const std::optional<Work> work = work_of_call(call)) {
+    } else if (const std::optional<Opcode> opcode = opcode_of_call(call)) {
       if (call.getCalledFunction()->getName().starts_with("llvm.vector.reduce")) {
-        reduce(*intrinsic, *work);
+        reduce(*intrinsic, *opcode);
       } else if (!call.getType()->isVoidTy()) {
-        add(*work, call.getType(), regs(call.args()));
+        add(*opcode, call.getType(), regs(call.args()));
       }
     } else {
       return false;
@@ -233,7 +230,7 @@ class FunctionDescriber {
   }
 
   ModuleDescriber& owner_;
-  trace::DagModule& module_;
+  DagModule& module_;
   const DataLayout& layout_;
   DenseMap<const Value*, uint32_t> registers_;
   DenseMap<const BasicBlock*, uint32_t> blocks_;
@@ -249,11 +246,11 @@ std::string take(char* text) {
 
 }  // namespace
 
-trace::FunctionNames names_of(const Function& function) {
+FunctionNames names_of(const Function& function) {
   StringRef symbol = function.getName();
   // A clone is still that function, and so is one that link-time optimisation has renamed.
   symbol = symbol.substr(0, std::min(symbol.find(".specialized."), symbol.find(".llvm.")));
-  trace::FunctionNames names{symbol.str(), symbol.str()};
+  FunctionNames names{symbol.str(), symbol.str()};
   ItaniumPartialDemangler demangler;
   if (!demangler.partialDemangle(names.symbol.c_str()) && demangler.isFunction()) {
     const std::string name = take(demangler.getFunctionName(nullptr, nullptr));
@@ -287,7 +284,7 @@ uint32_t ModuleDescriber::line_of(const Instruction& instruction) {
   const Instruction* located = &instruction;
   for (int tried = 0; located != nullptr && !usable(*located); ++tried)
     located = tried < 32 ? located->getNextNode() : nullptr;
-  trace::ModuleLine line;
+  ModuleLine line;
   if (located != nullptr) {
     const DILocation& place = *located->getDebugLoc();
     line = {place.getFilename().str(), place.getDirectory().str(), place.getLine(),
@@ -318,4 +315,4 @@ std::vector<Probe> ModuleDescriber::describe(Function& function) {
   return std::move(describer.probes);
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::roofline

@@ -1,15 +1,15 @@
-#include "cpuside/roofline/pass/work.h"
+#include "cpuside/roofline/pass/opcodes.h"
 
+#include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/PatternMatch.h>
 
-namespace perfcast::instrument {
+namespace perfcast::roofline {
 namespace {
 
 using namespace llvm;
-using trace::Work;
 
-// A constant displacement or a small scale that goes only into addresses.
+// Whether it adds a constant displacement or a small scale, and is used only in addresses.
 bool is_addressing(const Instruction& instruction, int depth = 0) {
   if (isa<GetElementPtrInst>(instruction)) return depth > 0;
   const auto* constant =
@@ -25,99 +25,84 @@ bool is_addressing(const Instruction& instruction, int depth = 0) {
              [&](const User* user) { return is_addressing(*cast<Instruction>(user), depth + 1); });
 }
 
-struct Named {
-  StringRef part;
-  Work work;
-};
+// A target's own intrinsic takes the opcode of the first entry whose text is a part of its name.
+constexpr std::pair<StringRef, Opcode> target_intrinsics[] = {{"fmadd", Opcode::fma},
+                                                              {"rsqrt", Opcode::multiply},
+                                                              {"rcp", Opcode::multiply},
+                                                              {"sqrt", Opcode::square_root},
+                                                              {"div", Opcode::divide},
+                                                              {"cvt", Opcode::convert},
+                                                              {"round", Opcode::convert},
+                                                              {"blend", Opcode::blend},
+                                                              {"perm", Opcode::shuffle},
+                                                              {"shuf", Opcode::shuffle},
+                                                              {"pack", Opcode::shuffle},
+                                                              {"pmul", Opcode::integer_multiply},
+                                                              {"pmadd", Opcode::integer_multiply},
+                                                              {"mul", Opcode::multiply}};
 
-// The first whose part is in the name of a target's own intrinsic.
-constexpr Named target_intrinsics[] = {{"fmadd", Work::fma},
-                                       {"rsqrt", Work::multiply},
-                                       {"rcp", Work::multiply},
-                                       {"sqrt", Work::square_root},
-                                       {"div", Work::divide},
-                                       {"cvt", Work::convert},
-                                       {"round", Work::convert},
-                                       {"blend", Work::blend},
-                                       {"perm", Work::shuffle},
-                                       {"shuf", Work::shuffle},
-                                       {"pack", Work::shuffle},
-                                       {"pmul", Work::integer_multiply},
-                                       {"pmadd", Work::integer_multiply},
-                                       {"mul", Work::multiply}};
-
-// LLVM's own, and libm's of the same names.
-constexpr Named functions[] = {{"sqrt", Work::square_root},
-                               {"fma", Work::fma},
-                               {"fmuladd", Work::fma},
-                               {"fabs", Work::move},
-                               {"copysign", Work::move},
-                               {"minnum", Work::add},
-                               {"maxnum", Work::add},
-                               {"minimum", Work::add},
-                               {"maximum", Work::add},
-                               {"fmin", Work::add},
-                               {"fmax", Work::add},
-                               {"fadd", Work::add},
-                               {"fmul", Work::multiply},
-                               {"floor", Work::convert},
-                               {"ceil", Work::convert},
-                               {"trunc", Work::convert},
-                               {"rint", Work::convert},
-                               {"nearbyint", Work::convert},
-                               {"round", Work::convert},
-                               {"lrint", Work::convert},
-                               {"umul", Work::integer_multiply},
-                               {"smul", Work::integer_multiply}};
+// LLVM's own intrinsics, and libm's functions of the same names.
+std::optional<Opcode> opcode_of_function(StringRef name) {
+  return StringSwitch<std::optional<Opcode>>(name)
+      .Case("sqrt", Opcode::square_root)
+      .Cases("fma", "fmuladd", Opcode::fma)
+      .Cases("fabs", "copysign", Opcode::move)
+      .Cases("minnum", "maxnum", "minimum", "maximum", "fmin", "fmax", "fadd", Opcode::add)
+      .Case("fmul", Opcode::multiply)
+      .Cases("floor", "ceil", "trunc", "rint", "nearbyint", "round", "lrint", Opcode::convert)
+      .Cases("umul", "smul", Opcode::integer_multiply)
+      .Default(std::nullopt);
+}
 
 }  // namespace
 
-Work work_of(const Instruction& instruction) {
+Opcode opcode_of(const Instruction& instruction) {
   using namespace PatternMatch;
   const bool scalar = !instruction.getType()->isVectorTy();
   switch (instruction.getOpcode()) {
     case Instruction::FAdd:
     case Instruction::FSub:
-    case Instruction::FCmp: return Work::add;
-    case Instruction::FMul: return Work::multiply;
+    case Instruction::FCmp: return Opcode::add;
+    case Instruction::FMul: return Opcode::multiply;
     case Instruction::FDiv:
-    case Instruction::FRem: return Work::divide;
-    case Instruction::FNeg: return Work::move;
-    case Instruction::ShuffleVector: return Work::shuffle;
+    case Instruction::FRem: return Opcode::divide;
+    case Instruction::FNeg: return Opcode::move;
+    case Instruction::ShuffleVector: return Opcode::shuffle;
     // The lowest lane of a register is the scalar itself.
     case Instruction::InsertElement:
-      return match(&instruction, m_InsertElt(m_Undef(), m_Value(), m_Zero())) ? Work::forward
-                                                                              : Work::blend;
+      return match(&instruction, m_InsertElt(m_Undef(), m_Value(), m_Zero())) ? Opcode::forward
+                                                                              : Opcode::blend;
     case Instruction::ExtractElement:
-      return match(instruction.getOperand(1), m_Zero()) ? Work::forward : Work::blend;
+      return match(instruction.getOperand(1), m_Zero()) ? Opcode::forward : Opcode::blend;
     case Instruction::Select:
-      return scalar && !instruction.getType()->isFloatingPointTy() ? Work::integer : Work::blend;
+      return scalar && !instruction.getType()->isFloatingPointTy() ? Opcode::integer
+                                                                   : Opcode::blend;
     case Instruction::FPExt:
     case Instruction::FPTrunc:
     case Instruction::FPToSI:
     case Instruction::FPToUI:
     case Instruction::SIToFP:
-    case Instruction::UIToFP: return Work::convert;
-    case Instruction::Mul: return Work::integer_multiply;
+    case Instruction::UIToFP: return Opcode::convert;
+    case Instruction::Mul: return Opcode::integer_multiply;
     case Instruction::SDiv:
     case Instruction::UDiv:
     case Instruction::SRem:
     case Instruction::URem:
-      return isa<Constant>(instruction.getOperand(1)) ? Work::integer_multiply
-                                                      : Work::integer_divide;
+      return isa<Constant>(instruction.getOperand(1)) ? Opcode::integer_multiply
+                                                      : Opcode::integer_divide;
     case Instruction::ICmp:
-      return instruction.hasOneUse() && isa<BranchInst>(instruction.user_back()) ? Work::forward
-                                                                                 : Work::integer;
+      return instruction.hasOneUse() && isa<BranchInst>(instruction.user_back()) ? Opcode::forward
+                                                                                 : Opcode::integer;
     case Instruction::SExt:
     case Instruction::ZExt:
-    case Instruction::Trunc: return scalar ? Work::forward : Work::integer;
+    case Instruction::Trunc: return scalar ? Opcode::forward : Opcode::integer;
     default:
-      return instruction.isBinaryOp() && !(scalar && is_addressing(instruction)) ? Work::integer
-                                                                                 : Work::forward;
+      return instruction.isBinaryOp() && !(scalar && is_addressing(instruction)) ? Opcode::integer
+                                                                                 : Opcode::forward;
   }
 }
 
-std::optional<Work> work_of_call(const CallBase& call) {
+std::optional<Opcode> opcode_of_call(const CallBase& call) {
   const Function* callee = call.getCalledFunction();
   if (callee == nullptr || !callee->isDeclaration() || call.isTerminator()) return std::nullopt;
   StringRef name = callee->getName();
@@ -129,34 +114,32 @@ std::optional<Work> work_of_call(const CallBase& call) {
              callee->getIntrinsicID() == Intrinsic::prefetch ||
              callee->getIntrinsicID() == Intrinsic::stacksave ||
              callee->getIntrinsicID() == Intrinsic::stackrestore) {
-    return Work::forward;
+    return Opcode::forward;
   } else if (callee->isTargetIntrinsic()) {
     if (!call.doesNotAccessMemory()) return std::nullopt;
-    for (const auto& [part, work] : target_intrinsics) {
-      if (name.contains(part)) return work;
+    for (const auto& [part, opcode] : target_intrinsics) {
+      if (name.contains(part)) return opcode;
     }
-    return floating ? Work::add : Work::integer;
+    return floating ? Opcode::add : Opcode::integer;
   } else {
     name.consume_front("llvm.");
     name.consume_front("vector.reduce.");
     name = name.split('.').first;
   }
-  for (const auto& [part, work] : functions) {
-    if (name == part) return work;
-  }
+  if (const std::optional<Opcode> opcode = opcode_of_function(name)) return opcode;
   if (!callee->isIntrinsic() || floating || !call.doesNotAccessMemory()) return std::nullopt;
-  return call.getType()->isPointerTy() ? Work::forward : Work::integer;
+  return call.getType()->isPointerTy() ? Opcode::forward : Opcode::integer;
 }
 
 bool is_folded(const LoadInst& load) {
   if (!load.hasOneUse() || load.user_back()->getParent() != load.getParent()) return false;
   const Instruction* user = load.user_back();
   if (!isa<BinaryOperator, CmpInst, IntrinsicInst>(user)) return false;
-  // An instruction has one operand in memory at most: the last that could be.
+  // An instruction has one operand in memory at most. Take the last load that could be it.
   for (const Value* operand : reverse(user->operand_values())) {
     if (isa<LoadInst>(operand) && operand->hasOneUse()) return operand == &load;
   }
   return false;
 }
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::roofline

@@ -7,13 +7,13 @@
 
 #include "cpuside/roofline/dag/dag.h"
 
-namespace perfcast::instrument {
+namespace perfcast::roofline {
 
-// Of one that is no access, call or terminator.
-trace::Work work_of(const llvm::Instruction& instruction);
-// Of an intrinsic or a function of libm that becomes an instruction; empty for a real call.
-std::optional<trace::Work> work_of_call(const llvm::CallBase& call);
-// Whether x86 would make it an operand of the one instruction that uses it.
+// The instruction must not be a memory access, a call or a terminator.
+Opcode opcode_of(const llvm::Instruction& instruction);
+// For an intrinsic or a libm function that becomes an instruction; none for a real call.
+std::optional<Opcode> opcode_of_call(const llvm::CallBase& call);
+// Whether x86 would make the load an operand of the one instruction that uses it.
 bool is_folded(const llvm::LoadInst& load);
 
-}  // namespace perfcast::instrument
+}  // namespace perfcast::roofline

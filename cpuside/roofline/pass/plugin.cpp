@@ -10,14 +10,14 @@
 #include <llvm/Passes/PassPlugin.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
+#include "cpuside/roofline/dag/code_json.h"
 #include "cpuside/roofline/pass/describe.h"
-#include "cpuside/roofline/dag/module.h"
 
-namespace perfcast::instrument {
+namespace perfcast::roofline {
 namespace {
 
 using namespace llvm;
-using Sources = std::vector<trace::FunctionNames>;
+using Sources = std::vector<FunctionNames>;
 
 constexpr const char* state_name = "perfcast.dag";
 
@@ -35,8 +35,9 @@ struct BeforeOptimising : PassInfoMixin<BeforeOptimising> {
     StringRef(kept != nullptr ? kept : "").split(wanted, '\n', -1, false);
     for (Function& function : module) {
       if (!has_code(function)) continue;
-      const trace::FunctionNames& names = defined->emplace_back(names_of(function));
-      if (none_of(wanted, [&](StringRef name) { return answers_to(names, name.str()); })) continue;
+      const FunctionNames& names = defined->emplace_back(names_of(function));
+      if (none_of(wanted, [&](StringRef name) { return matches_name(names, name.str()); }))
+        continue;
       function.removeFnAttr(Attribute::AlwaysInline);
       function.addFnAttr(Attribute::NoInline);
     }
@@ -48,7 +49,7 @@ struct BeforeOptimising : PassInfoMixin<BeforeOptimising> {
 class Instrumenter {
  public:
   explicit Instrumenter(Module& module) : module_(module), builder_(module.getContext()) {
-    // As trace::wire::ModuleState.
+    // This is the layout of protocol::ModuleState.
     Type* word = builder_.getInt64Ty();
     Type* pointer = builder_.getPtrTy();
     state_ = new GlobalVariable(module, StructType::get(pointer, word, word, word, pointer, word),
@@ -59,12 +60,11 @@ class Instrumenter {
     for (Function& function : module_) {
       if (has_code(function)) instrument(function);
     }
-    trace::DagModule& description = describer_.module;
+    DagModule& description = describer_.module;
     StringSet<> kept;
-    for (const trace::DagFunction& function : description.functions)
-      kept.insert(function.names.symbol);
+    for (const DagFunction& function : description.functions) kept.insert(function.names.symbol);
     copy_if(defined, std::back_inserter(description.removed),
-            [&](const trace::FunctionNames& names) { return !kept.contains(names.symbol); });
+            [&](const FunctionNames& names) { return !kept.contains(names.symbol); });
     define_state(description);
   }
 
@@ -105,7 +105,7 @@ class Instrumenter {
     std::vector<Instruction*> exits;
     for (Instruction& instruction : instructions(function)) {
       auto* called = dyn_cast<CallBase>(&instruction);
-      // What was known of their effects is no longer true, should the module be optimised again.
+      // Instrumented callees write memory, which matters if the module is optimised again.
       if (called != nullptr) called->removeFnAttr(Attribute::Memory);
       if (isa<LandingPadInst>(instruction) ||
           (isa_and_nonnull<CallInst>(called) && called->hasFnAttr(Attribute::ReturnsTwice)))
@@ -129,7 +129,7 @@ class Instrumenter {
     leave(exits, 1);
   }
 
-  void define_state(const trace::DagModule& description) {
+  void define_state(const DagModule& description) {
     const auto define = [&](Constant* value, bool constant) {
       return new GlobalVariable(module_, value->getType(), constant, GlobalValue::PrivateLinkage,
                                 value);
@@ -175,7 +175,7 @@ struct AfterOptimising : PassInfoMixin<AfterOptimising> {
 
 void register_passes(PassBuilder& builder) {
   const auto defined = std::make_shared<Sources>();
-  const auto compiles = std::make_shared<bool>();  // the linker's pipelines have no start
+  const auto compiles = std::make_shared<bool>();  // the linker never calls the start callback
   builder.registerPipelineStartEPCallback(
       [=](ModulePassManager& passes, OptimizationLevel /*level*/) {
         *compiles = true;
@@ -189,8 +189,8 @@ void register_passes(PassBuilder& builder) {
 }
 
 }  // namespace
-}  // namespace perfcast::instrument
+}  // namespace perfcast::roofline
 
 extern "C" [[gnu::visibility("default")]] llvm::PassPluginLibraryInfo llvmGetPassPluginInfo() {
-  return {LLVM_PLUGIN_API_VERSION, "perfcast-roofline", "1", perfcast::instrument::register_passes};
+  return {LLVM_PLUGIN_API_VERSION, "perfcast-roofline", "1", perfcast::roofline::register_passes};
 }

@@ -2,22 +2,20 @@
 
 #include <fmt/format.h>
 
-#include "report/machine_json.h"
-#include "analysis/report/json.h"
-#include "report/page.h"
 #include "cpuside/roofline/report/plot.h"
 #include "cpuside/roofline/report/words.h"
+#include "report/cache_json.h"
+#include "report/machine_json.h"
+#include "report/page.h"
 
-namespace perfcast::report {
+namespace perfcast::roofline {
 namespace {
+
+using namespace report;
 
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
-Json place_json(const trace::DagLine& line) {
-  return {{"file", line.file}, {"line", line.line}, {"function", line.function}};
-}
-
-Json resources_json(const RooflineMetrics& metrics) {
+Json resources_json(const Metrics& metrics) {
   Json json;
   for (const UnitMetrics& unit : metrics.units) {
     json[unit.name] = {{"ops", unit.use.ops},
@@ -51,26 +49,28 @@ Json resources_json(const RooflineMetrics& metrics) {
   return json;
 }
 
-Json pairs_json(const CyclePairs& table, const RooflineMetrics& metrics) {
+Json pairs_json(const CyclePairs& table, const Metrics& metrics) {
   Json json = Json::object();
-  for (size_t row = 0; row < table.rows.size(); ++row) {
-    for (size_t column = 0; column < table.columns.size(); ++column) {
-      const auto [span, overlap] = table.pairs[row][column];
-      if (table.rows[row].name == table.columns[column].name) continue;
-      json[table.rows[row].name][table.columns[column].name] = {
-          {"span", span}, {"overlap", overlap}, {"bound", or_null(metrics.bound(span))}};
+  for (const NamedCycles& row : table.rows) {
+    for (const NamedCycles& column : table.columns) {
+      if (row.name == column.name) continue;
+      const uint64_t span = metrics.schedule.span(row.activity | column.activity);
+      json[row.name][column.name] = {
+          {"span", span},
+          {"overlap", metrics.schedule.overlap(row.activity, column.activity)},
+          {"bound", or_null(metrics.bound(span))}};
     }
   }
   return json;
 }
 
-void add_lists(Json& json, const RooflineReport& report, const RooflineRun& run,
-               const RooflineMetrics& metrics) {
+void add_lists(Json& json, const Metrics& metrics) {
   for (const char* list :
        {"lines", "sensitivities", "bounds", "opaque_calls", "irregular_branches"})
     json[list] = Json::array();
-  const auto add_at = [&](const char* list, const trace::DagLine& line, const Json& figures) {
-    json[list].emplace_back(place_json(line)).update(figures);
+  const auto add_at = [&](const char* list, const DagLine& line, const Json& figures) {
+    const Json place{{"file", line.file}, {"line", line.line}, {"function", line.function}};
+    json[list].emplace_back(place).update(figures);
   };
   for (const auto& [place, use] : metrics.lines) {
     add_at("lines", *place,
@@ -79,9 +79,9 @@ void add_lists(Json& json, const RooflineReport& report, const RooflineRun& run,
             {"flops", use.flops},
             {"nodes", use.nodes}});
   }
-  for (const roofline::Sensitivity& one : report.analysis.sensitivities) {
+  for (const Sensitivity& one : metrics.analysis.sensitivities) {
     json["sensitivities"].push_back({{"resource", one.resource},
-                                     {"change", one.change},
+                                     {"change", change_words(one.change)},
                                      {"cycles", one.cycles},
                                      {"speed_up", metrics.speed_up(one)}});
   }
@@ -89,23 +89,22 @@ void add_lists(Json& json, const RooflineReport& report, const RooflineRun& run,
     json["bounds"].push_back(
         {{"name", name}, {"roof", roof}, {"slanted", slanted}, {"flops_per_cycle", performance}});
   }
-  for (const auto& [callee, line, count] : run.run.opaque_calls)
-    add_at("opaque_calls", run.lines.at(line), {{"callee", callee}, {"count", count}});
-  for (const auto& [line, executions, mispredictions] : irregular_branches(report, run)) {
-    add_at("irregular_branches", run.lines.at(line),
+  for (const auto& [callee, line, count] : metrics.run.opaque_calls)
+    add_at("opaque_calls", metrics.run.lines.at(line), {{"callee", callee}, {"count", count}});
+  for (const auto& [line, executions, mispredictions] : irregular_branches(metrics)) {
+    add_at("irregular_branches", metrics.run.lines.at(line),
            {{"executions", executions}, {"mispredictions", mispredictions}});
   }
 }
 
-Json document(const RooflineReport& report, const RooflineRun& run) {
-  const RooflineMetrics metrics(report, run);
-  const roofline::Analysis& analysis = report.analysis;
-  const roofline::Schedule& schedule = analysis.schedule;
-  const machines::Core& core = report.cpu.core;
+Json document(const Metrics& metrics) {
+  const Analysis& analysis = metrics.analysis;
+  const Schedule& schedule = metrics.schedule;
+  const machines::Core& core = metrics.cpu.core;
   Json json{{"schema", schema},
-            {"function", run.run.function},
-            {"machine", machine_json(report.cpu)},
-            {"core_sources", report.cpu.core_sources},
+            {"function", metrics.run.function},
+            {"machine", machine_json(metrics.cpu)},
+            {"core_sources", metrics.cpu.core_sources},
             {"flops", metrics.flops},
             {"memory_ops", schedule.memory_ops},
             {"cycles", metrics.cycles},
@@ -115,31 +114,30 @@ Json document(const RooflineReport& report, const RooflineRun& run) {
             {"bytes", metrics.bytes},
             {"flops_per_byte", metrics.bytes > 0 ? Json(metrics.intensity) : Json()},
             {"bottleneck", bottleneck_name(analysis.bottleneck)},
-            {"explanation", bottleneck_words(report)},
+            {"explanation", bottleneck_words(metrics)},
             {"calls", analysis.calls - (core.warm ? 1 : 0)},
             {"warm", core.warm},
             {"nodes", analysis.nodes},
             {"fetched", schedule.fetched},
             {"spills", analysis.spills},
             {"window_reached", schedule.window_reached},
-            {"notes", roofline_notes(report, run)},
-            {"problems", run.run.problems},
+            {"notes", notes_of(metrics)},
+            {"problems", problems_of(metrics.run)},
             {"resources", resources_json(metrics)},
             {"port_uses", schedule.port_uses},
             {"agu_uses", schedule.agu_uses},
             {"reuse", reuse_json(analysis.reuse, core.line)}};
   for (const NamedCycles& group : metrics.groups) json["groups"][group.name] = group.cycles;
-  for (const CyclePairs* table : metrics.all_pairs())
-    json["pairs"][table->key] = pairs_json(*table, metrics);
-  add_lists(json, report, run, metrics);
+  for (const CyclePairs& table : metrics.pairs)
+    json["pairs"][table.key] = pairs_json(table, metrics);
+  add_lists(json, metrics);
   return json;
 }
 
-// report/page/types.d.ts describes the keys. The lines are cut to fit in `room` bytes.
-Json for_page(const RooflineReport& report, const RooflineRun& run, size_t room) {
+// page/types.d.ts describes the keys. The lines are cut to fit in `room` bytes.
+Json for_page(const Metrics& metrics, size_t room) {
   constexpr size_t longest_text = 200;
-  const RooflineMetrics metrics(report, run);
-  Json json = document(report, run);
+  Json json = document(metrics);
   for (const char* unused : {"pairs", "opaque_calls", "irregular_branches"}) json.erase(unused);
   Json lines = Json::array();
   for (size_t i = 0, size = 0; i < metrics.lines.size(); ++i) {
@@ -157,14 +155,14 @@ Json for_page(const RooflineReport& report, const RooflineRun& run, size_t room)
     lines.push_back(std::move(line));
   }
   json["lines"] = std::move(lines);
-  json["scheduled"] = calls_words(report);
-  if (const std::optional<RooflinePicture> picture = roofline_picture(metrics)) {
+  json["scheduled"] = calls_words(metrics);
+  if (const std::optional<Picture> picture = picture_of(metrics)) {
     Json& plot = json["plot"] = {{"x", picture->x},
                                  {"y", picture->y},
                                  {"point", {metrics.intensity, metrics.performance}},
                                  {"caption", picture->caption},
                                  {"lines", Json::array()}};
-    for (const RooflinePicture::Line& line : picture->lines) {
+    for (const Picture::Line& line : picture->lines) {
       plot["lines"].push_back({{"name", line.name},
                                {"roof", line.roof},
                                {"height", line.performance},
@@ -177,20 +175,22 @@ Json for_page(const RooflineReport& report, const RooflineRun& run, size_t room)
 
 }  // namespace
 
-std::string roofline_html(const RooflineRun& run) {
+std::span<const base::EmbeddedFile> page_script();
+
+std::string page_of(const Result& result) {
   Json data;
-  for (const RooflineReport& report : run.reports) {
+  for (const Metrics& metrics : metrics_of(result)) {
     data["results"].push_back(
-        {{"label", report.cpu.name},
-         {"roofline", for_page(report, run, page_data_limit / 2 / run.reports.size())}});
+        {{"label", metrics.cpu.name},
+         {"roofline", for_page(metrics, page_data_limit / 2 / result.cpus.size())}});
   }
-  return page("Roofline: " + run.run.function, std::move(data));
+  return page("Roofline: " + result.run.function, std::move(data), page_script());
 }
 
-std::string roofline_json(const RooflineRun& run) {
+std::string json_of(const Result& result) {
   Json json{{"schema", schema}};
-  for (const RooflineReport& report : run.reports) json["results"].push_back(document(report, run));
-  return base::to_text(run.reports.size() == 1 ? json["results"][0] : json, 1) + "\n";
+  for (const Metrics& metrics : metrics_of(result)) json["results"].push_back(document(metrics));
+  return base::to_text(result.cpus.size() == 1 ? json["results"][0] : json, 1) + "\n";
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::roofline

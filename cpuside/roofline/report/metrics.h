@@ -1,36 +1,31 @@
-// What follows from a schedule, for every form of the roofline report. docs/roofline.md defines
-// the figures. Times are cycles.
+// The figures that every form of the roofline report derives from a schedule. docs/roofline.md
+// defines them. Times are cycles.
 #pragma once
 
 #include "cpuside/roofline/report/report.h"
 
-namespace perfcast::report {
+namespace perfcast::roofline {
 
-// A set of cycles.
+// The cycles that have any of these activities.
 struct NamedCycles {
   std::string name;
-  roofline::Activity activity = 0;
+  Activity activity = 0;
   uint64_t cycles = 0;
 };
 
-// Each of some sets of cycles against each of some others.
+// The headings of a table that shows how each row overlaps with each column.
 struct CyclePairs {
-  struct Pair {
-    uint64_t span = 0;  // of their union
-    double overlap = 0;
-  };
   const char* key;
   const char* title;
   std::vector<NamedCycles> rows;
   std::vector<NamedCycles> columns;
-  std::vector<std::vector<Pair>> pairs;
 };
 
 struct UnitMetrics {
   machines::Unit unit;
   std::string name;
-  roofline::UnitUse use;
-  uint64_t minimum = 0;  // at its peak rate. From here on, each is at least the one before.
+  UnitUse use;
+  uint64_t minimum = 0;  // cycles at its peak rate. Each of the next three is at least as long.
   uint64_t issue_span = 0;
   uint64_t span = 0;
   uint64_t stall_span = 0;
@@ -49,46 +44,46 @@ struct BufferMetrics {
 };
 
 struct LineMetrics {
-  const trace::DagLine* place;
-  roofline::LineUse use;
+  const DagLine* place;
+  LineUse use;
 };
 
 // A line of the plot, which the run's performance cannot exceed.
-struct RooflineBound {
+struct Bound {
   std::string name;
   bool roof = false;       // the machine's peak; else a bound that this run's schedule sets
-  bool slanted = false;    // it grows with the intensity, as it is of memory
+  bool slanted = false;    // a memory bound, which grows with the intensity
   double performance = 0;  // at the run's own intensity
 };
 
-struct RooflineMetrics {
-  explicit RooflineMetrics(const RooflineReport& report, const RooflineRun& run);
+struct Metrics {
+  Metrics(const TracedRun& run, const machines::Cpu& cpu, const Analysis& analysis);
 
-  // Flops a cycle, if the run took only so long; none for 0.
+  // The flops a cycle if the run took only `span` cycles; none for 0.
   std::optional<double> bound(uint64_t span) const;
-  double speed_up(const roofline::Sensitivity& sensitivity) const;
+  double speed_up(const Sensitivity& sensitivity) const;
 
-  uint64_t flops = 0;
-  uint64_t cycles = 0;
-  uint64_t bytes = 0;  // over all channels
-  double performance = 0;
-  double intensity = 0;  // as if one byte were moved, if none was
+  const TracedRun& run;
+  const machines::Cpu& cpu;
+  const Analysis& analysis;
+  const Schedule& schedule = analysis.schedule;
+  uint64_t flops = schedule.flops;
+  uint64_t cycles = schedule.cycles;
+  uint64_t bytes = 0;      // over all channels
+  double performance = 0;  // flops a cycle
+  double intensity = 0;    // flops a byte; as if one byte were moved, if none was
   std::optional<double> seconds;
   std::vector<UnitMetrics> units;  // all of them
   std::vector<BufferMetrics> buffers;
   std::vector<NamedCycles> groups;  // computation, memory, other work, stalls
-  // These leave out empty sets.
-  CyclePairs unit_pairs;
-  CyclePairs issue_stall_pairs;
-  CyclePairs span_stall_pairs;
-  CyclePairs stall_pairs;
-  CyclePairs group_pairs;
-  std::vector<LineMetrics> lines;     // those that ran, the most cycles first
-  std::vector<RooflineBound> bounds;  // the tightest first
-
-  std::array<const CyclePairs*, 5> all_pairs() const {
-    return {&unit_pairs, &issue_stall_pairs, &span_stall_pairs, &stall_pairs, &group_pairs};
-  }
+  // These leave out empty sets. Text and JSON show them in this order.
+  enum PairTable : uint8_t { unit_unit, issue_stall, unit_stall, stall_stall, group_group };
+  std::array<CyclePairs, 5> pairs;
+  std::vector<LineMetrics> lines;  // those that ran, the most cycles first
+  std::vector<Bound> bounds;       // the tightest first
 };
 
-}  // namespace perfcast::report
+// One for each CPU. They refer to the result.
+std::vector<Metrics> metrics_of(const Result& result);
+
+}  // namespace perfcast::roofline

@@ -6,8 +6,10 @@
 
 #include "cpuside/roofline/report/words.h"
 
-namespace perfcast::report {
+namespace perfcast::roofline {
 namespace {
+
+using namespace report;
 
 constexpr size_t colours = 6;
 constexpr size_t most_bounds = 5;
@@ -16,13 +18,13 @@ constexpr double farthest_roof = 64;
 constexpr double coincident = 1.03;
 constexpr double reach = 8;  // to each side of the run's intensity
 
-std::vector<RooflineBound> nearest_bounds(const RooflineMetrics& metrics) {
-  std::vector<RooflineBound> shown;
+std::vector<Bound> nearest_bounds(const Metrics& metrics) {
+  std::vector<Bound> shown;
   std::vector<size_t> names;
   size_t bounds = 0;
   std::array<size_t, 2> roofs{};  // flat and slanted
-  for (const RooflineBound& bound : metrics.bounds) {
-    const auto same = std::ranges::find_if(shown, [&](const RooflineBound& other) {
+  for (const Bound& bound : metrics.bounds) {
+    const auto same = std::ranges::find_if(shown, [&](const Bound& other) {
       return other.roof == bound.roof && other.slanted == bound.slanted &&
              bound.performance <= coincident * other.performance;
     });
@@ -42,10 +44,10 @@ std::vector<RooflineBound> nearest_bounds(const RooflineMetrics& metrics) {
   return shown;
 }
 
-chart::Panel panel_of(const RooflinePicture& picture, const RooflineMetrics& metrics) {
+chart::Panel panel_of(const Picture& picture, const Metrics& metrics) {
   chart::Panel panel{
       .y = {"flops a cycle", chart::Scale::log10, false, {picture.y[0], picture.y[1]}}};
-  for (const RooflinePicture::Line& line : picture.lines) {
+  for (const Picture::Line& line : picture.lines) {
     const auto [from, to] = line.ends;
     panel.series.push_back({fmt::format("{}: {:.3g}", line.name, line.performance),
                             chart::Marker::none,
@@ -62,18 +64,17 @@ chart::Panel panel_of(const RooflinePicture& picture, const RooflineMetrics& met
 
 }  // namespace
 
-std::optional<RooflinePicture> roofline_picture(const RooflineMetrics& metrics) {
+std::optional<Picture> picture_of(const Metrics& metrics) {
   if (metrics.performance == 0) return std::nullopt;
-  const std::vector<RooflineBound> bounds = nearest_bounds(metrics);
+  const std::vector<Bound> bounds = nearest_bounds(metrics);
   const double intensity = metrics.intensity;
-  RooflinePicture picture{
-      .x = {intensity / reach, intensity * reach},
-      .y = {metrics.performance / 3,
-            2 * (bounds.empty() ? metrics.performance : bounds.back().performance)}};
+  Picture picture{.x = {intensity / reach, intensity * reach},
+                  .y = {metrics.performance / 3,
+                        2 * (bounds.empty() ? metrics.performance : bounds.back().performance)}};
   size_t from_first = 0;
   size_t from_last = colours;
   for (const auto& [name, roof, slanted, performance] : bounds) {
-    RooflinePicture::Line line{name, roof, performance, roof ? --from_last : from_first++};
+    Picture::Line line{name, roof, performance, roof ? --from_last : from_first++};
     for (size_t end = 0; end < 2; ++end) {
       const double slope = performance / intensity;
       const double y = std::clamp(slope * picture.x[end], picture.y[0], picture.y[1]);
@@ -90,14 +91,14 @@ std::optional<RooflinePicture> roofline_picture(const RooflineMetrics& metrics) 
   return picture;
 }
 
-std::string roofline_plot(const RooflineRun& run, ImageFormat format) {
-  chart::Chart plot{.title = "Extended roofline of " + run.run.function, .stacked = true};
-  for (const RooflineReport& report : run.reports) {
-    const RooflineMetrics metrics(report, run);
-    const std::optional<RooflinePicture> picture = roofline_picture(metrics);
+std::string plot_of(const Result& result, ImageFormat format) {
+  chart::Chart plot{.title = "Extended roofline of " + result.run.function, .stacked = true};
+  const std::vector<Metrics> all = metrics_of(result);
+  for (const Metrics& metrics : all) {
+    const std::optional<Picture> picture = picture_of(metrics);
     chart::Column& column = plot.columns.emplace_back(
-        fmt::format("{}: {} ({})", report.cpu.name, bottleneck_name(report.analysis.bottleneck),
-                    calls_words(report)),
+        fmt::format("{}: {} ({})", metrics.cpu.name, bottleneck_name(metrics.analysis.bottleneck),
+                    calls_words(metrics)),
         chart::Axis{"flops a byte, over all levels of memory", chart::Scale::log10});
     column.panels.push_back(picture ? panel_of(*picture, metrics)
                                     : chart::Panel{.if_empty = "no floating-point work"});
@@ -105,9 +106,9 @@ std::string roofline_plot(const RooflineRun& run, ImageFormat format) {
     column.x.includes = {picture->x[0], picture->x[1]};
     plot.footnote = picture->caption;
   }
-  if (!roofline_notes(run.reports[0], run).empty())
+  if (!notes_of(all[0]).empty())
     plot.footnote += " The text report's notes say what the figures leave out.";
   return render(plot, format);
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::roofline

@@ -4,9 +4,9 @@
 
 #include "cpuside/roofline/report/metrics.h"
 
-namespace perfcast::report {
+namespace perfcast::roofline {
 
-struct RooflinePicture {
+struct Picture {
   struct Line {
     std::string name;  // of all the bounds that coincide in it
     bool roof = false;
@@ -21,6 +21,6 @@ struct RooflinePicture {
 };
 
 // None if the run has no flops.
-std::optional<RooflinePicture> roofline_picture(const RooflineMetrics& metrics);
+std::optional<Picture> picture_of(const Metrics& metrics);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::roofline

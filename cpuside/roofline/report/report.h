@@ -1,34 +1,18 @@
-// One function's schedule on one CPU, and the forms in which it is shown.
+// The forms in which a roofline result is shown.
 #pragma once
 
-#include <memory>
-#include <span>
-
-#include "cpuside/roofline/model/result.h"
-#include "machines/cpu.h"
+#include "cpuside/roofline/roofline.h"
 #include "report/chart/chart.h"
 #include "report/style.h"
-#include "cpuside/roofline/dag/app.h"
 
-namespace perfcast::report {
+namespace perfcast::roofline {
 
-struct RooflineReport {
-  machines::Cpu cpu;
-  roofline::Analysis analysis;
-};
+// How much the text shows: only the flops a cycle, one screen, or every table of ERM's report.
+enum class Detail : uint8_t { performance, screen, full };
 
-// One run of the app, on at least one CPU.
-struct RooflineRun {
-  trace::DagRun run;
-  std::vector<trace::DagLine> lines;
-  std::vector<RooflineReport> reports;
-};
+std::string text_of(const Result& result, Detail detail, report::Style style);
+std::string json_of(const Result& result);
+std::string page_of(const Result& result);
+std::string plot_of(const Result& result, report::ImageFormat format);
 
-enum class RooflineDetail : uint8_t { performance, screen, full };
-
-std::string roofline_text(const RooflineRun& run, RooflineDetail detail, Style style);
-std::string roofline_json(const RooflineRun& run);
-std::string roofline_html(const RooflineRun& run);
-std::string roofline_plot(const RooflineRun& run, ImageFormat format);
-
-}  // namespace perfcast::report
+}  // namespace perfcast::roofline

@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "cpuside/roofline/dag/function_finder.h"
 #include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::roofline {
 namespace {
 
+using namespace report;
 using fmt::format;
 using machines::Unit;
-using Kind = roofline::Bottleneck::Kind;
+using Kind = Bottleneck::Kind;
 
 constexpr uint64_t misprediction_cycles = 15;
 constexpr double irregular_share = 0.05;  // of a line's executions
@@ -45,7 +46,7 @@ constexpr std::array<std::string_view, machines::unit_count> unit_work{
 constexpr std::array<std::string_view, machines::buffer_count> buffer_words{
     "reservation station", "reorder buffer", "load buffer", "store buffer", "line-fill buffer"};
 
-std::string cause_words(const roofline::Bottleneck& bottleneck, const machines::Core& core) {
+std::string cause_words(const Bottleneck& bottleneck, const machines::Core& core) {
   const std::string_view work = unit_work[static_cast<size_t>(bottleneck.unit)];
   const bool far = bottleneck.unit >= Unit::l2 && bottleneck.unit <= Unit::memory;
   const double share = 100 * bottleneck.share;
@@ -86,7 +87,7 @@ std::string some_of(std::vector<std::string> names) {
 
 }  // namespace
 
-std::string bottleneck_name(const roofline::Bottleneck& bottleneck) {
+std::string bottleneck_name(const Bottleneck& bottleneck) {
   const std::string_view unit = machines::unit_names[static_cast<size_t>(bottleneck.unit)];
   std::vector<unsigned> ports;
   for (unsigned port = 0; port < machines::max_ports; ++port) {
@@ -103,64 +104,90 @@ std::string bottleneck_name(const roofline::Bottleneck& bottleneck) {
   return "none";
 }
 
-std::string bottleneck_words(const RooflineReport& report) {
-  const roofline::Analysis& analysis = report.analysis;
-  std::string words = cause_words(analysis.bottleneck, report.cpu.core);
+std::string bottleneck_words(const Metrics& metrics) {
+  const Analysis& analysis = metrics.analysis;
+  std::string words = cause_words(analysis.bottleneck, metrics.cpu.core);
   if (const std::optional<machines::Buffer> buffer = analysis.bottleneck.buffer) {
     const auto index = static_cast<size_t>(*buffer);
-    words += format(
-        " The {} ({}) is full in {} of the cycles.", buffer_words[index],
-        machines::buffer_names[index],
-        percent(analysis.schedule.span(roofline::stalling(*buffer)), analysis.schedule.cycles));
+    words += format(" The {} ({}) is full in {} of the cycles.", buffer_words[index],
+                    machines::buffer_names[index],
+                    percent(analysis.schedule.span(stalling(*buffer)), analysis.schedule.cycles));
   }
   return words;
 }
 
-std::string line_name(const trace::DagLine& line) {
+const char* change_words(Sensitivity::Change change) {
+  return std::array{"half the latency", "none shared between units", "twice the size",
+                    "twice the throughput"}[static_cast<size_t>(change)];
+}
+
+std::string line_name(const DagLine& line) {
   if (line.file.empty()) return line.function;
   const std::string file = file_name(line.file);
   return line.line == 0 ? file : format("{}:{}", file, line.line);
 }
 
-std::string calls_words(const RooflineReport& report) {
-  const uint64_t calls = report.analysis.calls;
-  if (report.cpu.core.warm)
+std::string calls_words(const Metrics& metrics) {
+  const uint64_t calls = metrics.analysis.calls;
+  if (metrics.cpu.core.warm)
     return counted(calls - 1, "call") + ", after one that warmed the caches";
   return counted(calls, "call") +
          (calls == 1 ? ", from cold caches" : ", the first from cold caches");
 }
 
-std::vector<trace::BranchUse> irregular_branches(const RooflineReport& report,
-                                                 const RooflineRun& run) {
+std::vector<BranchUse> irregular_branches(const Metrics& metrics) {
   // The branches were counted in the call that warmed the caches too.
-  const double calls = report.analysis.calls;
-  const double scheduled = report.cpu.core.warm ? (calls - 1) / calls : 1;
-  std::vector<trace::BranchUse> branches = run.run.branches;
-  std::erase_if(branches, [&](const trace::BranchUse& branch) {
+  const double calls = metrics.analysis.calls;
+  const double scheduled = metrics.cpu.core.warm ? (calls - 1) / calls : 1;
+  std::vector<BranchUse> branches = metrics.run.branches;
+  std::erase_if(branches, [&](const BranchUse& branch) {
     return branch.mispredictions <= learning_misses ||
            branch.mispredictions < irregular_share * branch.executions;
   });
   uint64_t mispredictions = 0;
-  for (const trace::BranchUse& branch : branches) mispredictions += branch.mispredictions;
-  if (scheduled * mispredictions * misprediction_cycles <
-      costly_share * report.analysis.schedule.cycles)
+  for (const BranchUse& branch : branches) mispredictions += branch.mispredictions;
+  if (scheduled * mispredictions * misprediction_cycles < costly_share * metrics.schedule.cycles)
     branches.clear();
   return branches;
 }
 
-std::vector<std::string> roofline_notes(const RooflineReport& report, const RooflineRun& run) {
+std::vector<std::string> problems_of(const TracedRun& run) {
+  std::vector<std::string> problems;
+  const auto add = [&](bool applies, const std::string& words) {
+    if (applies) problems.push_back(words);
+  };
+  const protocol::Untraced untraced = run.untraced.value_or(protocol::Untraced{});
+  add(!run.inlined_into.empty(),
+      format("Its calls from {} may have been inlined, and are then left out; {}.",
+             fmt::join(run.inlined_into, ", "), inlining_remedy(run.given_name)));
+  add(run.other_programs_ran,
+      "Several programs that were built for this ran, and only the first is scheduled.");
+  add(!run.untraced,
+      "The app did not end by exit or return, so the last few thousand instructions may be "
+      "missing.");
+  add(untraced.calls > 0,
+      format("{} calls that other threads or child processes made are left out.", untraced.calls));
+  add(untraced.ran_meanwhile != 0,
+      "Other threads or child processes ran during its calls. Only the calling thread is "
+      "scheduled, so any work that it handed to them is left out.");
+  add(!run.app.ok(),
+      format("The app failed ({}); this is what it executed until then.", run.app.describe()));
+  return problems;
+}
+
+std::vector<std::string> notes_of(const Metrics& metrics) {
   std::vector<std::string> notes;
   std::vector<std::string> calls;
-  for (const trace::OpaqueCall& call : run.run.opaque_calls) {
+  for (const OpaqueCall& call : metrics.run.opaque_calls) {
     calls.push_back(format("{} ({} at {})", call.callee, counted(call.count, "call"),
-                           line_name(run.lines.at(call.line))));
+                           line_name(metrics.run.lines.at(call.line))));
   }
   if (!calls.empty())
     notes.push_back(format("Not instrumented, so their work is left out: {}.", some_of(calls)));
   std::vector<std::string> branches;
   uint64_t mispredictions = 0;
-  for (const trace::BranchUse& branch : irregular_branches(report, run)) {
-    branches.push_back(format("{} ({} mispredicted)", line_name(run.lines.at(branch.line)),
+  for (const BranchUse& branch : irregular_branches(metrics)) {
+    branches.push_back(format("{} ({} mispredicted)", line_name(metrics.run.lines.at(branch.line)),
                               percent(branch.mispredictions, branch.executions)));
     mispredictions += branch.mispredictions;
   }
@@ -169,15 +196,15 @@ std::vector<std::string> roofline_notes(const RooflineReport& report, const Roof
         "Branches too irregular for the perfect prediction that is assumed: {}. At {} cycles "
         "each, they would add about {} cycles{}.",
         some_of(branches), misprediction_cycles, count_text(mispredictions * misprediction_cycles),
-        report.cpu.core.warm ? " to all the calls, the first included" : ""));
+        metrics.cpu.core.warm ? " to all the calls, the first included" : ""));
   }
-  if (report.analysis.schedule.window_reached) {
+  if (metrics.schedule.window_reached) {
     notes.emplace_back(
         "Some instructions could have issued earlier than the scheduler looks back, so the cycles "
         "may be too many. A machine with a reorder buffer avoids this.");
   }
-  notes.insert(notes.end(), run.run.problems.begin(), run.run.problems.end());
+  std::ranges::copy(problems_of(metrics.run), std::back_inserter(notes));
   return notes;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::roofline

@@ -9,14 +9,13 @@ namespace {
 
 using machines::Buffer;
 using machines::Unit;
-using trace::Work;
 
 class ByHand : public testing::Test {
  protected:
   uint64_t cycles() { return dag.on(core).schedule.cycles; }
   uint64_t span(Activity any) { return dag.on(core).schedule.span(any); }
-  void independent(Work work, int count) {
-    for (int i = 0; i < count; ++i) dag.op(work);
+  void independent(Opcode opcode, int count) {
+    for (int i = 0; i < count; ++i) dag.op(opcode);
   }
   void loads(int count, uint64_t step) {
     for (int i = 0; i < count; ++i) dag.load(4096 + i * step);
@@ -38,7 +37,7 @@ class ByHand : public testing::Test {
 TEST_F(ByHand, Latency) {
   core.unit(Unit::add).latency = 3;
   core.unit(Unit::multiply).latency = 5;
-  dag.op(Work::add, dag.op(Work::add, dag.op(Work::multiply)));
+  dag.op(Opcode::add, dag.op(Opcode::add, dag.op(Opcode::multiply)));
   const Analysis analysis = dag.on(core);
   EXPECT_EQ(analysis.schedule.cycles, 5 + 3 + 3);
   EXPECT_EQ(span(spanning(Unit::add)), 6);
@@ -49,7 +48,7 @@ TEST_F(ByHand, Latency) {
 
 TEST_F(ByHand, ThroughputAndParallelIssue) {
   core.unit(Unit::divide) = {true, 22, 0.22, 1};  // held for 5 cycles
-  independent(Work::divide, 4);
+  independent(Opcode::divide, 4);
   EXPECT_EQ(cycles(), 15 + 22);
   EXPECT_EQ(span(issuing(Unit::divide)), 20);
   core.unit(Unit::divide).lanes = 2;
@@ -59,8 +58,8 @@ TEST_F(ByHand, ThroughputAndParallelIssue) {
 
 TEST_F(ByHand, ALaterNodeFillsAHole) {
   core.unit(Unit::add) = {true, 3, 1, 1};
-  dag.op(Work::add, dag.op(Work::add));  // cycles 0 and 3
-  independent(Work::add, 3);             // 1, 2 and 4
+  dag.op(Opcode::add, dag.op(Opcode::add));  // cycles 0 and 3
+  independent(Opcode::add, 3);               // 1, 2 and 4
   EXPECT_EQ(cycles(), 4 + 3);
 }
 
@@ -68,7 +67,7 @@ TEST_F(ByHand, VectorsFmasAndSquareRoots) {
   core.unit(Unit::add) = {true, 3, 1, 1};
   core.unit(Unit::multiply) = {true, 5, 1, 1};
   core.unit(Unit::divide).latency = 20;
-  dag.op(Work::square_root, dag.add({.work = Work::fma, .lanes = 4, .bytes = 32}));
+  dag.op(Opcode::square_root, dag.add({.opcode = Opcode::fma, .lanes = 4, .bytes = 32}));
   EXPECT_EQ(cycles(), 5 + 4 + 20);  // four lanes hold the adder for longer than its latency
   core.vector_bytes = 32;
   EXPECT_EQ(cycles(), 5 + 3 + 20);
@@ -80,8 +79,8 @@ TEST_F(ByHand, VectorsFmasAndSquareRoots) {
 
 TEST_F(ByHand, UnitsShareAPort) {
   core.unit(Unit::add).ports = core.unit(Unit::multiply).ports = 0b10;
-  independent(Work::add, 10);
-  independent(Work::multiply, 10);
+  independent(Opcode::add, 10);
+  independent(Opcode::multiply, 10);
   EXPECT_EQ(cycles(), 1);
   core.uses_ports = true;
   EXPECT_EQ(cycles(), 20);
@@ -103,7 +102,7 @@ TEST_F(ByHand, AgusAndFetch) {
 TEST_F(ByHand, ReorderBuffer) {
   core.unit(Unit::add).latency = 10;
   core.buffer(Buffer::reorder) = 2;
-  independent(Work::add, 6);  // in pairs, at 0, 10 and 20
+  independent(Opcode::add, 6);  // in pairs, at 0, 10 and 20
   EXPECT_EQ(cycles(), 30);
   EXPECT_EQ(span(stalling(Buffer::reorder)), 2 * 9);
 }
@@ -111,10 +110,10 @@ TEST_F(ByHand, ReorderBuffer) {
 TEST_F(ByHand, ReservationStation) {
   core.unit(Unit::divide).latency = 20;
   core.unit(Unit::multiply).latency = 5;
-  const uint32_t quotient = dag.op(Work::divide);
-  dag.op(Work::add, quotient);
-  dag.op(Work::add, quotient);
-  dag.op(Work::multiply);  // cannot enter while both additions wait
+  const uint32_t quotient = dag.op(Opcode::divide);
+  dag.op(Opcode::add, quotient);
+  dag.op(Opcode::add, quotient);
+  dag.op(Opcode::multiply);  // cannot enter while both additions wait
   EXPECT_EQ(cycles(), 21);
   core.buffer(Buffer::reservation) = 2;
   EXPECT_EQ(cycles(), 20 + 5);
@@ -172,8 +171,8 @@ TEST_F(ByHand, X86OrderingSerialisesMisses) {
 TEST_F(ByHand, InOrder) {
   core.unit(Unit::add).latency = 3;
   core.unit(Unit::multiply).latency = 5;
-  dag.op(Work::add, dag.op(Work::add));
-  dag.op(Work::multiply);
+  dag.op(Opcode::add, dag.op(Opcode::add));
+  dag.op(Opcode::multiply);
   EXPECT_EQ(cycles(), 6);
   core.in_order = true;
   EXPECT_EQ(cycles(), 3 + 5);
@@ -182,7 +181,7 @@ TEST_F(ByHand, InOrder) {
 TEST_F(ByHand, WarmCache) {
   with_caches();
   for (int call = 0; call < 2; ++call) {
-    dag.op(Work::enter);
+    dag.op(Opcode::enter);
     loads(2, 64);
   }
   core.warm = true;
@@ -194,36 +193,36 @@ TEST_F(ByHand, Prefetcher) {
   with_caches();
   dag.load(4096 + 64, dag.load(4096));
   EXPECT_EQ(cycles(), 200);
-  core.prefetcher = machines::CorePrefetcher::next_line;
+  core.prefetcher.kind = machines::Prefetcher::Kind::next_line;
   EXPECT_EQ(cycles(), 100 + 30);  // the second line has been in L3 since cycle 70
 }
 
 TEST_F(ByHand, RegisterFile) {
   core.register_file = 2;
-  const uint32_t first = dag.op(Work::add, dag.load(4096), dag.load(4096));
+  const uint32_t first = dag.op(Opcode::add, dag.load(4096), dag.load(4096));
   EXPECT_EQ(dag.on(core).schedule.memory_ops, 1);
   EXPECT_EQ(dag.on(core).schedule.use(Unit::registers).ops, 1);
-  independent(Work::multiply, 2);
-  dag.op(Work::add, first);  // load 0, add 1, spill and reload 2, add 3
+  independent(Opcode::multiply, 2);
+  dag.op(Opcode::add, first);  // load 0, add 1, spill and reload 2, add 3
   EXPECT_EQ(dag.on(core).spills, 1);
   EXPECT_EQ(cycles(), 4);
 }
 
 TEST_F(ByHand, ADependenceThroughMemoryIsBytewise) {
   core.unit(Unit::divide).latency = 20;
-  dag.store(4096, dag.op(Work::divide), 4);
-  dag.op(Work::divide, dag.load(4100, 0, 4));
+  dag.store(4096, dag.op(Opcode::divide), 4);
+  dag.op(Opcode::divide, dag.load(4100, 0, 4));
   EXPECT_EQ(cycles(), 21);
-  dag.op(Work::divide, dag.load(4099, 0, 1));
+  dag.op(Opcode::divide, dag.load(4099, 0, 1));
   EXPECT_EQ(cycles(), 20 + 1 + 20);
 }
 
 TEST_F(ByHand, DependencesThroughAnAddressAndACast) {
   core.unit(Unit::divide).latency = 20;
-  const uint32_t index = dag.op(Work::convert, dag.op(Work::divide));
-  dag.op(Work::divide, dag.op(Work::convert, index));
+  const uint32_t index = dag.op(Opcode::convert, dag.op(Opcode::divide));
+  dag.op(Opcode::divide, dag.op(Opcode::convert, index));
   EXPECT_EQ(cycles(), 40);
-  dag.op(Work::divide, dag.load(4096, dag.op(Work::forward, dag.op(Work::integer, index))));
+  dag.op(Opcode::divide, dag.load(4096, dag.op(Opcode::forward, dag.op(Opcode::integer, index))));
   EXPECT_EQ(cycles(), 20 + 1 + 20);
   core.unit(Unit::integer) = {true, 2};
   EXPECT_EQ(cycles(), 20 + 2 + 1 + 20);
@@ -231,12 +230,12 @@ TEST_F(ByHand, DependencesThroughAnAddressAndACast) {
 
 TEST_F(ByHand, Sensitivity) {
   core.unit(Unit::add) = {true, 4, 1, 1};
-  independent(Work::multiply, 200);  // so that the adder is first used in a later batch
+  independent(Opcode::multiply, 200);  // so that the adder is first used in a later batch
   uint32_t sum = 0;
-  for (int i = 0; i < 100; ++i) sum = dag.op(Work::add, sum);
+  for (int i = 0; i < 100; ++i) sum = dag.op(Opcode::add, sum);
   const std::vector<Sensitivity> ranked = dag.on(core, true).sensitivities;
   ASSERT_EQ(ranked.size(), 2);
-  EXPECT_EQ(ranked[0].change, "half the latency");
+  EXPECT_EQ(ranked[0].change, Sensitivity::Change::half_latency);
   EXPECT_EQ(ranked[0].cycles, 200);
   EXPECT_EQ(ranked[1].cycles, 400);
 }
@@ -244,7 +243,7 @@ TEST_F(ByHand, Sensitivity) {
 TEST_F(ByHand, TheWindowOfACoreWithoutLimitsIsDeclared) {
   core.unit(Unit::divide).latency = 1000;
   uint32_t last = 0;
-  for (int i = 0; i < 2000; ++i) last = dag.op(Work::divide, last);
+  for (int i = 0; i < 2000; ++i) last = dag.op(Opcode::divide, last);
   EXPECT_EQ(cycles(), 2'000'000);
   EXPECT_TRUE(dag.on(core).schedule.window_reached);
 }

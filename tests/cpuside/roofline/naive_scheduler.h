@@ -5,30 +5,29 @@
 #include <cmath>
 #include <list>
 
-#include "cpuside/roofline/model/result.h"
 #include "cpuside/roofline/dag/dag.h"
+#include "cpuside/roofline/model/result.h"
 
 namespace perfcast::roofline {
 
 class NaiveScheduler {
   using Unit = machines::Unit;
   using Buffer = machines::Buffer;
-  using Work = trace::Work;
 
  public:
   explicit NaiveScheduler(const machines::Core& core) : core_(core) {}
 
-  void take(const trace::Node& node) {
+  void take(const Node& node) {
     uint64_t ready = 0;
     for (const uint32_t operand : node.operands) ready = std::max(ready, ready_[operand]);
-    const std::map<Work, Unit> units{{Work::add, Unit::add},
-                                     {Work::multiply, Unit::multiply},
-                                     {Work::divide, Unit::divide},
-                                     {Work::integer, Unit::integer}};
-    if (node.work == Work::load || node.work == Work::store) {
+    const std::map<Opcode, Unit> units{{Opcode::add, Unit::add},
+                                       {Opcode::multiply, Unit::multiply},
+                                       {Opcode::divide, Unit::divide},
+                                       {Opcode::integer, Unit::integer}};
+    if (node.opcode == Opcode::load || node.opcode == Opcode::store) {
       ready = access(node, ready);
-    } else if (units.contains(node.work) && core_.unit(units.at(node.work)).exists) {
-      const Unit unit = units.at(node.work);
+    } else if (units.contains(node.opcode) && core_.unit(units.at(node.opcode)).exists) {
+      const Unit unit = units.at(node.opcode);
       enter();
       const Placed placed =
           place(unit, node.lanes, std::max(ready, front_), core_.unit(unit).ports);
@@ -131,9 +130,9 @@ class NaiveScheduler {
   }
 
   // Accesses here do not straddle lines.
-  uint64_t access(const trace::Node& node, uint64_t ready) {
+  uint64_t access(const Node& node, uint64_t ready) {
     enter();
-    const bool loads = node.work == Work::load;
+    const bool loads = node.opcode == Opcode::load;
     const uint64_t line = node.address / core_.line;
     const uint32_t level = level_of(line);
     stack_.remove(line);
@@ -161,15 +160,15 @@ class NaiveScheduler {
       stored_[node.address + byte] = placed.issue + core_.store_forwarding;
 
     const uint32_t from = level_of(line + 1);
-    if (core_.prefetcher != machines::CorePrefetcher::none && level > core_.prefetch_dispatch &&
-        from >= core_.prefetch_target && from > core_.prefetch_level) {
+    if (core_.prefetcher.enabled() && level > core_.prefetcher.dispatch &&
+        from >= core_.prefetcher.target && from > core_.prefetcher.level) {
       const Placed transfer =
           place(channel(from), moved(channel(from), core_.line), placed.issue, 0);
       const int64_t gained =
-          transfer.end - transfer.issue - core_.unit(channel(core_.prefetch_level)).latency;
+          transfer.end - transfer.issue - core_.unit(channel(core_.prefetcher.level)).latency;
       line_ready_[line + 1] =
           std::max(line_ready_[line + 1], transfer.issue + std::max<int64_t>(gained, 0));
-      prefetched_[line + 1] = core_.prefetch_level;
+      prefetched_[line + 1] = core_.prefetcher.level;
     }
     return placed.end;
   }

@@ -9,7 +9,6 @@ namespace perfcast::roofline {
 namespace {
 
 using machines::Unit;
-using trace::Work;
 
 machines::Core random_core(base::Random& random) {
   const auto perhaps = [&](uint32_t most) {
@@ -35,10 +34,10 @@ machines::Core random_core(base::Random& random) {
   core.uses_ports = random.below(2) == 0;
   core.x86_ordering = random.below(3) == 0;
   core.in_order = random.below(6) == 0;
-  core.prefetcher = static_cast<machines::CorePrefetcher>(random.below(2));
-  core.prefetch_dispatch = random.below(3);
-  core.prefetch_level = 1 + random.below(3);
-  core.prefetch_target = 2 + random.below(3);
+  core.prefetcher.kind = static_cast<machines::Prefetcher::Kind>(random.below(2));
+  core.prefetcher.dispatch = random.below(3);
+  core.prefetcher.level = 1 + random.below(3);
+  core.prefetcher.target = 2 + random.below(3);
   return core;
 }
 
@@ -55,13 +54,13 @@ TEST(Scheduler, EqualsTheNaiveOne) {
         return random.below(2) * (count - std::min(count, random.below(reach)));
       };
       const uint16_t bytes = 1U << random.below(6);
-      dag.add(
-          {.work = std::array{Work::add, Work::multiply, Work::divide, Work::integer, Work::forward,
-                              Work::load, Work::load, Work::store}[random.below(8)],
-           .lanes = static_cast<uint16_t>(1 + random.below(2)),
-           .bytes = bytes,
-           .operands = {operand(), operand()},
-           .address = uint64_t{random.below(bytes_of_data / bytes)} * bytes});
+      dag.add({.opcode = std::array{Opcode::add, Opcode::multiply, Opcode::divide, Opcode::integer,
+                                    Opcode::forward, Opcode::load, Opcode::load,
+                                    Opcode::store}[random.below(8)],
+               .lanes = static_cast<uint16_t>(1 + random.below(2)),
+               .bytes = bytes,
+               .operands = {operand(), operand()},
+               .address = uint64_t{random.below(bytes_of_data / bytes)} * bytes});
       naive.take(dag.nodes.back());
     }
     const Schedule expected = naive.finish();

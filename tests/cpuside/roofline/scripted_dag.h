@@ -7,28 +7,28 @@
 
 namespace perfcast::roofline {
 
-class ScriptedDag final : public trace::DagSource {
+class ScriptedDag final : public DagSource {
  public:
   ScriptedDag() { program_ = {{{}}, std::vector<uint32_t>(8), 1}; }
 
   // Each gives its result's register.
-  uint32_t add(trace::Node node) {
+  uint32_t add(Node node) {
     node.result = program_.registers++;
     nodes.push_back(node);
     return node.result;
   }
-  uint32_t op(trace::Work work, uint32_t a = 0, uint32_t b = 0, uint32_t c = 0) {
-    return add({.work = work, .floating = work < trace::Work::integer, .operands = {a, b, c}});
+  uint32_t op(Opcode opcode, uint32_t a = 0, uint32_t b = 0, uint32_t c = 0) {
+    return add({.opcode = opcode, .floating = opcode < Opcode::integer, .operands = {a, b, c}});
   }
   uint32_t load(uint64_t address, uint32_t pointer = 0, uint16_t bytes = 8) {
-    return add({.work = trace::Work::load,
+    return add({.opcode = Opcode::load,
                 .floating = true,
                 .bytes = bytes,
                 .operands = {pointer},
                 .address = address});
   }
   void store(uint64_t address, uint32_t value, uint16_t bytes = 8) {
-    add({.work = trace::Work::store,
+    add({.opcode = Opcode::store,
          .floating = true,
          .bytes = bytes,
          .operands = {0, value},
@@ -40,17 +40,17 @@ class ScriptedDag final : public trace::DagSource {
     return analyse(*this, {&core, 1}, {sensitivity, 2})[0];
   }
 
-  std::span<const trace::Node> next() override {
+  std::span<const Node> next() override {
     const size_t count = std::min<size_t>(97, nodes.size() - next_);
     next_ += count;
     return std::span(nodes).subspan(next_ - count, count);
   }
-  const trace::DagProgram& program() const override { return program_; }
+  const DagProgram& program() const override { return program_; }
 
-  std::vector<trace::Node> nodes;
+  std::vector<Node> nodes;
 
  private:
-  trace::DagProgram program_;
+  DagProgram program_;
   size_t next_ = 0;
 };
 

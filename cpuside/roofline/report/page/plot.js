@@ -21,7 +21,7 @@ function logScale(domain, range) {
     .range(Math.floor(low), Math.ceil(high) + 1)
     .flatMap((power) => (high - low < 3.5 ? [1, 2, 5] : [1]).map((step) => step * 10 ** power))
     .filter((tick) => tick >= domain[0] && tick <= domain[1]);
-  return { scale: /** @type {import("../pieces/axes.js").Scale} */ (scale), ticks };
+  return { scale: /** @type {import("report/page/pieces/axes.js").Scale} */ (scale), ticks };
 }
 
 /**
@@ -91,7 +91,7 @@ function picture({ x, y, lines, point }, width) {
 
 /** @param {RooflinePlot} plot */
 export function rooflinePlot(plot) {
-  const area = element("div", { class: "chart roofline" });
+  const area = element("div", { class: "chart wide-plot" });
   area.style.height = `${height + 18}px`;
   onWidth(area, (width) => area.replaceChildren(picture(plot, Math.max(width, leastWidth))));
   return panel(area, caption(plot.caption));

@@ -1,72 +1,71 @@
-#include "cli/blocks.h"
-
 #include <unistd.h>
 
-#include "base/text.h"
+#include <algorithm>
+
+#include "base/app.h"
+#include "cli/shared_flags.h"
 #include "cli/verbs.h"
-#include "machines/this_cpu.h"
+#include "cpuside/blocks/report/report.h"
 
 namespace perfcast::cli {
 namespace {
 
-// A mistake in these should not cost a run of the app.
-void check(const BlocksOptions& options) {
-  base::require<base::UsageError>(
-      !options.app.empty() + !options.input.empty() + !options.suite.empty() == 1,
-      "give one of an app after --, --input FILE and --suite FILE; see `perfcast blocks --help`");
-  blocks::check_cpu(options.cpu);
-  std::vector<std::string> inputs = files_named_by(options.app);
-  inputs.insert(inputs.end(), {options.input, options.suite, options.machine,
-                               options.app.empty() ? "" : base::require_app(options.app),
-                               options.suite.empty() ? "" : options.state});
+struct BlocksOptions {
+  blocks::Request request;
+  JobOptions runner;
+  std::string machine;
+  uint32_t top = 10;
+  ResultFiles files;
+  std::string bhive;
+  std::string assembly;
+};
+
+// Checks the options too, so that a mistake does not cost a run of the app.
+blocks::Request request_of(const BlocksOptions& options) {
+  blocks::Request request = options.request;
+  const std::vector<std::string>& app = request.app.argv;
+  blocks::check(request);
+  std::vector<std::string> inputs = files_named_by(app);
+  inputs.insert(inputs.end(), {request.input, request.suite.file, options.machine,
+                               app.empty() ? "" : base::require_app(app),
+                               request.suite.file.empty() ? "" : request.suite.output});
   options.files.check(inputs, {options.bhive, options.assembly});
-}
-
-// Empty for this machine, which LLVM knows better than the nearest preset does.
-std::string llvm_name_of(const std::string& machine) {
-  if (base::lower_case(machine) == machines::this_cpu_name) return "";
-  std::string name = machines::load_cpu(machine).llvm_name;
-  base::require<base::UsageError>(
-      !name.empty(), "-m {} does not say which CPU of LLVM's it is; set core.llvm, or use --cpu",
-      machine);
-  return name;
-}
-
-int run_app(const BlocksOptions& options) {
-  blocks::SampledRun run;
-  base::Command command{options.app};
   if (takes_stdout({options.files.json, options.files.html, options.bhive, options.assembly}))
-    command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
-  try {
-    run = blocks::sample(command, options.sampling);
-  } catch (const base::SpawnError& error) {
-    throw base::AppNotStarted(error);
-  }
-  if (!run.app.ok()) {
-    run.samples.notes.push_back(
-        fmt::format("The app failed ({}); these are its samples until then.", run.app.describe()));
-  }
-  try {
-    deliver_profile(profile_of(run.samples, options.cpu), options, stderr);
-  } catch (const base::Error& error) {
-    if (run.app.ok()) throw;
-    say(error.what());
-  }
-  return end_as(run.app);
+    request.app.descriptors[STDOUT_FILENO] = STDERR_FILENO;
+  request.suite.jobs = options.runner.jobs.value_or(1);
+  request.suite.launcher = options.runner.launcher;
+  return request;
 }
 
 int run(const BlocksOptions& options) {
-  check(options);
-  if (!options.app.empty()) return run_app(options);
-  if (!options.suite.empty()) return run_suite(options);
-  deliver_profile(profile_of(blocks::read_samples(options.input), options.cpu), options, stdout);
-  return 0;
+  const blocks::Result result = blocks::run(request_of(options));
+  if (!options.request.suite.combination.empty()) return 0;
+  std::FILE* const stream = options.request.app.argv.empty() ? stdout : stderr;
+  const auto exported = [](const char* flag, const blocks::Export& form) {
+    if (!form.left_out.empty()) say(fmt::format("{} {}", flag, form.left_out));
+    return form.text;
+  };
+  try {
+    deliver(
+        text_of(result, options.top, style_for(stream)), stream,
+        options.files.forms(
+            [&] { return json_of(result); }, [&] { return page_of(result); },
+            [&](auto format) { return plot_of(result, format); },
+            {{options.bhive, [&] { return exported("--bhive", bhive_of(result.profile)); }},
+             {options.assembly, [&] { return exported("--asm", assembly_of(result.profile)); }}}));
+  } catch (const base::Error& error) {
+    if (result.app.ok()) throw;  // otherwise the app's exit status wins
+    say(error.what());
+  }
+  const auto failed = [](const auto& run) { return run.status != blocks::RunStatus::ok; };
+  return std::ranges::any_of(result.runs, failed) ? 1 : end_as(result.app);
 }
 
 Action declare(Flags& flags) {
   using Method = blocks::SamplingOptions::Method;
   const auto options = std::make_shared<BlocksOptions>();
-  blocks::SamplingOptions& sampling = options->sampling;
+  blocks::Request& request = options->request;
+  blocks::SamplingOptions& sampling = request.sampling;
   flags.number({"-F,--frequency", "HZ", "samples a second of each thread's processor time (999)"},
                sampling.frequency, 1, 100'000);
   flags.number({"--period", "N", "a sample after every N events instead"}, sampling.period, 1,
@@ -74,29 +73,31 @@ Action declare(Flags& flags) {
   flags.text({"--event", "NAME", "what to sample (cycles, or else cpu-clock)"}, sampling.event);
   flags.choice(
       {"--method", "METHOD", "perf or timer (perf, unless it is forbidden)"}, {"perf", "timer"},
-      [=](size_t index) { options->sampling.method = index == 0 ? Method::perf : Method::timer; });
+      [&sampling](size_t index) { sampling.method = index == 0 ? Method::perf : Method::timer; });
   flags.toggle("-g,--call-stacks", "give each block its callers", sampling.stacks);
   flags.text({"--input", "FILE", "read a perf.data or a list of samples; run nothing"},
-             options->input);
+             request.input);
   flags.text({"--suite", "FILE", "build, sample and merge the programs that it describes"},
-             options->suite);
+             request.suite.file);
   flags.text(
       {"-o,--output,--state", "DIR", "suite: where to build and keep results (perfcast.suite)"},
-      options->state);
+      request.suite.output);
   options->runner.declare(flags, "suite: combinations");
-  flags.toggle("--again", "suite: run also those that have a result", options->again);
+  flags.toggle("--again", "suite: run also those that have a result", request.suite.again);
   flags.toggle("--stored", "suite: run nothing, and report the results as they are",
-               options->stored);
+               request.suite.stored);
   flags.text({"--combination", "NAME", "suite: run one, and only store its result"},
-             options->combination);
+             request.suite.combination);
   for (const char* name :
        {"--output", "--jobs", "--launcher", "--again", "--stored", "--combination"})
     flags.need(name, "--suite");
   flags.exclude("--stored", {"--again", "--combination"});
   flags.parsed(
       {"-m,--machine", "MACHINE", "predict cycles for this CPU's preset or TOML file (host)"},
-      [=](const std::string& name) { options->cpu = llvm_name_of(options->machine = name); });
-  flags.text({"--cpu", "NAME", "or for any CPU of LLVM's, by its name there"}, options->cpu);
+      [=, &request](const std::string& name) {
+        request.cpu = blocks::llvm_cpu_of(options->machine = name);
+      });
+  flags.text({"--cpu", "NAME", "or for any CPU of LLVM's, by its name there"}, request.cpu);
   flags.exclude("--cpu", {"--machine"});
   flags.number({"--top", "N", "functions and blocks in the text (10)"}, options->top, 0, 1e9);
   options->files.declare(flags, "the cumulative weight");
@@ -105,27 +106,11 @@ Action declare(Flags& flags) {
              options->assembly);
   flags.exclude("--period", {"--frequency"});
   flags.exclude("--input", {"--frequency", "--period", "--event", "--method", "--call-stacks"});
-  flags.command("[-- APP [ARGS]]", options->app);
+  flags.command("[-- APP [ARGS]]", request.app.argv);
   return [=] { return run(*options); };
 }
 
 }  // namespace
-
-void deliver_profile(const blocks::Profile& profile, const BlocksOptions& options, std::FILE* text,
-                     const std::vector<report::SuiteRun>& runs) {
-  const report::BlocksReport result{profile, runs};
-  const auto exported = [](const char* flag, const report::BlocksExport& form) {
-    if (!form.left_out.empty()) say(fmt::format("{} {}", flag, form.left_out));
-    return form.text;
-  };
-  deliver(blocks_text(result, options.top, style_for(text)), text,
-          options.files.forms(
-              [&] { return blocks_json(result); }, [&] { return blocks_html(result); },
-              [&](report::ImageFormat format) { return blocks_plot(result, format); },
-              {{options.bhive, [&] { return exported("--bhive", report::blocks_bhive(profile)); }},
-               {options.assembly,
-                [&] { return exported("--asm", report::blocks_assembly(profile)); }}}));
-}
 
 Verb blocks_verb() {
   return {"blocks", "Find the basic blocks in which any binary spends its time",

@@ -2,7 +2,7 @@
 // keep the promises of cpuside/blocks/sampling/samples.h.
 #include <cstdlib>
 
-#include "cpuside/blocks/sampling/samplers.h"
+#include "cpuside/blocks/sampling/sampling.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace perfcast;
@@ -14,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                     : blocks::parse_sample_list(input, folder.path());
     for (const blocks::Sample& sample : all.samples) {
       if (sample.stack.empty() || sample.count == 0 || !(sample.weight >= 0)) std::abort();
-      for (const blocks::Place& place : sample.stack) {
+      for (const blocks::CodeLocation& place : sample.stack) {
         if (place.object >= all.objects.size()) std::abort();
       }
     }

@@ -128,7 +128,7 @@ void Binary::read_functions() {
     add_symbols(debug->symbols(), found);
   const auto add_uncovered = [&](uint64_t address, uint64_t size, const std::string& symbol) {
     const auto next = found.upper_bound(address);
-    if (size > 0 && (next == found.begin() || !std::prev(next)->second.holds(address)))
+    if (size > 0 && (next == found.begin() || !std::prev(next)->second.contains(address)))
       found[address] = {address, address + size, symbol};
   };
   for (const object::SectionRef& section : elf.sections()) {
@@ -161,11 +161,11 @@ void Binary::read_functions() {
 
 const Function* Binary::function_at(uint64_t address) const {
   const auto next = std::ranges::upper_bound(functions_, address, {}, &Function::address);
-  return next != functions_.begin() && std::prev(next)->holds(address) ? &*std::prev(next)
-                                                                       : nullptr;
+  return next != functions_.begin() && std::prev(next)->contains(address) ? &*std::prev(next)
+                                                                          : nullptr;
 }
 
-std::vector<const Function*> Binary::parts_named_like(const Function& function) const {
+std::vector<const Function*> Binary::hot_and_cold_parts(const Function& function) const {
   std::vector<const Function*> parts;
   for (auto [part, end] = by_stem_.equal_range(stem_of(function.symbol)); part != end; ++part)
     parts.push_back(&functions_[part->second]);

@@ -18,7 +18,7 @@ struct Function {
   uint64_t end = 0;
   std::string symbol;  // empty if it is known only by its unwind table
 
-  bool holds(uint64_t place) const { return place >= address && place < end; }
+  bool contains(uint64_t place) const { return place >= address && place < end; }
   std::string name() const;
 };
 
@@ -30,18 +30,18 @@ class Binary {
 
   Isa isa() const { return isa_; }
   const std::string& build_id() const { return build_id_; }
-  // From its symbols, its separate debug file's, its unwind table and its PLT. None overlap.
+  // They come from its symbols, a separate debug file, the unwind table and the PLT. None overlap.
   const std::vector<Function>& functions() const { return functions_; }
   const Function* function_at(uint64_t address) const;
-  // The parts that a compiler has split from it, or it from.
-  std::vector<const Function*> parts_named_like(const Function& function) const;
+  // The function and its .cold parts, whichever of them is given.
+  std::vector<const Function*> hot_and_cold_parts(const Function& function) const;
 
   std::optional<uint64_t> address_of(uint64_t file_offset) const;
-  // Up to the end of their segment; none if the file has no bytes there.
+  // The bytes up to the end of their segment; none if the file has no bytes there.
   std::span<const uint8_t> bytes_at(uint64_t address) const;
-  // As it would be after relocation, were the file loaded at 0.
+  // The pointer as it would be after relocation, if the file were loaded at 0.
   std::optional<uint64_t> pointer_at(uint64_t address) const;
-  // The file is empty if it is not known.
+  // The source file and line. The file is empty if it is not known.
   std::pair<std::string, uint32_t> line_at(uint64_t address) const;
 
  private:

@@ -13,8 +13,8 @@ namespace {
 enum class Flow : uint8_t { none, jump, call, stop };
 
 // Follows the instructions in the order of their addresses, and gathers what may be tables.
-struct Reader {
-  Decoded& decoded;
+struct FlowReader {
+  DecodedFunction& decoded;
   std::set<uint64_t> references;
   bool jumps_indirectly = false;
 
@@ -23,7 +23,7 @@ struct Reader {
   JumpTable pending;
   uint64_t bound = UINT64_MAX;
 
-  void go(Flow flow, std::optional<uint64_t> target) {
+  void add_target(Flow flow, std::optional<uint64_t> target) {
     if (target) (flow == Flow::jump ? decoded.jump_targets : decoded.call_targets).insert(*target);
     jumps_indirectly |= flow == Flow::jump && !target;
   }
@@ -48,7 +48,7 @@ struct Reader {
       if (operand.mem.base == X86_REG_INVALID && operand.mem.index != X86_REG_INVALID)
         references.insert(operand.mem.disp);
     }
-    if (flow != Flow::none) go(flow, immediate);
+    if (flow != Flow::none) add_target(flow, immediate);
     if (immediate && id == X86_INS_MOV) references.insert(*immediate);
     return flow;
   }
@@ -107,8 +107,9 @@ struct Reader {
       case ARM64_INS_TBNZ: break;
       default: return Flow::none;
     }
-    go(flow, operands.back().type == ARM64_OP_IMM ? std::optional<uint64_t>(operands.back().imm)
-                                                  : std::nullopt);
+    add_target(flow, operands.back().type == ARM64_OP_IMM
+                         ? std::optional<uint64_t>(operands.back().imm)
+                         : std::nullopt);
     return flow;
   }
 };
@@ -125,34 +126,34 @@ Decoder::Decoder(Isa isa, const LlvmTarget& llvm) : isa_(isa), llvm_(llvm) {
 
 Decoder::~Decoder() { cs_close(&capstone_); }
 
-Decoded Decoder::decode(std::span<const uint8_t> bytes, uint64_t address) const {
+DecodedFunction Decoder::decode(std::span<const uint8_t> bytes, uint64_t address) const {
   const std::unique_ptr<cs_insn, void (*)(cs_insn*)> instruction(
       cs_malloc(capstone_), [](cs_insn* one) { cs_free(one, 1); });
-  Decoded decoded;
-  Reader reader{decoded};
+  DecodedFunction decoded;
+  FlowReader reader{decoded};
   while (!bytes.empty()) {
-    Step step{address, llvm_.length(bytes)};
+    InstructionExtent extent{address, llvm_.length(bytes)};
     const uint8_t* next = bytes.data();
     size_t left = bytes.size();
     uint64_t after = address;
     if (cs_disasm_iter(capstone_, &next, &left, &after, instruction.get()) &&
-        instruction->size == step.size) {
-      step.is_control_flow =
+        instruction->size == extent.size) {
+      extent.is_control_flow =
           (isa_ == Isa::x86_64 ? reader.read_x86(*instruction)
                                : reader.read_aarch64(*instruction)) != Flow::none;
-    } else if (step.size != 0) {
+    } else if (extent.size != 0) {
       // Jumps with a newer prefix or with pointer authentication, which are all indirect.
-      const std::string kind = llvm_.describe(bytes.first(step.size), address).kind;
-      step.is_control_flow = kind == "branch" || kind == "call";
+      const std::string kind = llvm_.describe(bytes.first(extent.size), address).kind;
+      extent.is_control_flow = kind == "branch" || kind == "call";
       reader.jumps_indirectly |= kind == "branch";
     } else {
-      step = {address,
-              static_cast<uint32_t>(std::min<size_t>(isa_ == Isa::x86_64 ? 1 : 4, bytes.size())),
-              true};
+      extent = {address,
+                static_cast<uint32_t>(std::min<size_t>(isa_ == Isa::x86_64 ? 1 : 4, bytes.size())),
+                true};
     }
-    decoded.steps.push_back(step);
-    address += step.size;
-    bytes = bytes.subspan(step.size);
+    decoded.instructions.push_back(extent);
+    address += extent.size;
+    bytes = bytes.subspan(extent.size);
   }
   for (const uint64_t reference :
        reader.jumps_indirectly ? reader.references : std::set<uint64_t>()) {

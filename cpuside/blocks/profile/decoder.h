@@ -9,11 +9,10 @@
 
 namespace perfcast::blocks {
 
-struct Step {
+struct InstructionExtent {
   uint64_t address = 0;
   uint32_t size = 0;
-  bool is_control_flow =
-      false;  // a jump, a call, a return, a trap, or bytes that are no instruction
+  bool is_control_flow = false;  // a jump, a call, a return, a trap, or undecodable bytes
 };
 
 // A place from which an indirect jump may take its targets.
@@ -26,8 +25,8 @@ struct JumpTable {
   uint64_t entries = UINT64_MAX;
 };
 
-struct Decoded {
-  std::vector<Step> steps;
+struct DecodedFunction {
+  std::vector<InstructionExtent> instructions;
   std::set<uint64_t> jump_targets;
   std::set<uint64_t> call_targets;
   std::vector<JumpTable> tables;  // none unless it has an indirect jump
@@ -40,7 +39,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder();
 
-  Decoded decode(std::span<const uint8_t> bytes, uint64_t address) const;
+  DecodedFunction decode(std::span<const uint8_t> bytes, uint64_t address) const;
 
  private:
   Isa isa_;

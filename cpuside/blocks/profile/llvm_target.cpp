@@ -43,7 +43,7 @@ bool starts_with_any(StringRef text, std::initializer_list<StringRef> starts) {
   return any_of(starts, [&](StringRef start) { return text.starts_with(start); });
 }
 
-// LLVM does not say what an instruction computes, so its mnemonic and registers must.
+// LLVM does not say what an instruction computes, so we tell it from the mnemonic and registers.
 std::string kind_of(StringRef text, Isa isa) {
   auto [mnemonic, operands] = text.split(' ');
   if (starts_with_any(mnemonic, {"nop", "endbr", "prefetch", "prfm", "vzero", "hint", "bti"}) ||
@@ -104,10 +104,11 @@ struct LlvmTarget::Parts {
 };
 
 LlvmTarget::LlvmTarget(Isa isa, const std::string& cpu) : parts_(std::make_unique<Parts>(isa)) {
-  const std::vector<std::string> known = cpus_with_models();
   cpu_ = isa == Isa::x86_64 ? "x86-64" : "generic";
   for (const std::string& name : {sys::getHostCPUName().str(), cpu}) {
-    if (is_contained(known, name)) cpu_ = name;
+    for (const SubtargetSubTypeKV& known : parts_->any_cpu->getAllProcessorDescriptions()) {
+      if (name == known.Key && known.SchedModel->hasInstrSchedModel()) cpu_ = name;
+    }
   }
   parts_->chosen_cpu.reset(parts_->target.createMCSubtargetInfo(parts_->triple, cpu_, ""));
   parts_->printer->setPrintBranchImmAsAddress(isa == Isa::x86_64);
@@ -115,21 +116,13 @@ LlvmTarget::LlvmTarget(Isa isa, const std::string& cpu) : parts_(std::make_uniqu
 
 LlvmTarget::~LlvmTarget() = default;
 
-std::vector<std::string> LlvmTarget::cpus_with_models() const {
-  std::vector<std::string> names;
-  for (const SubtargetSubTypeKV& cpu : parts_->any_cpu->getAllProcessorDescriptions()) {
-    if (cpu.SchedModel->hasInstrSchedModel()) names.emplace_back(cpu.Key);
-  }
-  return names;
-}
-
 uint32_t LlvmTarget::length(std::span<const uint8_t> bytes) const {
   uint32_t length = 0;
   parts_->decode(bytes, length);
   return length;
 }
 
-Description LlvmTarget::describe(std::span<const uint8_t> bytes, uint64_t address) const {
+InstructionInfo LlvmTarget::describe(std::span<const uint8_t> bytes, uint64_t address) const {
   uint32_t length = 0;
   const auto parts = parts_->decode(bytes, length);
   if (parts.empty()) return {fmt::format(".byte {:#x}", fmt::join(bytes, ", ")), "other"};
@@ -142,7 +135,7 @@ Description LlvmTarget::describe(std::span<const uint8_t> bytes, uint64_t addres
   SmallVector<StringRef> words;
   SplitString(printed, words);
   const MCInstrDesc& facts = parts_->info->get(parts.back().getOpcode());
-  Description description{join(words, " "), "", facts.mayLoad(), facts.mayStore()};
+  InstructionInfo description{join(words, " "), "", facts.mayLoad(), facts.mayStore()};
   description.kind = facts.isCall() ? "call"
                      : facts.isBranch() || facts.isReturn()
                          ? "branch"

@@ -8,7 +8,7 @@
 
 namespace perfcast::blocks {
 
-struct Description {
+struct InstructionInfo {
   std::string text;
   std::string kind;  // as in Block::mix
   bool loads = false;
@@ -17,18 +17,17 @@ struct Description {
 
 class LlvmTarget {
  public:
-  // `cpu` is as for profile_of. One of another ISA's counts as empty.
+  // `cpu` is as for profile_of. A CPU of another ISA is ignored.
   LlvmTarget(Isa isa, const std::string& cpu);
   ~LlvmTarget();
 
   const std::string& cpu() const { return cpu_; }
-  std::vector<std::string> cpus_with_models() const;
 
-  // Of the first instruction, with its prefixes; 0 if it is none.
+  // The length of the first instruction, with its prefixes; 0 if it cannot be decoded.
   uint32_t length(std::span<const uint8_t> bytes) const;
   // `bytes` are one instruction.
-  Description describe(std::span<const uint8_t> bytes, uint64_t address) const;
-  // Of one iteration in a hundred, as llvm-mca gives. Throws base::Error.
+  InstructionInfo describe(std::span<const uint8_t> bytes, uint64_t address) const;
+  // The mean cycles of a hundred iterations, as llvm-mca gives them. Throws base::Error.
   double cycles(std::span<const uint8_t> bytes) const;
 
  private:

@@ -19,7 +19,7 @@ void sort_by_weight(Profile& profile) {
   });
 }
 
-// A merged block is shown as it is where it weighs most.
+// A merged block takes its address and its instructions from its heaviest occurrence.
 Profile merge(const std::vector<std::pair<std::string, Profile>>& runs) {
   Profile merged;
   const auto sampled =

@@ -15,8 +15,8 @@ constexpr size_t most_predicted_instructions = 5000;
 
 struct Object {
   std::optional<Binary> binary;
-  std::optional<Splitter> splitter;
-  std::string unusable;  // why there is none
+  std::optional<BlockSplitter> splitter;
+  std::string unusable;  // why there is no splitter
 };
 
 class Profiler {
@@ -76,7 +76,7 @@ class Profiler {
     return object;
   }
 
-  std::pair<const Function*, uint64_t> function_at(Place place) {
+  std::pair<const Function*, uint64_t> function_at(CodeLocation place) {
     const Object& object = open(place.object);
     if (!object.splitter) return {};
     const std::optional<uint64_t> address = samples_.objects[place.object].by_address
@@ -85,30 +85,31 @@ class Profiler {
     return {address ? object.binary->function_at(*address) : nullptr, address.value_or(0)};
   }
 
-  Block describe(std::span<const Step> steps, const Function& function, const Binary& binary) {
+  Block describe(std::span<const InstructionExtent> instructions, const Function& function,
+                 const Binary& binary) {
     const LlvmTarget& llvm = target(binary.isa());
-    const uint64_t start = steps[0].address;
-    const std::span<const uint8_t> bytes =
-        binary.bytes_at(start).first(steps.back().address + steps.back().size - start);
+    const uint64_t start = instructions[0].address;
+    const std::span<const uint8_t> bytes = binary.bytes_at(start).first(
+        instructions.back().address + instructions.back().size - start);
     Block block{.function = function.name(),
                 .isa = name_of(binary.isa()),
                 .address = start,
                 .hex = fmt::format("{:02x}", fmt::join(bytes, "")),
-                .ends_in_control_flow = steps.back().is_control_flow};
-    for (const Step& step : steps) {
-      const Description description =
-          llvm.describe(bytes.subspan(step.address - start, step.size), step.address);
-      const auto [file, line] = binary.line_at(step.address);
-      block.instructions.push_back({step.address, step.size, description.text, file, line});
-      ++block.mix[description.kind];
-      if (description.loads) ++block.mix["load"];
-      if (description.stores) ++block.mix["store"];
+                .ends_in_control_flow = instructions.back().is_control_flow};
+    for (const InstructionExtent& extent : instructions) {
+      const InstructionInfo info =
+          llvm.describe(bytes.subspan(extent.address - start, extent.size), extent.address);
+      const auto [file, line] = binary.line_at(extent.address);
+      block.instructions.push_back({extent.address, extent.size, info.text, file, line});
+      ++block.mix[info.kind];
+      if (info.loads) ++block.mix["load"];
+      if (info.stores) ++block.mix["store"];
     }
     try {
       const size_t body = body_hex(block).size() / 2;
       base::require(body > 0, "it is only a jump, a call or a return");
-      base::require(steps.size() <= most_predicted_instructions, "it has more than {} instructions",
-                    most_predicted_instructions);
+      base::require(instructions.size() <= most_predicted_instructions,
+                    "it has more than {} instructions", most_predicted_instructions);
       block.cycles = llvm.cycles(bytes.first(body));
     } catch (const base::Error& error) {
       block.no_cycles = error.what();
@@ -117,7 +118,7 @@ class Profiler {
   }
 
   void add(const Sample& sample) {
-    const Place place = sample.stack.at(0);
+    const CodeLocation place = sample.stack.at(0);
     const std::string& path = samples_.objects[place.object].path;
     const double weight = total_ > 0 ? sample.weight / total_ : 0;
     const auto [function, address] = function_at(place);
@@ -131,11 +132,11 @@ class Profiler {
       return;
     }
     const auto& all = object.splitter->blocks(*function);
-    const std::span<const Step> steps = *std::prev(
+    const std::span<const InstructionExtent> instructions = *std::prev(
         std::ranges::upper_bound(all, address, {}, [](auto one) { return one[0].address; }));
-    const auto [entry, added] = blocks_.try_emplace({path, steps[0].address});
+    const auto [entry, added] = blocks_.try_emplace({path, instructions[0].address});
     Block& block = entry->second.block;
-    if (added) block = describe(steps, *function, *object.binary);
+    if (added) block = describe(instructions, *function, *object.binary);
     block.object = path;
     block.samples += sample.count;
     block.weight += weight;
@@ -143,7 +144,7 @@ class Profiler {
         ->samples += sample.count;
     if (sample.stack.size() < 2 || weight == 0) return;
     // The call is just before its return address, which may be past the end of the caller.
-    const Place from = sample.stack[1];
+    const CodeLocation from = sample.stack[1];
     const Function* caller = function_at({from.object, from.offset - 1}).first;
     entry->second.callers[{samples_.objects[from.object].path,
                            caller != nullptr ? caller->name() : "[unknown]"}] += weight;
@@ -162,16 +163,6 @@ class Profiler {
 
 Profile profile_of(const Samples& samples, const std::string& cpu) {
   return Profiler(samples, cpu).run();
-}
-
-void check_cpu(const std::string& cpu) {
-  for (const Isa isa : {Isa::x86_64, Isa::aarch64}) {
-    if (cpu.empty() || LlvmTarget(isa, cpu).cpu() == cpu) return;
-  }
-  base::fail<base::UsageError>(
-      "LLVM has no model of the CPU '{}'; some that it has are haswell, skylake, icelake-server, "
-      "sapphirerapids, znver3, cortex-a72 and neoverse-n1, and `llc-19 -mcpu=help` lists the rest",
-      cpu);
 }
 
 }  // namespace perfcast::blocks

@@ -46,13 +46,13 @@ struct Block {
   // Instructions by kind: "integer", "float", "vector", "move", "branch", "call" and "other" add
   // up to all; "load" and "store" count those of any kind that touch memory.
   std::map<std::string, uint32_t> mix;
-  std::optional<double> cycles;         // an iteration in a steady state, by LLVM's MCA
-  std::string no_cycles;                // why not
+  std::optional<double> cycles;         // of an iteration in a steady state, by LLVM's MCA
+  std::string no_cycles;                // why there is no such prediction
   std::vector<Caller> callers;          // the largest first, if stacks were kept
   std::vector<Occurrence> occurrences;  // only after `merge`
 };
 
-// Samples in no block.
+// Samples that fell into no block.
 struct Unattributed {
   std::string object;
   std::string reason;
@@ -66,21 +66,19 @@ struct Profile {
   std::string event;
   uint64_t samples = 0;
   std::map<std::string, std::string> cpus;  // by ISA: the one for which cycles were predicted
-  std::vector<Block> blocks;                // the heaviest first, as are the next
+  std::vector<Block> blocks;                // the heaviest first, as in `unattributed`
   std::vector<Unattributed> unattributed;
   std::vector<std::string> notes;
 };
 
 // `cpu` is a name that llvm-mca knows; empty for this machine's, or "generic" on another ISA.
 Profile profile_of(const Samples& samples, const std::string& cpu);
-// Throws base::UsageError, naming some that exist, unless LLVM has a model of it.
-void check_cpu(const std::string& cpu);
 
 // Each run counts equally. Blocks are equal if their bytes are, a last jump or call aside.
 Profile merge(const std::vector<std::pair<std::string, Profile>>& runs);
 
 void sort_by_weight(Profile& profile);
-// Without a last jump or call.
+// The block's bytes without a last jump or call.
 std::string body_hex(const Block& block);
 
 }  // namespace perfcast::blocks

@@ -18,7 +18,7 @@ std::optional<uint64_t> entry_of(const JumpTable& table, uint64_t index, const B
 
 }  // namespace
 
-const Decoded& Splitter::decoded(const Function& function) {
+const DecodedFunction& BlockSplitter::decoded(const Function& function) {
   const auto [entry, added] = decoded_.try_emplace(function.address);
   if (added)
     entry->second =
@@ -27,20 +27,20 @@ const Decoded& Splitter::decoded(const Function& function) {
   return entry->second;
 }
 
-bool Splitter::is_instruction(uint64_t address) {
+bool BlockSplitter::is_instruction(uint64_t address) {
   const Function* function = binary_.function_at(address);
-  return function != nullptr &&
-         std::ranges::binary_search(decoded(*function).steps, address, {}, &Step::address);
+  return function != nullptr && std::ranges::binary_search(decoded(*function).instructions, address,
+                                                           {}, &InstructionExtent::address);
 }
 
 // A table's length is not written anywhere. It ends where another begins, or at the first entry
 // that is no instruction of the function or of a part that the function jumps to.
-std::set<uint64_t> Splitter::targets_of(const Function& function) {
-  const Decoded& code = decoded(function);
+std::set<uint64_t> BlockSplitter::targets_of(const Function& function) {
+  const DecodedFunction& code = decoded(function);
   std::set<uint64_t> targets = code.jump_targets;
   std::set<const Function*> near{&function};
   for (const uint64_t target : targets) near.insert(binary_.function_at(target));
-  for (const Function* part : binary_.parts_named_like(function)) near.insert(part);
+  for (const Function* part : binary_.hot_and_cold_parts(function)) near.insert(part);
   std::set<uint64_t> starts{UINT64_MAX};
   for (const JumpTable& table : code.tables) starts.insert(table.address);
   const auto read = [&](const JumpTable& table) {
@@ -58,7 +58,7 @@ std::set<uint64_t> Splitter::targets_of(const Function& function) {
   for (const JumpTable& table : code.tables) {
     if (table.entry_bytes != 0) {
       read(table);
-    } else if (function.holds(table.address)) {
+    } else if (function.contains(table.address)) {
       targets.insert(table.address);  // a label whose address is taken
     } else {
       read({table.address, 8});
@@ -68,24 +68,25 @@ std::set<uint64_t> Splitter::targets_of(const Function& function) {
   return targets;
 }
 
-const std::vector<std::span<const Step>>& Splitter::blocks(const Function& function) {
+const std::vector<std::span<const InstructionExtent>>& BlockSplitter::blocks(
+    const Function& function) {
   const auto [entry, added] = blocks_.try_emplace(function.address);
   if (!added) return entry->second;
-  const Decoded& code = decoded(function);
+  const DecodedFunction& code = decoded(function);
   std::set<uint64_t> leaders = targets_of(function);
   std::set<const Function*> neighbours;
   for (const uint64_t target : leaders) neighbours.insert(binary_.function_at(target));
-  for (const Function* part : binary_.parts_named_like(function)) neighbours.insert(part);
+  for (const Function* part : binary_.hot_and_cold_parts(function)) neighbours.insert(part);
   for (const Function* other : neighbours) {
     if (other != nullptr && other != &function) leaders.merge(targets_of(*other));
   }
   leaders.insert(code.call_targets.begin(), code.call_targets.end());
   size_t first = 0;
-  for (size_t next = 1; next <= code.steps.size(); ++next) {
-    if (next < code.steps.size() && !code.steps[next - 1].is_control_flow &&
-        !leaders.contains(code.steps[next].address))
+  for (size_t next = 1; next <= code.instructions.size(); ++next) {
+    if (next < code.instructions.size() && !code.instructions[next - 1].is_control_flow &&
+        !leaders.contains(code.instructions[next].address))
       continue;
-    entry->second.push_back(std::span(code.steps).subspan(first, next - first));
+    entry->second.push_back(std::span(code.instructions).subspan(first, next - first));
     first = next;
   }
   return entry->second;

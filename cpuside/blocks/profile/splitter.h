@@ -6,23 +6,23 @@
 
 namespace perfcast::blocks {
 
-class Splitter {
+class BlockSplitter {
  public:
-  Splitter(const Binary& binary, const LlvmTarget& llvm)
+  BlockSplitter(const Binary& binary, const LlvmTarget& llvm)
       : binary_(binary), decoder_(binary.isa(), llvm) {}
 
   // Each function is decoded once, and only if it or a neighbour in its control flow is asked for.
-  const std::vector<std::span<const Step>>& blocks(const Function& function);
+  const std::vector<std::span<const InstructionExtent>>& blocks(const Function& function);
 
  private:
-  const Decoded& decoded(const Function& function);
+  const DecodedFunction& decoded(const Function& function);
   bool is_instruction(uint64_t address);
   std::set<uint64_t> targets_of(const Function& function);
 
   const Binary& binary_;
   Decoder decoder_;
-  std::map<uint64_t, Decoded> decoded_;
-  std::map<uint64_t, std::vector<std::span<const Step>>> blocks_;
+  std::map<uint64_t, DecodedFunction> decoded_;
+  std::map<uint64_t, std::vector<std::span<const InstructionExtent>>> blocks_;
 };
 
 }  // namespace perfcast::blocks

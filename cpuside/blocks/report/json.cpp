@@ -1,13 +1,25 @@
 // docs/blocks.md lists the keys. They are a promise to users' scripts: add, but never rename.
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "cpuside/blocks/report/words.h"
 #include "report/page.h"
 
-namespace perfcast::report {
+namespace perfcast::blocks {
+
+using namespace report;
+
+// Each key is the name of its member. nlohmann's own macro does not take an ordered_json.
+#define PERFCAST_KEYS(Type, ...)                                            \
+  static void to_json(Json& nlohmann_json_j, const Type& nlohmann_json_t) { \
+    NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__)                      \
+  }
+static void to_json(Json& json, RunStatus status) { json = status_words(status); }
+PERFCAST_KEYS(BlockInstruction, address, size, file, line, samples)
+PERFCAST_KEYS(Caller, object, function, share)
+PERFCAST_KEYS(Occurrence, run, object, function, address, weight)
+PERFCAST_KEYS(FunctionWeight, object, function, weight, blocks)
+PERFCAST_KEYS(Unattributed, object, reason, samples, weight)
+PERFCAST_KEYS(SuiteRun, name, knobs, status, detail, samples, seconds, resumed)
+
 namespace {
 
 template <class Rows, class Make>
@@ -17,7 +29,7 @@ Json list(const Rows& rows, Make make) {
   return json;
 }
 
-Json block_json(const blocks::Block& block) {
+Json block_json(const Block& block) {
   return {{"object", block.object},
           {"function", block.function},
           {"address", block.address},
@@ -31,62 +43,25 @@ Json block_json(const blocks::Block& block) {
           {"mix", block.mix},
           {"cycles", block.cycles ? Json(*block.cycles) : Json()},
           {"no_cycles", block.no_cycles},
-          {"details", list(block.instructions,
-                           [](const blocks::BlockInstruction& one) -> Json {
-                             return {{"address", one.address},
-                                     {"size", one.size},
-                                     {"file", one.file},
-                                     {"line", one.line},
-                                     {"samples", one.samples}};
-                           })},
-          {"callers",
-           list(block.callers,
-                [](const blocks::Caller& one) -> Json {
-                  return {{"object", one.object}, {"function", one.function}, {"share", one.share}};
-                })},
-          {"occurrences", list(block.occurrences, [](const blocks::Occurrence& one) -> Json {
-             return {{"run", one.run},
-                     {"object", one.object},
-                     {"function", one.function},
-                     {"address", one.address},
-                     {"weight", one.weight}};
-           })}};
+          {"details", block.instructions},
+          {"callers", block.callers},
+          {"occurrences", block.occurrences}};
 }
 
-Json function_json(const FunctionWeight& one) {
-  return {{"object", one.object},
-          {"function", one.function},
-          {"weight", one.weight},
-          {"blocks", one.blocks}};
-}
-
-Json unattributed_json(const blocks::Unattributed& part) {
-  return {{"object", part.object},
-          {"reason", part.reason},
-          {"samples", part.samples},
-          {"weight", part.weight}};
-}
-
-Json run_json(const SuiteRun& run) {
-  return {{"name", run.name},      {"knobs", run.knobs},     {"status", run.status},
-          {"detail", run.detail},  {"samples", run.samples}, {"seconds", run.seconds},
-          {"resumed", run.resumed}};
-}
-
-Json summary(const BlocksReport& report) {
-  const blocks::Profile& profile = report.profile;
+Json summary(const Result& result) {
+  const Profile& profile = result.profile;
   return {{"schema", schema},       {"samples", profile.samples}, {"method", profile.method},
-          {"event", profile.event}, {"cpus", profile.cpus},       {"notes", blocks_notes(report)}};
+          {"event", profile.event}, {"cpus", profile.cpus},       {"notes", notes_of(result)}};
 }
 
 // Addresses are texts, since JavaScript's numbers have only 53 bits.
-Json block_for_page(const blocks::Block& block) {
+Json block_for_page(const Block& block) {
   Json json = block_json(block);
   json["address"] = fmt::format("{:#x}", block.address);
   json["source"] = source_words(block);
   json["mix"] = mix_words(block);
   json.erase("details");
-  json["instructions"] = list(block.instructions, [](const blocks::BlockInstruction& one) -> Json {
+  json["instructions"] = list(block.instructions, [](const BlockInstruction& one) -> Json {
     return {{"address", fmt::format("{:x}", one.address)},
             {"text", one.text},
             {"source", one.line > 0 ? fmt::format("{}:{}", file_name(one.file), one.line) : ""},
@@ -97,26 +72,28 @@ Json block_for_page(const blocks::Block& block) {
 
 }  // namespace
 
-std::string blocks_json(const BlocksReport& report) {
-  const blocks::Profile& profile = report.profile;
-  Json json = summary(report);
-  const blocks::Unattributed rest = all_unattributed(profile);
+std::string json_of(const Result& result) {
+  const Profile& profile = result.profile;
+  Json json = summary(result);
+  const Unattributed rest = all_unattributed(profile);
   json["blocks"] = list(profile.blocks, block_json);
   json["blocks"].push_back(block_json({.object = rest.object,
                                        .function = rest.object,
                                        .samples = rest.samples,
                                        .weight = rest.weight,
                                        .no_cycles = "these samples are in no block"}));
-  json["functions"] = list(function_weights(profile), function_json);
-  json["unattributed"] = list(profile.unattributed, unattributed_json);
-  json["runs"] = list(report.runs, run_json);
+  json["functions"] = function_weights(profile);
+  json["unattributed"] = profile.unattributed;
+  json["runs"] = result.runs;
   return base::to_text(json, 1) + "\n";
 }
 
-// report/page/types.d.ts describes the keys.
-std::string blocks_html(const BlocksReport& report) {
-  const blocks::Profile& profile = report.profile;
-  Json json = summary(report);
+std::span<const base::EmbeddedFile> page_script();
+
+// page/types.d.ts describes the keys.
+std::string page_of(const Result& result) {
+  const Profile& profile = result.profile;
+  Json json = summary(result);
   json["block_count"] = profile.blocks.size();
   json["unattributed_weight"] = all_unattributed(profile).weight;
   const auto fit = [&](const char* key, const char* name, const auto& rows, auto make,
@@ -135,16 +112,17 @@ std::string blocks_html(const BlocksReport& report) {
     }
     json[key] = std::move(kept);
   };
+  const auto as_is = [](const auto& row) { return Json(row); };
   constexpr size_t tenth = page_data_limit / 10;
-  fit("runs", "runs", report.runs, run_json, tenth);
-  fit("functions", "functions", function_weights(profile), function_json, tenth);
-  fit("unattributed", "unattributed objects", profile.unattributed, unattributed_json, tenth);
+  fit("runs", "runs", result.runs, as_is, tenth);
+  fit("functions", "functions", function_weights(profile), as_is, tenth);
+  fit("unattributed", "unattributed objects", profile.unattributed, as_is, tenth);
   fit("blocks", "blocks by weight", profile.blocks, block_for_page, 6 * tenth);
-  const std::string title = !report.runs.empty() ? "Blocks of a suite"
+  const std::string title = !result.runs.empty() ? "Blocks of a suite"
                             : profile.blocks.empty()
                                 ? "Blocks"
                                 : "Blocks: " + file_name(profile.blocks[0].object);
-  return page(title, {{"blocks", std::move(json)}});
+  return page(title, {{"blocks", std::move(json)}}, page_script());
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::blocks

@@ -1,26 +1,26 @@
 #include <fmt/format.h>
 
 #include "cpuside/blocks/report/words.h"
-#include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::blocks {
 
-std::string blocks_plot(const BlocksReport& report, ImageFormat format) {
-  const blocks::Profile& profile = report.profile;
+using namespace report;
+
+std::string plot_of(const Result& result, ImageFormat format) {
+  const Profile& profile = result.profile;
   chart::Series curve{
       .marker = profile.blocks.size() > 50 ? chart::Marker::none : chart::Marker::dot,
       .line = chart::Line::solid,
       .colour = chart::category_colour(0)};
   std::vector<chart::Series> marks;
   double sum = 0;
-  for (const blocks::Block& block : profile.blocks) {
+  for (const Block& block : profile.blocks) {
     const double before = sum;
     sum += 100 * block.weight;
     const size_t count = curve.points.size() + 1;
     curve.points.push_back({static_cast<double>(count), sum});
     if ((before < 50 && sum >= 50) || (before < 90 && sum >= 90)) {
-      marks.push_back({.name = fmt::format("{:.0f}% in {} block{}", sum, count_text(count),
-                                           count == 1 ? "" : "s"),
+      marks.push_back({.name = fmt::format("{:.0f}% in {}", sum, counted(count, "block")),
                        .marker = marks.empty() ? chart::Marker::square : chart::Marker::triangle,
                        .colour = chart::category_colour(1),
                        .points = {curve.points.back()}});
@@ -44,4 +44,4 @@ std::string blocks_plot(const BlocksReport& report, ImageFormat format) {
       format);
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::blocks

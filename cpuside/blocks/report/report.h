@@ -1,40 +1,24 @@
-// Weighted basic blocks, and the forms in which they are shown.
+// The forms in which weighted basic blocks are shown.
 #pragma once
 
-#include "cpuside/blocks/profile/profile.h"
+#include "cpuside/blocks/blocks.h"
 #include "report/chart/chart.h"
 #include "report/style.h"
 
-namespace perfcast::report {
-
-// One member of a suite, with one setting of the knobs.
-struct SuiteRun {
-  std::string name;
-  std::map<std::string, std::string> knobs;
-  std::string status;  // "ok", "build failed", "run failed" or "timed out"
-  std::string detail;
-  uint64_t samples = 0;
-  double seconds = 0;
-  bool resumed = false;  // the result is that of an earlier command
-};
-
-struct BlocksReport {
-  const blocks::Profile& profile;
-  const std::vector<SuiteRun>& runs;  // only of a suite
-};
+namespace perfcast::blocks {
 
 // `top` limits the functions and the blocks.
-std::string blocks_text(const BlocksReport& report, size_t top, Style style);
-std::string blocks_json(const BlocksReport& report);
-std::string blocks_html(const BlocksReport& report);
-std::string blocks_plot(const BlocksReport& report, ImageFormat format);
+std::string text_of(const Result& result, size_t top, report::Style style);
+std::string json_of(const Result& result);
+std::string page_of(const Result& result);
+std::string plot_of(const Result& result, report::ImageFormat format);
 
 // For throughput predictors: blocks of the heaviest block's ISA, without a last jump or call.
-struct BlocksExport {
+struct Export {
   std::string text;
   std::string left_out;  // a sentence; empty if nothing was
 };
-BlocksExport blocks_bhive(const blocks::Profile& profile);
-BlocksExport blocks_assembly(const blocks::Profile& profile);
+Export bhive_of(const Profile& profile);
+Export assembly_of(const Profile& profile);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::blocks

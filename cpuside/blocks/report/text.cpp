@@ -5,10 +5,11 @@
 
 #include "base/text.h"
 #include "cpuside/blocks/report/words.h"
-#include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::blocks {
 namespace {
+
+using namespace report;
 
 constexpr size_t most_places = 3;
 constexpr size_t most_instructions = 40;
@@ -21,8 +22,9 @@ std::span<const T> first(const std::vector<T>& all, size_t count) {
 std::string runs_text(const std::vector<SuiteRun>& runs) {
   Table table({"run", "status", "samples", "time"}, 2);
   for (const SuiteRun& run : runs) {
-    table.add({run.name, run.status + (run.resumed ? " (resumed)" : ""), count_text(run.samples),
-               base::format_seconds(run.seconds)});
+    table.add({run.name,
+               fmt::format("{}{}", status_words(run.status), run.resumed ? " (resumed)" : ""),
+               count_text(run.samples), base::format_seconds(run.seconds)});
   }
   std::string text = table.text(2);
   for (const SuiteRun& run : runs) {
@@ -49,9 +51,9 @@ std::string places_words(const std::vector<Place>& places, Words words_of) {
   return words;
 }
 
-std::string assembly_text(const blocks::Block& block) {
+std::string assembly_text(const Block& block) {
   Table table({"address", "instruction", "samples"}, 2);
-  for (const blocks::BlockInstruction& one : first(block.instructions, most_instructions)) {
+  for (const BlockInstruction& one : first(block.instructions, most_instructions)) {
     std::string text = one.text;
     std::ranges::replace(text, '\t', ' ');
     table.add(
@@ -64,8 +66,8 @@ std::string assembly_text(const blocks::Block& block) {
   return table.text(6);
 }
 
-std::string block_text(const blocks::Profile& profile, size_t index) {
-  const blocks::Block& block = profile.blocks[index];
+std::string block_text(const Profile& profile, size_t index) {
+  const Block& block = profile.blocks[index];
   std::string text =
       paragraph(fmt::format("{}. {} in {}, at {:#x} of {}", index + 1, weight_words(block.weight),
                             block.function, block.address, file_name(block.object)),
@@ -78,18 +80,18 @@ std::string block_text(const blocks::Profile& profile, size_t index) {
   add("cycles", block.cycles
                     ? fmt::format("{:.2f} on {}", *block.cycles, profile.cpus.at(block.isa))
                     : "not predicted: " + block.no_cycles);
-  add("callers", places_words(block.callers, [](const blocks::Caller& caller) {
+  add("callers", places_words(block.callers, [](const Caller& caller) {
         return caller.function + " " + weight_words(caller.share);
       }));
-  add("found in", places_words(block.occurrences, [](const blocks::Occurrence& place) {
+  add("found in", places_words(block.occurrences, [](const Occurrence& place) {
         return place.run + " " + weight_words(place.weight);
       }));
   return text + assembly_text(block);
 }
 
-// Only for code with line numbers, whose source the user is likely to have.
-std::string roofline_hint(const blocks::Profile& profile) {
-  const blocks::Block& hottest = profile.blocks[0];
+// The hint is only for code with line numbers, since the user is likely to have its source.
+std::string roofline_hint(const Profile& profile) {
+  const Block& hottest = profile.blocks[0];
   if (hottest.function.empty() || source_words(hottest).empty()) return "";
   return "  To see what in the core limits the heaviest block, build with `perfcast cc --for "
          "roofline`:\n" +
@@ -100,22 +102,21 @@ std::string roofline_hint(const blocks::Profile& profile) {
 
 }  // namespace
 
-std::string blocks_text(const BlocksReport& report, size_t top, Style style) {
-  const blocks::Profile& profile = report.profile;
+std::string text_of(const Result& result, size_t top, Style style) {
+  const Profile& profile = result.profile;
   std::string text =
       style.strong(profile.samples == 0
                        ? "No samples"
-                       : fmt::format("{} sample{}{}", count_text(profile.samples),
-                                     profile.samples == 1 ? "" : "s",
-                                     profile.method == "list" ? "" : " of " + profile.event)) +
+                       : counted(profile.samples, "sample") +
+                             (profile.method == "list" ? "" : " of " + profile.event)) +
       "\n";
   const auto heading = [&](const std::string& words) { text += "\n" + style.strong(words) + "\n"; };
-  for (const std::string& note : blocks_notes(report)) text += paragraph(note, 2);
-  if (!report.runs.empty()) {
+  for (const std::string& note : notes_of(result)) text += paragraph(note, 2);
+  if (!result.runs.empty()) {
     heading(fmt::format("Runs: {} of {} ok",
-                        std::ranges::count(report.runs, "ok", &SuiteRun::status),
-                        report.runs.size()));
-    text += runs_text(report.runs);
+                        std::ranges::count(result.runs, RunStatus::ok, &SuiteRun::status),
+                        result.runs.size()));
+    text += runs_text(result.runs);
   }
   if (const auto shown = first(profile.blocks, top); !shown.empty()) {
     const std::vector<FunctionWeight> functions = function_weights(profile);
@@ -123,18 +124,18 @@ std::string blocks_text(const BlocksReport& report, size_t top, Style style) {
                         count_text(functions.size())));
     text += functions_text(first(functions, top)) + roofline_hint(profile);
     double weight = 0;
-    for (const blocks::Block& block : shown) weight += block.weight;
+    for (const Block& block : shown) weight += block.weight;
     heading(fmt::format("Blocks: the heaviest {} of {}, with {} of the weight", shown.size(),
                         count_text(profile.blocks.size()), weight_words(weight)));
     for (size_t i = 0; i < shown.size(); ++i) text += (i > 0 ? "\n" : "") + block_text(profile, i);
   }
   if (profile.samples > 0)
     heading("Not attributed: " + weight_words(all_unattributed(profile).weight));
-  for (const blocks::Unattributed& part : profile.unattributed) {
+  for (const Unattributed& part : profile.unattributed) {
     text += paragraph(
         fmt::format("{} in {}: {}", weight_words(part.weight), part.object, part.reason), 2);
   }
   return text;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::blocks

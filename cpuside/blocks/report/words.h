@@ -4,7 +4,7 @@
 #include "cpuside/blocks/report/report.h"
 #include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::blocks {
 
 struct FunctionWeight {
   std::string object;
@@ -13,17 +13,16 @@ struct FunctionWeight {
   uint64_t blocks = 0;
 };
 // The heaviest first. A merged block gives its weight to each place where it was found.
-std::vector<FunctionWeight> function_weights(const blocks::Profile& profile);
+std::vector<FunctionWeight> function_weights(const Profile& profile);
 
-// The reasons together.
-blocks::Unattributed all_unattributed(const blocks::Profile& profile);
-// Half of the 95% interval of a weight, if samples were independent. There must be some.
-double sampling_error(const BlocksReport& report, double weight);
+// The sum over all objects and reasons.
+Unattributed all_unattributed(const Profile& profile);
 // How it was sampled, what a weight means, and how far to trust it.
-std::vector<std::string> blocks_notes(const BlocksReport& report);
+std::vector<std::string> notes_of(const Result& result);
 
-std::string weight_words(double weight);               // "12.3%", "<0.1%"
-std::string source_words(const blocks::Block& block);  // "a.c:3-5,9 b.h:1"
-std::string mix_words(const blocks::Block& block);     // "1 branch, 3 float; 2 load"
+const char* status_words(RunStatus status);
+std::string weight_words(double weight);       // "12.3%", "<0.1%"
+std::string source_words(const Block& block);  // "a.c:3-5,9 b.h:1"
+std::string mix_words(const Block& block);     // "1 branch, 3 float; 2 load"
 
-}  // namespace perfcast::report
+}  // namespace perfcast::blocks

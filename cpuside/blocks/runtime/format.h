@@ -1,10 +1,10 @@
-// Between perfcast and the timer's library. All processes append to one file, a record with each
-// write, so a crash loses nothing. A mapping comes before any sample in it.
+// The log that the timer's library writes for perfcast. All processes append to one file, a record
+// with each write, so a crash loses nothing. A mapping comes before any sample in it.
 #pragma once
 
 #include <cstdint>
 
-namespace perfcast::sampler {
+namespace perfcast::blocks::sampler {
 
 constexpr const char* file_variable = "PERFCAST_SAMPLER_FILE";
 constexpr const char* period_variable = "PERFCAST_SAMPLER_PERIOD";  // in nanoseconds
@@ -29,4 +29,4 @@ struct Mapping {
   uint64_t offset;
 };
 
-}  // namespace perfcast::sampler
+}  // namespace perfcast::blocks::sampler

@@ -17,7 +17,7 @@
 
 #include "cpuside/blocks/runtime/format.h"
 
-namespace perfcast::sampler {
+namespace perfcast::blocks::sampler {
 namespace {
 
 constexpr size_t most_mappings = 65536;  // Linux's own limit, unless it was raised
@@ -123,4 +123,4 @@ void reset_log_after_fork() {
   known = {};
 }
 
-}  // namespace perfcast::sampler
+}  // namespace perfcast::blocks::sampler

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace perfcast::sampler {
+namespace perfcast::blocks::sampler {
 
 void start_log(const char* file);
 void log_sample(uint64_t periods, const uint64_t* stack, size_t depth);
@@ -13,4 +13,4 @@ void log_sample(uint64_t periods, const uint64_t* stack, size_t depth);
 void forget_mappings();
 void reset_log_after_fork();
 
-}  // namespace perfcast::sampler
+}  // namespace perfcast::blocks::sampler

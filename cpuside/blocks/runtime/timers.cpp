@@ -18,7 +18,7 @@
 #include "cpuside/blocks/runtime/format.h"
 #include "cpuside/blocks/runtime/log.h"
 
-// The definition that ours hides. Another library's constructor may call before ours has run.
+// The function that we wrap, found lazily: another library's constructor may run before ours.
 #define NEXT(name)                                            \
   ([] {                                                       \
     static std::atomic<void*> found;                          \
@@ -26,7 +26,7 @@
     return reinterpret_cast<decltype(&::name)>(found.load()); \
   }())
 
-namespace perfcast::sampler {
+namespace perfcast::blocks::sampler {
 namespace {
 
 struct Thread {
@@ -220,9 +220,9 @@ sighandler_t swap_apps_handler(sighandler_t handler) {
 }
 
 }  // namespace
-}  // namespace perfcast::sampler
+}  // namespace perfcast::blocks::sampler
 
-using namespace perfcast::sampler;
+using namespace perfcast::blocks::sampler;
 
 #define EXPORTED extern "C" __attribute__((visibility("default")))
 

@@ -12,14 +12,14 @@ std::string path_of(const std::string& name) {
 
 }  // namespace
 
-uint32_t Collector::object(const std::string& path, const std::string& build_id) {
+uint32_t SampleCollector::object(const std::string& path, const std::string& build_id) {
   const auto [entry, added] = numbers_.try_emplace({path, build_id}, objects_.size());
   if (added) objects_.push_back({path, build_id});
   return entry->second;
 }
 
-void Collector::map(uint32_t process, uint64_t start, uint64_t size, uint64_t offset,
-                    const std::string& name, const std::string& build_id) {
+void SampleCollector::map(uint32_t process, uint64_t start, uint64_t size, uint64_t offset,
+                          const std::string& name, const std::string& build_id) {
   const uint64_t end = start + size;
   if (end <= start) return;
   auto& mappings = processes_[process].mappings;
@@ -37,23 +37,23 @@ void Collector::map(uint32_t process, uint64_t start, uint64_t size, uint64_t of
   mappings[start] = {end, {object(path_of(name), build_id), offset}};
 }
 
-void Collector::fork(uint32_t parent, uint32_t child) {
+void SampleCollector::fork(uint32_t parent, uint32_t child) {
   const auto found = processes_.find(parent);
   Process copy;
   if (found != processes_.end()) copy.mappings = found->second.mappings;
   processes_[child] = std::move(copy);
 }
 
-void Collector::start_thread(uint32_t process, uint32_t thread) {
+void SampleCollector::start_thread(uint32_t process, uint32_t thread) {
   processes_[process].threads.insert(thread);
 }
 
-void Collector::end_thread(uint32_t process, uint32_t thread) {
+void SampleCollector::end_thread(uint32_t process, uint32_t thread) {
   std::set<uint32_t>& threads = processes_[process].threads;
   if (threads.erase(thread) > 0 && threads.empty()) forget(process);
 }
 
-Place Collector::place_of(const Process& process, uint64_t address) {
+CodeLocation SampleCollector::location_of(const Process& process, uint64_t address) {
   const auto next = process.mappings.upper_bound(address);
   if (next == process.mappings.begin() || std::prev(next)->second.end <= address)
     return {object("[unknown]")};
@@ -62,26 +62,25 @@ Place Collector::place_of(const Process& process, uint64_t address) {
   return {mapping.place.object, mapping.place.offset + address - start};
 }
 
-void Collector::add(uint32_t process, std::span<const uint64_t> stack, double weight) {
-  std::vector<Place> places;
+void SampleCollector::add(uint32_t process, std::span<const uint64_t> stack, double weight) {
+  std::vector<CodeLocation> places;
   for (const uint64_t address : stack) {
-    places.push_back(place_of(processes_[process], address));
+    places.push_back(location_of(processes_[process], address));
     // Without frame pointers, what follows is not a stack at all.
     if (objects_[places.back().object].path == "[unknown]") break;
   }
-  Total& total = totals_[places];
-  total = {total.count + 1, total.weight + weight};
+  count(places, weight);
 }
 
-void Collector::add_in_kernel(double weight) {
-  Total& total = totals_[{Place{object("[kernel]")}}];
-  total = {total.count + 1, total.weight + weight};
+void SampleCollector::count(const std::vector<CodeLocation>& stack, double weight) {
+  auto& total = totals_[stack];
+  total = {total.first + 1, total.second + weight};
 }
 
-Samples Collector::samples() const {
+Samples SampleCollector::samples() const {
   Samples all{.objects = objects_};
   for (const auto& [stack, total] : totals_)
-    all.samples.push_back({stack, total.count, total.weight});
+    all.samples.push_back({stack, total.first, total.second});
   return all;
 }
 

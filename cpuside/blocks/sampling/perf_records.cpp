@@ -1,5 +1,7 @@
 #include "cpuside/blocks/sampling/perf_records.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -9,11 +11,11 @@
 namespace perfcast::blocks {
 namespace {
 
-// The bytes that the chosen fields take; each is one word.
+// The size of the fields that these bits select. Each field is one word.
 uint64_t size_of(uint64_t fields) { return 8 * uint64_t(std::popcount(fields)); }
 
 uint64_t word_at(std::string_view bytes, uint64_t offset) {
-  Fields fields(bytes);
+  ByteReader fields(bytes);
   fields.take(offset);
   return fields.next();
 }
@@ -22,7 +24,7 @@ constexpr uint64_t before_time = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_
 constexpr uint64_t from_time_to_id = PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 constexpr uint64_t from_id = PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
 
-void skip_counters(Fields& fields, uint64_t format) {
+void skip_counters(ByteReader& fields, uint64_t format) {
   constexpr uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
   const uint64_t counters = (format & PERF_FORMAT_GROUP) != 0 ? fields.next() : 1;
   fields.take(size_of(format & times));
@@ -30,12 +32,6 @@ void skip_counters(Fields& fields, uint64_t format) {
 }
 
 }  // namespace
-
-std::string hex_of(std::string_view bytes) {
-  std::string hex;
-  for (const char byte : bytes) hex += fmt::format("{:02x}", static_cast<uint8_t>(byte));
-  return hex;
-}
 
 PerfRecords::PerfRecords(std::vector<PerfEvent> events)
     : events_(std::move(events)), counts_(events_.size()), used_(events_.size() - 1) {
@@ -71,7 +67,7 @@ uint64_t PerfRecords::time_of(const perf_event_header& header, std::string_view 
 }
 
 void PerfRecords::add(std::string_view record) {
-  Fields fields(record);
+  ByteReader fields(record);
   const auto header = fields.next<perf_event_header>();
   switch (header.type) {
     case PERF_RECORD_LOST:
@@ -106,7 +102,7 @@ void PerfRecords::apply_until(uint64_t time) {
 }
 
 void PerfRecords::apply(std::string_view record) {
-  Fields fields(record);
+  ByteReader fields(record);
   const auto header = fields.next<perf_event_header>();
   if (header.type == PERF_RECORD_SAMPLE) return add_sample(header, fields);
   if (header.type == PERF_RECORD_MMAP || header.type == PERF_RECORD_MMAP2)
@@ -123,7 +119,7 @@ void PerfRecords::apply(std::string_view record) {
   collector_.start_thread(process, thread);
 }
 
-void PerfRecords::add_mapping(const perf_event_header& header, Fields fields) {
+void PerfRecords::add_mapping(const perf_event_header& header, ByteReader fields) {
   if ((header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER) return;
   const auto process = fields.next<uint32_t>();
   fields.next<uint32_t>();
@@ -134,13 +130,13 @@ void PerfRecords::add_mapping(const perf_event_header& header, Fields fields) {
   if (header.type == PERF_RECORD_MMAP2) {
     const std::string_view identity = fields.take(24);
     if ((header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0)
-      build_id = hex_of(identity.substr(4, static_cast<uint8_t>(identity[0])));
+      build_id = llvm::toHex(identity.substr(4, static_cast<uint8_t>(identity[0])), true);
     fields.take(8);  // protection and flags
   }
   collector_.map(process, start, size, offset, fields.text(), build_id);
 }
 
-void PerfRecords::add_sample(const perf_event_header& header, Fields fields) {
+void PerfRecords::add_sample(const perf_event_header& header, ByteReader fields) {
   const size_t event = event_of(header, fields.rest());
   ++counts_[event];
   if (event > used_) return;

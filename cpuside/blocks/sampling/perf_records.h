@@ -12,9 +12,9 @@
 namespace perfcast::blocks {
 
 // Reads fields one after another, and throws base::Error rather than pass the end.
-class Fields {
+class ByteReader {
  public:
-  explicit Fields(std::string_view bytes) : rest_(bytes) {}
+  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
   std::string_view take(uint64_t size) {
     base::require(size <= rest_.size(), "it is cut short or damaged");
@@ -42,15 +42,14 @@ struct PerfEvent {
   std::vector<uint64_t> ids;  // by which records name it, if there are several events
 };
 
-std::string hex_of(std::string_view bytes);
-
+// Puts the records in order of time, and turns them into samples.
 class PerfRecords {
  public:
   explicit PerfRecords(std::vector<PerfEvent> events);
 
-  // A whole record, with its header. Throws base::Error if it is malformed.
+  // Takes a whole record, with its header. Throws base::Error if it is malformed.
   void add(std::string_view record);
-  // Every ring has been read once more, so nothing can come that is older than the round before.
+  // Call this after each pass over all rings. No later record is older than the pass before it.
   void end_round();
   // The samples of the first event that has any, with notes on what was lost or left out.
   Samples finish();
@@ -60,8 +59,8 @@ class PerfRecords {
   uint64_t time_of(const perf_event_header& header, std::string_view body) const;
   void apply_until(uint64_t time);
   void apply(std::string_view record);
-  void add_mapping(const perf_event_header& header, Fields fields);
-  void add_sample(const perf_event_header& header, Fields fields);
+  void add_mapping(const perf_event_header& header, ByteReader fields);
+  void add_sample(const perf_event_header& header, ByteReader fields);
 
   std::vector<PerfEvent> events_;
   std::map<uint64_t, size_t> event_by_id_;
@@ -73,7 +72,7 @@ class PerfRecords {
   uint64_t lost_ = 0;
   uint64_t lost_samples_ = 0;  // perf sums up the same losses in records of this other kind
   uint64_t throttles_ = 0;
-  Collector collector_;
+  SampleCollector collector_;
 };
 
 }  // namespace perfcast::blocks

@@ -13,12 +13,12 @@
 
 #include "base/text.h"
 #include "cpuside/blocks/sampling/perf_records.h"
-#include "cpuside/blocks/sampling/samplers.h"
+#include "cpuside/blocks/sampling/sampling.h"
 
 namespace perfcast::blocks {
 namespace {
 
-// A user may lock 516 KiB for each CPU without privilege: this leaves room for three of us.
+// A user may lock 516 KiB for each CPU without privilege: enough for three such samplers.
 constexpr size_t ring_bytes = size_t{128} << 10;
 
 PerfEvent event_named(const std::string& name, const SamplingOptions& options) {
@@ -76,8 +76,8 @@ class Ring {
     std::string bytes(data.substr(control->data_tail % ring_bytes, size));
     bytes += data.substr(0, size - bytes.size());
     __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
-    for (Fields fields(bytes); !fields.rest().empty();)
-      records.add(fields.take(Fields(fields).next<perf_event_header>().size));
+    for (ByteReader fields(bytes); !fields.rest().empty();)
+      records.add(fields.take(ByteReader(fields).next<perf_event_header>().size));
   }
 
  private:

@@ -1,9 +1,10 @@
 // A line is OBJECT ADDRESS [COUNT]. The object may hold spaces, so a line is read from its end.
+#include <llvm/ADT/StringRef.h>
+
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.h"
-#include "cpuside/blocks/sampling/samplers.h"
+#include "cpuside/blocks/sampling/sampling.h"
 
 namespace perfcast::blocks {
 namespace {
@@ -20,8 +21,7 @@ std::pair<std::string_view, std::string_view> split_last(std::string_view text) 
 std::optional<uint64_t> parse_address(std::string_view word) {
   if (word.starts_with("0x") || word.starts_with("0X")) word.remove_prefix(2);
   uint64_t address = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), address, 16);
-  if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
+  if (llvm::StringRef(word).getAsInteger(16, address)) return std::nullopt;
   return address;
 }
 

@@ -7,29 +7,28 @@
 
 namespace perfcast::blocks {
 
-// The object that stands for time of which there are no samples, so that the others' weights stay
-// true.
+// Time that was not sampled is given to this object, so that the other weights stay true.
 inline constexpr const char* not_sampled = "[not sampled]";
 
 struct SampledObject {
-  // A file; or in brackets what has none: "[kernel]", "[vdso]", "[anonymous]", "[unknown]".
+  // A file, or for code in no file one of "[kernel]", "[vdso]", "[anonymous]", "[unknown]".
   std::string path;
-  std::string build_id;     // in hexadecimal, if known; a file with another is not used
-  bool by_address = false;  // its places are addresses as a disassembler shows them
+  std::string build_id;     // in hexadecimal, if known; a file with another id is not used
+  bool by_address = false;  // its offsets are addresses, as a disassembler shows them
 };
 
-struct Place {
+struct CodeLocation {
   uint32_t object = 0;
   uint64_t offset = 0;  // into the file
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const CodeLocation&) const = default;
 };
 
 // Equal samples may be given as one.
 struct Sample {
-  std::vector<Place> stack;  // the sampled instruction, then any return addresses
+  std::vector<CodeLocation> stack;  // the sampled instruction, then any return addresses
   uint64_t count = 1;
-  double weight = 1;  // of all of them: events, or time
+  double weight = 1;  // the events or the time that they stand for together
 };
 
 struct Samples {

@@ -1,7 +1,5 @@
 #include "cpuside/blocks/sampling/sampling.h"
 
-#include "cpuside/blocks/sampling/samplers.h"
-
 namespace perfcast::blocks {
 
 SampledRun sample(const base::Command& command, const SamplingOptions& options) {

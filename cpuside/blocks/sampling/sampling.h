@@ -25,7 +25,22 @@ struct SampledRun {
 // base::SpawnError if it cannot be started.
 SampledRun sample(const base::Command& command, const SamplingOptions& options);
 
-// A perf.data, or a text file with an object and an address on each line.
+// Reads a perf.data, or a text file with an object and an address on each line.
 Samples read_samples(const base::Path& file);
+
+// The rest is what those two choose between.
+
+// Thrown before the command has started. The message is only the reason.
+struct PerfForbidden : base::Error {
+  using Error::Error;
+};
+SampledRun sample_by_perf(const base::Command& command, const SamplingOptions& options);
+// `why` completes the sentence "Sampled by a timer, ...".
+SampledRun sample_by_timer(base::Command command, const SamplingOptions& options,
+                           const std::string& why);
+
+// The errors of these two do not name the file.
+Samples parse_perf_data(std::string_view bytes);
+Samples parse_sample_list(std::string_view text, const base::Path& folder);
 
 }  // namespace perfcast::blocks

@@ -6,20 +6,20 @@
 
 #include "base/preload.h"
 #include "base/text.h"
-#include "cpuside/blocks/sampling/perf_records.h"
-#include "cpuside/blocks/sampling/samplers.h"
 #include "cpuside/blocks/runtime/format.h"
+#include "cpuside/blocks/sampling/perf_records.h"
+#include "cpuside/blocks/sampling/sampling.h"
 
 namespace perfcast::blocks {
 namespace {
 
 struct Log {
-  Collector collector;
+  SampleCollector collector;
   bool started = false;
   double nanoseconds = 0;
 };
 
-void add_record(Log& log, const sampler::Header& header, Fields fields, uint64_t period) {
+void add_record(Log& log, const sampler::Header& header, ByteReader fields, uint64_t period) {
   if (header.kind == sampler::Kind::start) {
     log.started = true;
     log.collector.forget(header.process);
@@ -44,7 +44,7 @@ Log read_log(const base::Path& file, uint64_t period) {
   for (sampler::Header header{.kind = sampler::Kind::start};
        in.read(reinterpret_cast<char*>(&header), sizeof header);) {
     body.resize(header.size);
-    if (in.read(body.data(), header.size)) add_record(log, header, Fields(body), period);
+    if (in.read(body.data(), header.size)) add_record(log, header, ByteReader(body), period);
   }
   return log;
 }
@@ -93,15 +93,14 @@ SampledRun sample_by_timer(base::Command command, const SamplingOptions& options
                   base::format_seconds(1e-9 * static_cast<double>(period))),
       fmt::format("The samples stand for {} of the app's {} of processor time.",
                   base::format_seconds(1e-9 * log.nanoseconds), base::format_seconds(seconds))};
-  // Starting and ending always take a little.
+  // Starting and ending a process always take a little time that is not sampled.
   const double missed = 1e9 * seconds - log.nanoseconds;
   if (!samples.samples.empty() && missed > 2e7 * seconds + 1e7 + static_cast<double>(period)) {
     samples.add_unsampled(missed);
     samples.notes.emplace_back(
         "The rest is not attributed. The timer misses short processes, static programs, children "
-        "that "
-        "are started without LD_PRELOAD, and threads that libc or clone starts; perf sees them "
-        "all.");
+        "that are started without LD_PRELOAD, and threads that libc or clone starts; perf sees "
+        "them all.");
   }
   if (options.stacks) samples.notes.emplace_back(frame_pointer_note);
   return {std::move(samples), app};

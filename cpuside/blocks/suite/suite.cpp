@@ -15,7 +15,7 @@
 namespace perfcast::blocks {
 namespace {
 
-using Words = std::vector<std::string>;
+using base::words::Words;
 using Values = std::map<std::string, std::string>;
 
 constexpr size_t most_combinations = 100'000;
@@ -25,7 +25,7 @@ const Words shared_keys{"build",       "run",   "directory", "copy",  "timeout",
                         "environment", "knobs", "values",    "resume"};
 const Words member_keys{"name", "path", "glob", "exclude"};
 
-std::string without_wildcards(const std::string& text) {
+std::string escape_wildcards(const std::string& text) {
   std::string escaped;
   for (const char c : text)
     escaped += std::string_view("*?[\\").find(c) == std::string_view::npos ? std::string{c}
@@ -36,19 +36,19 @@ std::string without_wildcards(const std::string& text) {
 Words matches_of(const std::string& pattern, const base::Path& directory) {
   const std::string start = pattern.starts_with('/') ? "" : directory.string() + "/";
   glob_t found{};
-  ::glob((without_wildcards(start) + pattern).c_str(), 0, nullptr, &found);
+  ::glob((escape_wildcards(start) + pattern).c_str(), 0, nullptr, &found);
   Words paths;
   for (size_t i = 0; i < found.gl_pathc; ++i) paths.emplace_back(found.gl_pathv[i] + start.size());
   ::globfree(&found);
   return paths;
 }
 
-class Reader {
+class SuiteReader {
  public:
-  Reader(const base::Path& file, base::Path state, std::string only)
+  SuiteReader(const base::Path& file, base::Path output, std::string only)
       : file_(file),
         root_(absolute(file).lexically_normal().parent_path()),
-        state_(std::move(state)),
+        output_(std::move(output)),
         only_(std::move(only)) {
     top_ = base::parse_toml(base::read_input(file, 1, "a suite file"), file);
   }
@@ -87,7 +87,7 @@ class Reader {
               key.str(), fmt::join(keys, ", "));
   }
 
-  // One value stands for a list of it.
+  // A single value is taken as a list of one.
   static std::vector<const toml::node*> items(const toml::node& node) {
     if (!node.is_array()) return {&node};
     std::vector<const toml::node*> all;
@@ -106,7 +106,7 @@ class Reader {
     return member.contains(key) ? member.get(key) : top_.get(key);
   }
 
-  // The suite's, with the member's in place of those of the same name.
+  // The entries of the suite's table, overridden by those of the member's.
   std::map<std::string, const toml::node*> entries(const toml::table& member,
                                                    const char* key) const {
     std::map<std::string, const toml::node*> all;
@@ -118,7 +118,7 @@ class Reader {
     return all;
   }
 
-  // Knobs and values may name paths, and paths name nothing.
+  // Replaces each {name}. A knob or a value may itself name a path, but nothing nests further.
   std::string substitute(const std::string& pattern, const toml::node& node,
                          bool in_pattern = false, bool inner = false) const {
     std::string result;
@@ -131,7 +131,7 @@ class Reader {
       const size_t end = pattern.find('}', at + 1);
       const std::string name = pattern.substr(at + 1, end - at - 1);
       if (pattern[at] == '{' && paths_.contains(name)) {
-        result += in_pattern ? without_wildcards(paths_.at(name)) : paths_.at(name);
+        result += in_pattern ? escape_wildcards(paths_.at(name)) : paths_.at(name);
       } else {
         std::set<std::string> known;
         for (const Values* group : {&paths_, inner ? &paths_ : &values_}) {
@@ -144,8 +144,8 @@ class Reader {
       }
       at = end;
     }
-    text_ += result.size();
-    require(text_ <= most_text, node, "the commands come to over {} MiB", most_text >> 20);
+    text_bytes_ += result.size();
+    require(text_bytes_ <= most_text, node, "the commands come to over {} MiB", most_text >> 20);
     return result;
   }
 
@@ -185,7 +185,8 @@ class Reader {
     std::string folder = one.name.substr(0, 60);
     std::ranges::replace_if(
         folder, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
-    one.work = state_ / fmt::format("{}-{}", folder, base::hash_of(one.name).substr(0, 8)) / "work";
+    one.work =
+        output_ / fmt::format("{}-{}", folder, base::hash_of(one.name).substr(0, 8)) / "work";
     paths_["work"] = one.work;
     const toml::node* copy = setting(member, "copy");
     if (copy != nullptr)
@@ -216,8 +217,8 @@ class Reader {
   }
 
   using Knobs = std::map<std::string, const toml::node*>;
-  void turn_knobs(Knobs::const_iterator knob, Knobs::const_iterator end, const toml::table& member,
-                  const toml::node& where, const Combination& so_far) {
+  void expand_knobs(Knobs::const_iterator knob, Knobs::const_iterator end,
+                    const toml::table& member, const toml::node& where, const Combination& so_far) {
     if (!only_.empty() && (knob == end ? only_ != so_far.name : !only_.starts_with(so_far.name)))
       return;
     if (knob == end) return add_combination(member, where, so_far);
@@ -235,7 +236,7 @@ class Reader {
       one.name += fmt::format(" {}={}", name, label);
       one.knobs[name] = label;
       values_[name] = value;
-      turn_knobs(std::next(knob), end, member, where, one);
+      expand_knobs(std::next(knob), end, member, where, one);
     }
   }
 
@@ -254,8 +255,8 @@ class Reader {
     require(!paths_["name"].empty(), where, "a member needs a name, a path or a glob");
     for (const auto& [name, node] : entries(member, "values")) values_[name] = text(*node);
     const Knobs knobs = entries(member, "knobs");
-    turn_knobs(knobs.begin(), knobs.end(), member, where,
-               {.name = paths_["name"], .source = source});
+    expand_knobs(knobs.begin(), knobs.end(), member, where,
+                 {.name = paths_["name"], .source = source});
   }
 
   // The combinations are counted before any is made.
@@ -273,7 +274,7 @@ class Reader {
   }
 
   void find_members(const toml::node& node) {
-    const toml::table& member = node.is_table() ? *node.as_table() : bare_;
+    const toml::table& member = node.is_table() ? *node.as_table() : empty_table_;
     check_keys(member, member_keys);
     const toml::node* patterns = !node.is_table()          ? &node
                                  : member.contains("glob") ? member.get("glob")
@@ -281,7 +282,7 @@ class Reader {
     if (patterns == nullptr) return count_member(member, node, {});
     for (const toml::node* pattern : items(*patterns)) {
       const Words paths = matches_of(
-          patterns == member.get("path") ? without_wildcards(text(*pattern)) : text(*pattern),
+          patterns == member.get("path") ? escape_wildcards(text(*pattern)) : text(*pattern),
           root_);
       require(!paths.empty(), *pattern, "no file in {} matches {}", root_.string(), text(*pattern));
       for (std::string path : paths) {
@@ -297,13 +298,13 @@ class Reader {
 
   base::Path file_;
   base::Path root_;
-  base::Path state_;
+  base::Path output_;
   std::string only_;
   toml::table top_;
-  toml::table bare_;
+  toml::table empty_table_;
   std::vector<Member> members_;
   double counted_ = 0;
-  mutable size_t text_ = 0;
+  mutable size_t text_bytes_ = 0;
   Values paths_;
   Values values_;
   std::set<std::string> names_;
@@ -321,9 +322,9 @@ std::vector<std::string> expand_patterns(const SuiteCommand& command, const base
   return argv;
 }
 
-std::vector<Combination> read_suite(const base::Path& file, const base::Path& state,
+std::vector<Combination> read_suite(const base::Path& file, const base::Path& output,
                                     const std::string& only) {
-  return Reader(file, absolute(state).lexically_normal(), only).read();
+  return SuiteReader(file, absolute(output).lexically_normal(), only).read();
 }
 
 }  // namespace perfcast::blocks

@@ -18,7 +18,7 @@ struct Combination {
   std::map<std::string, std::string> knobs;
   base::Path source;     // the member's file or folder, if it has one
   base::Path work;       // its own folder
-  bool copies = false;   // the member's folder into that first
+  bool copies = false;   // whether the member's folder is copied into `work` first
   base::Path directory;  // where its commands run
   std::map<std::string, std::string> environment;
   std::vector<SuiteCommand> build;
@@ -27,12 +27,12 @@ struct Combination {
   bool resumes = true;  // its files are watched, so that its result can be reused
 };
 
-// Each gets a folder in `state`. With `only`, at most the one of that name is made. Throws
+// Each gets a folder in `output`. With `only`, at most the one of that name is made. Throws
 // base::Error, naming the file and the line.
-std::vector<Combination> read_suite(const base::Path& file, const base::Path& state,
+std::vector<Combination> read_suite(const base::Path& file, const base::Path& output,
                                     const std::string& only = "");
 
-// With its patterns matched against the files that are there now.
+// The command's words, with each pattern replaced by the files that match it now.
 std::vector<std::string> expand_patterns(const SuiteCommand& command, const base::Path& directory);
 
 }  // namespace perfcast::blocks

@@ -12,7 +12,11 @@
 
 namespace perfcast::blocks {
 
-// These keys are the stored format.
+// These names and keys are the stored format.
+NLOHMANN_JSON_SERIALIZE_ENUM(RunStatus, {{RunStatus::not_run, ""},
+                                         {RunStatus::ok, "ok"},
+                                         {RunStatus::build_failed, "build failed"},
+                                         {RunStatus::run_failed, "run failed"}})
 #define PERFCAST_STORED NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 PERFCAST_STORED(BlockInstruction, address, size, text, file, line, samples)
 PERFCAST_STORED(Caller, object, function, share)
@@ -39,7 +43,7 @@ void run_command(const SuiteCommand& step, const Combination& combination,
 
 void append(Samples more, Samples& all) {
   for (Sample& sample : more.samples) {
-    for (Place& place : sample.stack) place.object += all.objects.size();
+    for (CodeLocation& place : sample.stack) place.object += all.objects.size();
     all.samples.push_back(std::move(sample));
   }
   all.objects.insert(all.objects.end(), more.objects.begin(), more.objects.end());
@@ -50,11 +54,11 @@ void append(Samples more, Samples& all) {
   all.event = more.event;
 }
 
-std::string key_of(const Combination& combination, const SamplingOptions& options,
-                   const std::string& cpu) {
+std::string key_of(const Combination& combination, const Request& request) {
+  const SamplingOptions& options = request.sampling;
   std::string all = fmt::format("{} {} {} {} {} {} {} {:?}", static_cast<int>(options.method),
                                 options.event, options.frequency, options.period, options.stacks,
-                                cpu, combination.copies, combination.directory.string());
+                                request.cpu, combination.copies, combination.directory.string());
   for (const auto& [name, value] : combination.environment)
     all += fmt::format(" {:?}={:?}", name, value);
   for (const auto* commands : {&combination.build, &combination.run}) {
@@ -77,15 +81,14 @@ void make_work_folder(const Combination& combination) {
   fs::copy(from, combination.work, fs::copy_options::recursive | fs::copy_options::copy_symlinks);
 }
 
-// Fills in the outcome's status as it goes.
+// Moves the outcome's status on after the build, so that it is right if this throws.
 Samples build_and_run(const Combination& combination, const SamplingOptions& options,
                       Outcome& outcome) {
-  outcome.status = "build failed";
   make_work_folder(combination);
   fs::current_path(combination.directory);
   for (const SuiteCommand& step : combination.build)
     run_command(step, combination, base::run_in_foreground);
-  outcome.status = "run failed";
+  outcome.status = RunStatus::run_failed;
   Samples samples;
   const auto start = std::chrono::steady_clock::now();
   for (const SuiteCommand& step : combination.run) {
@@ -105,21 +108,20 @@ base::Path file_of(const Combination& combination, const char* name) {
   return combination.work.parent_path() / name;
 }
 
-Outcome run_combination(const Combination& combination, const SamplingOptions& options,
-                        const std::string& cpu) {
-  Outcome outcome{.key = key_of(combination, options, cpu), .status = "build failed"};
+Outcome run_combination(const Combination& combination, const Request& request) {
+  Outcome outcome{.key = key_of(combination, request), .status = RunStatus::build_failed};
   base::UsedFiles used{.doubt = "it has resume = false"};
   try {
     fs::remove_all(combination.work);
     Samples samples;
-    const auto work = [&] { samples = build_and_run(combination, options, outcome); };
+    const auto work = [&] { samples = build_and_run(combination, request.sampling, outcome); };
     if (combination.resumes) {
       used = base::watch_files(work);
     } else {
       work();
     }
-    outcome.profile = profile_of(samples, cpu);
-    outcome.status = "ok";
+    outcome.profile = profile_of(samples, request.cpu);
+    outcome.status = RunStatus::ok;
   } catch (const std::runtime_error& error) {
     outcome.detail = error.what();
     base::write_file(file_of(combination, failure_file), base::to_text(base::Json(outcome)));
@@ -134,9 +136,8 @@ Outcome run_combination(const Combination& combination, const SamplingOptions& o
 }
 
 std::string why_outdated(const Outcome& outcome, const Combination& combination,
-                         const SamplingOptions& options, const std::string& cpu,
-                         const std::string& context) {
-  if (outcome.key != key_of(combination, options, cpu))
+                         const Request& request, const std::string& context) {
+  if (outcome.key != key_of(combination, request))
     return "its file, its commands or the options have changed";
   return base::change_since(file_of(combination, dependencies_file), context);
 }

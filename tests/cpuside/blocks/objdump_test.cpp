@@ -52,28 +52,29 @@ TEST_P(Library, BlocksAgreeWithObjdump) {
   const std::map<uint64_t, Listed> listing = listing_of(path);
   const Binary binary(path);
   const LlvmTarget llvm(binary.isa(), "");
-  Splitter splitter(binary, llvm);
+  BlockSplitter splitter(binary, llvm);
   size_t instructions = 0;
   size_t blocks = 0;
   for (const Function& function : binary.functions()) {
     SCOPED_TRACE(function.name());
     auto listed = listing.lower_bound(function.address);
     std::set<uint64_t> leaders;
-    for (const std::span<const Step> block : splitter.blocks(function)) {
+    for (const std::span<const InstructionExtent> block : splitter.blocks(function)) {
       ++blocks;
       leaders.insert(block[0].address);
-      for (const Step& step : block) {
+      for (const InstructionExtent& extent : block) {
         ++instructions;
-        ASSERT_EQ(step.address, listed->first);
-        ASSERT_EQ(step.is_control_flow, listed++->second.is_control_flow)
-            << std::hex << step.address;
-        ASSERT_TRUE(!step.is_control_flow || &step == &block.back());
+        ASSERT_EQ(extent.address, listed->first);
+        ASSERT_EQ(extent.is_control_flow, listed++->second.is_control_flow)
+            << std::hex << extent.address;
+        ASSERT_TRUE(!extent.is_control_flow || &extent == &block.back());
       }
     }
     ASSERT_EQ(listed, listing.lower_bound(function.end));
     for (auto from = listing.lower_bound(function.address); from != listed; ++from) {
       const uint64_t target = from->second.target;
-      ASSERT_TRUE(!function.holds(target) || !listing.contains(target) || leaders.contains(target))
+      ASSERT_TRUE(!function.contains(target) || !listing.contains(target) ||
+                  leaders.contains(target))
           << std::hex << target;
     }
   }

@@ -16,21 +16,21 @@ const weightText = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : percent(s
  */
 const clipped = (text, whole = text) => element("span", { class: "clipped", title: whole }, text);
 
-/** @type {import("../pieces/table.js").Column<{function: string}>} */
+/** @type {import("report/page/pieces/table.js").Column<{function: string}>} */
 const functionColumn = {
   title: "function",
   value: (row) => row.function,
   cell: (row) => clipped(row.function),
 };
 
-/** @type {import("../pieces/table.js").Column<{object: string}>} */
+/** @type {import("report/page/pieces/table.js").Column<{object: string}>} */
 const objectColumn = {
   title: "object",
   value: (row) => fileName(row.object),
   cell: (row) => clipped(fileName(row.object), row.object),
 };
 
-/** @type {import("../pieces/table.js").Column<{weight: number}>} */
+/** @type {import("report/page/pieces/table.js").Column<{weight: number}>} */
 const weightColumn = { title: "weight", value: (row) => row.weight, format: weightText, bar: true };
 
 /** @param {Blocks} profile */
@@ -150,7 +150,7 @@ function opener(block, cpu) {
 
 /** @param {Blocks} profile */
 function blocks(profile) {
-  /** @type {import("../pieces/table.js").Column<Block>[]} */
+  /** @type {import("report/page/pieces/table.js").Column<Block>[]} */
   const columns = [
     {
       title: "address",

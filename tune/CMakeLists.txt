@@ -1,6 +1,6 @@
 # The search tries thousands of schedules in the optimised files for each one that reaches isl.
 perfcast_library(perfcast_tune
-  SOURCES search/chernikova.cpp search/estimate.cpp search/operators.cpp search/plan.cpp
+  SOURCES search/chernikova.cpp search/cost_model.cpp search/operators.cpp search/plan.cpp
           search/sampler.cpp search/space.cpp search/tree.cpp
   COLD *.cpp codegen/*.cpp extract/*.cpp measure/*.cpp report/*.cpp search/*.cpp
   USES perfcast_chart perfcast_isl perfcast_jobs perfcast_rewriter)

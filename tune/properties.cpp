@@ -1,12 +1,17 @@
-#include "tune/search/properties.h"
+#include "tune/properties.h"
+
+#include <fmt/ranges.h>
 
 #include <charconv>
 
 #include "base/error.h"
+#include "base/messages.h"
 #include "base/text.h"
-#include "tune/measure/command_judge.h"
+#include "base/thread_team.h"
+#include "base/words.h"
+#include "tune/measure/command_evaluator.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
 // Polyite's keys for its other samplers, its classifier, its islands and its own bookkeeping.
@@ -63,8 +68,8 @@ std::optional<double> number_in(std::string_view text) {
 
 class Reader {
  public:
-  Reader(std::string_view text, const std::string& file)
-      : file_(file), entries_(entries_of(text, file)) {}
+  Reader(std::string_view text, const std::string& file, Settings defaults)
+      : file_(file), entries_(entries_of(text, file)), result_{std::move(defaults)} {}
 
   Properties read() {
     read_search();
@@ -90,7 +95,7 @@ class Reader {
                   last_.value.substr(0, 80), what);
   }
 
-  // Also "(1 / 2)".
+  // Also accepts a fraction, such as "(1 / 2)".
   double number(double least, double most, bool whole) const {
     std::string text = last_.value;
     if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
@@ -128,11 +133,11 @@ class Reader {
     count("regularPopulationSize", settings_.population, 2, 10'000);
     count("maxGenerationToReach", settings_.generations, 0, 1e9);
     if (settings_.generations) settings_.method = Method::genetic;
-    real("fractionOfSchedules2Keep", settings_.survivors, 0, 1);
-    real("shareOfRandSchedsInPopulation", settings_.newcomers, 0, 1);
-    real("probabilityToMutateSchedRow", settings_.strength, 0, 1);
+    real("fractionOfSchedules2Keep", settings_.elite_share, 0, 1);
+    real("shareOfRandSchedsInPopulation", settings_.random_share, 0, 1);
+    real("probabilityToMutateSchedRow", settings_.mutation_rate, 0, 1);
     count("generatorCoeffMaxDenominator", settings_.denominator, 1, 1000);
-    real("convergenceTerminationCriterionThreshold", settings_.settled, 0, 1);
+    real("convergenceTerminationCriterionThreshold", settings_.min_improvement, 0, 1);
     count("convergenceTerminationCriterionWindowSize", settings_.window, 1, 1e6);
     if (take("useConvexAnnealingFunction")) settings_.convex_annealing = truth();
     static constexpr std::array operators{
@@ -140,7 +145,7 @@ class Reader {
         "replaceSuffixEnabled",     "mutateGeneratorCoeffsEnabled", "rowCrossoverEnabled",
         "geometricCrossoverEnabled"};
     for (size_t i = 0; i < operators.size(); ++i) {
-      if (take(operators.at(i)) && !truth()) settings_.disabled.insert(static_cast<Operator>(i));
+      if (take(operators.at(i)) && !truth()) settings_.disabled.insert(static_cast<Origin>(i));
     }
   }
 
@@ -166,7 +171,7 @@ class Reader {
       const std::vector<std::string> sides = base::split(pair, '=');
       const auto size = sides.size() == 2 ? base::parse_count(sides[1]) : std::nullopt;
       expect(size && *size < 1U << 30, "a list such as n=1000,m=1200");
-      result_.sizes[sides[0]] = *size;
+      settings_.sizes[sides[0]] = *size;
     }
   }
 
@@ -195,7 +200,8 @@ class Reader {
     if (generation == 0 && !import) return;
     base::require(!settings_.population_prefix.empty(),
                   "{}: to start from a generation, give its populationFilePrefix", file_);
-    settings_.imports.push_back(fmt::format("{}{}.json", settings_.population_prefix, generation));
+    settings_.imports.insert(settings_.imports.begin(),
+                             fmt::format("{}{}.json", settings_.population_prefix, generation));
     settings_.first_generation = generation + 1;
   }
 
@@ -208,8 +214,41 @@ class Reader {
 
 }  // namespace
 
-Properties read_properties(std::string_view text, const std::string& file) {
-  return Reader(text, file).read();
+Properties read_properties(std::string_view text, const std::string& file, Settings defaults) {
+  return Reader(text, file, std::move(defaults)).read();
 }
 
-}  // namespace perfcast::loop
+Settings settings_of(const Request& request) {
+  constexpr double default_seconds = 120;
+  constexpr uint64_t default_estimates = 100;
+  const std::string& file = request.properties;
+  const std::string text = file.empty() ? "" : base::read_input(file, 1, "a .properties file");
+  auto [settings, unused, unknown] = read_properties(text, file, request.settings);
+  if (!unknown.empty())
+    base::say(fmt::format("{}: unknown keys: {}", file, fmt::join(unknown, ", ")));
+  if (!unused.empty()) {
+    base::say(fmt::format("{}: these keys of Polyite's have no effect here: {}", file,
+                          fmt::join(unused, ", ")));
+  }
+  settings.method = request.method.value_or(settings.method);
+  settings.seed = request.seed.value_or(settings.seed);
+  settings.threads = request.threads.value_or(base::available_processors());
+  settings.jobs = request.jobs.value_or(settings.jobs);
+  settings.repeats = request.repeats.value_or(settings.repeats);
+  if (request.evaluations) settings.evaluations = request.evaluations;
+  const bool has_command = !settings.command.argv.empty();
+  if (!settings.evaluations && !settings.generations && !settings.seconds) {
+    settings.seconds = default_seconds;
+    if (request.is_jscop() && !has_command) settings.evaluations = default_estimates;
+  }
+  if (request.is_jscop()) return settings;
+  if (has_command)
+    base::say("measurementCommand is for a JSCOP; a program is built and timed by tune itself");
+  using base::words::operator+;
+  if (const auto numactl = settings.command.keys.find("numactlConf");
+      numactl != settings.command.keys.end())
+    settings.launcher = settings.launcher + base::split_words("numactl " + numactl->second);
+  return settings;
+}
+
+}  // namespace perfcast::tune

@@ -4,18 +4,20 @@
 
 #include <string_view>
 
-#include "tune/search/settings.h"
+#include "tune/tune.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 struct Properties {
   Settings settings;
-  std::map<std::string, int64_t> sizes;  // of a JSCOP's parameters
-  std::vector<std::string> unused;       // Polyite's, but without a meaning here
+  std::vector<std::string> unused;  // keys that Polyite knows, but that have no effect here
   std::vector<std::string> unknown;
 };
 
 // Throws base::Error, naming `file` and the line.
-Properties read_properties(std::string_view text, const std::string& file);
+Properties read_properties(std::string_view text, const std::string& file, Settings defaults = {});
 
-}  // namespace perfcast::loop
+// Reads the request's file, warns about keys without effect, and applies the request's overrides.
+Settings settings_of(const Request& request);
+
+}  // namespace perfcast::tune

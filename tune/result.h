@@ -2,40 +2,43 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "tune/search/settings.h"
+#include "tune/settings.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
+enum class Status : uint8_t {
+  timed,
+  slow,       // stopped early, so its one time is a lower bound
+  estimated,  // there is no program to time
+  refused,    // illegal, or too much work for isl or the compiler
+  failed,
+  wrong
+};
+inline const std::vector<std::string> status_names{"timed",   "slow",   "estimated",
+                                                   "refused", "failed", "wrong"};
+inline const std::string& name_of(Status status) {
+  return status_names.at(static_cast<size_t>(status));
+}
+
+// The evaluation of one candidate, as the state folder stores it.
 struct Outcome {
-  enum class Status : uint8_t {
-    timed,
-    slow,       // stopped early; it took at least its one time
-    estimated,  // nothing can time it
-    refused,    // illegal, or too much work for isl or the compiler
-    failed,
-    wrong
-  };
   Status status = Status::failed;
   std::vector<double> seconds;
   std::string detail;
 };
-inline const std::vector<std::string> status_names{"timed",   "slow",   "estimated",
-                                                   "refused", "failed", "wrong"};
 
 struct Trial {
   unsigned generation = 0;
-  std::string origin;
+  Origin origin = Origin::original;
   Outcome outcome;
 };
 
-// One of the builds that were timed in turn at the end.
+// The original, a baseline or a finalist, as timed at the end of the search.
 struct Timing {
-  std::string name;
-  std::vector<double> seconds;  // empty if it failed
+  std::optional<std::string> flags;  // of a baseline
+  std::optional<size_t> schedule;    // a finalist's index among the candidates
+  std::vector<double> seconds;       // empty if it failed
   std::string failure;
 
   double median() const {
@@ -49,6 +52,51 @@ struct Timing {
   }
 };
 
+// The data that the nest runs on. The numbers are those of measure/tune_clock.h.
+enum class Input : uint8_t { own, perturbed, random };
+inline const char* name_of(Input input) {
+  return input == Input::random ? "random data" : "the program's data, nudged";
+}
+
+// Output values that were equal to the original's, bit for bit.
+struct Comparison {
+  Input input = Input::own;
+  uint64_t values = 0;
+  uint64_t finite_values = 0;
+};
+
+// Why the original nest stays.
+enum class KeptReason : uint8_t {
+  too_complex,
+  concurrent_calls,
+  never_called,
+  check_fails,  // the generated code would always fall back to the original
+  out_of_time,
+  none_worked,
+  none_faster,
+  within_noise,
+  not_validated
+};
+
+struct Note {
+  enum class Kind : uint8_t {
+    ended_early,  // after `number` calls
+    too_short,
+    few_processors,  // the runs had `number`
+    not_pinned,
+    assumed_size,   // the parameter `text` is taken to be `number`
+    unknown_size,   // `text` is not a parameter
+    fallback_rows,  // `number` sampled rows are the original's
+    not_timed,
+    not_timed_again,
+    dropped,  // schedule `number` failed validation, and `text` is that outcome's detail
+    rounds_differently
+  };
+  Kind kind;
+  uint64_t number = 0;
+  std::string text;
+};
+
 struct RegionResult {
   std::string function;
   unsigned first_line = 0;
@@ -58,33 +106,40 @@ struct RegionResult {
   uint64_t calls = 0;
 
   std::vector<Trial> trials;
-  size_t recalled = 0;  // of those, measured by an earlier command
-  size_t hopeless = 0;  // others, that the estimate kept from being timed
+  size_t recalled = 0;  // trials that an earlier command had measured
+  size_t pruned = 0;    // candidates that the cost model rejected without a trial
 
   std::optional<Timing> original;
   std::vector<Timing> baselines;
   std::vector<Timing> finalists;
   std::optional<Timing> best;
 
-  std::string kept;                // why the original stays; empty if it does not
-  std::vector<std::string> loops;  // else, what takes its place
-  std::string code;
+  std::optional<KeptReason> kept;
+  std::string error;               // what was thrown, if the nest is too complex
+  std::string code;                // what replaces the nest, unless it is kept
+  std::vector<std::string> loops;  // the summary in that code's comment
+  bool privatised = false;
   bool parallel = false;
   bool validated = false;
-  std::string validation;  // what was compared
-  std::vector<std::string> notes;
+  std::vector<Comparison> comparisons;  // empty if a measurement command did the validation
+  std::vector<Note> notes;
+};
+
+// A diagnostic about loops that are not affine.
+struct RefusedNest {
+  unsigned line = 0;
+  std::string reason;
+  bool operator==(const RefusedNest&) const = default;
 };
 
 struct Result {
   std::string file;
-  std::string build;  // the compiler and its flags
-  Method method = Method::genetic;
-  unsigned threads = 1;
-  uint64_t seed = 1;
+  Settings settings;
+  std::string build;   // the compiler and its flags
   double seconds = 0;  // of this command
   std::vector<RegionResult> regions;
-  std::vector<std::pair<unsigned, std::string>> refused;  // lines, and why
-  std::string output;
+  std::vector<RefusedNest> refused;
+  std::string output;  // the tuned file
 };
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

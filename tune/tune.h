@@ -1,32 +1,33 @@
-// The whole of `perfcast tune`, for a program or for a JSCOP. Both throw base::Error.
+// `perfcast tune`: searches for faster schedules of the loop nests in a program or a JSCOP file.
 #pragma once
 
-#include "base/files.h"
-#include "base/progress.h"
 #include "tune/result.h"
-#include "tune/measure/source.h"
-#include "tune/extract/nest.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-struct Job {
-  Settings settings;
-  base::Path state;
-  bool again = false;  // forget what was measured
-  std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
-};
-
-struct Baseline {
-  std::string name;
+struct Request {
+  std::string file;
+  // For a program. The compiler, the arguments and each baseline are split as a shell would.
+  std::vector<std::string> functions;
+  std::string compiler = "clang-19";
   std::vector<std::string> flags;
+  std::string arguments;
+  std::vector<std::string> baselines;  // further flags to time the original with
+
+  // The .properties file overrides `settings`, and the members after it override both.
+  Settings settings;
+  std::string properties;
+  std::optional<Method> method;
+  std::optional<uint64_t> evaluations;
+  std::optional<uint64_t> threads;
+  std::optional<uint64_t> seed;
+  std::optional<uint64_t> repeats;
+  std::optional<uint64_t> jobs;
+
+  bool is_jscop() const;
 };
 
-// The nests share the time, and each has all the evaluations.
-Result tune_program(const Source& source, const std::vector<trace::Nest>& nests,
-                    const std::vector<Baseline>& baselines, const Job& job,
-                    base::Progress& progress);
+// The nests share the time limit, and each gets all the evaluations. Throws base::Error.
+Result tune_loops(const Request& request);
 
-Result tune_jscop(const base::Path& file, const std::map<std::string, int64_t>& sizes,
-                  const Job& job, base::Progress& progress);
-
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,4 +1,4 @@
-// isl judges our own polyhedra: the generators, and the legality of all that the search breeds.
+// isl is the oracle for our own polyhedra: their generators, and the legality of every candidate.
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tune/search/legality.h"
 #include "tune/codegen/lower.h"
+#include "tune/search/isl_schedules.h"
+#include "tune/search/legality.h"
 #include "tune/search/operators.h"
-#include "tune/search/starts.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
 std::string sum_of(const Vector& factors, const std::string& name) {
@@ -23,14 +23,14 @@ std::string sum_of(const Vector& factors, const std::string& name) {
 
 TEST(Chernikova, GeneratorsSpanExactlyTheCone) {
   const base::IslContext isl;
-  Dice dice(1);
+  Rng rng(1);
   for (int round = 0; round < 100; ++round) {
     constexpr size_t dimensions = 4;
     Cone cone(dimensions);
     std::string constraints = "true";
-    for (int count = dice.between(1, 6); count > 0; --count) {
+    for (int count = rng.between(1, 6); count > 0; --count) {
       Vector constraint(dimensions);
-      for (int64_t& factor : constraint) factor = dice.between(-2, 2);
+      for (int64_t& factor : constraint) factor = rng.between(-2, 2);
       cone.add(constraint);
       constraints += fmt::format(" and {} >= 0", sum_of(constraint, "x"));
     }
@@ -47,8 +47,8 @@ TEST(Chernikova, GeneratorsSpanExactlyTheCone) {
 }
 
 TEST(Chernikova, ACubeHasEightVerticesAndWorkIsBounded) {
-  const auto cube = [](size_t most_rays) {
-    Cone cone(4, most_rays);
+  const auto cube = [](size_t max_rays) {
+    Cone cone(4, max_rays);
     for (size_t i = 0; i < 3; ++i) {
       for (const int sign : {1, -1}) {
         Vector side{0, 0, 0, 1};
@@ -59,10 +59,10 @@ TEST(Chernikova, ACubeHasEightVerticesAndWorkIsBounded) {
     return cone.rays().size();
   };
   EXPECT_EQ(cube(100), 8);
-  EXPECT_THROW(cube(6), TooHard);
+  EXPECT_THROW(cube(6), TooComplex);
 }
 
-trace::NestAccess access(size_t variable, bool writes, const std::string& map) {
+NestAccess access(size_t variable, bool writes, const std::string& map) {
   const std::string text = "[n] -> { " + map + " }";
   return {
       .variable = variable, .reads = !writes, .writes = writes, .index = text, .relation = text};
@@ -71,7 +71,7 @@ trace::NestAccess access(size_t variable, bool writes, const std::string& map) {
 // for t { for i: b[i] = a[i - 1] + a[i + 1];  for i: a[i] = b[i] }
 class Stencil : public testing::Test {
  protected:
-  static trace::Nest nest() {
+  static Nest nest() {
     return {.parameters = {{"n", "n", "n"}},
             .variables = {{"a"}, {"b"}},
             .statements = {{.name = "S",
@@ -87,94 +87,94 @@ class Stencil : public testing::Test {
                                          access(0, true, "T[t, i] -> a[i]")}}}};
   }
 
-  Stencil() { model.analyse(); }
+  Stencil() { scop.analyse(); }
 
   // The rows, the plan, and the plan's schedule with all its divisions.
   void expect_legal(const Rows& rows) {
     std::vector<Vector> matrix;
     for (const Row& row : rows) matrix.push_back(row.coefficients);
-    EXPECT_EQ(fault_of(model.schedule_of(matrix), model), std::nullopt);
-    Genome genome{rows, std::vector<Tuning>(2)};
-    for (int i = 0; i < 12; ++i) retune(genome, model.space, dice);
-    const Plan plan = plan_of(tree_of(genome, model.space), genome.tunings, model.space, 2);
-    EXPECT_EQ(fault_of(plan, model), std::nullopt);
-    EXPECT_EQ(fault_of(lower(plan, model, false).schedule.map(), model), std::nullopt);
+    EXPECT_EQ(violation_of(scop.schedule_of(matrix), scop), std::nullopt);
+    Configuration config{rows, std::vector<Tuning>(2)};
+    for (int i = 0; i < 12; ++i) mutate_tuning(config, scop.space, rng);
+    const LoopPlan plan = plan_of(tree_of(config, scop.space), config.tunings, scop.space, 2);
+    EXPECT_EQ(violation_of(plan, scop), std::nullopt);
+    EXPECT_EQ(violation_of(lower(plan, scop).map(), scop), std::nullopt);
   }
 
   base::IslContext isl;
-  Model model{isl, nest(), {{100}}};
-  Dice dice{1};
+  Scop scop{isl, nest(), {{100}}};
+  Rng rng{1};
   Settings settings;
 };
 
 TEST_F(Stencil, EveryOperatorGivesNewAndLegalSchedules) {
-  Sampler sampler(model.space, settings.sampling, dice);
-  for (int kind = 0; kind <= static_cast<int>(Operator::geometric); ++kind) {
+  Sampler sampler(scop.space, settings.sampling, rng);
+  for (int kind = 0; kind <= static_cast<int>(Origin::geometric_crossover); ++kind) {
     int changed = 0;
     for (int round = 0; round < 12; ++round) {
       const Rows parent = sampler.schedule();
       const Rows other = sampler.schedule();
       const auto child =
-          offspring(static_cast<Operator>(kind), parent, other, 0.3, settings, sampler);
+          offspring(static_cast<Origin>(kind), parent, other, 0.3, settings, sampler);
       if (!child) continue;
       changed += !std::ranges::equal(*child, parent, {}, &Row::coefficients, &Row::coefficients);
       expect_legal(*child);
     }
-    EXPECT_GT(changed, 2) << name_of(static_cast<Operator>(kind));
+    EXPECT_GT(changed, 2) << name_of(static_cast<Origin>(kind));
   }
 }
 
 TEST_F(Stencil, DenseBoundedAndIslSchedulesAreLegal) {
-  Sampler dense(model.space, {.rays = Sampling::all, .lines = Sampling::all}, dice);
-  const BoundedRegion region(model);
+  Sampler dense(scop.space, {.rays = Sampling::all, .lines = Sampling::all}, rng);
+  const LetseeSpace region(scop);
   for (int round = 0; round < 5; ++round) {
     expect_legal(dense.schedule());
-    const Rows rows = region.draw(dice);
+    const Rows rows = region.draw(rng);
     ASSERT_FALSE(rows.empty());
     for (const Row& row : rows)
       EXPECT_TRUE(
           std::ranges::all_of(row.coefficients, [](int64_t x) { return std::abs(x) <= 1; }));
     expect_legal(dense.finish(rows));
   }
-  for (const Rows& rows : isl_schedules(model, 0)) expect_legal(dense.finish(rows));
+  for (const Rows& rows : isl_schedules(scop, 0)) expect_legal(dense.finish(rows));
 }
 
 TEST_F(Stencil, TheOriginalIsALoopAroundASequenceAndSkewedItIsOneBand) {
   const std::vector<Tuning> plain(2);
-  const Tree original =
-      tree_of({Rows(model.space.original.begin(), model.space.original.end()), plain}, model.space);
+  const ScheduleTree original =
+      tree_of({Rows(scop.space.original.begin(), scop.space.original.end()), plain}, scop.space);
   EXPECT_EQ(original.band.size(), 1);
   EXPECT_EQ(original.children[0].children.size(), 2);
-  const auto rows = model.rows_of(model.read_schedule(
+  const auto rows = scop.rows_of(scop.read_schedule(
       {"{ S[t, i] -> [3t + 6, 2t + i, 0] }", "{ T[t, i] -> [3t + 6, 2t + i + 1, 1] }"}));
-  const Tree skewed = tree_of({Rows(rows.begin(), rows.end()), plain}, model.space);
+  const ScheduleTree skewed = tree_of({Rows(rows.begin(), rows.end()), plain}, scop.space);
   EXPECT_EQ(skewed.band, (std::vector<Vector>{{1, 0, 1, 0, 0, 0, 0, 0}, {2, 1, 2, 1, 0, 0, 0, 1}}));
 }
 
 TEST_F(Stencil, WrongPlansAreCaught) {
-  Plan plan = plan_of(tree_of({Rows(model.space.original.begin(), model.space.original.end()),
-                               std::vector<Tuning>(2)},
-                              model.space),
-                      std::vector<Tuning>(2), model.space, 2);
-  ASSERT_EQ(fault_of(plan, model), std::nullopt);
-  Plan parallel = plan;
+  LoopPlan plan = plan_of(tree_of({Rows(scop.space.original.begin(), scop.space.original.end()),
+                                   std::vector<Tuning>(2)},
+                                  scop.space),
+                          std::vector<Tuning>(2), scop.space, 2);
+  ASSERT_EQ(violation_of(plan, scop), std::nullopt);
+  LoopPlan parallel = plan;
   parallel.loop->parallel = true;
-  EXPECT_NE(fault_of(parallel, model), std::nullopt);
-  Plan tiled = plan;
+  EXPECT_NE(violation_of(parallel, scop), std::nullopt);
+  LoopPlan tiled = plan;
   tiled.loop->role = Loop::Role::tile;
   tiled.loop->step = 8;
-  EXPECT_NE(fault_of(tiled, model), std::nullopt);
+  EXPECT_NE(violation_of(tiled, scop), std::nullopt);
   std::swap(plan.children[0].children[0], plan.children[0].children[1]);
-  EXPECT_NE(fault_of(plan, model), std::nullopt);
+  EXPECT_NE(violation_of(plan, scop), std::nullopt);
 }
 
 TEST(Annealing, FollowsBothFormulas) {
-  Settings settings{.generations = 10, .strength = 0.5};
-  EXPECT_DOUBLE_EQ(annealed(settings, 1), 0.5);
-  EXPECT_NEAR(annealed(settings, 10), 0.5 / std::sqrt(std::log(11.718282)), 1e-6);
+  Settings settings{.generations = 10, .mutation_rate = 0.5};
+  EXPECT_DOUBLE_EQ(annealed_rate(settings, 1), 0.5);
+  EXPECT_NEAR(annealed_rate(settings, 10), 0.5 / std::sqrt(std::log(11.718282)), 1e-6);
   settings.convex_annealing = true;
-  EXPECT_DOUBLE_EQ(annealed(settings, 6), 0.375);
+  EXPECT_DOUBLE_EQ(annealed_rate(settings, 6), 0.375);
 }
 
 }  // namespace
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -6,11 +6,12 @@
 #include <ranges>
 #include <utility>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
-const char* symbol_of(isl_ast_expr_op_type type) {
-  switch (type) {
+std::string symbol_of(const isl::ast_expr& expression) {
+  if (!expression.isa<isl::ast_expr_op>()) return "";
+  switch (isl_ast_expr_op_get_type(expression.get())) {
     case isl_ast_expr_op_and:
     case isl_ast_expr_op_and_then: return "&&";
     case isl_ast_expr_op_or:
@@ -24,22 +25,16 @@ const char* symbol_of(isl_ast_expr_op_type type) {
   }
 }
 
-std::string symbol_of(const isl::ast_expr& expression) {
-  return expression.isa<isl::ast_expr_op>() ? symbol_of(isl_ast_expr_op_get_type(expression.get()))
-                                            : "";
-}
-
-// Text and holes take turns.
+// Replaces the placeholders. Between the marks, plain text and placeholders alternate.
 std::string fill(const std::string& text,
-                 const std::function<std::string(trace::Hole, size_t)>& with) {
+                 const std::function<std::string(Placeholder, size_t)>& with) {
   std::string result;
-  bool is_hole = false;
-  for (size_t begin = 0; begin <= text.size(); is_hole = !is_hole) {
-    const size_t end = std::min(text.find(trace::hole, begin), text.size());
-    const std::string piece = text.substr(begin, end - begin);
-    result +=
-        is_hole ? with(static_cast<trace::Hole>(piece[0]), std::stoul(piece.substr(1))) : piece;
-    begin = end + 1;
+  bool is_placeholder = false;
+  for (const auto part : std::views::split(text, placeholder_mark)) {
+    const std::string piece(part.begin(), part.end());
+    result += is_placeholder ? with(static_cast<Placeholder>(piece[0]), std::stoul(piece.substr(1)))
+                             : piece;
+    is_placeholder = !is_placeholder;
   }
   return result;
 }
@@ -51,13 +46,13 @@ std::string counter_text(const Instance& instance, size_t counter) {
 
 }  // namespace
 
-CWriter::CWriter(const Model& model)
-    : model(model),
-      names_(model.nest.names),
+CWriter::CWriter(const Scop& scop)
+    : scop(scop),
+      names_(scop.nest.names),
       min_(fresh("MIN_")),
       max_(fresh("MAX_")),
       floor_(fresh("FLOOR_")) {
-  for (const trace::NestParameter& parameter : model.nest.parameters)
+  for (const NestParameter& parameter : scop.nest.parameters)
     values.emplace(parameter.id, Linear(parameter.name));
 }
 
@@ -65,14 +60,14 @@ void CWriter::line(const std::string& text) {
   for (const auto piece : std::views::split(text, '\n')) {
     const std::string one(piece.begin(), piece.end());
     if (!one.empty() && !one.starts_with('#'))
-      text_ += model.nest.indent + std::string(2 * depth_, ' ');
+      text_ += scop.nest.indent + std::string(2 * depth_, ' ');
     text_ += one + '\n';
   }
 }
 
 void CWriter::verbatim(const std::string& text) {
   const std::string more(text.find('\\') == std::string::npos ? 2 * depth_ : 0, ' ');
-  text_ += model.nest.indent + more;
+  text_ += scop.nest.indent + more;
   for (size_t i = 0; i < text.size(); ++i) {
     text_ += text[i];
     if (text[i] == '\n' && text[i + 1] != '\n' && text[i + 1] != '\r') text_ += more;
@@ -85,13 +80,18 @@ void CWriter::open(const std::string& head) {
   ++depth_;
 }
 
-void CWriter::close(const std::string& tail) {
+void CWriter::open_else() {
   --depth_;
-  if (!tail.empty()) line(tail);
+  open("} else");
 }
 
-std::string CWriter::safely(const std::string& expression) const {
-  const std::vector<std::string>& pointers = model.nest.pointers;
+void CWriter::close() {
+  --depth_;
+  line("}");
+}
+
+std::string CWriter::null_checked(const std::string& expression) const {
+  const std::vector<std::string>& pointers = scop.nest.non_null;
   return pointers.empty() ? expression
                           : fmt::format("{} ? {} : 0", fmt::join(pointers, " && "), expression);
 }
@@ -106,11 +106,11 @@ std::string CWriter::block() const {
     before += fmt::format("#define {}(a, b) {}\n", name, body);
     after += fmt::format("#undef {}\n", name);
   }
-  const std::string& indent = model.nest.indent;
-  for (const trace::NestParameter& parameter : model.nest.parameters) {
+  const std::string& indent = scop.nest.indent;
+  for (const NestParameter& parameter : scop.nest.parameters) {
     if (mentions(text_, parameter.name))
       before += fmt::format("{}  const long {} = {};\n", indent, parameter.name,
-                            safely("(long)(" + parameter.text + ")"));
+                            null_checked("(long)(" + parameter.text + ")"));
   }
   return "{\n" + before + text_ + after + indent + "}";
 }
@@ -160,7 +160,7 @@ Linear CWriter::value(const isl::ast_expr& expression) const {
 }
 
 Linear CWriter::value(const isl::pw_aff& function) const {
-  const isl::pw_aff simple = function.intersect_params(model.context).coalesce();
+  const isl::pw_aff simple = function.intersect_params(scop.context).coalesce();
   return value(isl::ast_build::from_context(simple.domain().coalesce()).expr_from(simple));
 }
 
@@ -186,7 +186,7 @@ std::optional<std::vector<Linear>> CWriter::subscripts(const Instance& instance,
     Linear sum(terms.back());
     const int64_t* next = terms.data();
     for (const Linear& counter : instance.counters) sum = sum + counter * *next++;
-    for (const trace::NestParameter& parameter : model.nest.parameters)
+    for (const NestParameter& parameter : scop.nest.parameters)
       sum = sum + Linear(parameter.name) * *next++;
     result.push_back(sum);
   }
@@ -194,7 +194,7 @@ std::optional<std::vector<Linear>> CWriter::subscripts(const Instance& instance,
 }
 
 std::string CWriter::element(size_t index, const std::vector<Linear>& subscripts) const {
-  const trace::NestVariable& variable = model.nest.variables[index];
+  const NestVariable& variable = scop.nest.variables[index];
   const Box box = boxes.contains(index)
                       ? boxes.at(index)
                       : Box{std::vector<Linear>(subscripts.size()), variable.extents};
@@ -214,18 +214,18 @@ std::string CWriter::element(size_t index, const std::vector<Linear>& subscripts
 }
 
 std::string CWriter::access(const Instance& instance, size_t access) const {
-  const trace::NestAccess& source = instance.statement->source->accesses[access];
+  const NestAccess& source = instance.statement->source->accesses[access];
   if (const auto forms = subscripts(instance, access)) return element(source.variable, *forms);
-  return fill(source.text, [&](trace::Hole, size_t k) { return counter_text(instance, k); });
+  return fill(source.text, [&](Placeholder, size_t k) { return counter_text(instance, k); });
 }
 
 std::string CWriter::statement(const Instance& instance,
-                               const std::function<std::string(size_t)>& stand_in) const {
-  return fill(instance.statement->source->text, [&](trace::Hole kind, size_t index) {
-    if (kind == trace::Hole::counter) return counter_text(instance, index);
-    const std::string name = stand_in ? stand_in(index) : "";
+                               const std::function<std::string(size_t)>& scalar_for) const {
+  return fill(instance.statement->source->text, [&](Placeholder kind, size_t index) {
+    if (kind == Placeholder::counter) return counter_text(instance, index);
+    const std::string name = scalar_for ? scalar_for(index) : "";
     return name.empty() ? access(instance, index) : name;
   });
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -4,14 +4,13 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "tune/codegen/loop_writer.h"
 #include "tune/codegen/lower.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
-using Home = trace::NestVariable::Home;
+using Storage = NestVariable::Storage;
 using Conditions = std::vector<std::string>;
 
 // The first and the last value of one subscript.
@@ -20,49 +19,50 @@ std::pair<Linear, Linear> range_of(const isl::set& elements, int subscript, cons
           out.value(isl::manage(isl_set_dim_max(elements.copy(), subscript)))};
 }
 
-// Declares where the rows that are used begin and end.
-std::pair<std::string, std::string> declare_bounds(size_t index, const Model& model, CWriter& out) {
-  const trace::NestVariable& variable = model.nest.variables[index];
+// Declares the addresses at which the accessed rows begin and end, for the alias check.
+std::pair<std::string, std::string> declare_bounds(size_t index, const Scop& scop, CWriter& out) {
+  const NestVariable& variable = scop.nest.variables[index];
   auto [first, end] = variable.rank == 0 ? std::pair(Linear(), Linear())
-                                         : range_of(model.elements(index, true, true), 0, out);
+                                         : range_of(scop.elements(index, true, true), 0, out);
   end = end + Linear(1);
   const auto address = [&](const Linear& row) {
-    if (row.value() == 0) return "(unsigned long)" + variable.start;
+    if (row.value() == 0) return "(unsigned long)" + variable.address;
     std::string offset = row.operand();
     for (const std::string& extent : variable.extents) offset += " * " + extent;
-    return fmt::format("(unsigned long)({} + {})", variable.start, offset);
+    return fmt::format("(unsigned long)({} + {})", variable.address, offset);
   };
-  const std::string stem = trace::stem_of(variable.name + variable.member);
+  const std::string stem = prefix_for(variable.name + variable.member);
   const std::pair names{out.fresh(stem + "begin"), out.fresh(stem + "end")};
   out.line(fmt::format("const unsigned long {} = {}, {} = {};", names.first,
-                       out.safely(address(first)), names.second, out.safely(address(end))));
+                       out.null_checked(address(first)), names.second,
+                       out.null_checked(address(end))));
   return names;
 }
 
-Conditions conditions_of(const Model& model, CWriter& out) {
-  Conditions conditions = model.nest.pointers;
-  conditions.insert(conditions.end(), model.nest.pinned.begin(), model.nest.pinned.end());
-  const isl::set any = model.context.space().universe_set();
-  if (!any.is_subset(model.context))
+Conditions conditions_of(const Scop& scop, CWriter& out) {
+  Conditions conditions = scop.nest.non_null;
+  conditions.insert(conditions.end(), scop.nest.checks.begin(), scop.nest.checks.end());
+  const isl::set any = scop.context.space().universe_set();
+  if (!any.is_subset(scop.context))
     conditions.push_back(
-        "(" + out.condition(isl::ast_build::from_context(any).expr_from(model.context)) + ")");
-  const std::vector<trace::NestVariable>& variables = model.nest.variables;
+        "(" + out.condition(isl::ast_build::from_context(any).expr_from(scop.context)) + ")");
+  const std::vector<NestVariable>& variables = scop.nest.variables;
   std::vector<size_t> reachable;
   std::set<size_t> written;
   for (size_t v = 0; v < variables.size(); ++v) {
-    if (variables[v].start.empty()) continue;
-    if (variables[v].rank == 0 || !model.elements(v, true, true).is_null()) reachable.push_back(v);
-    if (!model.accesses(true, v).is_empty()) written.insert(v);
+    if (variables[v].address.empty()) continue;
+    if (variables[v].rank == 0 || !scop.elements(v, true, true).is_null()) reachable.push_back(v);
+    if (!scop.accesses(true, v).is_empty()) written.insert(v);
   }
   std::map<size_t, std::pair<std::string, std::string>> bounds;
   for (const size_t a : reachable) {
     for (const size_t b : reachable) {
       if (a >= b || (!written.contains(a) && !written.contains(b)) ||
-          (!variables[a].pointer && !variables[b].pointer) ||
+          (!variables[a].may_alias && !variables[b].may_alias) ||
           variables[a].name == variables[b].name)
         continue;
       for (const size_t v : {a, b}) {
-        if (!bounds.contains(v)) bounds[v] = declare_bounds(v, model, out);
+        if (!bounds.contains(v)) bounds[v] = declare_bounds(v, scop, out);
       }
       conditions.push_back(fmt::format("({} <= {} || {} <= {})", bounds[a].second, bounds[b].first,
                                        bounds[b].second, bounds[a].first));
@@ -71,15 +71,15 @@ Conditions conditions_of(const Model& model, CWriter& out) {
   return conditions;
 }
 
-// Gives the names of those that are allocated.
-std::vector<std::string> declare_variables(const Model& model, CWriter& out) {
+// Returns the names of those that are allocated on the heap.
+std::vector<std::string> declare_variables(const Scop& scop, CWriter& out) {
   std::vector<std::string> allocated;
-  for (size_t v = 0; v < model.nest.variables.size(); ++v) {
-    const trace::NestVariable& variable = model.nest.variables[v];
+  for (size_t v = 0; v < scop.nest.variables.size(); ++v) {
+    const NestVariable& variable = scop.nest.variables[v];
     const isl::set elements =
-        variable.home == Home::outside ? isl::set() : model.elements(v, true, true);
+        variable.storage == Storage::outside ? isl::set() : scop.elements(v, true, true);
     if (elements.is_null()) continue;
-    if (variable.home == Home::local) {
+    if (variable.storage == Storage::local) {
       out.line(fmt::format("{} {} = 0;", variable.type, variable.name));
       continue;
     }
@@ -99,15 +99,15 @@ std::vector<std::string> declare_variables(const Model& model, CWriter& out) {
   return allocated;
 }
 
-std::string scanning_code(const Model& model, bool writes, const char* format) {
-  CWriter out(model);
-  for (size_t v = 0; v < model.nest.variables.size(); ++v) {
-    const trace::NestVariable& variable = model.nest.variables[v];
-    if (variable.home != Home::outside || (writes ? !variable.outlives : variable.constant))
+std::string scanning_code(const Scop& scop, bool writes, const char* format) {
+  CWriter out(scop);
+  for (size_t v = 0; v < scop.nest.variables.size(); ++v) {
+    const NestVariable& variable = scop.nest.variables[v];
+    if (variable.storage != Storage::outside || (writes ? !variable.live_out : variable.constant))
       continue;
     // Integers may be sizes or divisors, so they keep the program's values unless they are arrays.
     if (!writes && !variable.floating && variable.rank == 0) continue;
-    const isl::set elements = model.elements(v, !writes, writes);
+    const isl::set elements = scop.elements(v, !writes, writes);
     if (elements.is_null()) continue;
     write_scan(elements, out, [&](const std::vector<Linear>& subscripts) {
       return fmt::format(fmt::runtime(format), out.element(v, subscripts), variable.type,
@@ -119,27 +119,26 @@ std::string scanning_code(const Model& model, bool writes, const char* format) {
 
 }  // namespace
 
-std::string tuned_code(const Plan& plan, const Model& model, const Model& whole,
+std::string tuned_code(const LoopPlan& plan, const Scop& scop, const Scop& plain,
                        const std::string& original) {
-  CWriter out(model);
+  CWriter out(scop);
   out.line("/* Rescheduled by perfcast tune. The loops of each statement, from the outermost:");
-  for (const std::string& line : describe(plan, model)) out.line("     " + line);
+  for (const std::string& line : describe(plan, scop)) out.line("     " + line);
   out.line("   i/32 counts tiles of 32, and i x4 is unrolled 4 times into the innermost loop. */");
-  Conditions conditions = conditions_of(whole, out);
-  const std::vector<std::string> allocated = declare_variables(model, out);
+  Conditions conditions = conditions_of(plain, out);
+  const std::vector<std::string> allocated = declare_variables(scop, out);
   conditions.insert(conditions.end(), allocated.begin(), allocated.end());
   if (!conditions.empty()) out.open(fmt::format("if ({})", fmt::join(conditions, " &&\n    ")));
   write_plan(plan, out);
-  for (const Model::Statement& copy : model.epilogue) {
+  for (const Scop::Statement& copy : scop.epilogue) {
     write_scan(copy.domain, out, [&](const std::vector<Linear>& counters) {
       return out.statement({&copy, counters});
     });
   }
   if (conditions.empty()) {
-    for (const std::string& counter : model.nest.outer_counters) out.line("(void)" + counter + ";");
+    for (const std::string& counter : scop.nest.outer_counters) out.line("(void)" + counter + ";");
   } else {
-    out.close("");
-    out.open("} else");
+    out.open_else();
     out.verbatim(original);
     out.close();
   }
@@ -147,22 +146,22 @@ std::string tuned_code(const Plan& plan, const Model& model, const Model& whole,
   return out.block();
 }
 
-std::string noting_code(const Model& model) {
-  CWriter out(model);
-  Conditions conditions = conditions_of(model, out);
+std::string record_sizes_code(const Scop& scop) {
+  CWriter out(scop);
+  Conditions conditions = conditions_of(scop, out);
   conditions.emplace_back("1");
-  for (const trace::NestParameter& parameter : model.nest.parameters)
+  for (const NestParameter& parameter : scop.nest.parameters)
     out.line("perfcast_tune_note(" + parameter.name + ");");
   out.line(fmt::format("perfcast_tune_note({});", fmt::join(conditions, " && ")));
   return out.block();
 }
 
-std::string shaking_code(const Model& model) {
-  return scanning_code(model, false, "{0} = ({1})perfcast_tune_shake({0}, {2});");
+std::string perturb_inputs_code(const Scop& scop) {
+  return scanning_code(scop, false, "{0} = ({1})perfcast_tune_shake({0}, {2});");
 }
 
-std::string mixing_code(const Model& model) {
-  return scanning_code(model, true, "perfcast_tune_mix({0});");
+std::string hash_outputs_code(const Scop& scop) {
+  return scanning_code(scop, true, "perfcast_tune_mix({0});");
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

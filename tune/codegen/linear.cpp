@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 Linear Linear::operator+(const Linear& other) const {
   Linear sum = *this;
@@ -29,10 +29,6 @@ Linear Linear::operator*(int64_t factor) const {
 
 std::optional<int64_t> Linear::value() const {
   return terms_.empty() ? std::optional(constant_) : std::nullopt;
-}
-
-bool Linear::mentions(const std::string& name) const {
-  return std::ranges::any_of(terms_, [&](auto& term) { return loop::mentions(term.first, name); });
 }
 
 std::string Linear::text() const {
@@ -81,4 +77,4 @@ bool mentions(const std::string& text, const std::string& name) {
   return false;
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

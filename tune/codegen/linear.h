@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 class Linear {
  public:
@@ -19,7 +19,6 @@ class Linear {
   Linear operator*(int64_t factor) const;
 
   std::optional<int64_t> value() const;
-  bool mentions(const std::string& name) const;
   std::string text() const;
   // In parentheses, if it needs them beside another operator.
   std::string operand() const;
@@ -31,7 +30,7 @@ class Linear {
   int64_t constant_ = 0;
 };
 
-// Whether the name stands in the C text as a whole word.
+// Whether the name occurs in the C text as a whole word.
 bool mentions(const std::string& text, const std::string& name);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -7,29 +7,29 @@
 #include <utility>
 
 #include "tune/codegen/lower.h"
-#include "tune/codegen/registers.h"
+#include "tune/codegen/scalar_replacement.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
 using Role = Loop::Role;
 using Body = std::function<std::string(const std::vector<Linear>&)>;
 
-constexpr size_t most_instances = 1500;
+constexpr size_t max_instances = 1500;
 
 class LoopWriter {
  public:
-  LoopWriter(CWriter& out, std::vector<const Plan*> marks, Body body)
+  LoopWriter(CWriter& out, std::vector<const LoopPlan*> marks, Body body)
       : out_(out), marks_(std::move(marks)), body_(std::move(body)) {}
 
   void write(const isl::schedule& schedule) {
-    isl_ast_build* build = isl_ast_build_from_context(out_.model.context.copy());
+    isl_ast_build* build = isl_ast_build_from_context(out_.scop.context.copy());
     build = isl_ast_build_set_before_each_for(build, note_loop, this);
     write(isl::manage(build).node_from(schedule));
   }
 
  private:
-  // Each loop is annotated with the number of the map from its instances to their iterations.
+  // Saves the map from a loop's instances to its iterations, and annotates the loop with its index.
   static isl_id* note_loop(isl_ast_build* build, void* user) {
     auto& iterations = static_cast<LoopWriter*>(user)->iterations_;
     isl_union_map* map = isl_ast_build_get_schedule(build);
@@ -39,26 +39,26 @@ class LoopWriter {
                         nullptr);
   }
 
-  isl::union_map start_of(const isl::ast_node_for& loop) const {
+  isl::union_map outer_iterations(const isl::ast_node_for& loop) const {
     const isl::id note = isl::manage(isl_ast_node_get_annotation(loop.get()));
     isl::union_map start = isl::union_map::empty(loop.ctx());
     iterations_.at(std::stoul(note.name())).foreach_map([&](const isl::map& map) {
       start = start.unite(isl::manage(isl_map_project_out(
           isl_map_flatten_range(map.copy()), isl_dim_out, map.range_tuple_dim() - 1, 1)));
     });
-    return start.intersect_params(out_.model.context);
+    return start.intersect_params(out_.scop.context);
   }
 
   static std::string id_of(const isl::ast_node_for& loop) {
     return loop.iterator().as<isl::ast_expr_id>().id().name();
   }
 
-  // The loops right below a mark are its own. isl may add others, which are taken as plain.
-  const Plan* marked(const isl::ast_node& mark) const {
+  // The loops right below a mark belong to its node of the plan. isl may add other, plain loops.
+  const LoopPlan* marked(const isl::ast_node& mark) const {
     return marks_.at(std::stoul(mark.as<isl::ast_node_mark>().id().name().substr(1)));
   }
 
-  static const Loop& loop_of(const Plan* owner) {
+  static const Loop& loop_of(const LoopPlan* owner) {
     static const Loop plain;
     return owner != nullptr ? *owner->loop : plain;
   }
@@ -72,18 +72,18 @@ class LoopWriter {
   Instance instance_of(const isl::ast_node& node) {
     const auto call = node.as<isl::ast_node_user>().expr().as<isl::ast_expr_op>();
     const std::string name = call.arg(0).as<isl::ast_expr_id>().id().name();
-    const auto& statements = out_.model.statements;
+    const auto& statements = out_.scop.statements;
     const auto found =
         std::ranges::find_if(statements, [&](auto& s) { return s.source->name == name; });
     Instance instance{found == statements.end() ? nullptr : &*found};
     for (unsigned i = 1; i < call.n_arg(); ++i)
       instance.counters.push_back(out_.value(call.arg(i)));
-    if (++instances_ > most_instances) throw TooHard("the code would be too long");
+    if (++instances_ > max_instances) throw TooComplex("the code would be too long");
     return instance;
   }
 
   // Unrolls the jammed loops. False if a condition or another loop is left.
-  bool flatten(const isl::ast_node& node, const Plan* owner, std::vector<Instance>& body) {
+  bool flatten(const isl::ast_node& node, const LoopPlan* owner, std::vector<Instance>& body) {
     if (node.isa<isl::ast_node_mark>())
       return flatten(node.as<isl::ast_node_mark>().node(), marked(node), body);
     if (node.isa<isl::ast_node_user>()) {
@@ -112,12 +112,12 @@ class LoopWriter {
     return true;
   }
 
-  std::string name_for(const Plan* owner) {
+  std::string name_for(const LoopPlan* owner) {
     if (owner == nullptr) return out_.fresh("at_");
-    const Plan& node = *owner;
+    const LoopPlan& node = *owner;
     std::string stem;
     for (const char letter :
-         row_text(node.loop->row, heaviest(node.statements, out_.model.space), out_.model)) {
+         row_text(node.loop->row, heaviest(node.statements, out_.scop.space), out_.scop)) {
       if (std::isalpha(static_cast<unsigned char>(letter)) != 0) stem += letter;
     }
     static constexpr std::array endings{"_", "_tile", "_wave", "_", "_copy"};
@@ -125,7 +125,7 @@ class LoopWriter {
                       endings.at(static_cast<size_t>(node.loop->role)));
   }
 
-  void write_loop(const isl::ast_node_for& loop, const Plan* owner) {
+  void write_loop(const isl::ast_node_for& loop, const LoopPlan* owner) {
     const Linear first = out_.value(loop.init());
     if (loop.is_degenerate()) {
       out_.values.insert_or_assign(id_of(loop), first);
@@ -140,7 +140,7 @@ class LoopWriter {
     InnerLoop inner{.counter = name, .in_threads = in_threads_ || planned.parallel};
     const bool straight =
         !body_ && planned.role != Role::jam && flatten(loop.body(), nullptr, inner.body);
-    if (straight) inner.start = start_of(loop);
+    if (straight) inner.outer_iterations = outer_iterations(loop);
     const Promoted code = straight ? promote(inner, out_) : Promoted();
     if (!code.before.empty()) {
       out_.open(!code.needs_iteration || (last - first).value() >= 0
@@ -170,7 +170,7 @@ class LoopWriter {
     out_.release(name);
   }
 
-  void write(const isl::ast_node& node, const Plan* owner = nullptr) {
+  void write(const isl::ast_node& node, const LoopPlan* owner = nullptr) {
     if (node.isa<isl::ast_node_mark>()) {
       write(node.as<isl::ast_node_mark>().node(), marked(node));
     } else if (node.isa<isl::ast_node_for>()) {
@@ -183,8 +183,7 @@ class LoopWriter {
       out_.open("if (" + out_.condition(choice.cond()) + ")");
       write(choice.then_node(), owner);
       if (choice.has_else_node()) {
-        out_.close("");
-        out_.open("} else");
+        out_.open_else();
         write(choice.else_node(), owner);
       }
       out_.close();
@@ -195,8 +194,8 @@ class LoopWriter {
   }
 
   CWriter& out_;
-  std::vector<const Plan*> marks_;
-  Body body_;  // only of a scan
+  std::vector<const LoopPlan*> marks_;
+  Body body_;  // set only by write_scan
   std::vector<isl::union_map> iterations_;
   bool in_threads_ = false;
   size_t instances_ = 0;
@@ -204,9 +203,10 @@ class LoopWriter {
 
 }  // namespace
 
-void write_plan(const Plan& plan, CWriter& writer) {
-  const Lowered lowered = lower(plan, writer.model, true);
-  LoopWriter(writer, lowered.marks, {}).write(lowered.schedule);
+void write_plan(const LoopPlan& plan, CWriter& writer) {
+  std::vector<const LoopPlan*> marks;
+  const isl::schedule schedule = lower(plan, writer.scop, &marks);
+  LoopWriter(writer, marks, {}).write(schedule);
 }
 
 void write_scan(const isl::set& points, CWriter& writer, const Body& body) {
@@ -219,4 +219,4 @@ void write_scan(const isl::set& points, CWriter& writer, const Body& body) {
   LoopWriter(writer, {}, body).write(node.schedule());
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,22 +1,19 @@
-// A plan as an isl schedule tree.
+// Lowers a plan to an isl schedule tree, and describes its loops.
 #pragma once
 
-#include "tune/search/model.h"
 #include "tune/search/plan.h"
+#include "tune/search/scop.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-struct Lowered {
-  isl::schedule schedule;
-  std::vector<const Plan*> marks;  // isl's marks are named by their index here
-};
-
-// `for_code` puts a mark above each loop, and sets the whole strips apart from those cut short.
-Lowered lower(const Plan& plan, const Model& model, bool for_code);
+// With `marks` the tree is for code generation: full strips are separated from partial ones, and
+// each loop gets a mark, whose name is the index of its node in `marks`.
+isl::schedule lower(const LoopPlan& plan, const Scop& scop,
+                    std::vector<const LoopPlan*>* marks = nullptr);
 
 // "i", "t + j", "-k": a row for one statement, without its offset.
-std::string row_text(const Vector& row, unsigned statement, const Model& model);
-// For people: a line for each group of statements that share all their loops.
-std::vector<std::string> describe(const Plan& plan, const Model& model);
+std::string row_text(const Vector& row, unsigned statement, const Scop& scop);
+// One line for each group of statements that share all loops, for the generated code's comment.
+std::vector<std::string> describe(const LoopPlan& plan, const Scop& scop);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

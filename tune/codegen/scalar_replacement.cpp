@@ -1,18 +1,18 @@
-#include "tune/codegen/registers.h"
+#include "tune/codegen/scalar_replacement.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
-// The accesses in the loop's body that are written alike.
+// The accesses in the loop's body that have the same text.
 struct Element {
   size_t variable = 0;
   std::optional<std::vector<Linear>> subscripts;
   std::string text;
-  std::set<const Model::Access*> sources;
+  std::set<const Scop::Access*> sources;
   unsigned uses = 0;
   bool read = false;
   bool written = false;
@@ -35,16 +35,17 @@ class Promoter {
     Promoted result;
     std::vector<std::string> stores;
     for (Element& element : elements_) {
-      const bool fixed = is_fixed(element);
-      if (!is_worth_it(element, fixed) || !is_alone(element)) continue;
-      const trace::NestVariable& variable = writer_.model.nest.variables[element.variable];
-      element.name = writer_.fresh(trace::stem_of(variable.name));
-      (fixed ? result.before : result.body)
+      const bool invariant = is_invariant(element);
+      if (!is_profitable(element, invariant) || !is_unaliased(element)) continue;
+      const NestVariable& variable = writer_.scop.nest.variables[element.variable];
+      element.name = writer_.fresh(prefix_for(variable.name));
+      (invariant ? result.before : result.body)
           .push_back(fmt::format("{}{} {} = {};", element.written ? "" : "const ", variable.type,
                                  element.name, element.read ? element.text : "0"));
-      result.needs_iteration |= fixed && (variable.rank > 0 || variable.pointer || element.written);
+      result.needs_iteration |=
+          invariant && (variable.rank > 0 || variable.may_alias || element.written);
       if (element.written)
-        (fixed ? result.after : stores).push_back(element.text + " = " + element.name + ";");
+        (invariant ? result.after : stores).push_back(element.text + " = " + element.name + ";");
     }
     for (size_t i = 0; i < loop_.body.size(); ++i) {
       result.body.push_back(writer_.statement(
@@ -57,7 +58,7 @@ class Promoter {
 
  private:
   size_t note(const Instance& instance, size_t a) {
-    const trace::NestAccess& access = instance.statement->source->accesses[a];
+    const NestAccess& access = instance.statement->source->accesses[a];
     const std::string text = writer_.access(instance, a);
     auto element = std::ranges::find(elements_, text, &Element::text);
     if (element == elements_.end())
@@ -71,22 +72,22 @@ class Promoter {
     return element - elements_.begin();
   }
 
-  bool is_fixed(const Element& element) const {
+  bool is_invariant(const Element& element) const {
     return element.subscripts && std::ranges::none_of(*element.subscripts, [&](const Linear& one) {
-             return one.mentions(loop_.counter);
+             return mentions(one.text(), loop_.counter);
            });
   }
 
-  bool is_worth_it(const Element& element, bool fixed) const {
-    const trace::NestVariable& variable = writer_.model.nest.variables[element.variable];
+  bool is_profitable(const Element& element, bool invariant) const {
+    const NestVariable& variable = writer_.scop.nest.variables[element.variable];
     // Other threads could change even a local scalar, for all that the compiler knows.
-    const bool in_memory = variable.rank > 0 || !variable.start.empty() || loop_.in_threads;
+    const bool in_memory = variable.rank > 0 || !variable.address.empty() || loop_.in_threads;
     return element.subscripts && element.certain && !element.may_skip_write && in_memory &&
-           (fixed || element.uses > 1);
+           (invariant || element.uses > 1);
   }
 
-  // No other access reaches it: in the whole loop if it is fixed, else in one iteration.
-  bool is_alone(const Element& element) {
+  // No other access touches it: in the whole loop if it is invariant, else in one iteration.
+  bool is_unaliased(const Element& element) {
     return std::ranges::all_of(elements_, [&](const Element& other) {
       if (&other == &element || other.variable != element.variable ||
           (!element.written && !other.written))
@@ -95,18 +96,18 @@ class Promoter {
         const Linear gap = (*element.subscripts)[i] - (*other.subscripts)[i];
         if (gap.value().value_or(0) != 0) return true;
       }
-      return std::ranges::all_of(element.sources, [&](const Model::Access* ours) {
+      return std::ranges::all_of(element.sources, [&](const Scop::Access* ours) {
         return std::ranges::all_of(other.sources,
-                                   [&](auto* theirs) { return apart(ours, theirs); });
+                                   [&](auto* theirs) { return disjoint(ours, theirs); });
       });
     });
   }
 
-  bool apart(const Model::Access* first, const Model::Access* second) {
+  bool disjoint(const Scop::Access* first, const Scop::Access* second) {
     if (first == second) return false;
-    const auto [entry, added] = apart_.try_emplace(std::minmax(first, second));
+    const auto [entry, added] = disjoint_.try_emplace(std::minmax(first, second));
     if (added) {
-      const isl::union_map instances = loop_.start.reverse();
+      const isl::union_map instances = loop_.outer_iterations.reverse();
       entry->second = instances.apply_range(first->relation)
                           .is_disjoint(instances.apply_range(second->relation));
     }
@@ -117,11 +118,11 @@ class Promoter {
   CWriter& writer_;
   std::vector<Element> elements_;
   std::vector<std::vector<size_t>> element_of_;  // by instance and access
-  std::map<std::pair<const Model::Access*, const Model::Access*>, bool> apart_;
+  std::map<std::pair<const Scop::Access*, const Scop::Access*>, bool> disjoint_;
 };
 
 }  // namespace
 
 Promoted promote(const InnerLoop& loop, CWriter& writer) { return Promoter(loop, writer).run(); }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,21 +1,19 @@
-// Polly's JSCOP files, and the files of a generation in Polyite's form.
+// Reads and writes Polly's JSCOP files.
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include "base/files.h"
-#include "tune/measure/judge.h"
+#include "tune/search/plan.h"
+#include "tune/search/scop.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-// Throws base::Error, as do the other readers.
-trace::Nest read_jscop(const base::Path& file, const base::IslContext& isl);
-// `input` is the JSCOP that the model came from, if it did. Its other keys are kept.
-std::string jscop_text(const Plan& plan, const Model& model, const std::string& input = "");
+// Parses the file and calls `use`. Any failure becomes a base::Error that names the file.
+void with_json(const base::Path& file, const std::function<void(const nlohmann::json&)>& use);
 
-// The schedule of a JSCOP, or those of a generation's JSON. Each is legal, or this throws. Those of
-// a JSCOP have no tunings. `models` are the plain one and any privatised one.
-std::vector<Genome> read_schedules(const base::Path& file, std::span<const Model* const> models);
+Nest read_jscop(const base::Path& file, const base::IslContext& isl);
+// `input` is the JSCOP that the SCoP was read from, if any. Its other keys are kept.
+std::string jscop_text(const LoopPlan& plan, const Scop& scop, const std::string& input);
 
-std::string generation_json(unsigned generation, std::span<const Candidate* const> population);
-std::string generation_csv(std::span<const Candidate* const> population);
-
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,5 +1,5 @@
-// An affine loop nest, as the rewriter extracts it from C or a JSCOP file describes it.
-// Sets and maps are in isl's syntax. Only a nest from C has the members that hold C.
+// An affine loop nest, extracted from C or read from a JSCOP file. Sets and maps are in isl's
+// syntax. The members that hold C text are empty in a nest from a JSCOP.
 #pragma once
 
 #include <cctype>
@@ -8,50 +8,54 @@
 #include <string>
 #include <vector>
 
-namespace perfcast::trace {
+namespace perfcast::tune {
 
-// In C text, `hole`, a kind, a number and `hole` again stand for a counter or an access.
-inline constexpr char hole = '\1';
-enum class Hole : char { counter = 'i', access = 'a' };
-inline std::string hole_for(Hole kind, size_t index) {
-  return std::string{hole, static_cast<char>(kind)} + std::to_string(index) + hole;
+inline constexpr unsigned max_depth = 8;
+inline constexpr size_t max_statements = 200;
+
+// In C text, a loop counter or an access is written as a kind and an index between two marks.
+inline constexpr char placeholder_mark = '\1';
+enum class Placeholder : char { counter = 'i', access = 'a' };
+inline std::string placeholder(Placeholder kind, size_t index) {
+  return std::string{placeholder_mark, static_cast<char>(kind)} + std::to_string(index) +
+         placeholder_mark;
 }
 
 // An integer that the nest does not change.
 struct NestParameter {
-  std::string id;    // in isl
+  std::string id;    // its name in isl
   std::string text;  // the user's expression
-  std::string name;  // of our copy of it, a `long`
+  std::string name;  // of the `long` that the generated code copies it to
 };
 
 // An array, or a scalar.
 struct NestVariable {
-  enum class Home : uint8_t {
-    outside,
-    local,  // a scalar that the nest declares
-    heap    // an array that the nest declares, or a private copy for each iteration
+  enum class Storage : uint8_t {
+    outside,  // declared outside the nest
+    local,    // a scalar that the nest declares
+    heap      // an array that the nest declares, or a private copy for each iteration
   };
   std::string id;
-  std::string name;    // "a", "grid->u"
-  std::string member;  // after the subscripts: ".x"
-  std::string type;    // of an element
-  std::string start;   // a pointer to its first row; empty if no pointer can reach it
+  std::string name;     // "a", "grid->u"
+  std::string member;   // after the subscripts: ".x"
+  std::string type;     // of an element
+  std::string address;  // of its first row; empty if no pointer can reach it
   unsigned rank = 0;
   std::vector<std::string> extents;  // with these, a[i][j] is written a[i * extents[0] + j]
-  Home home = Home::outside;
-  bool pointer = false;  // so it may be any other variable
+  Storage storage = Storage::outside;
+  bool may_alias = false;
   bool floating = false;
   bool constant = false;
-  bool outlives = true;  // its values may be read after the nest
+  bool live_out = true;  // its values may be read after the nest
 };
 
 struct NestAccess {
   size_t variable = 0;
   bool reads = false;
-  bool writes = false;       // always; a write that may not happen reads too
+  bool writes = false;       // a conditional write counts as a read too
   bool conditional = false;  // so it cannot be moved out of its statement
   std::string index;         // instance -> element
-  std::string relation;      // `index`, where the access can happen
+  std::string relation;      // `index`, restricted to where the access can happen
   std::string text;
 };
 
@@ -81,20 +85,20 @@ struct Nest {
   std::vector<NestStatement> statements;
   std::vector<NestStatement> epilogue;  // copies the last private values back
 
-  // All of the above is true only if these hold, and if no two variables overlap.
-  std::string assumed = "{ : }";      // of the parameters
-  std::vector<std::string> pinned;    // conditions in C, on macros and types
-  std::vector<std::string> pointers;  // that parameters or arrays are reached through: not null
+  // The description above is valid only if these hold and no two variables overlap.
+  std::string assumed = "{ : }";      // on the parameters
+  std::vector<std::string> checks;    // conditions in C, on macros and types
+  std::vector<std::string> non_null;  // pointers that lead to parameters or arrays
 
-  size_t begin = 0;  // the bytes of the file that it takes
+  size_t begin = 0;  // its range of bytes in the file
   size_t end = 0;
   std::string indent;
-  std::vector<std::string> outer_counters;  // declared before it
+  std::vector<std::string> outer_counters;  // declared before the nest
   std::set<std::string> names;              // in use in the file and its headers
 };
 
-// The start of a name for something of ours that stands for the expression: "s_n_" for s->n.
-inline std::string stem_of(const std::string& expression) {
+// A prefix for generated names that refer to the expression: "s_n_" for s->n.
+inline std::string prefix_for(const std::string& expression) {
   std::string name;
   for (const unsigned char letter : expression) {
     if (std::isalpha(letter) != 0 || (!name.empty() && std::isdigit(letter) != 0)) {
@@ -106,11 +110,25 @@ inline std::string stem_of(const std::string& expression) {
   return name.empty() ? "size_" : name.back() == '_' ? name : name + '_';
 }
 
-// Adds `wanted` to the names, with digits at its end if it is taken.
+// Adds `wanted` to the names and returns it, with a number appended if it is taken.
 inline std::string fresh_name(std::set<std::string>& names, const std::string& wanted) {
   std::string name = wanted;
   for (int number = 2; !names.insert(name).second; ++number) name = wanted + std::to_string(number);
   return name;
 }
 
-}  // namespace perfcast::trace
+// Adds a variable that the generated code declares, and returns its index.
+inline size_t add_temporary(Nest& nest, const std::string& name, const std::string& type,
+                            unsigned rank, bool floating) {
+  using enum NestVariable::Storage;
+  nest.variables.push_back({.id = "V" + std::to_string(nest.variables.size()),
+                            .name = fresh_name(nest.names, name),
+                            .type = type,
+                            .rank = rank,
+                            .storage = rank == 0 ? local : heap,
+                            .floating = floating,
+                            .live_out = false});
+  return nest.variables.size() - 1;
+}
+
+}  // namespace perfcast::tune

@@ -1,4 +1,4 @@
-// The members of NestScope that turn bounds, conditions and subscripts into isl's.
+// The members of NestScope that turn bounds, conditions and subscripts into isl objects.
 
 #include <fmt/format.h>
 
@@ -6,16 +6,13 @@
 
 #include "tune/extract/nest_scope.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::tune {
 
 using namespace clang;
-
-namespace {
+using namespace rewriter;
 
 // A named constant up to this is an offset or a stride; a larger one is a size.
-constexpr int64_t small = 8;
-
-}  // namespace
+constexpr int64_t max_offset = 8;
 
 isl::pw_aff NestScope::value(const Expr& expression, const isl::set& where) {
   if (!expression.getType()->isIntegralOrEnumerationType())
@@ -28,10 +25,10 @@ isl::pw_aff NestScope::value(const Expr& expression, const isl::set& where) {
     const QualType to = expression.getType();
     const unsigned bits = ast.getIntWidth(to);
     const bool is_unsigned = to->isUnsignedIntegerOrEnumerationType();
-    if (is_unsigned) rule_out(where.intersect(result.lt_set(number(0))));
+    if (is_unsigned) exclude(where.intersect(result.lt_set(number(0))));
     if ((is_unsigned || bits < ast.getIntWidth(from)) && bits < 64) {
       const int64_t end = int64_t{1} << (is_unsigned ? bits : bits - 1);
-      rule_out(where.intersect(result.ge_set(number(end)).unite(result.lt_set(number(-end)))));
+      exclude(where.intersect(result.ge_set(number(end)).unite(result.lt_set(number(-end)))));
     }
     return result;
   };
@@ -42,18 +39,15 @@ isl::pw_aff NestScope::value(const Expr& expression, const isl::set& where) {
     return cast->getCastKind() == CK_IntegralCast ? converted(inner, cast->getSubExpr()->getType())
                                                   : inner;
   }
-  if (const auto found = shorthands.find(named_by(expression)); found != shorthands.end())
+  if (const auto found = inlined.find(named_by(expression)); found != inlined.end())
     return value(*found->second, where);
   if (const auto depth = depth_of(expression)) return symbol(fmt::format("i{}", *depth));
   const std::optional<int64_t> known = constant(expression);
   if (!name_of(expression).empty())
-    return known && std::abs(*known) <= small ? number(pin(expression)) : as_parameter();
-  if (const auto* inner = dyn_cast<ParenExpr>(&expression))
-    return value(*inner->getSubExpr(), where);
-  if (const auto* inner = dyn_cast<MaterializeTemporaryExpr>(&expression))
-    return value(*inner->getSubExpr(), where);
-  if (const auto* inner = dyn_cast<FullExpr>(&expression))
-    return value(*inner->getSubExpr(), where);
+    return known && std::abs(*known) <= max_offset ? number(checked_value(expression))
+                                                   : as_parameter();
+  if (isa<ParenExpr, MaterializeTemporaryExpr, FullExpr>(expression))
+    return value(*llvm::cast<Expr>(*expression.child_begin()), where);
   if (const auto* binary = dyn_cast<BinaryOperator>(&expression)) {
     const isl::pw_aff result = arithmetic(*binary, where);
     if (!result.is_null()) return converted(result, expression.getType());
@@ -77,18 +71,17 @@ isl::pw_aff NestScope::value(const Expr& expression, const isl::set& where) {
   }
   if (known && isa<IntegerLiteral, CharacterLiteral>(expression)) return number(*known);
   if (is_index(expression, false)) return as_parameter();
-  const bool changes = !path(expression).empty();
-  refuse(expression, changes ? "changes inside the nest, but a bound or a subscript depends on it"
-                     : contains(&expression,
-                                [](const Stmt& part) {
-                                  return isa<ArraySubscriptExpr, CXXOperatorCallExpr>(part);
-                                })
-                         ? "is data, but a bound or a subscript depends on it"
-                         : "is not affine in the loops' counters");
+  if (!path(expression).empty())
+    refuse(expression, "changes inside the nest, but a bound or a subscript depends on it");
+  const bool is_data = contains(&expression, [](const Stmt& part) {
+    return isa<ArraySubscriptExpr, CXXOperatorCallExpr>(part);
+  });
+  refuse(expression, is_data ? "is data, but a bound or a subscript depends on it"
+                             : "is not affine in the loops' counters");
 }
 
 isl::pw_aff NestScope::factor(const Expr& expression, const isl::set& where) {
-  return constant(expression) ? number(pin(expression)) : value(expression, where);
+  return constant(expression) ? number(checked_value(expression)) : value(expression, where);
 }
 
 // Null if the operation is not affine.
@@ -106,11 +99,13 @@ isl::pw_aff NestScope::arithmetic(const BinaryOperator& operation, const isl::se
   if (kind == BO_Mul && magnitude(left) < magnitude(right)) std::swap(left, right);
   const std::optional<int64_t> factor = constant(*right);
   if (!factor || (is_index(operation, false) && is_extent(*right))) return {};
-  if (kind == BO_Mul) return value(*left, where).mul(number(pin(*right)));
-  if (kind == BO_Div && *factor > 0) return value(*left, where).tdiv_q(number(pin(*right)));
-  if (kind == BO_Rem && *factor > 0) return value(*left, where).tdiv_r(number(pin(*right)));
+  if (kind == BO_Mul) return value(*left, where).mul(number(checked_value(*right)));
+  if (kind == BO_Div && *factor > 0)
+    return value(*left, where).tdiv_q(number(checked_value(*right)));
+  if (kind == BO_Rem && *factor > 0)
+    return value(*left, where).tdiv_r(number(checked_value(*right)));
   if ((kind != BO_Shl && kind != BO_Shr) || *factor < 0 || *factor > 30) return {};
-  const isl::pw_aff power = number(int64_t{1} << pin(*right));
+  const isl::pw_aff power = number(int64_t{1} << checked_value(*right));
   return kind == BO_Shl ? value(*left, where).mul(power) : value(*left, where).div(power).floor();
 }
 
@@ -150,18 +145,15 @@ std::optional<isl::set> NestScope::affine_condition(const Expr& expression, cons
 
 bool NestScope::is_extent(const Expr& expression) const {
   const std::optional<int64_t> known = constant(expression);
-  return is_index(expression, false) &&
-         (!known || (*known > small && contains(&expression, [&](const Stmt& part) {
-           return isa<Expr>(part) && !name_of(llvm::cast<Expr>(part)).empty();
-         })));
+  return is_index(expression, false) && (!known || (*known > max_offset && uses_name(expression)));
 }
 
-Subscripts NestScope::flattened(const Expr& expression, const isl::set& where) {
-  const Expr* inner = &bare(expression);
+Subscripts NestScope::delinearise(const Expr& expression, const isl::set& where) {
+  const Expr* inner = &stripped(expression);
   if (const auto* cast = dyn_cast<ExplicitCastExpr>(inner);
       cast != nullptr && inner->getType()->isIntegerType() &&
       ast.getIntWidth(inner->getType()) == 64 && cast->getSubExpr()->getType()->isIntegerType())
-    return flattened(*cast->getSubExpr(), where);
+    return delinearise(*cast->getSubExpr(), where);
   const auto* binary = dyn_cast<BinaryOperator>(inner);
   const auto whole = [&] { return Subscripts{{value(expression, where)}, {}}; };
   if (binary == nullptr || !name_of(expression).empty()) return whole();
@@ -170,14 +162,14 @@ Subscripts NestScope::flattened(const Expr& expression, const isl::set& where) {
   if (binary->getOpcode() == BO_Mul) {
     if (!is_extent(*right)) std::swap(left, right);
     if (!is_extent(*right) || (constant(*left) && is_index(*left, false))) return whole();
-    Subscripts rows = flattened(*left, where);
+    Subscripts rows = delinearise(*left, where);
     rows.parts.push_back(number(0));
     rows.extents.push_back(parameter(*right->IgnoreImpCasts()));
     return rows;
   }
   if (!binary->isAdditiveOp()) return whole();
-  Subscripts sum = flattened(*left, where);
-  Subscripts term = flattened(*right, where);
+  Subscripts sum = delinearise(*left, where);
+  Subscripts term = delinearise(*right, where);
   if (sum.extents.empty() && term.extents.empty()) return whole();
   // In a[i * n + j - n], the last term is a whole row.
   if (term.extents.empty() && name_of(*right) == nest.parameters[sum.extents.back()].text)
@@ -194,4 +186,4 @@ Subscripts NestScope::flattened(const Expr& expression, const isl::set& where) {
   return sum;
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::tune

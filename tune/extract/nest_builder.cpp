@@ -6,58 +6,51 @@
 
 #include "tune/extract/nest_statement.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::tune {
 
 using namespace clang;
+using namespace rewriter;
 
 namespace {
 
-constexpr size_t deepest = 8;
-constexpr size_t most_statements = 200;
-
-// The counter that a loop starts, and its first value.
-std::pair<const VarDecl*, const Expr*> start_of(const ForStmt& loop) {
-  if (const auto* declaration = dyn_cast_or_null<DeclStmt>(loop.getInit());
-      declaration != nullptr && declaration->isSingleDecl()) {
-    if (const auto* counter = dyn_cast<VarDecl>(declaration->getSingleDecl()))
-      return {counter, counter->getInit()};
-  }
-  const auto* assignment = dyn_cast_or_null<BinaryOperator>(loop.getInit());
-  if (assignment == nullptr || assignment->getOpcode() != BO_Assign) return {};
-  return {dyn_cast_or_null<VarDecl>(named_by(*assignment->getLHS())), assignment->getRHS()};
+bool declares_real(const Stmt* statement) {
+  const auto* declarations = dyn_cast<DeclStmt>(statement);
+  return declarations && std::ranges::any_of(declarations->decls(), [](const Decl* one) {
+           return isa<VarDecl>(one) && llvm::cast<VarDecl>(one)->getType()->isRealFloatingType();
+         });
 }
 
 class Builder {
  public:
-  Builder(std::span<const Stmt* const> region, const FunctionDecl& function, isl::ctx context)
+  Builder(Region region, const FunctionDecl& function, isl::ctx context)
       : scope_(function.getASTContext(), context, region), region_(region), function_(function) {}
 
-  trace::Nest build() {
-    for (const Stmt* statement : region_) walk(*statement, scope_.everywhere);
+  Nest build() {
+    for (const Stmt* statement : region_) walk(*statement, scope_.universe);
     if (found_.empty()) throw NotAffine{region_[0]->getBeginLoc(), "it has no statement that runs"};
-    look_outside(*function_.getBody(), {});
+    check_uses_outside(*function_.getBody(), {});
     for (const auto& [declaration, index] : scope_.variable_of_name) {
-      trace::NestVariable& variable = scope_.nest.variables[index];
-      if (variable.home != trace::NestVariable::Home::outside) continue;
-      if (variable.start.empty() && addressed_.contains(declaration))
-        variable.start = "&" + variable.name;
-      if (variable.start.empty() && !used_outside_.contains(declaration) && is_ours(declaration))
-        variable.outlives = false;
+      NestVariable& variable = scope_.nest.variables[index];
+      if (variable.storage != NestVariable::Storage::outside) continue;
+      if (variable.address.empty() && addressed_.contains(declaration))
+        variable.address = "&" + variable.name;
+      if (variable.address.empty() && !used_outside_.contains(declaration) && is_local(declaration))
+        variable.live_out = false;
     }
-    agree_on_extents();
+    unify_extents();
     for (const FoundStatement& found : found_) scope_.nest.statements.push_back(finish(found));
-    scope_.nest.assumed = base::isl_text(scope_.ruled_out.complement().coalesce());
+    scope_.nest.assumed = base::isl_text(scope_.excluded.complement().coalesce());
     return scope_.nest;
   }
 
  private:
-  bool is_ours(const ValueDecl* declaration) const {
+  bool is_local(const ValueDecl* declaration) const {
     return llvm::cast<VarDecl>(declaration)->hasLocalStorage() &&
            !declaration->getType()->isReferenceType();
   }
 
   void add(FoundStatement found, const Stmt& place) {
-    if (found_.size() == most_statements)
+    if (found_.size() == max_statements)
       throw NotAffine{place.getBeginLoc(), "the nest has over 200 statements; mark a part of it"};
     found.statement.name = fmt::format("S{}", found_.size());
     std::vector<std::string> counters;
@@ -70,29 +63,20 @@ class Builder {
   }
 
   void walk(const Stmt& statement, const isl::set& domain) {
-    const auto declares = [](const CompoundStmt& block) {
-      return std::ranges::any_of(block.body(), [](const Stmt* part) {
-        const auto* declarations = dyn_cast<DeclStmt>(part);
-        return declarations && std::ranges::any_of(declarations->decls(), [](const Decl* one) {
-                 return isa<VarDecl>(one) &&
-                        llvm::cast<VarDecl>(one)->getType()->isRealFloatingType();
-               });
-      });
-    };
     if (isa<NullStmt>(statement)) return;
     if (const auto* hinted = dyn_cast<AttributedStmt>(&statement))
       return walk(*hinted->getSubStmt(), domain);
     if (const auto* loop = dyn_cast<ForStmt>(&statement)) return walk_loop(*loop, domain);
-    // A block of straight code keeps its temporaries to itself, and so stays whole.
+    // A block without loops that declares temporaries stays one statement, so they stay local.
     if (const auto* block = dyn_cast<CompoundStmt>(&statement);
-        block != nullptr && (has_loop(block) || !declares(*block))) {
+        block != nullptr &&
+        (has_loop(block) || !std::ranges::any_of(block->body(), declares_real))) {
       for (const Stmt* part : block->body()) walk(*part, domain);
       return;
     }
     if (const auto* declarations = dyn_cast<DeclStmt>(&statement)) {
       for (const Decl* one : declarations->decls()) {
-        if (take_shorthand(*one, statement, scope_) || !llvm::cast<VarDecl>(one)->hasInit())
-          continue;
+        if (try_inline(*one, statement, scope_) || !llvm::cast<VarDecl>(one)->hasInit()) continue;
         add(read_initialiser(llvm::cast<VarDecl>(*one), domain, scope_), statement);
       }
       return;
@@ -119,7 +103,7 @@ class Builder {
     if (const auto* unary = dyn_cast<UnaryOperator>(step)) return unary->isIncrementOp() ? 1 : -1;
     const auto& binary = llvm::cast<BinaryOperator>(*step);
     const BinaryOperatorKind kind = binary.getOpcode();
-    const isl::set nowhere = scope_.everywhere.complement();
+    const isl::set nowhere = scope_.universe.complement();
     isl::pw_aff change = scope_.factor(*binary.getRHS(), nowhere);
     if (kind == BO_Assign) change = change.sub(counter);
     const bool constant = (kind == BO_Assign || kind == BO_AddAssign || kind == BO_SubAssign) &&
@@ -139,8 +123,8 @@ class Builder {
       scope_.refuse(loop, "the loop's counter is not an int, or a wider integer");
     if (std::ranges::count(scope_.counters, counter) != 0)
       scope_.refuse(loop, "the loop has the same counter as one around it");
-    if (scope_.counters.size() == deepest) scope_.refuse(loop, "the nest is over 8 loops deep");
-    if (!is_ours(counter)) {
+    if (scope_.counters.size() == max_depth) scope_.refuse(loop, "the nest is over 8 loops deep");
+    if (!is_local(counter)) {
       scope_.refuse(loop, fmt::format("the counter `{}` is not a local variable; declare it in the "
                                       "loop",
                                       counter->getNameAsString()));
@@ -158,7 +142,7 @@ class Builder {
     const isl::set steps = outer.intersect(way.ge_set(scope_.number(0)))
                                .intersect(way.mod(std::abs(step)).eq_set(scope_.number(0)));
 
-    // The values that stand in `relation` to an earlier one from the set.
+    // The counter's values that are in `relation` to some `earlier` value from the set.
     const isl::pw_aff earlier = scope_.symbol("earlier");
     const auto following = [&](const isl::set& set, const isl::set& relation) {
       return set.intersect(value.eq_set(earlier))
@@ -172,13 +156,13 @@ class Builder {
             .coalesce();
     const isl::set endless = outer.subtract(stops.project_out_param(id));
     if (!outer.is_empty() && endless.is_equal(outer)) scope_.refuse(loop, "the loop never ends");
-    scope_.rule_out(endless);
+    scope_.exclude(endless);
     const isl::set bounded = domain.subtract(endless).coalesce();
     const isl::set tested = following(bounded, value.eq_set(earlier.add(scope_.number(step))))
                                 .unite(outer.intersect(value.eq_set(first)));
     scope_.condition(*loop.getCond(), tested);
     if (type->isUnsignedIntegerType() && step < 0)
-      scope_.rule_out(tested.intersect(value.lt_set(scope_.number(0))));
+      scope_.exclude(tested.intersect(value.lt_set(scope_.number(0))));
 
     const int position = std::exchange(position_, 0);
     time_.insert(time_.end(), {std::to_string(position), (step > 0 ? "" : "-") + id});
@@ -188,24 +172,24 @@ class Builder {
     scope_.counters.pop_back();
   }
 
-  // The new loops leave the old counters and declarations out, so nothing else may need them.
-  void look_outside(const Stmt& part, std::set<const ValueDecl*> restarted) {
+  // The generated code drops the nest's counters and declarations, so no other code may use them.
+  void check_uses_outside(const Stmt& part, std::set<const ValueDecl*> restarted) {
     if (std::ranges::count(region_, &part) != 0) return;
     const auto* loop = dyn_cast<ForStmt>(&part);
     if (loop != nullptr &&
         !contains(loop, [&](const Stmt& inner) { return &inner == region_[0]; })) {
       const auto [counter, start] = start_of(*loop);
-      if (start != nullptr) look_outside(*start, restarted);
+      if (start != nullptr) check_uses_outside(*start, restarted);
       restarted.insert(counter);
     }
     if (const auto* cast = dyn_cast<ImplicitCastExpr>(&part);
         cast != nullptr && cast->getCastKind() == CK_LValueToRValue)
-      plain_.insert(cast->getSubExpr()->IgnoreParens());
-    if (const Expr* target = target_of(part)) plain_.insert(target->IgnoreParens());
+      not_addressed_.insert(cast->getSubExpr()->IgnoreParens());
+    if (const Expr* target = target_of(part)) not_addressed_.insert(target->IgnoreParens());
     if (const auto* name = dyn_cast<DeclRefExpr>(&part)) {
       const ValueDecl* declaration = name->getDecl();
       used_outside_.insert(declaration);
-      if (!plain_.contains(name)) addressed_.insert(declaration);
+      if (!not_addressed_.contains(name)) addressed_.insert(declaration);
       if (scope_.declared.contains(declaration))
         scope_.refuse(part, "is declared inside the nest and used after it; declare it before");
       if (scope_.all_counters.contains(declaration) && !restarted.contains(declaration))
@@ -213,14 +197,14 @@ class Builder {
                       "is a counter of the nest, and is used outside it; give the nest its own");
     }
     for (const Stmt* child : part.children()) {
-      if (child != nullptr) look_outside(*child, restarted);
+      if (child != nullptr) check_uses_outside(*child, restarted);
     }
     if (const auto* captured = dyn_cast<CapturedStmt>(&part))
-      look_outside(*captured->getCapturedStmt(), restarted);
+      check_uses_outside(*captured->getCapturedStmt(), restarted);
   }
 
-  // All accesses of a flattened array get as many parts as the one with the most.
-  void agree_on_extents() {
+  // Gives all accesses of a linearised array as many subscripts as the one with the most.
+  void unify_extents() {
     std::map<size_t, std::vector<size_t>> longest;
     for (const FoundStatement& statement : found_) {
       for (const ScopedAccess& found : statement.accesses) {
@@ -236,7 +220,7 @@ class Builder {
 
   void split(ScopedAccess& found, const std::vector<size_t>& extents) {
     if (extents.empty()) return;
-    trace::NestVariable& variable = scope_.nest.variables[found.access.variable];
+    NestVariable& variable = scope_.nest.variables[found.access.variable];
     auto& [parts, own] = found.subscripts;
     if (!std::equal(own.rbegin(), own.rend(), extents.rbegin())) {
       throw NotAffine{found.place,
@@ -246,9 +230,9 @@ class Builder {
     variable.rank = parts.size();
     variable.extents.clear();
     for (size_t i = 0; i < extents.size(); ++i) {
-      const trace::NestParameter& extent = scope_.nest.parameters[extents[i]];
+      const NestParameter& extent = scope_.nest.parameters[extents[i]];
       variable.extents.push_back(extent.name);
-      scope_.rule_out(
+      scope_.exclude(
           found.where.intersect(parts[i + 1]
                                     .lt_set(scope_.number(0))
                                     .unite(parts[i + 1].ge_set(scope_.symbol(extent.id)))));
@@ -256,13 +240,12 @@ class Builder {
   }
 
   // Turns the counters, and o0, o1, ..., from parameters into a map's dimensions.
-  isl::map relation(const isl::set& set, const trace::NestStatement& statement,
-                    const std::string& target, size_t rank) const {
+  isl::map relation(const isl::set& set, const NestStatement& statement, const std::string& target,
+                    size_t rank) const {
     std::vector<std::string> ids;
     for (size_t i = 0; i < statement.counters.size(); ++i) ids.push_back(fmt::format("i{}", i));
     for (size_t i = 0; i < rank; ++i) ids.push_back(fmt::format("o{}", i));
-    for (const trace::NestParameter& parameter : scope_.nest.parameters)
-      ids.push_back(parameter.id);
+    for (const NestParameter& parameter : scope_.nest.parameters) ids.push_back(parameter.id);
     const isl::set order(set.ctx(), fmt::format("[{}] -> {{ : }}", fmt::join(ids, ", ")));
     isl_map* map = isl_map_from_range(
         isl_set_from_params(isl_set_align_params(set.copy(), order.space().release())));
@@ -271,16 +254,16 @@ class Builder {
     return isl::manage(map).set_domain_tuple(statement.name).set_range_tuple(target).coalesce();
   }
 
-  trace::NestStatement finish(const FoundStatement& found) const {
-    trace::NestStatement statement = found.statement;
+  NestStatement finish(const FoundStatement& found) const {
+    NestStatement statement = found.statement;
     statement.domain = base::isl_text(relation(found.domain, statement, "none", 0).domain());
     for (const ScopedAccess& one : found.accesses) {
       const std::vector<isl::pw_aff>& parts = one.subscripts.parts;
-      isl::set element = scope_.everywhere;
+      isl::set element = scope_.universe;
       for (size_t i = 0; i < parts.size(); ++i)
         element = element.intersect(scope_.symbol(fmt::format("o{}", i)).eq_set(parts[i]));
       const std::string& id = scope_.nest.variables[one.access.variable].id;
-      trace::NestAccess& access = statement.accesses.emplace_back(one.access);
+      NestAccess& access = statement.accesses.emplace_back(one.access);
       access.index = base::isl_text(relation(element, statement, id, parts.size()));
       access.relation =
           base::isl_text(relation(element.intersect(one.where), statement, id, parts.size()));
@@ -289,25 +272,20 @@ class Builder {
   }
 
   NestScope scope_;
-  std::span<const Stmt* const> region_;
+  Region region_;
   const FunctionDecl& function_;
   std::vector<FoundStatement> found_;
   std::vector<std::string> time_;
   int position_ = 0;
-  std::set<const Expr*> plain_;  // names that are only read or assigned
+  std::set<const Expr*> not_addressed_;  // names that are only read or assigned
   std::set<const ValueDecl*> used_outside_;
   std::set<const ValueDecl*> addressed_;
 };
 
 }  // namespace
 
-bool has_loop(const Stmt* statement) {
-  return contains(statement, [](const Stmt& part) { return isa<ForStmt>(part); });
-}
-
-trace::Nest build_nest(std::span<const Stmt* const> region, const FunctionDecl& function,
-                       isl::ctx context) {
+Nest build_nest(Region region, const FunctionDecl& function, isl::ctx context) {
   return Builder(region, function, context).build();
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::tune

@@ -1,27 +1,28 @@
 #include "tune/extract/nest_scope.h"
 
 #include <clang/AST/Attr.h>
+#include <clang/Basic/CharInfo.h>
 #include <clang/Basic/SourceManager.h>
 #include <clang/Lex/Lexer.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
-namespace perfcast::rewriter {
+namespace perfcast::tune {
 
 using namespace clang;
+using namespace rewriter;
 
 namespace {
 
 const CXXMemberCallExpr* container_size(const Expr& expression) {
   const auto* call = dyn_cast<CXXMemberCallExpr>(&expression);
   if (call == nullptr || call->getMethodDecl() == nullptr) return nullptr;
-  const llvm::StringRef container = std_class_name(call->getObjectType());
-  const bool sized = container == "vector" || container == "array" || container == "span";
-  return sized && call->getMethodDecl()->getNameAsString() == "size" ? call : nullptr;
+  const bool is_size = call->getMethodDecl()->getNameAsString() == "size";
+  return is_size && is_array_like(call->getObjectType()) ? call : nullptr;
 }
 
-// The object-like macro that the tokens are the whole of, also inside another macro.
+// The object-like macro that expands to exactly these tokens, even inside another macro.
 std::string enclosing_macro(SourceRange tokens, const ASTContext& ast) {
   const SourceManager& sources = ast.getSourceManager();
   SourceLocation first = tokens.getBegin();
@@ -55,6 +56,13 @@ std::string macro_text(const Expr& expression, const ASTContext& ast) {
   return written.empty() ? enclosing_macro(expression.getSourceRange(), ast) : written;
 }
 
+std::string printed(const Expr& expression, PrinterHelper* helper, const ASTContext& ast) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  expression.printPretty(stream, helper, ast.getPrintingPolicy());
+  return text;
+}
+
 std::string NestScope::text(const Expr& expression) const {
   struct Macros final : PrinterHelper {
     explicit Macros(const ASTContext& ast) : ast(ast) {}
@@ -65,34 +73,15 @@ std::string NestScope::text(const Expr& expression) const {
     }
     const ASTContext& ast;
   } macros(ast);
-  std::string result;
-  llvm::raw_string_ostream stream(result);
-  expression.printPretty(stream, &macros, ast.getPrintingPolicy());
-  return result;
+  return printed(expression, &macros, ast);
 }
 
-const ValueDecl* named_by(const Stmt& expression) {
-  const auto* value = dyn_cast<Expr>(&expression);
-  const auto* name = value ? dyn_cast<DeclRefExpr>(value->IgnoreParenImpCasts()) : nullptr;
-  return name != nullptr ? name->getDecl() : nullptr;
-}
-
-const Expr* target_of(const Stmt& statement) {
-  if (const auto* binary = dyn_cast<BinaryOperator>(&statement))
-    return binary->isAssignmentOp() ? binary->getLHS() : nullptr;
-  const auto* unary = dyn_cast<UnaryOperator>(&statement);
-  return unary != nullptr && unary->isIncrementDecrementOp() ? unary->getSubExpr() : nullptr;
-}
-
-void for_each_part(const Stmt* statement, const std::function<void(const Stmt&)>& visit) {
-  contains(statement, [&](const Stmt& part) {
-    visit(part);
-    return false;
-  });
+bool refers_to(const Stmt& statement, const std::set<const ValueDecl*>& variables) {
+  return contains(&statement, [&](const Stmt& part) { return variables.contains(named_by(part)); });
 }
 
 std::string type_text(QualType type, const ASTContext& ast) {
-  // A typedef keeps its name, unless it is a class's and so needs that class's name too.
+  // A typedef keeps its name, unless it is a class member and would need to be qualified.
   const auto* named = type->getAs<TypedefType>();
   const bool plain = named != nullptr && type->getContainedAutoType() == nullptr &&
                      !named->getDecl()->getDeclContext()->isRecord();
@@ -102,8 +91,8 @@ std::string type_text(QualType type, const ASTContext& ast) {
       .getAsString(ast.getPrintingPolicy());
 }
 
-NestScope::NestScope(ASTContext& ast, isl::ctx context, std::span<const Stmt* const> region)
-    : ast(ast), everywhere(context, "{ : }"), ruled_out(context, "{ : false }") {
+NestScope::NestScope(ASTContext& ast, isl::ctx context, Region region)
+    : ast(ast), universe(context, "{ : }"), excluded(context, "{ : false }") {
   for (const auto& entry : ast.Idents) nest.names.insert(entry.getKey().str());
   for (const Stmt* statement : region) {
     for_each_part(statement, [&](const Stmt& part) {
@@ -130,24 +119,24 @@ void NestScope::refuse(const Stmt& part, const std::string& why) const {
 
 isl::pw_aff NestScope::number(int64_t value) const {
   return isl::manage(
-      isl_pw_aff_val_on_domain(everywhere.copy(), isl::val(everywhere.ctx(), value).release()));
+      isl_pw_aff_val_on_domain(universe.copy(), isl::val(universe.ctx(), value).release()));
 }
 
 isl::pw_aff NestScope::symbol(const std::string& id) const {
-  return isl::pw_aff::param_on_domain(everywhere, isl::id(everywhere.ctx(), id));
+  return isl::pw_aff::param_on_domain(universe, isl::id(universe.ctx(), id));
 }
 
-void NestScope::rule_out(const isl::set& instances) {
+void NestScope::exclude(const isl::set& instances) {
   isl::set sizes = instances;
   for (size_t depth = 0; depth <= counters.size(); ++depth)
     sizes = sizes.project_out_param(fmt::format("i{}", depth));
-  ruled_out = ruled_out.unite(sizes).coalesce();
+  excluded = excluded.unite(sizes).coalesce();
 }
 
-const Expr& NestScope::bare(const Expr& expression) const {
-  const auto shorthand = shorthands.find(named_by(expression));
-  return shorthand != shorthands.end() ? bare(*shorthand->second)
-                                       : *expression.IgnoreParenImpCasts();
+const Expr& NestScope::stripped(const Expr& expression) const {
+  const auto definition = inlined.find(named_by(expression));
+  return definition != inlined.end() ? stripped(*definition->second)
+                                     : *expression.IgnoreParenImpCasts();
 }
 
 std::string NestScope::path(const Expr& expression) const {
@@ -163,11 +152,7 @@ std::string NestScope::path(const Expr& expression) const {
     const std::string pointer = path(*unary->getSubExpr());
     return pointer.empty() ? "" : "(*" + pointer + ")";
   }
-  std::string name;
-  llvm::raw_string_ostream stream(name);
-  if (llvm::isa_and_nonnull<VarDecl>(named_by(*inner)))
-    inner->printPretty(stream, nullptr, ast.getPrintingPolicy());
-  return name;
+  return llvm::isa_and_nonnull<VarDecl>(named_by(*inner)) ? printed(*inner, nullptr, ast) : "";
 }
 
 std::optional<size_t> NestScope::depth_of(const Expr& expression) const {
@@ -176,7 +161,7 @@ std::optional<size_t> NestScope::depth_of(const Expr& expression) const {
 }
 
 bool NestScope::is_index(const Expr& expression, bool with_counters) const {
-  const Expr& inner = bare(expression);
+  const Expr& inner = stripped(expression);
   if (!inner.getType()->isIntegralOrEnumerationType() || inner.getType().isVolatileQualified())
     return false;
   if (depth_of(inner)) return with_counters;
@@ -186,7 +171,7 @@ bool NestScope::is_index(const Expr& expression, bool with_counters) const {
   if (const std::string name = path(inner); !name.empty())
     return !assigned_paths_.contains(name) && !declared.contains(named_by(inner));
   const auto* binary = dyn_cast<BinaryOperator>(&inner);
-  // A division may be guarded against zero by a condition that it would be lifted out of.
+  // Hoisting a division could take it out of a condition that guards against zero.
   if (binary != nullptr && (binary->getOpcode() == BO_Div || binary->getOpcode() == BO_Rem) &&
       constant(*binary->getRHS()).value_or(0) == 0)
     return false;
@@ -205,41 +190,38 @@ std::optional<int64_t> NestScope::constant(const Expr& expression) const {
 
 // The macro or the variable that the whole expression is; else empty.
 std::string NestScope::name_of(const Expr& expression) const {
-  if (!is_index(expression, false) || shorthands.contains(named_by(expression))) return "";
+  if (!is_index(expression, false) || inlined.contains(named_by(expression))) return "";
   const std::string text = this->text(expression);
-  const bool word = !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
-                    std::ranges::all_of(text, [](unsigned char letter) {
-                      return std::isalnum(letter) != 0 || letter == '_';
-                    });
-  return word ? text : path(expression);
+  return isValidAsciiIdentifier(text) ? text : path(expression);
+}
+
+bool NestScope::uses_name(const Expr& expression) const {
+  return contains(&expression, [&](const Stmt& part) {
+    return isa<Expr>(part) && !name_of(llvm::cast<Expr>(part)).empty();
+  });
 }
 
 // The user may build the result with other macros, so a value that is taken from one is checked.
-int64_t NestScope::pin(const Expr& expression) {
+int64_t NestScope::checked_value(const Expr& expression) {
   const int64_t value = *constant(expression);
-  const std::string text = this->text(expression);
-  const bool named = contains(&expression, [&](const Stmt& part) {
-    return isa<Expr>(part) && !name_of(llvm::cast<Expr>(part)).empty();
-  });
-  const std::string check = fmt::format("({}) == {}", text, value);
-  if (named && is_index(expression, false) && std::ranges::count(nest.pinned, check) == 0 &&
-      !contains(&expression, [&](const Stmt& part) { return declared.contains(named_by(part)); }))
-    nest.pinned.push_back(check);
+  const std::string check = fmt::format("({}) == {}", text(expression), value);
+  if (uses_name(expression) && is_index(expression, false) &&
+      std::ranges::count(nest.checks, check) == 0 && !refers_to(expression, declared))
+    nest.checks.push_back(check);
   return value;
 }
 
 size_t NestScope::parameter(const Expr& expression) {
   std::string text = name_of(expression);
   if (text.empty()) {
-    text = this->text(bare(expression));
-    if (contains(&bare(expression),
-                 [&](const Stmt& part) { return declared.contains(named_by(part)); }))
+    text = this->text(stripped(expression));
+    if (refers_to(stripped(expression), declared))
       refuse(expression, "uses a variable that the nest declares; declare that before it");
   }
-  const auto known = std::ranges::find(nest.parameters, text, &trace::NestParameter::text);
+  const auto known = std::ranges::find(nest.parameters, text, &NestParameter::text);
   if (known != nest.parameters.end()) return known - nest.parameters.begin();
-  // A store through a pointer could change it.
-  for_each_part(&bare(expression), [&](const Stmt& part) {
+  // A store through a pointer could change the parameter, so its variables join the alias check.
+  for_each_part(&stripped(expression), [&](const Stmt& part) {
     const auto* read = dyn_cast<Expr>(&part);
     if (read != nullptr && container_size(*read))
       note_pointers(*container_size(*read)->getCallee());
@@ -247,13 +229,13 @@ size_t NestScope::parameter(const Expr& expression) {
         read->getType()->isIntegerType() && !constant(*read))
       variable(*read, read->getType(), 0);
   });
-  nest.parameters.push_back({fmt::format("p{}", nest.parameters.size()), text,
-                             trace::fresh_name(nest.names, trace::stem_of(text))});
+  nest.parameters.push_back(
+      {fmt::format("p{}", nest.parameters.size()), text, fresh_name(nest.names, prefix_for(text))});
   return nest.parameters.size() - 1;
 }
 
-// Copies of its elements are declared with the type that a macro or a typedef gives it today.
-void NestScope::pin_type(const trace::NestVariable& variable, const Expr& base, QualType element) {
+// Copies of elements are declared with the type that a macro or typedef has now, so check that.
+void NestScope::check_type(const NestVariable& variable, const Expr& base, QualType element) {
   const auto* field = dyn_cast<MemberExpr>(base.IgnoreParenImpCasts());
   const auto* declaration =
       dyn_cast_or_null<DeclaratorDecl>(field ? field->getMemberDecl() : named_by(base));
@@ -265,10 +247,10 @@ void NestScope::pin_type(const trace::NestVariable& variable, const Expr& base, 
                                          .str()
                                : alias != nullptr ? alias->getDecl()->getNameAsString()
                                                   : "";
-  if (spelling.empty() || !pinned_types_.insert(spelling + " " + variable.type).second) return;
+  if (spelling.empty() || !checked_types_.insert(spelling + " " + variable.type).second) return;
   std::string first = variable.name;
   for (unsigned i = 0; i < variable.rank; ++i) first += "[0]";
-  nest.pinned.push_back(fmt::format("sizeof({0}) == sizeof({1}) && (__typeof__({0}))0.5 {2} 0",
+  nest.checks.push_back(fmt::format("sizeof({0}) == sizeof({1}) && (__typeof__({0}))0.5 {2} 0",
                                     first + variable.member, variable.type,
                                     variable.floating ? ">" : "=="));
 }
@@ -281,8 +263,8 @@ void NestScope::note_pointers(const Expr& expression) {
   note_pointers(owner);
   const std::string name = path(owner);
   if (owner.IgnoreParenImpCasts()->getType()->isPointerType() && name != "this" &&
-      std::ranges::count(nest.pointers, name) == 0)
-    nest.pointers.push_back(name);
+      std::ranges::count(nest.non_null, name) == 0)
+    nest.non_null.push_back(name);
 }
 
 size_t NestScope::declared_variable(const VarDecl& declaration) {
@@ -292,16 +274,8 @@ size_t NestScope::declared_variable(const VarDecl& declaration) {
   unsigned rank = 0;
   for (const Type* type = declaration.getType().getTypePtr(); type->isArrayType(); ++rank)
     type = type->getAsArrayTypeUnsafe()->getElementType().getTypePtr();
-  using Home = trace::NestVariable::Home;
-  nest.variables.push_back(
-      {.id = fmt::format("V{}", entry->second),
-       .name = trace::fresh_name(nest.names, trace::stem_of(declaration.getNameAsString())),
-       .type = type_text(element, ast),
-       .rank = rank,
-       .home = rank == 0 ? Home::local : Home::heap,
-       .floating = element->isFloatingType(),
-       .outlives = false});
-  return entry->second;
+  return add_temporary(nest, prefix_for(declaration.getNameAsString()), type_text(element, ast),
+                       rank, element->isFloatingType());
 }
 
 size_t NestScope::variable(const Expr& base, QualType element, unsigned rank,
@@ -329,18 +303,18 @@ size_t NestScope::variable(const Expr& base, QualType element, unsigned rank,
                             .name = name,
                             .member = member,
                             .type = type_text(element.getCanonicalType(), ast),
-                            .start = hidden      ? ""
-                                     : container ? name + ".data()"
-                                     : rank == 0 ? "&" + name
-                                                 : name,
+                            .address = hidden      ? ""
+                                       : container ? name + ".data()"
+                                       : rank == 0 ? "&" + name
+                                                   : name,
                             .rank = rank,
-                            .pointer = !own || container || type->isPointerType(),
+                            .may_alias = !own || container || type->isPointerType(),
                             .floating = element->isFloatingType(),
                             .constant = element.isConstQualified()});
   if (named != nullptr) variable_of_name.emplace(named, nest.variables.size() - 1);
-  pin_type(nest.variables.back(), base, element);
+  check_type(nest.variables.back(), base, element);
   note_pointers(base);
   return nest.variables.size() - 1;
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::tune

@@ -1,4 +1,4 @@
-// What is known at one place in a nest while it is extracted, and how its integers become isl's.
+// The state of the extraction at one place in a nest, and the translation of C integers into isl.
 // Counters are isl parameters here (i0, i1, ...); they become dimensions of each statement later.
 #pragma once
 
@@ -10,7 +10,13 @@
 #include "rewriter/ast.h"
 #include "tune/extract/nest.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::tune {
+
+// Consecutive statements of one function.
+using Region = std::span<const clang::Stmt* const>;
+
+inline constexpr const char* openmp_refusal =
+    "it has an OpenMP directive; remove that, and tune adds its own";
 
 struct NotAffine {
   clang::SourceLocation place;
@@ -20,13 +26,13 @@ struct NotAffine {
 // a[i * n + j] has the parts i and j, and the extent n.
 struct Subscripts {
   std::vector<isl::pw_aff> parts;
-  std::vector<size_t> extents;  // parameters
+  std::vector<size_t> extents;  // indices of parameters
 };
 
-// Whatever takes an expression throws NotAffine.
+// The members that take an expression throw NotAffine.
 class NestScope {
  public:
-  NestScope(clang::ASTContext& ast, isl::ctx context, std::span<const clang::Stmt* const> region);
+  NestScope(clang::ASTContext& ast, isl::ctx context, Region region);
 
   // `where` is the set on which the expression is evaluated.
   isl::pw_aff value(const clang::Expr& expression, const isl::set& where);
@@ -34,59 +40,57 @@ class NestScope {
   isl::pw_aff factor(const clang::Expr& expression, const isl::set& where);
   isl::set condition(const clang::Expr& expression, const isl::set& where);
   std::optional<isl::set> affine_condition(const clang::Expr& expression, const isl::set& where);
-  Subscripts flattened(const clang::Expr& expression, const isl::set& where);
+  Subscripts delinearise(const clang::Expr& expression, const isl::set& where);
 
-  // Made only of counters and of what the nest leaves unchanged.
+  // Whether it is an integer made only of counters and of values that the nest does not change.
   bool is_index(const clang::Expr& expression, bool with_counters = true) const;
   std::optional<size_t> depth_of(const clang::Expr& expression) const;
   // `x`, `s->x` or `(*p)`; empty for anything else.
   std::string path(const clang::Expr& expression) const;
-  // The number of the variable at a path, which is added if it is new.
+  // The index of the variable that `base` names, which is added to the nest if it is new.
   size_t variable(const clang::Expr& base, clang::QualType element, unsigned rank,
                   const std::string& member = "");
   size_t declared_variable(const clang::VarDecl& declaration);
 
-  // The nest runs as it was written whenever its parameters allow one of these instances.
-  void rule_out(const isl::set& instances);
+  // Makes the code fall back to the original for parameters at which one of these instances runs.
+  void exclude(const isl::set& instances);
   isl::pw_aff number(int64_t value) const;
   isl::pw_aff symbol(const std::string& id) const;
   [[noreturn]] void refuse(const clang::Stmt& part, const std::string& why) const;
 
   clang::ASTContext& ast;
-  isl::set everywhere;
-  isl::set ruled_out;
-  trace::Nest nest;
+  isl::set universe;
+  isl::set excluded;
+  Nest nest;
   std::vector<const clang::VarDecl*> counters;  // of the loops around this place
   std::set<const clang::ValueDecl*> all_counters;
   std::set<const clang::ValueDecl*> declared;
-  std::map<const clang::ValueDecl*, const clang::Expr*> shorthands;  // int k = i + 1;
+  std::map<const clang::ValueDecl*, const clang::Expr*> inlined;  // int k = i + 1;
   std::multiset<const clang::ValueDecl*> assigned;
   std::map<const clang::ValueDecl*, size_t> variable_of_name;
 
  private:
-  const clang::Expr& bare(const clang::Expr& expression) const;
+  const clang::Expr& stripped(const clang::Expr& expression) const;
   std::optional<int64_t> constant(const clang::Expr& expression) const;
   std::string name_of(const clang::Expr& expression) const;
-  int64_t pin(const clang::Expr& expression);
+  int64_t checked_value(const clang::Expr& expression);
   size_t parameter(const clang::Expr& expression);
   isl::pw_aff arithmetic(const clang::BinaryOperator& operation, const isl::set& where);
+  bool uses_name(const clang::Expr& expression) const;
   bool is_extent(const clang::Expr& expression) const;
   std::string text(const clang::Expr& expression) const;
-  void pin_type(const trace::NestVariable& variable, const clang::Expr& base,
-                clang::QualType element);
+  void check_type(const NestVariable& variable, const clang::Expr& base, clang::QualType element);
   void note_pointers(const clang::Expr& expression);
 
   std::set<std::string> assigned_paths_;
-  std::set<std::string> pinned_types_;
+  std::set<std::string> checked_types_;
 };
 
-const clang::ValueDecl* named_by(const clang::Stmt& expression);
-// What an assignment, ++ or -- changes; else null.
-const clang::Expr* target_of(const clang::Stmt& statement);
-void for_each_part(const clang::Stmt* statement,
-                   const std::function<void(const clang::Stmt&)>& visit);
+bool refers_to(const clang::Stmt& statement, const std::set<const clang::ValueDecl*>& variables);
 // The macro, or its invocation, that gives exactly this expression; else empty.
 std::string macro_text(const clang::Expr& expression, const clang::ASTContext& ast);
+std::string printed(const clang::Expr& expression, clang::PrinterHelper* helper,
+                    const clang::ASTContext& ast);
 std::string type_text(clang::QualType type, const clang::ASTContext& ast);
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::tune

@@ -8,15 +8,16 @@
 
 #include <algorithm>
 
-namespace perfcast::rewriter {
+namespace perfcast::tune {
 
 using namespace clang;
+using namespace rewriter;
 
 namespace {
 
 bool is_number(QualType type) { return type->isRealType() && !type->isEnumeralType(); }
 
-// Its result depends on its arguments alone, and it changes nothing but errno.
+// Whether its result depends only on its arguments, and it changes nothing but errno.
 bool is_pure(const FunctionDecl* function, int depth = 0) {
   if (function == nullptr || depth > 8 || isa<CXXMethodDecl>(function)) return false;
   const Builtin::Context& builtins = function->getASTContext().BuiltinInfo;
@@ -47,8 +48,7 @@ std::pair<const Expr*, const Expr*> subscript_of(const Expr& expression) {
     return {plain->getBase(), plain->getIdx()};
   const auto* call = dyn_cast<CXXOperatorCallExpr>(inner);
   if (call == nullptr || call->getOperator() != OO_Subscript) return {};
-  const llvm::StringRef container = std_class_name(call->getArg(0)->getType());
-  if (container != "vector" && container != "array" && container != "span") return {};
+  if (!is_array_like(call->getArg(0)->getType())) return {};
   return {call->getArg(0), call->getArg(1)};
 }
 
@@ -78,7 +78,7 @@ class Reader final : private PrinterHelper {
          variable.getLocation()});
     visit(*variable.getInit(), {found_.domain});
     found_.statement.text =
-        trace::hole_for(trace::Hole::access, 0) + " = " + print(*variable.getInit()) + ";";
+        placeholder(Placeholder::access, 0) + " = " + print(*variable.getInit()) + ";";
     return found_;
   }
 
@@ -92,13 +92,12 @@ class Reader final : private PrinterHelper {
     Use operand() const { return {where, conditional}; }
   };
 
-  // The uses under a condition, and under its opposite.
+  // The contexts of the true and the false branch of a condition.
   std::pair<Use, Use> branches(const Expr& condition, const Use& use) {
     visit(condition, use.operand());
-    const std::optional<isl::set> holds =
-        contains(&condition, [&](const Stmt& part) { return locals_.contains(named_by(part)); })
-            ? std::nullopt
-            : scope_.affine_condition(condition, use.where);
+    const std::optional<isl::set> holds = refers_to(condition, locals_)
+                                              ? std::nullopt
+                                              : scope_.affine_condition(condition, use.where);
     return {{holds ? use.where.intersect(*holds) : use.where, true},
             {holds ? use.where.subtract(*holds) : use.where, true}};
   }
@@ -121,7 +120,7 @@ class Reader final : private PrinterHelper {
   std::string declare(const DeclStmt& declarations, const Use& use) {
     std::string text;
     for (const Decl* declaration : declarations.decls()) {
-      if (take_shorthand(*declaration, declarations, scope_)) continue;
+      if (try_inline(*declaration, declarations, scope_)) continue;
       const auto& variable = llvm::cast<VarDecl>(*declaration);
       locals_.insert(&variable);
       text += type_text(variable.getType(), scope_.ast) + " " + variable.getNameAsString();
@@ -151,7 +150,7 @@ class Reader final : private PrinterHelper {
                     : isa<WhileStmt, DoStmt>(statement)
                         ? "only `for` loops have a known number of iterations"
                     : isa<OMPExecutableDirective>(statement)
-                        ? "it has an OpenMP directive; remove that, and tune adds its own"
+                        ? openmp_refusal
                         : "only `for`, `if`, declarations and expressions are understood");
     }
     const auto [yes, no] = branches(*choice->getCond(), use);
@@ -194,7 +193,7 @@ class Reader final : private PrinterHelper {
     found.access.text = scope_.nest.variables[found.access.variable].name;
     for (const Expr* index : indices) {
       if (indices.size() == 1 && !scope_.declared.contains(named_by(*base))) {
-        found.subscripts = scope_.flattened(*index, use.where);
+        found.subscripts = scope_.delinearise(*index, use.where);
       } else {
         const isl::pw_aff part = scope_.value(*index, use.where);
         if (scope_.declared.contains(named_by(*base)) &&
@@ -221,7 +220,7 @@ class Reader final : private PrinterHelper {
     if (scope_.depth_of(expression) && use.writes)
       scope_.refuse(expression, "is a loop's counter, and is changed in its body");
     if (scope_.depth_of(expression) || isa<EnumConstantDecl>(declaration) ||
-        locals_.contains(&declaration) || scope_.shorthands.contains(&declaration))
+        locals_.contains(&declaration) || scope_.inlined.contains(&declaration))
       return;
     if (scope_.all_counters.contains(&declaration))
       scope_.refuse(expression, "is a loop's counter, and is used outside that loop");
@@ -232,10 +231,7 @@ class Reader final : private PrinterHelper {
     if (isa<IntegerLiteral, FloatingLiteral, CharacterLiteral, CXXBoolLiteralExpr>(expression))
       return;
     if (isa<UnaryExprOrTypeTraitExpr>(expression) && expression.isIntegerConstantExpr(scope_.ast) &&
-        !contains(&expression, [&](const Stmt& part) {
-          return scope_.declared.contains(named_by(part)) ||
-                 scope_.all_counters.contains(named_by(part));
-        }))
+        !refers_to(expression, scope_.declared) && !refers_to(expression, scope_.all_counters))
       return;
     if (!expression.getType()->isRealType())
       scope_.refuse(expression, isa<CallExpr>(expression) ? "is a call that may have side effects"
@@ -277,27 +273,22 @@ class Reader final : private PrinterHelper {
     }
   }
 
-  std::string print(const Expr& expression) {
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    expression.printPretty(stream, this, scope_.ast.getPrintingPolicy());
-    return text;
-  }
+  std::string print(const Expr& expression) { return printed(expression, this, scope_.ast); }
 
-  // Clang prints what this leaves, with macros expanded. It must not throw.
+  // Clang prints whatever this does not handle, with macros expanded. It must not throw.
   bool handledStmt(Stmt* part, llvm::raw_ostream& stream) override {
     const auto* expression = dyn_cast<Expr>(part);
     if (expression == nullptr) return false;
-    const auto shorthand = scope_.shorthands.find(named_by(*part));
+    const auto definition = scope_.inlined.find(named_by(*part));
     const std::optional<size_t> depth = scope_.depth_of(*expression);
     std::string text;
     if (const auto known = accesses_.find(expression); known != accesses_.end()) {
-      text = trace::hole_for(trace::Hole::access, known->second);
+      text = placeholder(Placeholder::access, known->second);
     } else if (isa<DeclRefExpr>(part) && depth) {
-      text = trace::hole_for(trace::Hole::counter, *depth);
-    } else if (isa<DeclRefExpr>(part) && shorthand != scope_.shorthands.end()) {
-      text = fmt::format("(({})({}))", type_text(shorthand->first->getType(), scope_.ast),
-                         print(*shorthand->second));
+      text = placeholder(Placeholder::counter, *depth);
+    } else if (isa<DeclRefExpr>(part) && definition != scope_.inlined.end()) {
+      text = fmt::format("(({})({}))", type_text(definition->first->getType(), scope_.ast),
+                         print(*definition->second));
     } else if (!contains(part,
                          [](const Stmt& inner) { return isa<DeclRefExpr, CXXThisExpr>(inner); })) {
       text = macro_text(*expression, scope_.ast);
@@ -324,7 +315,7 @@ FoundStatement read_initialiser(const VarDecl& variable, const isl::set& domain,
   return Reader(scope, domain, variable.getLocation()).initialiser(variable);
 }
 
-bool take_shorthand(const Decl& declaration, const Stmt& place, NestScope& scope) {
+bool try_inline(const Decl& declaration, const Stmt& place, NestScope& scope) {
   const auto* variable = dyn_cast<VarDecl>(&declaration);
   if (variable == nullptr || !variable->hasLocalStorage() ||
       variable->getType().isVolatileQualified() ||
@@ -337,8 +328,8 @@ bool take_shorthand(const Decl& declaration, const Stmt& place, NestScope& scope
   if (!variable->hasInit() || !variable->getType()->isIntegerType() ||
       scope.assigned.contains(variable) || !scope.is_index(*variable->getInit()))
     return false;
-  scope.shorthands[variable] = variable->getInit();
+  scope.inlined[variable] = variable->getInit();
   return true;
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::tune

@@ -8,16 +8,15 @@
 
 #include "base/error.h"
 #include "rewriter/editor.h"
-#include "tune/extract/nest_builder.h"
 #include "rewriter/parse.h"
+#include "tune/extract/nest_builder.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::tune {
 
 using namespace clang;
+using namespace rewriter;
 
 namespace {
-
-using Run = std::span<const Stmt* const>;
 
 class Finder {
  public:
@@ -29,7 +28,7 @@ class Finder {
     });
   }
 
-  void marked(SourceLocation open, SourceLocation close) {
+  void add_marked_region(SourceLocation open, SourceLocation close) {
     const auto before = [&](SourceLocation a, SourceLocation b) { return offset(a) < offset(b); };
     for (const FunctionDecl* function : functions_) {
       const CompoundStmt* block = nullptr;
@@ -39,34 +38,34 @@ class Finder {
           block = llvm::cast<CompoundStmt>(&part);
       });
       if (block == nullptr) continue;
-      std::vector<const Stmt*> run;
+      std::vector<const Stmt*> region;
       bool cuts = !before(close, block->getEndLoc());
       for (const Stmt* statement : block->body()) {
         const SourceLocation last = last_token(*statement, ast_);
         if (before(last, open) || before(close, statement->getBeginLoc())) continue;
         cuts |= before(statement->getBeginLoc(), open) || before(close, last);
-        run.push_back(statement);
+        region.push_back(statement);
       }
-      if (cuts || run.empty())
+      if (cuts || region.empty())
         return refuse({open, "the two pragmas do not enclose whole statements of one block"});
-      if (const auto refusal = take(run, *function)) refuse(*refusal);
+      if (const auto refusal = take(region, *function)) refuse(*refusal);
       return;
     }
     refuse({open, "the pragma is not in a function that this file defines and uses"});
   }
 
-  bool named(const std::string& name) {
+  bool add_function(const std::string& name) {
     bool found = false;
     for (const FunctionDecl* function : functions_) {
-      if (function->getNameAsString() != name && function->getQualifiedNameAsString() != name)
-        continue;
+      if (!has_name(*function, name)) continue;
       found = true;
       search(*function->getBody(), *function);
     }
     return found;
   }
 
-  Nests result;
+  std::vector<Nest> nests;
+  std::vector<RefusedNest> refused;
 
  private:
   unsigned offset(SourceLocation place) const {
@@ -75,19 +74,16 @@ class Finder {
 
   void refuse(const NotAffine& refusal) {
     const RefusedNest entry{sources_.getExpansionLineNumber(refusal.place), refusal.reason};
-    if (std::ranges::none_of(result.refused, [&](const RefusedNest& known) {
-          return known.line == entry.line && known.reason == entry.reason;
-        }))
-      result.refused.push_back(entry);
+    if (std::ranges::count(refused, entry) == 0) refused.push_back(entry);
   }
 
-  // Other directives would be lost, or would choose other code in another build.
-  void check_directives(Run run, llvm::StringRef text) const {
+  // A directive other than a pragma would be lost, or would select other code in another build.
+  void check_directives(Region region, llvm::StringRef text) const {
     int line = 0;
     for (llvm::StringRef rest : llvm::split(text, '\n')) {
       rest = rest.ltrim();
       if (rest.consume_front("#") && !rest.ltrim().starts_with("pragma")) {
-        throw NotAffine{run[0]->getBeginLoc(),
+        throw NotAffine{region[0]->getBeginLoc(),
                         fmt::format("the nest has a preprocessor directive, {} lines down", line)};
       }
       ++line;
@@ -109,23 +105,23 @@ class Finder {
     return begin;
   }
 
-  trace::Nest nest_of(Run run, const FunctionDecl& function) const {
+  Nest nest_of(Region region, const FunctionDecl& function) const {
     if (function.isTemplateInstantiation())
-      throw NotAffine{run[0]->getBeginLoc(), "the nest is in a template, whose types may vary"};
-    const SourceLocation last = last_token(*run.back(), ast_);
+      throw NotAffine{region[0]->getBeginLoc(), "the nest is in a template, whose types may vary"};
+    const SourceLocation last = last_token(*region.back(), ast_);
     const llvm::StringRef file = sources_.getBufferData(sources_.getMainFileID());
-    const size_t begin = with_pragmas(file, offset(run[0]->getBeginLoc()));
+    const size_t begin = with_pragmas(file, offset(region[0]->getBeginLoc()));
     const size_t end = offset(last) + Lexer::MeasureTokenLength(last, sources_, ast_.getLangOpts());
-    const SourceLocation first = run[0]->getBeginLoc();
+    const SourceLocation first = region[0]->getBeginLoc();
     if (!sources_.isInMainFile(sources_.getExpansionLoc(first)) || !sources_.isInMainFile(last) ||
         (first.isMacroID() &&
          !Lexer::isAtStartOfMacroExpansion(first, sources_, ast_.getLangOpts())))
       throw NotAffine{first, "the nest is a part of a macro, or of another file"};
-    check_directives(run, file.slice(begin, end));
+    check_directives(region, file.slice(begin, end));
     context_.allow(20'000'000);
-    trace::Nest nest;
+    Nest nest;
     try {
-      nest = build_nest(run, function, context_.get());
+      nest = build_nest(region, function, context_.get());
     } catch (const isl::exception&) {
       throw NotAffine{first, "its bounds and conditions are too intricate for isl"};
     }
@@ -140,10 +136,10 @@ class Finder {
     return nest;
   }
 
-  std::optional<NotAffine> take(Run run, const FunctionDecl& function, bool keep = true) {
+  std::optional<NotAffine> take(Region region, const FunctionDecl& function, bool keep = true) {
     try {
-      trace::Nest nest = nest_of(run, function);
-      if (keep) result.nests.push_back(std::move(nest));
+      Nest nest = nest_of(region, function);
+      if (keep) nests.push_back(std::move(nest));
       return std::nullopt;
     } catch (const NotAffine& refusal) {
       return refusal;
@@ -151,12 +147,9 @@ class Finder {
   }
 
   void search(const Stmt& statement, const FunctionDecl& function) {
-    if (!has_loop(&statement) || isa<Expr, OMPExecutableDirective>(statement)) {
-      if (isa<OMPExecutableDirective>(statement))
-        refuse({statement.getBeginLoc(),
-                "it has an OpenMP directive; remove that, and tune adds its own"});
-      return;
-    }
+    if (isa<OMPExecutableDirective>(statement))
+      return refuse({statement.getBeginLoc(), openmp_refusal});
+    if (!has_loop(&statement) || isa<Expr>(statement)) return;
     std::vector<const Stmt*> parts;
     std::ranges::copy_if(statement.children(), std::back_inserter(parts),
                          [](const Stmt* part) { return part != nullptr; });
@@ -169,15 +162,15 @@ class Finder {
       const size_t most = isa<CompoundStmt>(statement) ? parts.size() - first : 1;
       for (size_t count = 1; count <= most; ++count) {
         if (!has_loop(parts[first + count - 1])) continue;
-        const auto refusal = take(Run(parts).subspan(first, count), function, false);
-        if (!refusal) length = count;
+        const auto refusal = take(Region(parts).subspan(first, count), function, false);
         if (refusal && count == 1) refuse(*refusal);
         if (refusal) break;
+        length = count;
       }
       if (length == 0) {
         search(*parts[first], function);
       } else {
-        take(Run(parts).subspan(first, length), function);
+        take(Region(parts).subspan(first, length), function);
         first += length - 1;
       }
     }
@@ -191,15 +184,17 @@ class Finder {
 
 }  // namespace
 
-Nests extract_nests(const Compilation& compilation, const std::vector<std::string>& functions) {
-  Nests nests;
+std::vector<Nest> extract_nests(const Compilation& compilation,
+                                const std::vector<std::string>& functions,
+                                std::vector<RefusedNest>& refused) {
+  std::vector<Nest> nests;
   Compilation as_tuned = compilation;
   as_tuned.flags.emplace_back("-fopenmp");
   parse(as_tuned, [&](ASTContext& ast, Editor& editor) {
     Finder finder(ast);
     for (const std::string& name : std::set(functions.begin(), functions.end())) {
-      base::require(finder.named(name), "{} does not define a function `{}`", compilation.file,
-                    name);
+      base::require(finder.add_function(name), "{} does not define a function `{}`",
+                    compilation.file, name);
     }
     const std::vector<Pragma>& marks = editor.scop_pragmas();
     base::require(!functions.empty() || !marks.empty(),
@@ -211,12 +206,13 @@ Nests extract_nests(const Compilation& compilation, const std::vector<std::strin
           marks[i].words == "scop" && i + 1 < marks.size() && marks[i + 1].words == "endscop",
           "{}:{}: `#pragma scop` and `#pragma endscop` must come in pairs", compilation.file,
           ast.getSourceManager().getExpansionLineNumber(marks[i].range.getBegin()));
-      finder.marked(marks[i].range.getBegin(), marks[i + 1].range.getBegin());
+      finder.add_marked_region(marks[i].range.getBegin(), marks[i + 1].range.getBegin());
     }
-    nests = std::move(finder.result);
+    nests = std::move(finder.nests);
+    refused = std::move(finder.refused);
   });
-  std::ranges::sort(nests.nests, {}, &trace::Nest::begin);
+  std::ranges::sort(nests, {}, &Nest::begin);
   return nests;
 }
 
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::tune

@@ -3,22 +3,14 @@
 
 #include "rewriter/command_line.h"
 #include "tune/extract/nest.h"
+#include "tune/result.h"
 
-namespace perfcast::rewriter {
+namespace perfcast::tune {
 
-struct RefusedNest {
-  unsigned line = 0;
-  std::string reason;
-};
+// Extracts each maximal sequence of affine statements with a loop in `functions`, or if there are
+// none, the `#pragma scop` regions. Throws base::Error if a function or the pragmas are missing.
+std::vector<Nest> extract_nests(const rewriter::Compilation& compilation,
+                                const std::vector<std::string>& functions,
+                                std::vector<RefusedNest>& refused);
 
-struct Nests {
-  std::vector<trace::Nest> nests;
-  std::vector<RefusedNest> refused;
-};
-
-// Without `functions`, the regions from `#pragma scop` to `#pragma endscop`. With them, each
-// longest run of affine statements that has a loop. Throws base::Error if there is nothing to look
-// at.
-Nests extract_nests(const Compilation& compilation, const std::vector<std::string>& functions);
-
-}  // namespace perfcast::rewriter
+}  // namespace perfcast::tune

@@ -1,79 +1,73 @@
-#include "tune/measure/command_judge.h"
+#include "tune/measure/command_evaluator.h"
 
 #include <fmt/ranges.h>
 
+#include "base/dependencies.h"
+#include "base/error.h"
 #include "base/job_runner.h"
 #include "base/text.h"
 #include "tune/extract/jscop.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-using Status = Outcome::Status;
+// The keys that are passed after the worker's number, in the protocol's order, with their defaults.
+constexpr std::pair<const char*, const char*> argument_keys[] = {
+    {"measurementTmpDirBase", ""},
+    {"measurementTmpDirNamePrefix", "perfcast"},
+    {"benchmarkName", ""},
+    {"functionName", ""},
+    {"scopRegionStart", ""},
+    {"scopRegionEnd", ""},
+    {"referenceOutputFile", "reference"},
+    {"numCompilatonDurationMeasurements", "0"},
+    {"validateOutput", "false"},
+    {"numExecutionTimeMeasurements", ""},
+    {"irFilesLocation", "."},
+    {"evaluationSigIntExitCode", "42"},
+    {"measureCacheHitRatePar", "false"},
+    {"measureCacheHitRateSeq", "false"},
+    {"measureParExecTime", "true"},
+    {"measureSeqExecTime", "false"},
+    {"seqPollyOptFlags", ""},
+    {"parPollyOptFlags", ""}};
 
 const std::map<std::string, std::string>& command_keys() {
-  static const std::map<std::string, std::string> keys{{"measurementWorkingDir", "."},
-                                                       {"measurementTmpDirBase", ""},
-                                                       {"measurementTmpDirNamePrefix", "perfcast"},
-                                                       {"benchmarkName", ""},
-                                                       {"functionName", ""},
-                                                       {"scopRegionStart", ""},
-                                                       {"scopRegionEnd", ""},
-                                                       {"referenceOutputFile", "reference"},
-                                                       {"numCompilatonDurationMeasurements", "0"},
-                                                       {"validateOutput", "false"},
-                                                       {"irFilesLocation", "."},
-                                                       {"evaluationSigIntExitCode", "42"},
-                                                       {"measureCacheHitRatePar", "false"},
-                                                       {"measureCacheHitRateSeq", "false"},
-                                                       {"measureParExecTime", "true"},
-                                                       {"measureSeqExecTime", "false"},
-                                                       {"optimizeParallelExecTime", "true"},
-                                                       {"seqPollyOptFlags", ""},
-                                                       {"parPollyOptFlags", ""},
-                                                       {"numactlConf", ""}};
+  static const auto keys = [] {
+    std::map<std::string, std::string> all{
+        {"measurementWorkingDir", "."}, {"optimizeParallelExecTime", "true"}, {"numactlConf", ""}};
+    all.insert(std::begin(argument_keys), std::end(argument_keys));
+    return all;
+  }();
   return keys;
 }
 
-std::string CommandJudge::key(const std::string& name) const {
+std::string CommandEvaluator::key(const std::string& name) const {
   const auto given = settings_.command.keys.find(name);
   return given != settings_.command.keys.end() ? given->second : command_keys().at(name);
 }
 
-bool CommandJudge::validates() const {
+bool CommandEvaluator::validates() const {
   return !settings_.command.argv.empty() && key("validateOutput") == "true";
 }
 
-std::vector<std::string> CommandJudge::argv(size_t worker) const {
-  const auto path = [&](const char* name) { return std::filesystem::absolute(key(name)).string(); };
+std::vector<std::string> CommandEvaluator::argv(size_t worker) const {
   std::vector<std::string> words = settings_.command.argv;
-  words.insert(words.end(),
-               {std::to_string(worker),
-                (key("measurementTmpDirBase").empty() ? state_.scratch().string()
-                                                      : path("measurementTmpDirBase")) +
-                    "/",
-                key("measurementTmpDirNamePrefix"),
-                key("benchmarkName"),
-                key("functionName"),
-                key("scopRegionStart"),
-                key("scopRegionEnd"),
-                path("referenceOutputFile"),
-                key("numCompilatonDurationMeasurements"),
-                key("validateOutput"),
-                std::to_string(settings_.repeats),
-                path("irFilesLocation"),
-                key("evaluationSigIntExitCode"),
-                key("measureCacheHitRatePar"),
-                key("measureCacheHitRateSeq"),
-                key("measureParExecTime"),
-                key("measureSeqExecTime"),
-                key("seqPollyOptFlags"),
-                key("parPollyOptFlags"),
-                key("numactlConf").empty() ? "false" : "true"});
+  words.push_back(std::to_string(worker));
+  for (const auto& entry : argument_keys) {
+    const std::string name = entry.first;
+    std::string& word = words.emplace_back(key(name));
+    if (name == "measurementTmpDirBase")
+      word = (word.empty() ? state_.scratch() : std::filesystem::absolute(word)).string() + "/";
+    if (name == "referenceOutputFile" || name == "irFilesLocation")
+      word = std::filesystem::absolute(word);
+    if (name == "numExecutionTimeMeasurements") word = std::to_string(settings_.repeats);
+  }
+  words.emplace_back(key("numactlConf").empty() ? "false" : "true");
   if (!key("numactlConf").empty()) words.push_back(key("numactlConf"));
   return words;
 }
 
-Outcome CommandJudge::outcome_of(const std::string& answer) const {
+Outcome CommandEvaluator::outcome_of(const std::string& answer) const {
   const std::vector<std::string> lines = base::split(answer, '\n');
   size_t next = 0;
   const auto expect = [&](bool condition, const char* what) {
@@ -113,11 +107,33 @@ Outcome CommandJudge::outcome_of(const std::string& answer) const {
   return outcome;
 }
 
-void CommandJudge::judge(std::span<Candidate* const> candidates, double /*best*/,
-                         Clock::time_point deadline,
-                         const std::function<void(Candidate&, const Outcome&)>& judged) {
+Candidate CommandEvaluator::evaluate_original(const Scop& scop) {
+  std::vector<std::string> command = settings_.command.argv;
+  for (const auto& [name, value] : settings_.command.keys)
+    command.push_back(fmt::format("{}={}", name, value));
+  state_.open_search(jscop_, command);
+  const ScheduleSpace& space = scop.space;
+  const Configuration config{Rows(space.original.begin(), space.original.end()),
+                             std::vector<Tuning>(space.statements())};
+  Candidate original{config, &scop, plan_of(tree_of(config, space), config.tunings, space, 1),
+                     "original"};
+  original.outcome = state_.load(original.key);
+  if (!original.outcome) {
+    evaluate(std::array{&original}, HUGE_VAL, Clock::time_point::max(),
+             [](Candidate& one, const Outcome& outcome) { one.outcome = outcome; });
+    base::require(original.works(), "measurementCommand cannot time the original: {}",
+                  original.outcome->detail);
+  }
+  base::forget_folder(used_, settings_.state);
+  state_.depend_on(used_);
+  state_.save(original.key, *original.outcome);
+  return original;
+}
+
+void CommandEvaluator::evaluate(std::span<Candidate* const> candidates, double /*best*/,
+                                Clock::time_point deadline, const Done& done) {
   if (settings_.command.argv.empty()) {
-    for (Candidate* one : candidates) judged(*one, {Status::estimated});
+    for (Candidate* one : candidates) done(*one, {Status::estimated});
     return;
   }
   for (size_t first = 0; first < candidates.size() && Clock::now() < deadline;
@@ -126,8 +142,8 @@ void CommandJudge::judge(std::span<Candidate* const> candidates, double /*best*/
     for (size_t i = first; i < std::min<size_t>(first + settings_.jobs, candidates.size()); ++i) {
       const Candidate& one = *candidates[i];
       const auto file = [&](const char* kind) { return state_.scratch() / (one.key + kind); };
-      one.model->isl.allow(0);
-      base::write_file(file(".jscop"), jscop_text(one.plan, *one.model, jscop_));
+      one.scop->isl.allow(0);
+      base::write_file(file(".jscop"), jscop_text(one.plan, *one.scop, jscop_));
       jobs.push_back(
           {.command = {.argv = argv(i - first), .directory = key("measurementWorkingDir")},
            .log = file(".log"),
@@ -141,10 +157,10 @@ void CommandJudge::judge(std::span<Candidate* const> candidates, double /*best*/
         [&](size_t job, const base::JobEnd& end) {
           try {
             base::require(!end.lost, "a measurement was lost; run the command again to go on");
-            if (jobs[job].watched) used = end.used;
-            judged(*candidates[first + job], end.timed_out
-                                                 ? Outcome{Status::slow, {}, "it took too long"}
-                                                 : outcome_of(base::read_file(jobs[job].output)));
+            if (jobs[job].watched) used_ = end.used;
+            done(*candidates[first + job], end.timed_out
+                                               ? Outcome{Status::slow, {}, "it took too long"}
+                                               : outcome_of(base::read_file(jobs[job].output)));
           } catch (const base::Error& error) {
             base::fail("{} ({})\n{}", error.what(), end.status.describe(),
                        base::read_file(jobs[job].log).substr(0, 2000));
@@ -153,4 +169,4 @@ void CommandJudge::judge(std::span<Candidate* const> candidates, double /*best*/
   }
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,22 +1,23 @@
-// Judges the schedules of a JSCOP, which has no program of its own: by Polyite's measurement
-// protocol (docs/tune-files.md), or without a command by the estimate alone.
+// Evaluates the schedules of a JSCOP, which has no program of its own: by Polyite's measurement
+// protocol (docs/tune-files.md), or without a command by the cost model alone.
 #pragma once
 
-#include "tune/search/state.h"
+#include "tune/measure/state_folder.h"
+#include "tune/search/candidate.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-class CommandJudge final : public Judge {
+// Its members throw base::Error if the command breaks the protocol, or rejects a schedule.
+class CommandEvaluator final : public Evaluator {
  public:
-  CommandJudge(const Settings& settings, const State& state, std::string jscop)
+  CommandEvaluator(const Settings& settings, StateFolder& state, std::string jscop)
       : settings_(settings), state_(state), jscop_(std::move(jscop)) {}
 
-  // Throws base::Error if the command breaks the protocol, or rejects a schedule.
-  void judge(std::span<Candidate* const> candidates, double best, Clock::time_point deadline,
-             const std::function<void(Candidate&, const Outcome&)>& judged) override;
+  // Also opens the search in the state folder, so it must be called first.
+  Candidate evaluate_original(const Scop& scop);
+  void evaluate(std::span<Candidate* const> candidates, double best, Clock::time_point deadline,
+                const Done& done) override;
   bool validates() const;
-
-  base::UsedFiles used;  // by the command, for the candidate whose key is "original"
 
  private:
   std::string key(const std::string& name) const;
@@ -24,11 +25,12 @@ class CommandJudge final : public Judge {
   Outcome outcome_of(const std::string& answer) const;
 
   const Settings& settings_;
-  const State& state_;
+  StateFolder& state_;
   std::string jscop_;
+  base::UsedFiles used_;  // what the command read when it timed the original
 };
 
-// The keys that the command is given or that steer it, with their defaults.
+// The keys of a .properties file that concern the command, with their defaults.
 const std::map<std::string, std::string>& command_keys();
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

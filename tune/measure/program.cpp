@@ -5,13 +5,14 @@
 #include "base/dependencies.h"
 #include "base/embedded.h"
 #include "base/input_files.h"
+#include "base/job_runner.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "base/thread_team.h"
 #include "base/words.h"
 #include "tune/codegen/code.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 std::span<const base::EmbeddedFile> clock_files();
 
@@ -19,37 +20,72 @@ namespace {
 
 using namespace base::words;
 
+constexpr const char* probe_name = "probe";
+
 // The lines that name an error, or else the last ones.
-std::string gist_of(const base::Path& log) {
+std::string excerpt_of(const base::Path& log) {
   Words lines = base::split(base::read_file(log), '\n');
   std::erase(lines, "");
   const auto error = std::ranges::find_if(lines, [](const std::string& line) {
     return line.find("error") != std::string::npos || line.find("undefined") != std::string::npos;
   });
   const auto first = error != lines.end() ? error : lines.end() - std::min<size_t>(lines.size(), 3);
-  std::string gist;
+  std::string excerpt;
   for (auto line = first; line != lines.end() && line < first + 3; ++line)
-    gist += "\n  " + line->substr(0, 300);
-  return gist;
+    excerpt += "\n  " + line->substr(0, 300);
+  return excerpt;
 }
 
-std::string failure_of(const base::Command& command) {
+std::string errors_of(const base::Command& command) {
   const base::Output output = base::run_and_capture(command);
   return output.status.ok() ? "" : fmt::format("{}\n{}", output.status.describe(), output.err);
 }
 
 }  // namespace
 
-Program::Program(const Source& source, const Settings& settings, const State& state)
+Source source_of(const Request& request) {
+  using Kind = rewriter::Argument::Kind;
+  Source source{.text = base::read_source(request.file),
+                .compiler = base::split_words(request.compiler),
+                .arguments = base::split_words(request.arguments)};
+  base::require<base::UsageError>(!source.compiler.empty(), "--cc must name a compiler");
+  Words argv{source.compiler.back()};
+  if (std::ranges::none_of(request.flags, [](auto& flag) { return flag.starts_with("-O"); }))
+    argv.emplace_back("-O3");
+  rewriter::CommandLine command = rewriter::read_command_line(
+      argv + request.flags + Words{std::filesystem::absolute(request.file)});
+  const rewriter::Argument own = command.arguments.back();
+  base::require<base::UsageError>(
+      own.kind == Kind::source && command.links,
+      "{} must be C, C++ or a JSCOP, and the flags must build a program", request.file);
+  command.arguments.pop_back();
+  for (const rewriter::Argument& argument : command.arguments) {
+    const auto add = [&](Words& list) { list = list + argument.words; };
+    if (argument.kind == Kind::output || argument.kind == Kind::dependencies) continue;
+    add(argument.kind == Kind::source ? source.other_sources : source.flags);
+    if (argument.kind != Kind::source && argument.kind != Kind::input) add(source.compile_flags);
+  }
+  source.compile_flags.emplace_back("-w");
+  source.compilation = command.compilation(own);
+  source.compilation.file = request.file;
+  return source;
+}
+
+std::optional<KeptReason> obstacle_in(const Run& probe) {
+  if (probe.end == Run::End::threads) return KeptReason::concurrent_calls;
+  if (probe.calls == 0) return KeptReason::never_called;
+  return probe.sizes.typical.back() == 0 ? std::optional(KeptReason::check_fails) : std::nullopt;
+}
+
+Program::Program(const Source& source, const Settings& settings, StateFolder& state)
     : source_(source), settings_(settings), state_(state) {
   for (const base::EmbeddedFile& file : clock_files())
     base::write_file(state.scratch() / file.name, file.text);
   const auto compile = [&](const std::string& file, const Words& flags) {
     objects_.push_back(state.scratch() / fmt::format("{}.o", objects_.size()));
     std::string failure;
-    note(base::watch_files([&] {
-      failure =
-          loop::failure_of({source.compiler + flags + Words{"-c", file, "-o", objects_.back()}});
+    add_used_files(base::watch_files([&] {
+      failure = errors_of({source.compiler + flags + Words{"-c", file, "-o", objects_.back()}});
     }));
     base::require(failure.empty(), "{} cannot compile {}: {}", source.compiler.back(), file,
                   failure);
@@ -58,7 +94,7 @@ Program::Program(const Source& source, const Settings& settings, const State& st
   for (const std::string& file : source.other_sources) compile(file, source.compile_flags);
 }
 
-void Program::note(base::UsedFiles used) const {
+void Program::add_used_files(base::UsedFiles used) const {
   base::forget_folder(used, state_.scratch().parent_path());
   for (const auto& [path, opened] : used.opened) {
     used_.opened[path] |= opened;
@@ -67,26 +103,60 @@ void Program::note(base::UsedFiles used) const {
   if (used_.doubt.empty()) used_.doubt = used.doubt;
 }
 
-void Program::choose(const Model& model) {
-  begin_ = model.nest.begin;
-  end_ = model.nest.end;
-  last_line_ = model.nest.last_line;
-  shaking_ = shaking_code(model);
-  mixing_ = mixing_code(model);
+Run Program::probe(const Nest& nest, const base::IslContext& isl) {
+  const std::string& file = source_.compilation.file;
+  nest_ = &nest;
+  isl.allow(10 * settings_.isl_operations);
+  std::vector<Build> builds{{probe_name, original()}};
+  try {
+    const Scop scop(isl, nest, {});
+    perturb_inputs_ = perturb_inputs_code(scop);
+    hash_outputs_ = hash_outputs_code(scop);
+    builds[0].before = record_sizes_code(scop);
+  } catch (const isl::exception&) {
+    throw TooComplex("the nest is too much work for isl; mark a part of it");
+  }
+  build(builds);
+  base::require(builds[0].failure.empty(),
+                "cannot build {}; give tune a whole program, with its other files and libraries "
+                "after --: {}",
+                file, builds[0].failure);
+  state_.close_search();
+  timeout_.reset();
+  const Clock::time_point began = Clock::now();
+  Run fresh = run({{probe_name, probe_name}})[0];
+  base::require(
+      fresh.calls > 0 || fresh.failure.empty(),
+      "{} fails before the nest at line {} has run; it gets the arguments of --args, and no "
+      "standard input: {}",
+      file, nest.first_line, fresh.failure);
+  timeout_ = 30 + 10 * seconds_since(began);
+  if (obstacle_in(fresh)) return fresh;
+
+  // The sizes may come from a file, so they are part of the input. The number of calls that fit
+  // into a probe varies, so a resumed search keeps its first probe.
+  const base::Path fresh_file = state_.run(probe_name);
+  state_.open_search(fmt::format("{}{}{}", base::read_file(binary(probe_name)), original(),
+                                 fmt::join(fresh.first_sizes, " ")),
+                     source_.arguments);
+  state_.depend_on(used_);
+  if (!stored(probe_name)) std::filesystem::rename(fresh_file, state_.run(probe_name));
+  return stored(probe_name).value();
 }
 
 Words Program::command(const std::string& name, const std::string& text, const Words& flags) const {
   const base::Path file = state_.scratch() / (name + ".source");
   base::write_file(file, text);
-  const base::Path folder = std::filesystem::absolute(source_.file).parent_path();
-  const Words libraries = source_.language == "c++" ? Words{"-lstdc++"} : Words{};
-  return source_.compiler + Words{"-iquote", folder, "-x", source_.language, file, "-x", "none"} +
+  const base::Path folder = std::filesystem::absolute(source_.compilation.file).parent_path();
+  const Words libraries = source_.compilation.language == "c++" ? Words{"-lstdc++"} : Words{};
+  return source_.compiler +
+         Words{"-iquote", folder, "-x", source_.compilation.language, file, "-x", "none"} +
          objects_ + source_.flags + flags + libraries +
          Words{"-w", "-pthread", "-lm", "-o", binary(name)};
 }
 
-std::string Program::failure_of(const std::string& text, const Words& flags) const {
-  return loop::failure_of({command("output", text, flags)});
+std::string Program::compile_errors(const std::string& text, const Words& flags) const {
+  return errors_of({command("output", text, flags)});
 }
 
 void Program::build(std::vector<Build>& builds) const {
@@ -94,33 +164,35 @@ void Program::build(std::vector<Build>& builds) const {
   for (const Build& build : builds) {
     const std::string block = fmt::format(
         "{{ {}\n{} perfcast_tune_start();\n{}\nif (perfcast_tune_stop()) {{ "
-        "{}\nperfcast_tune_end(); "
-        "}} }}\n#line {}\n",
-        build.before, build.shakes ? "if (perfcast_tune_chosen()) " + shaking_ + "\n" : "",
-        build.code, mixing_, last_line_);
+        "{}\nperfcast_tune_end(); }} }}\n#line {}\n",
+        build.before, build.perturbs ? "if (perfcast_tune_chosen()) " + perturb_inputs_ + "\n" : "",
+        build.code, hash_outputs_, nest_->last_line);
     const Words clock{"-include", state_.scratch() / "tune_clock.h"};
-    const std::string text = source_.text.substr(0, begin_) + block + source_.text.substr(end_);
+    const std::string text =
+        source_.text.substr(0, nest_->begin) + block + source_.text.substr(nest_->end);
     jobs.push_back({{command(build.name, text, build.flags + clock), {{"SOURCE_DATE_EPOCH", "0"}}},
                     state_.scratch() / (build.name + ".log"),
                     settings_.compile_seconds});
-    jobs.back().watched = build.name == probe;
+    jobs.back().watched = build.name == probe_name;
   }
   base::run_jobs(
       jobs, {base::available_processors()}, [](size_t) {},
       [&](size_t i, const base::JobEnd& end) {
-        note(end.used);
+        add_used_files(end.used);
         builds[i].timed_out = end.timed_out;
         if (end.timed_out) builds[i].failure = "the compiler took too long";
         if (!end.timed_out && !end.status.ok())
-          builds[i].failure = "the compiler failed:" + gist_of(jobs[i].log);
+          builds[i].failure = "the compiler failed:" + excerpt_of(jobs[i].log);
       });
 }
 
-std::optional<Run> Program::recall(const std::string& run) const {
+std::optional<Run> Program::stored(const std::string& run) const {
   if (!std::filesystem::exists(state_.run(run))) return std::nullopt;
   try {
     const base::Json json = base::Json::parse(base::read_file(state_.run(run)));
-    return Run{.end = json.at("end"),
+    static constexpr std::array ends{"done", "late", "exit", "threads"};
+    const auto end = std::ranges::find(ends, json.at("end").get<std::string>()) - ends.begin();
+    return Run{.end = static_cast<Run::End>(end),
                .seconds = std::max(json.at("nanoseconds").get<double>(), 1.0) / 1e9,
                .calls = json.at("calls"),
                .heaviest_call = json.at("heaviest_call"),
@@ -128,53 +200,54 @@ std::optional<Run> Program::recall(const std::string& run) const {
                .digest = json.at("digest"),
                .values = json.at("values"),
                .finite_values = json.at("finite_values"),
-               .notes = {json.at("typical"), json.at("least")},
-               .first_notes = json.at("first")};
+               .sizes = {json.at("typical"), json.at("least")},
+               .first_sizes = json.at("first")};
   } catch (const base::Json::exception&) {
     return std::nullopt;
   }
 }
 
-std::vector<Run> Program::run(const std::vector<Request>& requests) const {
+std::vector<Run> Program::run(const std::vector<RunRequest>& requests) const {
   std::vector<Run> runs(requests.size());
   std::vector<base::BatchJob> jobs;
   std::vector<size_t> asked;
   for (size_t i = 0; i < requests.size(); ++i) {
-    const Request& request = requests[i];
-    if (const std::optional<Run> known = recall(request.run)) {
+    const RunRequest& request = requests[i];
+    if (const std::optional<Run> known = stored(request.name)) {
       runs[i] = *known;
       continue;
     }
     base::Command command{
         Words{binary(request.build)} + source_.arguments,
         {{"PERFCAST_TUNE", fmt::format("{} {:.0f} {}", request.calls, request.limit * 1e9,
-                                       static_cast<int>(request.data))},
-         {"PERFCAST_TUNE_RESULT", state_.run(request.run)},
+                                       static_cast<int>(request.input))},
+         {"PERFCAST_TUNE_RESULT", state_.run(request.name)},
          {"OMP_NUM_THREADS", std::to_string(settings_.threads)}}};
     // Jobs that share this machine would all be pinned to its first cores.
     if ((settings_.jobs == 1 || !settings_.launcher.empty()) && !std::getenv("OMP_PROC_BIND"))
       command.environment.insert({{"OMP_PROC_BIND", "close"}, {"OMP_PLACES", "cores"}});
-    jobs.push_back({command, state_.scratch() / (request.run + ".out"),
-                    settings_.run_seconds ? settings_.run_seconds : patience});
+    jobs.push_back({command, state_.scratch() / (request.name + ".out"),
+                    settings_.run_seconds ? settings_.run_seconds : timeout_});
     jobs.back().only_writes = state_.scratch().parent_path();
-    jobs.back().watched = request.run == probe;
+    jobs.back().watched = request.name == probe_name;
     asked.push_back(i);
   }
   base::run_jobs(
       jobs, {settings_.jobs, settings_.launcher, state_.supervisor()}, [](size_t) {},
       [&](size_t job, const base::JobEnd& end) {
-        // It says nothing of the candidate, so it must not be stored as that one's failure.
-        base::require(!end.lost || recall(requests[asked[job]].run),
+        // A lost run says nothing about the candidate, so it must not be stored as its failure.
+        base::require(!end.lost || stored(requests[asked[job]].name),
                       "a run was lost ({}); run the command again to go on{}",
-                      end.status.describe(), gist_of(jobs[job].log));
-        note(end.used);
+                      end.status.describe(), excerpt_of(jobs[job].log));
+        add_used_files(end.used);
         const std::string why = end.timed_out ? "it took too long" : end.status.describe();
         Run& run = runs[asked[job]];
-        run = recall(requests[asked[job]].run).value_or(Run());
-        if (run.end.empty() || !end.status.ok()) run.failure = why + gist_of(jobs[job].log);
+        run = stored(requests[asked[job]].name).value_or(Run());
+        if (run.end == Run::End::failed || !end.status.ok())
+          run.failure = why + excerpt_of(jobs[job].log);
         std::filesystem::remove(jobs[job].log);
       });
   return runs;
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

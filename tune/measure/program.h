@@ -1,88 +1,102 @@
 // Builds the user's program with other code in one nest's place, and runs it up to that nest's last
-// timed call. Its changes to files are private to each run. tune/measure/tune_clock.h is the other
-// side.
+// timed call. Each run sees private copies of the files that it changes. tune_clock.h is the part
+// that runs inside the program.
 #pragma once
 
-#include "base/job_runner.h"
-#include "tune/measure/source.h"
-#include "tune/search/state.h"
+#include "rewriter/command_line.h"
+#include "tune/measure/state_folder.h"
+#include "tune/search/candidate.h"
+#include "tune/tune.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
+
+// The user's program, and how it is built and run.
+struct Source {
+  rewriter::Compilation compilation;
+  std::string text;
+  std::vector<std::string> compiler;
+  std::vector<std::string> flags;  // including libraries and objects
+  std::vector<std::string> other_sources;
+  std::vector<std::string> compile_flags;  // for the other sources
+  std::vector<std::string> arguments;
+};
+// Throws base::Error, as do the members of Program.
+Source source_of(const Request& request);
 
 struct Build {
   std::string name;
   std::string code;  // in the nest's place
   std::vector<std::string> flags;
-  bool shakes = false;
-  std::string before;   // not timed
-  std::string failure;  // what the compiler said
+  bool perturbs = false;  // whether a run can change the nest's input
+  std::string before;     // code in front of the nest, which is not timed
+  std::string failure;    // what the compiler said
   bool timed_out = false;
 };
 
-struct Request {
-  enum class Data : uint8_t { own, nudged, replaced };
+struct RunRequest {
   std::string build;
-  std::string run;  // a run that has been made under this name is not made again
+  std::string name;  // a stored run of this name is reused
   uint64_t calls = 0;
   double limit = 0;  // seconds
-  Data data = Data::own;
+  Input input = Input::own;
 };
 
 struct Run {
-  std::string end;  // "done", "late", "exit", "threads"; empty if it failed
+  // It made its calls, exceeded its limit, exited by itself, or ran the nest on several threads.
+  enum class End : uint8_t { done, late, exit, threads, failed };
+  End end = End::failed;
   std::string failure;
   double seconds = 0;
   uint64_t calls = 0;
   uint64_t heaviest_call = 0;
   unsigned processors = 0;
-  uint64_t digest = 0;
+  uint64_t digest = 0;  // a hash of the values that the nest wrote
   uint64_t values = 0;
   uint64_t finite_values = 0;
-  Sizes notes;
-  Vector first_notes;
+  // Only from a probe. Each list has the parameters, and then whether the run-time check passed.
+  Sizes sizes;
+  Vector first_sizes;
+
+  bool done() const { return end == End::done; }
 };
+// Why the nest cannot be tuned, if the probe shows that.
+std::optional<KeptReason> obstacle_in(const Run& probe);
 
 class Program {
  public:
-  // Compiles what all builds share. Throws base::Error.
-  Program(const Source& source, const Settings& settings, const State& state);
+  // Compiles what all builds share.
+  Program(const Source& source, const Settings& settings, StateFolder& state);
 
-  // `model` gives the nest, and the elements that it reads and writes.
-  void choose(const Model& model);
-  std::string original() const { return source_.text.substr(begin_, end_ - begin_); }
+  // Selects the nest for the other members, runs the original to find its calls and sizes, and
+  // opens its search in the state folder. Throws TooComplex.
+  Run probe(const Nest& nest, const base::IslContext& isl);
+  std::string original() const {
+    return source_.text.substr(nest_->begin, nest_->end - nest_->begin);
+  }
 
-  // Side by side, on this machine.
+  // Compiles in parallel, on this machine.
   void build(std::vector<Build>& builds) const;
-  // Of the whole file as it is given, without the clock.
-  std::string failure_of(const std::string& text, const std::vector<std::string>& flags) const;
+  // Compiles a whole file as it is, without the clock. Empty if that succeeds.
+  std::string compile_errors(const std::string& text, const std::vector<std::string>& flags) const;
   base::Path binary(const std::string& build) const { return state_.scratch() / build; }
-  // Through the launcher, so many at a time as the settings say.
-  std::vector<Run> run(const std::vector<Request>& requests) const;
-  std::optional<Run> recall(const std::string& run) const;
-
-  // What the compiler and the program have read for the builds and runs named `probe`.
-  static constexpr const char* probe = "probe";
-  const base::UsedFiles& used_files() const { return used_; }
-
-  // How long a whole run may take; set once the original's time is known.
-  std::optional<double> patience;
+  // Runs through the launcher, `Settings::jobs` at a time.
+  std::vector<Run> run(const std::vector<RunRequest>& requests) const;
+  std::optional<Run> stored(const std::string& run) const;
 
  private:
   std::vector<std::string> command(const std::string& name, const std::string& text,
                                    const std::vector<std::string>& flags) const;
-
-  void note(base::UsedFiles used) const;
+  void add_used_files(base::UsedFiles used) const;
 
   const Source& source_;
   const Settings& settings_;
-  const State& state_;
+  StateFolder& state_;
   std::vector<std::string> objects_;
-  size_t begin_ = 0;
-  size_t end_ = 0;
-  unsigned last_line_ = 0;
-  std::string shaking_;
-  std::string mixing_;
-  mutable base::UsedFiles used_;
+  const Nest* nest_ = nullptr;
+  std::string perturb_inputs_;
+  std::string hash_outputs_;
+  std::optional<double> timeout_;  // of a whole run; set once the original's time is known
+  mutable base::UsedFiles used_;   // what the compiler and the probes have read
 };
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,52 +1,54 @@
 // Times candidates in the user's own program, and compares their results with the original's.
 #pragma once
 
+#include "base/progress.h"
 #include "tune/measure/program.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-class Bench final : public Judge {
+class ProgramEvaluator final : public Evaluator {
  public:
-  // `probe` is the original's first run, which counted its calls.
-  Bench(const Program& program, const Model& plain, const Settings& settings, const Run& probe);
+  // Builds the original, also with the flags of each baseline, and times each build once.
+  ProgramEvaluator(const Program& program, const Scop& plain, const Settings& settings,
+                   const Run& probe, const std::vector<std::string>& baselines);
 
-  // Builds the original, with these flags too, and times it once. It then joins the final.
-  void add_baseline(const std::string& name, const std::vector<std::string>& flags);
-  // How long the final and the comparison will take.
-  Clock::duration reserve() const;
+  void evaluate(std::span<Candidate* const> candidates, double best, Clock::time_point deadline,
+                const Done& done) override;
 
-  void judge(std::span<Candidate* const> candidates, double best, Clock::time_point deadline,
-             const std::function<void(Candidate&, const Outcome&)>& judged) override;
-
-  // Times the first of `ranked` and the baselines in turn, and gives `result` the winner or the
-  // reason that there is none.
-  void final(const std::vector<Candidate>& ranked, RegionResult& result,
-             const std::function<void(double)>& progress);
+  // An estimate of how long choose_winner() will take.
+  Clock::duration time_for_finalists() const;
+  // Times the first of `ranked` and the baselines in turn, and gives `result` the fastest candidate
+  // that passes validation, or the reason that there is none.
+  void choose_winner(const std::vector<Candidate>& ranked, RegionResult& result,
+                     base::Progress& progress);
 
  private:
-  struct Comparison {
-    Outcome::Status status;  // timed if they are equal, wrong if not, and failed if that is unknown
-    std::string words;
+  struct Validation {
+    Status status;  // timed if the results are equal, wrong if not, and failed if that is unknown
+    std::string detail;
+    std::vector<Comparison> comparisons;
   };
 
+  void add_baseline(const std::optional<std::string>& flags);
   Build build_of(const Candidate& candidate) const;
-  Comparison compare(const Candidate& candidate) const;
-  void time(std::span<Candidate* const> group, double& best,
-            const std::function<void(Candidate&, const Outcome&)>& judged);
+  std::string run_name(const Candidate& candidate, int number) const;
+  Validation validate(const Candidate& candidate) const;
+  void time(std::span<Candidate* const> group, double& best, const Done& done);
 
   const Program& program_;
-  const Model& plain_;
+  const Scop& plain_;
   const Settings& settings_;
   Run probe_;
   Run original_;
-  bool rounds_otherwise_ = false;  // a right candidate has differed under the user's flags
-  std::vector<std::pair<std::string, Timing>> baselines_;  // by their builds; the original first
-  Clock::duration baseline_round_{};
-  Clock::duration original_round_{};
-  Clock::duration building_{};
+  bool rounds_differently_ = false;  // a correct candidate has differed under the user's flags
+  std::vector<std::pair<std::string, Timing>> baselines_;  // by build name; the original first
+  // Wall-clock times, which include the program's set-up.
+  double baselines_seconds_ = 0;
+  double original_seconds_ = 0;
+  double build_seconds_ = 0;
 };
 
-// What the compiler needs for the plan's pragmas.
+// The flags that the code's pragmas need.
 std::vector<std::string> openmp_flags(const std::string& code);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

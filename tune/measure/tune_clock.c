@@ -60,7 +60,7 @@ static void write_list(FILE* file, const char* name, const long* list) {
   fprintf(file, "]");
 }
 
-/* By renaming, so that a result is whole or absent. */
+/* Writes a temporary file and renames it, so that a result is whole or absent. */
 static void write_result(const char* end, long long time) {
   const char* path = getenv("PERFCAST_TUNE_RESULT");
   char* draft = NULL;
@@ -120,7 +120,7 @@ void perfcast_tune_note(long value) {
 
 int perfcast_tune_chosen(void) { return data != 0 && calls + 1 == last_call; }
 
-/* A nudge keeps a matrix as well conditioned as it was, but no longer smooth. */
+/* A small perturbation keeps a matrix's condition number, but breaks up smooth data. */
 long double perfcast_tune_shake(long double value, int floating) {
   const uint64_t bits = scramble(scramble(++random_state));
   const double share = (double)(bits >> 11) / 9007199254740992.0;

@@ -1,4 +1,5 @@
-/* What `perfcast tune` calls around a nest, in the builds that it times. Never in its output.
+/* The calls that `perfcast tune` puts around a nest in the builds that it times, but not in its
+   output. "shake" perturbs an input, "mix" hashes an output, and "note" records a size.
 
      if (perfcast_tune_chosen()) { each element read = perfcast_tune_shake(it); }
      perfcast_tune_start();  THE NEST

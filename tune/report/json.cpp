@@ -1,60 +1,58 @@
 #include "report/page.h"
 #include "tune/report/report.h"
 
-namespace perfcast::report {
-namespace {
+namespace perfcast::tune {
 
-using loop::RegionResult;
+using namespace report;
 
-Json timing_json(const loop::Timing& timing) {
+std::span<const base::EmbeddedFile> page_script();
+
+static void to_json(Json& json, const Timing& timing) {
   const bool ran = !timing.seconds.empty();
-  return {{"name", timing.name},
+  json = {{"name", name_of(timing)},
           {"seconds", timing.seconds},
           {"median", ran ? Json(timing.median()) : Json()},
           {"noise", ran ? Json(timing.noise()) : Json()},
           {"failure", timing.failure}};
 }
 
-Json region_json(const RegionResult& region) {
-  const auto list = [](const std::vector<loop::Timing>& timings) {
-    Json all = Json::array();
-    for (const loop::Timing& timing : timings) all.push_back(timing_json(timing));
-    return all;
-  };
+namespace {
+
+Json region_json(const RegionResult& region, const Settings& settings) {
   Json sizes = Json::object();
   for (const auto& [name, size] : region.sizes) sizes[name] = size;
   Json trials = Json::array();
   for (const auto& [generation, origin, outcome] : region.trials) {
     trials.push_back({{"generation", generation},
-                      {"origin", origin},
-                      {"status", loop::status_names.at(static_cast<size_t>(outcome.status))},
+                      {"origin", name_of(origin)},
+                      {"status", name_of(outcome.status)},
                       {"seconds", outcome.seconds},
                       {"detail", outcome.detail}});
   }
-  return {{"name", region_name(region)},
+  return {{"name", name_of(region)},
           {"function", region.function},
           {"first_line", region.first_line},
           {"last_line", region.last_line},
           {"statements", region.statements},
           {"sizes", sizes},
           {"calls", region.calls},
-          {"changed", region.kept.empty()},
+          {"changed", !region.kept},
           {"verdict", verdict_of(region)},
-          {"loops", region.loops},
+          {"loops", loops_of(region)},
           {"parallel", region.parallel},
           {"validated", region.validated},
-          {"validation", region.validation},
-          {"original", region.original ? timing_json(*region.original) : Json()},
-          {"best", region.best ? timing_json(*region.best) : Json()},
-          {"baselines", list(region.baselines)},
-          {"finalists", list(region.finalists)},
+          {"validation", validation_of(region)},
+          {"original", region.original ? Json(*region.original) : Json()},
+          {"best", region.best ? Json(*region.best) : Json()},
+          {"baselines", region.baselines},
+          {"finalists", region.finalists},
           {"recalled", region.recalled},
-          {"hopeless", region.hopeless},
-          {"notes", region.notes},
+          {"hopeless", region.pruned},
+          {"notes", notes_of(region, settings)},
           {"trials", trials}};
 }
 
-Json document(const loop::Result& result) {
+Json document(const Result& result) {
   Json regions = Json::array();
   Json before;
   Json after;
@@ -64,9 +62,9 @@ Json document(const loop::Result& result) {
   size_t evaluations = 0;
   bool validated = true;  // an unchanged file needs no comparison
   for (const RegionResult& region : result.regions) {
-    regions.push_back(region_json(region));
+    regions.push_back(region_json(region, result.settings));
     evaluations += region.trials.size();
-    validated &= region.validated || !region.kept.empty();
+    validated &= region.validated || region.kept.has_value();
     if (!region.original) continue;
     add(before, region.original->median());
     add(after, region.best.value_or(*region.original).median());
@@ -80,9 +78,9 @@ Json document(const loop::Result& result) {
           {"best_seconds", after},
           {"evaluations", evaluations},
           {"validated", validated},
-          {"search", loop::method_names.at(static_cast<size_t>(result.method))},
-          {"threads", result.threads},
-          {"seed", result.seed},
+          {"search", name_of(result.settings.method)},
+          {"threads", result.settings.threads},
+          {"seed", result.settings.seed},
           {"build", result.build},
           {"search_seconds", result.seconds},
           {"regions", regions},
@@ -91,15 +89,13 @@ Json document(const loop::Result& result) {
 
 }  // namespace
 
-std::string tune_json(const loop::Result& result) {
-  return base::to_text(document(result), 1) + "\n";
-}
+std::string report_json(const Result& result) { return base::to_text(document(result), 1) + "\n"; }
 
-std::string tune_html(const loop::Result& result) {
+std::string report_page(const Result& result) {
   Json json = document(result);
   for (size_t i = 0; i < result.regions.size(); ++i)
     json["regions"][i]["code"] = result.regions[i].code;
-  return page("Loop tuning: " + result.file, {{"tune", json}});
+  return page("Loop tuning: " + result.file, {{"tune", json}}, page_script());
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::tune

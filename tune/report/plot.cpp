@@ -2,20 +2,22 @@
 
 #include "tune/report/report.h"
 
-namespace perfcast::report {
+namespace perfcast::tune {
+
+using namespace report;
+
 namespace {
 
-chart::Column column_of(const loop::RegionResult& region) {
-  using Status = loop::Outcome::Status;
+chart::Column column_of(const RegionResult& region) {
   chart::Series timed{.name = "timed", .colour = chart::category_colour(0)};
   chart::Series slow{
       .name = "stopped early", .marker = chart::Marker::triangle, .colour = {0.6, 0.6, 0.6}};
   chart::Series best{"best so far", chart::Marker::none, chart::Line::solid,
                      chart::category_colour(1)};
   double count = 0;
-  for (const loop::Trial& trial : region.trials) {
+  for (const Trial& trial : region.trials) {
     ++count;
-    const loop::Outcome& outcome = trial.outcome;
+    const Outcome& outcome = trial.outcome;
     if (outcome.seconds.empty() || outcome.status == Status::wrong) continue;
     const double seconds = std::ranges::min(outcome.seconds);
     (outcome.status == Status::slow ? slow : timed).points.push_back({count, seconds});
@@ -26,31 +28,29 @@ chart::Column column_of(const loop::RegionResult& region) {
   chart::Panel panel{.y = {"seconds", chart::Scale::log10},
                      .series = {timed, slow, best},
                      .if_empty = "nothing was timed"};
-  std::vector<loop::Timing> lines = region.baselines;
+  std::vector<Timing> lines = region.baselines;
   if (region.original) lines.insert(lines.begin(), *region.original);
-  for (const loop::Timing& line : lines) {
+  for (const Timing& line : lines) {
     if (line.seconds.empty()) continue;
-    panel.series.push_back({line.name,
+    panel.series.push_back({name_of(line),
                             chart::Marker::none,
                             chart::Line::dashed,
                             chart::category_colour(panel.series.size() - 1),
                             {{0, line.median()}, {count + 1, line.median()}}});
   }
-  return {region_name(region), {.label = "candidates, in order", .whole = true}, {panel}};
+  return {name_of(region), {.label = "candidates, in order", .whole = true}, {panel}};
 }
 
 }  // namespace
 
-std::string tune_plot(const loop::Result& result, ImageFormat format) {
+std::string report_plot(const Result& result, ImageFormat format) {
   chart::Chart picture{
       .title = "How the search converged",
-      .subtitle = fmt::format("{}; {} search", result.file,
-                              loop::method_names.at(static_cast<size_t>(result.method))),
+      .subtitle = fmt::format("{}; {} search", result.file, name_of(result.settings.method)),
       .footnote = "A candidate's time is its fastest run; a dashed line is a median.",
       .stacked = true};
-  for (const loop::RegionResult& region : result.regions)
-    picture.columns.push_back(column_of(region));
+  for (const RegionResult& region : result.regions) picture.columns.push_back(column_of(region));
   return chart::render(picture, format);
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::tune

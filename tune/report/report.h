@@ -5,15 +5,19 @@
 #include "report/style.h"
 #include "tune/result.h"
 
-namespace perfcast::report {
+namespace perfcast::tune {
 
-std::string tune_text(const loop::Result& result, Style style);
-std::string tune_json(const loop::Result& result);
-std::string tune_html(const loop::Result& result);
-std::string tune_plot(const loop::Result& result, ImageFormat format);
+std::string report_text(const Result& result, report::Style style);
+std::string report_json(const Result& result);
+std::string report_page(const Result& result);
+std::string report_plot(const Result& result, report::ImageFormat format);
 
-// "solve, lines 12-20"
-std::string region_name(const loop::RegionResult& region);
-std::string verdict_of(const loop::RegionResult& region);
+// The wording that the forms share.
+std::string name_of(const RegionResult& region);  // "solve, lines 12-20"
+std::string name_of(const Timing& timing);
+std::string verdict_of(const RegionResult& region);
+std::string validation_of(const RegionResult& region);
+std::vector<std::string> loops_of(const RegionResult& region);
+std::vector<std::string> notes_of(const RegionResult& region, const Settings& settings);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::tune

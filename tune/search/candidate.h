@@ -1,4 +1,4 @@
-// What a search asks of whatever times its candidates.
+// A candidate of the search, and the interface of whatever measures it.
 #pragma once
 
 #include <chrono>
@@ -6,43 +6,52 @@
 #include <functional>
 #include <span>
 
-#include "tune/search/model.h"
-#include "tune/search/plan.h"
 #include "tune/result.h"
+#include "tune/search/plan.h"
+#include "tune/search/scop.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 struct Candidate {
-  Genome genome;
-  const Model* model = nullptr;
-  Plan plan;
-  std::string key;  // a hash of the plan
-  double estimate = 0;
+  Configuration config;
+  const Scop* scop = nullptr;
+  LoopPlan plan;
+  std::string key;      // a hash of the plan, under which its outcome is stored
+  double estimate = 0;  // cycles, by the cost model
   std::optional<Outcome> outcome;
   size_t index = 0;  // in the order of evaluation
 
   bool works() const {
-    return outcome->status == Outcome::Status::timed ||
-           outcome->status == Outcome::Status::estimated;
+    return outcome->status == Status::timed || outcome->status == Status::estimated;
   }
   // Lower is better.
   double fitness() const {
-    if (outcome->status == Outcome::Status::estimated) return estimate;
-    const bool ran = works() || outcome->status == Outcome::Status::slow;
+    if (outcome->status == Status::estimated) return estimate;
+    const bool ran = works() || outcome->status == Status::slow;
     return ran && !outcome->seconds.empty() ? std::ranges::min(outcome->seconds) : HUGE_VAL;
   }
+  std::pair<double, size_t> rank() const { return {fitness(), index}; }
 };
+
+using Population = std::vector<const Candidate*>;  // the fittest first
 
 using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+inline double seconds_since(Clock::time_point start) {
+  return Seconds(Clock::now() - start).count();
+}
+inline Clock::duration ticks(double seconds) {
+  return std::chrono::duration_cast<Clock::duration>(Seconds(seconds));
+}
 
-class Judge {
+class Evaluator {
  public:
-  virtual ~Judge() = default;
-  // Calls `judged` for each, except for those that it has not begun by the deadline. `best` is the
-  // lowest fitness so far.
-  virtual void judge(std::span<Candidate* const> candidates, double best,
-                     Clock::time_point deadline,
-                     const std::function<void(Candidate&, const Outcome&)>& judged) = 0;
+  using Done = std::function<void(Candidate&, const Outcome&)>;
+  virtual ~Evaluator() = default;
+  // Calls `done` for each candidate that it starts before the deadline. `best` is the lowest
+  // fitness so far.
+  virtual void evaluate(std::span<Candidate* const> candidates, double best,
+                        Clock::time_point deadline, const Done& done) = 0;
 };
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,59 +1,55 @@
-#include "tune/search/breeder.h"
+#include "tune/search/candidate_factory.h"
 
 #include "base/error.h"
-#include "tune/search/estimate.h"
+#include "tune/search/cost_model.h"
 
-namespace perfcast::loop {
-namespace {
+namespace perfcast::tune {
 
-constexpr double hopeless_factor = 2;
-constexpr unsigned long_fit = 500;
-constexpr unsigned short_fit = 80;
+constexpr double prune_factor = 2;
+constexpr unsigned long_climb = 500;
+constexpr unsigned short_climb = 80;
 constexpr int tries = 24;
 
-}  // namespace
-
-Breeder::Breeder(std::span<const Model* const> models, const Settings& settings, bool unroll)
-    : models_(models), settings_(settings), unroll_(unroll), dice_(settings.seed) {
-  for (const Model* model : models) samplers_.emplace_back(model->space, settings.sampling, dice_);
+CandidateFactory::CandidateFactory(const Scops& scops, const Settings& settings, bool unroll)
+    : scops_(scops), settings_(settings), unroll_(unroll), rng_(settings.seed) {
+  for (const Scop& scop : scops) samplers_.emplace_back(scop.space, settings.sampling, rng_);
 }
 
-size_t Breeder::bounded_rows() const {
+size_t CandidateFactory::fallback_rows() const {
   size_t count = 0;
-  for (const Sampler& one : samplers_) count += one.bounded;
+  for (const Sampler& one : samplers_) count += one.fallback_rows;
   return count;
 }
 
-std::optional<Candidate> Breeder::candidate(const Genome& genome) const try {
-  Candidate result{genome, models_[genome.privatised ? 1 : 0]};
-  for (Tuning& tuning : result.genome.tunings) {
+std::optional<Candidate> CandidateFactory::candidate(const Configuration& config) const try {
+  Candidate result{config, &scops_[config.privatised ? 1 : 0]};
+  for (Tuning& tuning : result.config.tunings) {
     tuning.simd &= unroll_;
     if (!unroll_) tuning.jam.fill(0);
   }
-  const Space& space = result.model->space;
-  result.plan = plan_of(tree_of(genome, space), result.genome.tunings, space, settings_.threads);
-  result.key =
-      base::hash_of(identity_of(result.plan) + (genome.privatised ? "+" : "")).substr(0, 16);
+  const ScheduleSpace& space = result.scop->space;
+  result.plan = plan_of(tree_of(config, space), result.config.tunings, space, settings_.threads);
+  result.key = base::hash_of(serialise(result.plan) + (config.privatised ? "+" : "")).substr(0, 16);
   result.estimate = estimate(result.plan, space, settings_.threads);
   return result;
-} catch (const TooHard&) {
+} catch (const TooComplex&) {
   return std::nullopt;
 }
 
-// Climbs the estimate from a random start, or from the genome's own tunings.
-std::optional<Genome> Breeder::fit(Genome genome, unsigned steps) {
-  const Space& space = sampler(genome).space;
-  if (genome.tunings.empty()) {
-    Tuning tuning{.apart = dice_.chance(0.6) ? 0 : most_loops,
-                  .split = static_cast<Tuning::Split>(dice_.below(3)),
+// Hill-climbs the tunings on the cost model. Without tunings, it starts from random ones.
+Configuration CandidateFactory::hill_climb(Configuration config, unsigned steps) {
+  const ScheduleSpace& space = sampler(config).space;
+  if (config.tunings.empty()) {
+    Tuning tuning{.apart = rng_.chance(0.6) ? 0 : max_depth,
+                  .split = static_cast<Tuning::Split>(rng_.below(3)),
                   .parallel = true,
                   .wavefront = true,
                   .simd = true};
-    tuning.tile.fill(dice_.pick(std::array{0U, 32U, 64U, 128U}));
-    genome.tunings.assign(space.statements(), tuning);
+    tuning.tile.fill(rng_.pick(std::array{0U, 32U, 64U, 128U}));
+    config.tunings.assign(space.statements(), tuning);
   }
-  std::map<std::vector<unsigned>, Tree> trees;
-  const auto cost = [&](Genome& one) {
+  std::map<std::vector<unsigned>, ScheduleTree> trees;
+  const auto cost = [&](Configuration& one) {
     std::vector<unsigned> cuts;
     for (Tuning& tuning : one.tunings) {
       cuts.push_back(tuning.apart);
@@ -63,62 +59,62 @@ std::optional<Genome> Breeder::fit(Genome genome, unsigned steps) {
     return estimate(plan_of(trees.at(cuts), one.tunings, space, settings_.threads), space,
                     settings_.threads);
   };
-  double lowest = cost(genome);
-  Genome next = genome;
-  for (unsigned step = 0; step < steps && settings_.estimate; ++step) {
-    next.tunings = genome.tunings;
-    for (int changes = dice_.between(1, 3); changes > 0; --changes) retune(next, space, dice_);
-    // A change must earn its place, because each makes the code longer.
+  double lowest = cost(config);
+  Configuration next = config;
+  for (unsigned step = 0; step < steps && settings_.use_cost_model; ++step) {
+    next.tunings = config.tunings;
+    for (int changes = rng_.between(1, 3); changes > 0; --changes) mutate_tuning(next, space, rng_);
+    // A change must bring a real gain, because each one makes the code longer.
     if (const double cycles = cost(next); cycles < 0.998 * lowest) {
       lowest = cycles;
-      genome.tunings = next.tunings;
+      config.tunings = next.tunings;
     }
   }
-  return genome;
+  return config;
 }
 
-std::vector<Candidate> Breeder::starts(const std::vector<Genome>& imported, size_t count) {
+std::vector<Candidate> CandidateFactory::initial(const std::vector<Configuration>& imported,
+                                                 size_t count) {
   std::vector<Candidate> chosen;
   const auto take = [&](const std::optional<Candidate>& one) {
     if (one && seen_.insert(one->key).second) chosen.push_back(*one);
   };
-  for (Genome genome : imported) {
-    genome.rows = sampler(genome).finish(genome.rows);
-    take(candidate(genome.tunings.empty() ? *fit(genome, long_fit) : genome));
+  for (Configuration config : imported) {
+    config.rows = sampler(config).finish(config.rows);
+    take(candidate(config.tunings.empty() ? hill_climb(config, long_climb) : config));
   }
   count += chosen.size();
   std::set<std::string> trees;
-  for (const Model* model : models_) {
-    std::vector<Rows> schedules = isl_schedules(*model, settings_.isl_operations);
-    schedules.emplace(schedules.begin(), model->space.original.begin(),
-                      model->space.original.end());
+  for (const Scop& scop : scops_) {
+    std::vector<Rows> schedules = isl_schedules(scop, settings_.isl_operations);
+    schedules.emplace(schedules.begin(), scop.space.original.begin(), scop.space.original.end());
     for (const Rows& rows : schedules) {
-      Genome genome{.tunings = std::vector<Tuning>(model->statements.size()),
-                    .privatised = model != models_[0],
-                    .origin = &rows == schedules.data() ? "original" : "isl"};
+      Configuration config{.tunings = std::vector<Tuning>(scop.statements.size()),
+                           .privatised = &scop != &scops_[0],
+                           .origin = &rows == schedules.data() ? Origin::original : Origin::isl};
       try {
-        genome.rows = sampler(genome).finish(rows);
-      } catch (const TooHard&) {
+        config.rows = sampler(config).finish(rows);
+      } catch (const TooComplex&) {
         continue;
       }
-      const std::optional<Candidate> plain = candidate(genome);
-      genome.tunings.clear();
-      if (plain && trees.insert(plain->key).second) seeds_.push_back(genome);
+      const std::optional<Candidate> plain = candidate(config);
+      config.tunings.clear();
+      if (plain && trees.insert(plain->key).second) seeds_.push_back(config);
     }
   }
-  // A schedule's further fits rank lower, so that the first generation is varied.
-  std::vector<std::vector<Candidate>> fits;
-  const size_t statements = models_[0]->statements.size();
-  for (const Genome& seed : seeds_) {
-    std::vector<Candidate>& own = fits.emplace_back();
+  // Each further tuning of the same schedule ranks lower, so that the first generation is varied.
+  std::vector<std::vector<Candidate>> tuned;
+  const size_t statements = scops_[0].statements.size();
+  for (const Configuration& seed : seeds_) {
+    std::vector<Candidate>& own = tuned.emplace_back();
     for (size_t i = 0; i < std::clamp<size_t>(32 / statements, 2, 6); ++i) {
-      if (const auto one = candidate(*fit(seed, long_fit))) own.push_back(*one);
+      if (const auto one = candidate(hill_climb(seed, long_climb))) own.push_back(*one);
     }
     std::ranges::sort(own, {},
                       [](const Candidate& one) { return std::tie(one.estimate, one.key); });
   }
   std::multimap<double, const Candidate*> ranked;
-  for (const std::vector<Candidate>& own : fits) {
+  for (const std::vector<Candidate>& own : tuned) {
     for (size_t i = 0; i < own.size(); ++i)
       ranked.emplace(own[i].estimate * (1 + 0.4 * i), &own[i]);
   }
@@ -128,96 +124,98 @@ std::vector<Candidate> Breeder::starts(const std::vector<Genome>& imported, size
   return chosen;
 }
 
-// Where every try looks hopeless, the best of them is taken: the estimate may be wrong.
-std::optional<Candidate> Breeder::promising(
-    const std::function<std::optional<Genome>(double&)>& make) {
+// `make` also sets the cycles to compare with. If every try would be pruned, the cheapest is taken,
+// because the cost model may be wrong.
+std::optional<Candidate> CandidateFactory::first_promising(
+    const std::function<std::optional<Configuration>(double&)>& make) {
   std::optional<Candidate> best;
   size_t fresh = 0;
   for (int attempt = 0; attempt < 10 * tries && fresh < tries; ++attempt) {
     double cycles = HUGE_VAL;
     std::optional<Candidate> one;
     try {
-      if (const std::optional<Genome> genome = make(cycles)) one = candidate(*genome);
-    } catch (const TooHard&) {
+      if (const std::optional<Configuration> config = make(cycles)) one = candidate(*config);
+    } catch (const TooComplex&) {
       continue;
     }
     if (!one || seen_.contains(one->key)) continue;
     ++fresh;
-    const bool good = !settings_.estimate || one->estimate <= hopeless_factor * cycles;
+    const bool good = !settings_.use_cost_model || one->estimate <= prune_factor * cycles;
     if (good || !best || one->estimate < best->estimate) best = one;
     if (good) break;
   }
   if (best) seen_.insert(best->key);
-  hopeless += fresh - (best ? 1 : 0);
+  pruned += fresh - (best ? 1 : 0);
   return best;
 }
 
-std::optional<Candidate> Breeder::random(double cycles) {
-  const Model& plain = *models_[0];
-  return promising([&](double& bar) -> std::optional<Genome> {
-    bar = cycles;
-    Genome genome{.origin = "random"};
-    if (settings_.method != Method::letsee) {
-      genome.privatised = dice_.below(models_.size()) == 1;
-      genome.rows = sampler(genome).schedule();
-      return fit(genome, short_fit);
+std::optional<Candidate> CandidateFactory::random(double cycles) {
+  const Scop& plain = scops_[0];
+  return first_promising([&](double& reference) -> std::optional<Configuration> {
+    reference = cycles;
+    const bool letsee = settings_.method == Method::letsee;
+    Configuration config{.origin = letsee ? Origin::letsee : Origin::random};
+    if (!letsee) {
+      config.privatised = rng_.below(scops_.size()) == 1;
+      config.rows = sampler(config).schedule();
+      return hill_climb(config, short_climb);
     }
     plain.isl.allow(10 * settings_.isl_operations);
     try {
-      if (!region_) region_ = std::make_unique<BoundedRegion>(plain);
-      genome.rows = sampler(genome).finish(region_->draw(dice_));
+      if (!letsee_) letsee_.emplace(plain);
+      config.rows = sampler(config).finish(letsee_->draw(rng_));
     } catch (const isl::exception&) {
       base::fail("the nest is too large for --search letsee; use genetic or random");
     }
-    genome.origin = "letsee";
-    return fit(genome, short_fit);
+    return hill_climb(config, short_climb);
   });
 }
 
-std::optional<Genome> Breeder::mutant(const Genome& parent, const Genome& other,
-                                      unsigned generation) {
-  Genome genome = parent;
-  Sampler& own = sampler(genome);
-  const double choice = dice_.share();
+std::optional<Configuration> CandidateFactory::vary(const Configuration& parent,
+                                                    const Configuration& other,
+                                                    unsigned generation) {
+  Configuration config = parent;
+  Sampler& own = sampler(config);
+  const double choice = rng_.uniform();
   if (choice < 0.6) {
-    genome.origin = "tuning mutation";
-    do retune(genome, own.space, dice_);
-    while (dice_.chance(0.45));
-    return genome;
+    config.origin = Origin::tuning_mutation;
+    do mutate_tuning(config, own.space, rng_);
+    while (rng_.chance(0.45));
+    return config;
   }
   if (choice < 0.7) {
-    genome.origin = "tuning crossover";
-    for (size_t s = 0; s < genome.tunings.size(); ++s) {
-      if (dice_.chance(0.5)) genome.tunings[s] = other.tunings[s];
+    config.origin = Origin::tuning_crossover;
+    for (size_t s = 0; s < config.tunings.size(); ++s) {
+      if (rng_.chance(0.5)) config.tunings[s] = other.tunings[s];
     }
-    return genome;
+    return config;
   }
   if (choice < 0.8 && !seeds_.empty()) {
-    genome = dice_.pick(seeds_);
-    if (dice_.chance(0.5)) genome.tunings = parent.tunings;
-    return fit(genome, genome.tunings.empty() ? long_fit : short_fit);
+    config = rng_.pick(seeds_);
+    if (rng_.chance(0.5)) config.tunings = parent.tunings;
+    return hill_climb(config, config.tunings.empty() ? long_climb : short_climb);
   }
-  const auto kind = static_cast<Operator>(dice_.chance(0.5) ? dice_.below(5) : 5 + dice_.below(2));
+  const auto kind = static_cast<Origin>(rng_.chance(0.5) ? rng_.below(5) : 5 + rng_.below(2));
   if (settings_.disabled.contains(kind)) return std::nullopt;
   const std::optional<Rows> rows =
       offspring(kind, parent.rows, other.privatised == parent.privatised ? other.rows : parent.rows,
-                annealed(settings_, generation), settings_, own);
+                annealed_rate(settings_, generation), settings_, own);
   if (!rows || std::ranges::equal(*rows, parent.rows, {}, &Row::coefficients, &Row::coefficients))
     return std::nullopt;
-  genome.rows = *rows;
-  genome.origin = name_of(kind);
-  return fit(genome, short_fit);
+  config.rows = *rows;
+  config.origin = kind;
+  return hill_climb(config, short_climb);
 }
 
 // `parents` are in the order of their fitness, and the first are chosen more often.
-std::optional<Candidate> Breeder::child(std::span<const Candidate* const> parents,
-                                        unsigned generation) {
-  return promising([&](double& bar) {
-    const uint32_t first = dice_.below(parents.size());
-    const Candidate& parent = *parents[dice_.below(first + 1)];
-    bar = parent.estimate * 0.75;
-    return mutant(parent.genome, dice_.pick(parents)->genome, generation);
+std::optional<Candidate> CandidateFactory::child(std::span<const Candidate* const> parents,
+                                                 unsigned generation) {
+  return first_promising([&](double& reference) {
+    const uint32_t first = rng_.below(parents.size());
+    const Candidate& parent = *parents[rng_.below(first + 1)];
+    reference = parent.estimate * 0.75;
+    return vary(parent.config, rng_.pick(parents)->config, generation);
   });
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,45 +1,44 @@
-// Makes candidates: the first ones, random ones, and children. It never gives the same loops twice.
+// Makes candidates: initial ones, random ones and children. It never returns the same loops twice.
 #pragma once
 
-#include <memory>
-
-#include "tune/measure/judge.h"
+#include "tune/search/candidate.h"
+#include "tune/search/isl_schedules.h"
 #include "tune/search/operators.h"
-#include "tune/search/starts.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-class Breeder {
+class CandidateFactory {
  public:
-  // `models` are the plain one and any privatised one. Without `unroll`, nothing is jammed.
-  Breeder(std::span<const Model* const> models, const Settings& settings, bool unroll);
+  // Without `unroll`, no loop is unrolled or marked `simd`.
+  CandidateFactory(const Scops& scops, const Settings& settings, bool unroll);
 
-  // `imported`, and up to `count` from the original's and isl's schedules, the most promising
-  // first.
-  std::vector<Candidate> starts(const std::vector<Genome>& imported, size_t count);
-  // These pass over what is estimated to cost far more than `cycles`. They give none if many tries
-  // bring nothing new.
+  // `imported`, then up to `count` from the original's and isl's schedules, the cheapest first.
+  std::vector<Candidate> initial(const std::vector<Configuration>& imported, size_t count);
+  // These prune what is estimated to cost far more than `cycles`, or than the parent. They return
+  // none if many tries bring nothing new.
   std::optional<Candidate> random(double cycles);
   std::optional<Candidate> child(std::span<const Candidate* const> parents, unsigned generation);
 
-  size_t hopeless = 0;
-  size_t bounded_rows() const;
+  size_t pruned = 0;
+  size_t fallback_rows() const;
 
  private:
-  std::optional<Candidate> candidate(const Genome& genome) const;
-  std::optional<Genome> fit(Genome genome, unsigned steps);
-  std::optional<Genome> mutant(const Genome& parent, const Genome& other, unsigned generation);
-  std::optional<Candidate> promising(const std::function<std::optional<Genome>(double&)>& make);
-  Sampler& sampler(const Genome& genome) { return samplers_[genome.privatised ? 1 : 0]; }
+  std::optional<Candidate> candidate(const Configuration& config) const;
+  Configuration hill_climb(Configuration config, unsigned steps);
+  std::optional<Configuration> vary(const Configuration& parent, const Configuration& other,
+                                    unsigned generation);
+  std::optional<Candidate> first_promising(
+      const std::function<std::optional<Configuration>(double&)>& make);
+  Sampler& sampler(const Configuration& config) { return samplers_[config.privatised ? 1 : 0]; }
 
-  std::span<const Model* const> models_;
+  const Scops& scops_;
   const Settings& settings_;
   bool unroll_;
-  Dice dice_;
+  Rng rng_;
   std::vector<Sampler> samplers_;
-  std::unique_ptr<BoundedRegion> region_;
-  std::vector<Genome> seeds_;
+  std::optional<LetseeSpace> letsee_;
+  std::vector<Configuration> seeds_;
   std::set<std::string> seen_;
 };
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

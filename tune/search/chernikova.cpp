@@ -4,12 +4,12 @@
 #include <bit>
 #include <numeric>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
 int64_t sum(int64_t a, int64_t b) {
   int64_t result = 0;
-  if (__builtin_add_overflow(a, b, &result)) throw TooHard("a coefficient is too large");
+  if (__builtin_add_overflow(a, b, &result)) throw TooComplex("a coefficient is too large");
   return result;
 }
 
@@ -17,7 +17,7 @@ int64_t sum(int64_t a, int64_t b) {
 
 int64_t product(int64_t a, int64_t b) {
   int64_t result = 0;
-  if (__builtin_mul_overflow(a, b, &result)) throw TooHard("a coefficient is too large");
+  if (__builtin_mul_overflow(a, b, &result)) throw TooComplex("a coefficient is too large");
   return result;
 }
 
@@ -40,7 +40,7 @@ Vector reduced(Vector vector) {
   return vector;
 }
 
-Cone::Cone(size_t dimensions, size_t most_rays) : dimensions_(dimensions), most_rays_(most_rays) {
+Cone::Cone(size_t dimensions, size_t max_rays) : dimensions_(dimensions), max_rays_(max_rays) {
   for (size_t i = 0; i < dimensions; ++i) lines_.emplace_back(dimensions)[i] = 1;
 }
 
@@ -53,8 +53,8 @@ void Cone::mark(Bits& bits, bool tight) const {
   bits[constraints_ / 64] |= uint64_t{tight} << (constraints_ % 64);
 }
 
-// A line that crosses the constraint's plane becomes a ray, and all else slides along it into the
-// plane.
+// A line that crosses the constraint's plane becomes a ray. The other generators are projected
+// along it into the plane.
 bool Cone::cut_line(const Vector& constraint) {
   const auto crossing =
       std::ranges::find_if(lines_, [&](const Vector& line) { return dot(constraint, line) != 0; });
@@ -113,7 +113,7 @@ void Cone::cut_rays(const Vector& constraint) {
       rays.push_back(
           reduced(combination(heights[above], rays_[below], -heights[below], rays_[above])));
       mark(tight.emplace_back(common), true);
-      if (rays.size() > most_rays_) throw TooHard("a polyhedron has too many generators");
+      if (rays.size() > max_rays_) throw TooComplex("a polyhedron has too many generators");
     }
   }
   rays_ = std::move(rays);
@@ -121,4 +121,4 @@ void Cone::cut_rays(const Vector& constraint) {
   ++constraints_;
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <array>
-#include <string>
 
+#include "tune/extract/nest.h"
 #include "tune/search/chernikova.h"
+#include "tune/settings.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-// A generator of the polyhedron that a row came from, times its weight.
+// One term of a row: a generator of the polyhedron of legal rows, times a weight.
 struct Summand {
   enum class Kind : uint8_t { vertex, ray, line };
   Kind kind = Kind::vertex;
@@ -18,9 +19,10 @@ struct Summand {
   int64_t denominator = 1;
 };
 
+// One dimension of a schedule, for all statements.
 struct Row {
   explicit Row(Vector vertex) : Row(std::vector<Summand>{{.vector = std::move(vertex)}}) {}
-  // Throws TooHard.
+  // Throws TooComplex.
   explicit Row(std::vector<Summand> parts);
 
   std::vector<Summand> summands;
@@ -28,17 +30,16 @@ struct Row {
 };
 using Rows = std::vector<Row>;
 
-inline constexpr unsigned most_loops = 8;
-
-// A band follows the tuning of its heaviest statement. The arrays go by the loop's depth.
+// The loop transformations for one statement; a band uses those of its most executed statement.
+// The arrays are indexed by loop depth. The members' names are keys in the population files.
 struct Tuning {
   enum class Split : uint8_t { never, in_tile, innermost };
-  std::array<unsigned, most_loops> tile{};        // 0: not tiled
-  std::array<unsigned, most_loops> jam{};         // 0: not unrolled
-  std::array<unsigned, most_loops> order{};       // inside a tile; the highest is innermost
-  std::array<unsigned, most_loops> tile_order{};  // of the tiles
-  unsigned apart = most_loops;  // from this depth on the statement has loops of its own
-  Split split = Split::never;   // where else statements get their own loops
+  std::array<unsigned, max_depth> tile{};        // tile size; 0: not tiled
+  std::array<unsigned, max_depth> jam{};         // unroll-and-jam factor; 0: not unrolled
+  std::array<unsigned, max_depth> order{};       // inside a tile; the highest is innermost
+  std::array<unsigned, max_depth> tile_order{};  // of the tiles
+  unsigned apart = max_depth;  // the depth at which loop fission separates the statement
+  Split split = Split::never;  // where else loop fission is applied
   bool parallel = false;
   bool wavefront = false;  // of tiles, if no loop is parallel
   bool dynamic = false;
@@ -46,11 +47,11 @@ struct Tuning {
   bool skew = false;  // the jammed copies form a wavefront too
 };
 
-struct Genome {
+struct Configuration {
   Rows rows;
   std::vector<Tuning> tunings;  // of each statement
   bool privatised = false;
-  std::string origin;  // "isl", "row crossover"
+  Origin origin = Origin::original;
 };
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,9 +1,9 @@
-#include "tune/search/estimate.h"
+#include "tune/search/cost_model.h"
 
 #include <algorithm>
 #include <cmath>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
 using Role = Loop::Role;
@@ -16,7 +16,7 @@ constexpr double loop_start = 12;
 constexpr double fork_and_join = 4000;
 constexpr double line_elements = 8;
 struct Cache {
-  double lines;  // that can be counted on
+  double lines;  // usable capacity
   double miss;   // cycles for each line
 };
 constexpr std::array<Cache, 3> caches{{{400, 2}, {5000, 4}, {200'000, 10}}};
@@ -36,7 +36,7 @@ struct Level {
   double trips;
 };
 
-// By Gauss and Jordan.
+// Inverts the matrix of the rows, by Gauss-Jordan elimination.
 void find_directions(std::vector<Axis>& axes) {
   const size_t n = axes.size();
   std::vector<Reals> matrix;
@@ -59,13 +59,14 @@ void find_directions(std::vector<Axis>& axes) {
 
 class StatementCost {
  public:
-  StatementCost(const Space& space, unsigned statement, const std::vector<const Plan*>& path)
-      : shape_(space.shapes[statement]), path_(path) {
-    Ranks ranks(space);
-    for (const Plan* node : path) {
+  StatementCost(const ScheduleSpace& space, unsigned statement,
+                const std::vector<const LoopPlan*>& path)
+      : work_(space.work[statement]), path_(path) {
+    RowSpan spanned(space);
+    for (const LoopPlan* node : path) {
       const Loop& loop = *node->loop;
       if ((loop.role == Role::point || loop.role == Role::strip) &&
-          ranks.add(loop.row, {&statement, 1})) {
+          spanned.add(loop.row, {&statement, 1})) {
         axes_.push_back({.counters = space.counters_of(loop.row, statement),
                          .jam = static_cast<double>(loop.step)});
         rows_.push_back(&loop.row);
@@ -76,23 +77,23 @@ class StatementCost {
       axis.extent = 1e18;
       for (size_t k = 0; k < axes_.size(); ++k) {
         const double pace = std::abs(axis.direction[k]);
-        if (pace > 1e-9) axis.extent = std::min(axis.extent, shape_.extents[k] / pace);
+        if (pace > 1e-9) axis.extent = std::min(axis.extent, work_.extents[k] / pace);
         has_gaps_ |= std::abs(pace - std::round(pace)) > 1e-9;
       }
     }
-    for (const Shape::Access& access : shape_.accesses) add(access);
+    for (const StatementWork::Access& access : work_.accesses) add(access);
     find_levels();
   }
 
   double cycles(unsigned threads) const {
     const double each =
         (std::max(core(), memory()) + 0.3 * std::min(core(), memory())) * (has_gaps_ ? 2 : 1);
-    double total = shape_.instances * each;
+    double total = work_.instances * each;
     double starts = 1;
     for (size_t i = 0; i < levels_.size(); ++i) {
       if (levels_[i].loop->parallel) {
         const double trips = levels_[i].trips;
-        const bool wave = i > 0 && levels_[i - 1].loop->role == Role::wave;
+        const bool wave = i > 0 && levels_[i - 1].loop->role == Role::wavefront;
         const double width = wave ? std::min(trips, levels_[i - 1].trips) : trips;
         total = total * std::min(1.0, 1.0 / threads + 0.5 / width) + starts * fork_and_join;
       }
@@ -120,7 +121,7 @@ class StatementCost {
     }
   };
 
-  void add(const Shape::Access& access) {
+  void add(const StatementWork::Access& access) {
     Stream stream{access.variable};
     for (const Vector& subscript : access.strides) {
       Reals& strides = stream.strides.emplace_back();
@@ -141,9 +142,9 @@ class StatementCost {
   void find_levels() {
     Reals left;
     for (const Axis& axis : axes_) left.push_back(axis.extent);
-    for (const Plan* node : path_) {
+    for (const LoopPlan* node : path_) {
       const Loop& loop = *node->loop;
-      const bool wave = loop.role == Role::wave;
+      const bool wave = loop.role == Role::wavefront;
       const size_t axis =
           std::ranges::find_if(
               rows_, [&](const Vector* row) { return *row == (wave ? loop.second : loop.row); }) -
@@ -156,23 +157,23 @@ class StatementCost {
     }
   }
 
-  // For one instance, with its data in the first cache.
+  // Cycles for one instance whose data is in L1.
   double core() const {
-    if (!innermost_) return shape_.operations + static_cast<double>(streams_.size());
+    if (!innermost_) return work_.operations + static_cast<double>(streams_.size());
     const Level& inner = levels_[*innermost_];
     const auto is_dense = [&](size_t axis) {
       return std::ranges::all_of(streams_, [&](const Stream& one) { return one.is_dense(axis); });
     };
-    // Compilers vectorise a free innermost loop, or else copies that store side by side.
+    // Compilers vectorise an independent innermost loop, or else copies with adjacent stores.
     std::optional<size_t> vector;
-    if (inner.loop->free && is_dense(inner.axis)) vector = inner.axis;
-    for (size_t axis = 0; axis < axes_.size() && !inner.loop->free; ++axis) {
+    if (inner.loop->independent && is_dense(inner.axis)) vector = inner.axis;
+    for (size_t axis = 0; axis < axes_.size() && !inner.loop->independent; ++axis) {
       if (std::fmod(axes_[axis].jam, lanes) == 0 && std::ranges::all_of(streams_, [&](auto& one) {
             return !one.writes || (one.moves(axis) && one.is_dense(axis) && !one.moves(inner.axis));
           }))
         vector = axis;
     }
-    if (shape_.calls) vector.reset();
+    if (work_.calls) vector.reset();
     const double width = vector ? lanes : 1;
     double copies = 1;
     for (const Axis& axis : axes_) copies *= axis.jam;
@@ -193,19 +194,20 @@ class StatementCost {
       }
     }
     transfers += std::max(0.0, held + 3 - registers) / (vector == inner.axis ? lanes : 0.5);
-    const double arithmetic = copies * (shape_.operations + (shape_.calls ? 20 : 0)) / width / 3;
-    const double waiting =
-        inner.loop->free ? 0 : latency * std::max(1.0, shape_.operations / 2.0) * copies / chains;
+    const double arithmetic = copies * (work_.operations + (work_.calls ? 20 : 0)) / width / 3;
+    const double waiting = inner.loop->independent
+                               ? 0
+                               : latency * std::max(1.0, work_.operations / 2.0) * copies / chains;
     double iteration =
         std::max({arithmetic, transfers / 2, waiting}) + 0.15 * transfers + 0.5 / width;
     iteration += loop_start * (vector == inner.axis ? 3 : 1) / inner.trips;
-    // Strips that are cut short run one instance at a time.
+    // Partial strips run one instance at a time.
     double ragged = 0;
     for (const Axis& axis : axes_) ragged += 0.5 * (axis.jam - 1) / axis.extent;
-    return iteration / copies + ragged * (2 + shape_.operations);
+    return iteration / copies + ragged * (2 + work_.operations);
   }
 
-  // The lines that a box of iterations touches; with `gap`, each run of them counts that much more.
+  // The cache lines that a box of iterations touches, plus `gap` for each contiguous run of them.
   double lines(const Reals& box, double gap) const {
     double total = 0;
     for (const Stream& stream : streams_) {
@@ -224,7 +226,7 @@ class StatementCost {
     return total;
   }
 
-  // For one instance. A loop reuses its data while one of its iterations fits into the cache.
+  // Miss cycles for one instance. A loop reuses its data if one iteration fits in the cache.
   double memory() const {
     double total = 0;
     for (const Cache& cache : caches) {
@@ -240,8 +242,8 @@ class StatementCost {
     return total;
   }
 
-  const Shape& shape_;
-  const std::vector<const Plan*>& path_;
+  const StatementWork& work_;
+  const std::vector<const LoopPlan*>& path_;
   std::vector<Axis> axes_;
   std::vector<const Vector*> rows_;  // of each axis
   std::vector<Stream> streams_;
@@ -250,8 +252,8 @@ class StatementCost {
   bool has_gaps_ = false;  // some values of the rows have no instance
 };
 
-double cost(const Plan& plan, const Space& space, unsigned threads,
-            std::vector<const Plan*>& path) {
+double cost(const LoopPlan& plan, const ScheduleSpace& space, unsigned threads,
+            std::vector<const LoopPlan*>& path) {
   if (plan.children.empty()) {
     const unsigned statement = plan.statements[0];
     const double cycles = StatementCost(space, statement, path).cycles(threads);
@@ -264,16 +266,16 @@ double cost(const Plan& plan, const Space& space, unsigned threads,
   }
   if (plan.loop) path.push_back(&plan);
   double total = 0;
-  for (const Plan& child : plan.children) total += cost(child, space, threads, path);
+  for (const LoopPlan& child : plan.children) total += cost(child, space, threads, path);
   if (plan.loop) path.pop_back();
   return total;
 }
 
 }  // namespace
 
-double estimate(const Plan& plan, const Space& space, unsigned threads) {
-  std::vector<const Plan*> path;
+double estimate(const LoopPlan& plan, const ScheduleSpace& space, unsigned threads) {
+  std::vector<const LoopPlan*> path;
   return 1 + cost(plan, space, threads, path);
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,11 +1,11 @@
-#include "tune/search/starts.h"
+#include "tune/search/isl_schedules.h"
 
 #include <isl/constraint.h>
 
 #include <algorithm>
 #include <numeric>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
 // constraint . row >= least
@@ -21,7 +21,7 @@ isl::basic_set with(isl::basic_set set, const Vector& constraint, int64_t least)
   return isl::manage(isl_basic_set_add_constraint(set.release(), added));
 }
 
-isl::basic_set with(isl::basic_set set, const Space& space, const Dependence& dependence,
+isl::basic_set with(isl::basic_set set, const ScheduleSpace& space, const Dependence& dependence,
                     bool carried) {
   for (const Vector& generator : dependence.generators)
     set = with(set, space.constraint(dependence, generator), carried ? generator.back() : 0);
@@ -30,27 +30,28 @@ isl::basic_set with(isl::basic_set set, const Space& space, const Dependence& de
 
 }  // namespace
 
-std::vector<Rows> isl_schedules(const Model& model, uint64_t operations) {
-  struct Way {
+std::vector<Rows> isl_schedules(const Scop& scop, uint64_t operations) {
+  struct Strategy {
     int whole_component, serialise, outer_parallel, near;
   };
-  isl_ctx* context = model.isl.get().get();
+  isl_ctx* context = scop.isl.get().get();
   std::vector<Rows> schedules;
-  for (const Way way : {Way{0, 1, 0, 1}, {0, 0, 0, 1}, {1, 0, 0, 1}, {0, 0, 1, 1}, {0, 1, 0, 0}}) {
-    isl_options_set_schedule_whole_component(context, way.whole_component);
-    isl_options_set_schedule_serialize_sccs(context, way.serialise);
-    isl_options_set_schedule_outer_coincidence(context, way.outer_parallel);
+  for (const Strategy strategy :
+       {Strategy{0, 1, 0, 1}, {0, 0, 0, 1}, {1, 0, 0, 1}, {0, 0, 1, 1}, {0, 1, 0, 0}}) {
+    isl_options_set_schedule_whole_component(context, strategy.whole_component);
+    isl_options_set_schedule_serialize_sccs(context, strategy.serialise);
+    isl_options_set_schedule_outer_coincidence(context, strategy.outer_parallel);
     isl_options_set_schedule_maximize_band_depth(context, 1);
     isl_options_set_schedule_max_coefficient(context, 8);
     isl_options_set_schedule_max_constant_term(context, 20);
-    model.isl.allow(operations);
+    scop.isl.allow(operations);
     try {
-      auto wanted = isl::schedule_constraints::on_domain(model.domain(model.space.everything()))
-                        .set_context(model.context)
-                        .set_validity(model.dependences)
-                        .set_coincidence(model.dependences);
-      if (way.near != 0) wanted = wanted.set_proximity(model.dependences);
-      const std::vector<Vector> rows = model.rows_of(wanted.compute_schedule().map());
+      auto wanted = isl::schedule_constraints::on_domain(scop.domain(scop.space.all_statements()))
+                        .set_context(scop.context)
+                        .set_validity(scop.dependences)
+                        .set_coincidence(scop.dependences);
+      if (strategy.near != 0) wanted = wanted.set_proximity(scop.dependences);
+      const std::vector<Vector> rows = scop.rows_of(wanted.compute_schedule().map());
       schedules.emplace_back(rows.begin(), rows.end());
     } catch (const isl::exception&) {
       continue;
@@ -59,10 +60,10 @@ std::vector<Rows> isl_schedules(const Model& model, uint64_t operations) {
   return schedules;
 }
 
-BoundedRegion::BoundedRegion(const Model& model) {
-  const Space& space = model.space;
+LetseeSpace::LetseeSpace(const Scop& scop) {
+  const ScheduleSpace& space = scop.space;
   isl::basic_set box = isl::manage(
-      isl_basic_set_universe(isl_space_set_alloc(model.isl.get().get(), 0, space.columns())));
+      isl_basic_set_universe(isl_space_set_alloc(scop.isl.get().get(), 0, space.columns())));
   for (size_t column = 0; column < space.columns(); ++column) {
     for (const int sign : {1, -1}) {
       Vector unit(space.columns());
@@ -72,9 +73,9 @@ BoundedRegion::BoundedRegion(const Model& model) {
   }
   std::multimap<double, const Dependence*, std::greater<>> left;
   for (const Dependence& dependence : space.dependences) {
-    left.emplace(std::min(space.shapes[dependence.source].instances,
-                          space.shapes[dependence.target].instances),
-                 &dependence);
+    left.emplace(
+        std::min(space.work[dependence.source].instances, space.work[dependence.target].instances),
+        &dependence);
   }
   while (!left.empty()) {
     isl::basic_set row = box;
@@ -90,17 +91,17 @@ BoundedRegion::BoundedRegion(const Model& model) {
   }
 }
 
-// One coefficient after another takes a value that leaves the others a choice.
-Rows BoundedRegion::draw(Dice& dice) const {
+// Fixes the coefficients one by one, each to a value that keeps the set non-empty.
+Rows LetseeSpace::draw(Rng& rng) const {
   Rows rows;
   for (isl::basic_set set : rows_) {
     Vector row(set.tuple_dim());
     std::vector<size_t> columns(row.size());
     std::iota(columns.begin(), columns.end(), 0);
-    dice.shuffle(columns);
+    rng.shuffle(columns);
     for (const size_t column : columns) {
       std::vector<int> values{-1, 0, 1};
-      dice.shuffle(values);
+      rng.shuffle(values);
       for (const int value : values) {
         const isl::basic_set fixed =
             isl::manage(isl_basic_set_fix_si(set.copy(), isl_dim_set, column, value));
@@ -115,4 +116,4 @@ Rows BoundedRegion::draw(Dice& dice) const {
   return rows;
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,14 +1,14 @@
 // Proves with isl, on the exact dependences, that a new order computes what the original does.
-// Each function gives the first fault that it finds, or nothing. They throw isl::exception.
+// Each function describes the first violation that it finds, if any. They throw isl::exception.
 #pragma once
 
-#include "tune/search/model.h"
 #include "tune/search/plan.h"
+#include "tune/search/scop.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-// Also that no loop which is parallel or vectorised carries a dependence.
-std::optional<std::string> fault_of(const Plan& plan, const Model& model);
-std::optional<std::string> fault_of(const isl::union_map& schedule, const Model& model);
+// Also checks that no parallel or vectorised loop carries a dependence.
+std::optional<std::string> violation_of(const LoopPlan& plan, const Scop& scop);
+std::optional<std::string> violation_of(const isl::union_map& schedule, const Scop& scop);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,20 +1,19 @@
-// The genetic algorithm's mutations and crossovers. Each gives a legal and complete schedule.
+// The genetic algorithm's mutations and crossovers. Their schedules are legal and complete.
 #pragma once
 
 #include "tune/search/sampler.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-// Mutations grow weaker with the generation, which counts from 1.
-double annealed(const Settings& settings, unsigned generation);
+// The mutation rate, which falls with the generation. Generations count from 1.
+double annealed_rate(const Settings& settings, unsigned generation);
 
-// `strength` is the share of the rows that is changed. Only a crossover uses `other`. None if the
-// parents do not suit the operator. Throws TooHard.
-std::optional<Rows> offspring(Operator kind, const Rows& parent, const Rows& other, double strength,
+// Applies one of Polyite's operators to a share `rate` of the rows. Only a crossover uses `other`.
+// Returns none if the parents do not suit the operator. Throws TooComplex.
+std::optional<Rows> offspring(Origin kind, const Rows& parent, const Rows& other, double rate,
                               const Settings& settings, Sampler& sampler);
-const char* name_of(Operator kind);
 
-// Changes one choice, of one statement or of all.
-void retune(Genome& genome, const Space& space, Dice& dice);
+// Changes one field of the Tuning of one statement, or of all statements.
+void mutate_tuning(Configuration& config, const ScheduleSpace& space, Rng& rng);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

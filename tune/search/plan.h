@@ -1,23 +1,21 @@
-// The loops that a genome stands for: its tree's bands, tiled, reordered, unrolled and made
-// parallel.
+// The loops of a configuration: its schedule's bands, tiled, permuted, unrolled and parallelised.
 //
-//   band (i, j, k)   ->   tile i, parallel / tile j / tile k / strip i / strip j / k / jam i / jam
-//   j
+//   band (i, j, k) -> tile i, parallel / tile j / tile k / strip i / strip j / k / jam i / jam j
 #pragma once
 
 #include <optional>
 
 #include "tune/search/tree.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 struct Loop {
   enum class Role : uint8_t {
-    point,  // row
-    tile,   // floor(row / step)
-    wave,   // floor(row / step) + floor(second / second_step)
-    strip,  // row, in steps
-    jam     // row, within one step of its strip; unrolled where the step is whole
+    point,      // row
+    tile,       // floor(row / step)
+    wavefront,  // floor(row / step) + floor(second / second_step)
+    strip,      // row, strip-mined by step
+    jam         // row, within one step of its strip; unrolled where the strip is full
   };
   Role role = Role::point;
   Vector row;
@@ -27,21 +25,22 @@ struct Loop {
   bool parallel = false;
   bool dynamic = false;
   bool simd = false;
-  bool free = false;  // it carries no dependence
+  bool independent = false;  // it carries no dependence
 };
 
 // A loop around its one child, a sequence of its children, or one statement.
-struct Plan {
+struct LoopPlan {
   Statements statements;
   std::optional<Loop> loop;
-  std::vector<Plan> children;
+  std::vector<LoopPlan> children;
 };
 
-// Throws TooHard.
-Plan plan_of(const Tree& tree, const std::vector<Tuning>& tunings, const Space& space,
-             unsigned threads);
-// The same for two plans exactly if they are the same.
-std::string identity_of(const Plan& plan);
-unsigned heaviest(const Statements& statements, const Space& space);
+// Throws TooComplex.
+LoopPlan plan_of(const ScheduleTree& tree, const std::vector<Tuning>& tunings,
+                 const ScheduleSpace& space, unsigned threads);
+// Two plans have the same text if and only if they are equal.
+std::string serialise(const LoopPlan& plan);
+// The statement with the most instances.
+unsigned heaviest(const Statements& statements, const ScheduleSpace& space);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

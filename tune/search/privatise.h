@@ -5,12 +5,12 @@
 //   for i: t_[i] = 0; for k: t_[i] += a[i][k]; b[i] = t_[i]       and afterwards t = t_[n - 1]
 #pragma once
 
-#include "tune/search/model.h"
+#include "tune/search/scop.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-// None if no variable is scratch. Outer loops share a copy where one for each would take over
-// 2^23 elements.
-std::optional<trace::Nest> privatise(const Model& model);
+// Returns none if there is no scratch variable. Iterations of outer loops share a copy if separate
+// copies would need more than 2^23 elements.
+std::optional<Nest> privatise(const Scop& scop);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

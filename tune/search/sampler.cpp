@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 using Kind = Summand::Kind;
 
@@ -30,12 +30,9 @@ Faces carried_between(const Faces& before, const Faces& after) {
   return carried;
 }
 
-std::optional<Faces> Sampler::left_by(const Rows& rows, size_t count) const {
+Faces Sampler::uncarried_after(const Rows& rows, size_t count) const {
   Faces faces = space.faces();
-  for (size_t r = 0; r < count; ++r) {
-    if (!space.respects(rows[r].coefficients, faces)) return std::nullopt;
-    faces = space.narrowed(rows[r].coefficients, faces);
-  }
+  for (size_t r = 0; r < count; ++r) faces = space.uncarried(rows[r].coefficients, faces);
   return faces;
 }
 
@@ -56,10 +53,10 @@ const std::optional<Cone>& Sampler::weak_cone(const Faces& faces) {
         constraints.insert(reduced(space.constraint(*dependence, dependence->generators[i])));
     }
   }
-  // Equalities first, and then the sparse constraints: that keeps the cones on the way small.
+  // Equalities first, and then the sparse constraints: that keeps the intermediate cones small.
   std::multimap<std::pair<bool, size_t>, Vector> ordered;
   for (Vector constraint : constraints) {
-    const Vector opposite = combination(-1, constraint, 0, constraint);
+    const Vector opposite = negated(constraint);
     const bool equality = constraints.contains(opposite);
     if (equality && opposite < constraint) continue;
     const std::pair rank{!equality, constraint.size() - std::ranges::count(constraint, 0)};
@@ -73,10 +70,10 @@ const std::optional<Cone>& Sampler::weak_cone(const Faces& faces) {
     cone.add(last);
     for (const auto& [rank, constraint] : ordered) {
       cone.add(constraint);
-      if (!rank.first) cone.add(combination(-1, constraint, 0, constraint));
+      if (!rank.first) cone.add(negated(constraint));
     }
     entry->second = cone;
-  } catch (const TooHard&) {
+  } catch (const TooComplex&) {
     entry->second.reset();
   }
   return entry->second;
@@ -101,20 +98,20 @@ Row Sampler::original_row(const Faces& faces) {
   for (const Vector& row : space.original) {
     if (!space.is_parallel(row, faces)) return Row(row);
   }
-  throw TooHard("no row carries what is left");
+  throw TooComplex("no row carries what is left");
 }
 
 int64_t Sampler::weight(Kind kind, int64_t denominator) {
   const unsigned range = kind == Kind::line ? options_.line_weights : options_.ray_weights;
-  const int64_t size = 1 + dice.below(range * denominator);
-  return kind == Kind::line && dice.chance(0.5) ? -size : size;
+  const int64_t size = 1 + rng.below(range * denominator);
+  return kind == Kind::line && rng.chance(0.5) ? -size : size;
 }
 
 void Sampler::add_some(std::vector<Summand>& summands, std::vector<Vector> generators, Kind kind) {
   const int limit = kind == Kind::ray ? rays_ : lines_;
-  dice.shuffle(generators);
+  rng.shuffle(generators);
   if (limit != Sampling::all)
-    generators.resize(std::min<size_t>(generators.size(), dice.between(0, limit)));
+    generators.resize(std::min<size_t>(generators.size(), rng.between(0, limit)));
   for (Vector& generator : generators) {
     generator.pop_back();
     summands.push_back({.kind = kind, .vector = generator, .numerator = weight(kind)});
@@ -123,20 +120,19 @@ void Sampler::add_some(std::vector<Summand>& summands, std::vector<Vector> gener
 
 Row Sampler::draw(const Faces& faces, const Faces& wanted) {
   std::optional<Cone> cone = weak_cone(faces);
-  if (!cone) {
-    ++bounded;
-    return original_row(faces);
-  }
   try {
-    for (const Face& face : wanted) require_carried(*cone, face);
-  } catch (const TooHard&) {
-    ++bounded;
+    for (size_t i = 0; cone && i < wanted.size(); ++i) require_carried(*cone, wanted[i]);
+  } catch (const TooComplex&) {
+    cone.reset();
+  }
+  if (!cone) {
+    ++fallback_rows;
     return original_row(faces);
   }
   std::vector<Vector> vertices;
   std::vector<Vector> rays;
   for (const Vector& ray : cone->rays()) (ray.back() > 0 ? vertices : rays).push_back(ray);
-  const Vector& vertex = dice.pick(vertices);
+  const Vector& vertex = rng.pick(vertices);
   std::vector<Summand> summands{
       {.vector = Vector(vertex.begin(), vertex.end() - 1), .scale = vertex.back()}};
   add_some(summands, rays, Kind::ray);
@@ -145,35 +141,35 @@ Row Sampler::draw(const Faces& faces, const Faces& wanted) {
 }
 
 void Sampler::carry(Rows& rows, const Faces& wanted) {
-  Faces faces = left_by(rows, rows.size()).value();
-  Ranks ranks(space);
-  const Statements all = space.everything();
-  for (const Row& row : rows) ranks.add(row.coefficients, all);
+  Faces faces = uncarried_after(rows, rows.size());
+  RowSpan spanned(space);
+  const Statements all = space.all_statements();
+  for (const Row& row : rows) spanned.add(row.coefficients, all);
   for (int idle = 0; carried_between(wanted, faces).size() < wanted.size();) {
     Faces chosen = faces;
-    dice.shuffle(chosen);
-    chosen.resize(idle > 2 || dice.chance(options_.carry) ? 1 + dice.below(chosen.size()) : 0);
+    rng.shuffle(chosen);
+    chosen.resize(idle > 2 || rng.chance(options_.carry) ? 1 + rng.below(chosen.size()) : 0);
     const Row row = idle > 8 ? original_row(faces) : draw(faces, chosen);
-    const Faces left = space.narrowed(row.coefficients, faces);
+    const Faces left = space.uncarried(row.coefficients, faces);
     const bool carries = generator_count(left) < generator_count(faces);
     idle = carries ? 0 : idle + 1;
-    if (ranks.add(row.coefficients, all) || carries) rows.push_back(row);
+    if (spanned.add(row.coefficients, all) || carries) rows.push_back(row);
     faces = left;
   }
 }
 
 // Nothing is left to carry, so any row is legal.
 void Sampler::complete(Rows& rows) {
-  Ranks ranks(space);
-  const Statements all = space.everything();
-  for (const Row& row : rows) ranks.add(row.coefficients, all);
-  while (!std::ranges::all_of(all, [&](unsigned s) { return ranks.is_full(s); })) {
+  RowSpan spanned(space);
+  const Statements all = space.all_statements();
+  for (const Row& row : rows) spanned.add(row.coefficients, all);
+  while (!std::ranges::all_of(all, [&](unsigned s) { return spanned.is_full(s); })) {
     Vector row(space.columns());
     for (const unsigned s : all) {
-      while (!ranks.is_full(s)) {
-        const size_t column = space.counter(s, dice.below(space.depth(s)));
+      while (!spanned.is_full(s)) {
+        const size_t column = space.counter(s, rng.below(space.depth(s)));
         row[column] = lines_ == Sampling::all ? weight(Kind::line) : 1;
-        if (ranks.add(row, {&s, 1})) break;
+        if (spanned.add(row, {&s, 1})) break;
         row[column] = 0;
       }
     }
@@ -183,14 +179,14 @@ void Sampler::complete(Rows& rows) {
 
 Rows Sampler::finish(const Rows& start) {
   const auto limit = [&](int option) {
-    return option == Sampling::any ? dice.between(1, space.columns()) : option;
+    return option == Sampling::any ? rng.between(1, space.columns()) : option;
   };
   rays_ = limit(options_.rays);
   lines_ = limit(options_.lines);
   Rows rows;
   Faces faces = space.faces();
-  for (size_t r = 0; r < start.size() && space.respects(start[r].coefficients, faces); ++r) {
-    faces = space.narrowed(start[r].coefficients, faces);
+  for (size_t r = 0; r < start.size() && space.is_legal(start[r].coefficients, faces); ++r) {
+    faces = space.uncarried(start[r].coefficients, faces);
     rows.push_back(start[r]);
   }
   carry(rows, faces);
@@ -198,6 +194,4 @@ Rows Sampler::finish(const Rows& start) {
   return rows;
 }
 
-Rows Sampler::schedule() { return finish({}); }
-
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -4,17 +4,16 @@
 #include <optional>
 
 #include "base/hash.h"
-#include "tune/search/genome.h"
-#include "tune/search/settings.h"
+#include "tune/search/configuration.h"
 #include "tune/search/space.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-class Dice : public base::Random {
+class Rng : public base::Random {
  public:
   using Random::Random;
-  double share() { return static_cast<double>(next() >> 11) * 0x1p-53; }
-  bool chance(double likelihood) { return share() < likelihood; }
+  double uniform() { return static_cast<double>(next() >> 11) * 0x1p-53; }
+  bool chance(double likelihood) { return uniform() < likelihood; }
   int between(int least, int most) { return least + static_cast<int>(below(most - least + 1)); }
   template <class List>
   const auto& pick(const List& list) {
@@ -26,27 +25,27 @@ class Dice : public base::Random {
   }
 };
 
-// Its functions throw TooHard.
+// Its functions throw TooComplex.
 class Sampler {
  public:
-  Sampler(const Space& space, const Sampling& options, Dice& dice)
-      : space(space), dice(dice), options_(options) {}
+  Sampler(const ScheduleSpace& space, const Sampling& options, Rng& rng)
+      : space(space), rng(rng), options_(options) {}
 
-  Rows schedule();
+  Rows schedule() { return finish({}); }
   // Keeps the rows as far as they are legal, draws more until every dependence is carried, and
   // completes them to full rank.
   Rows finish(const Rows& start);
-  // Appends rows until nothing is left of those dependences.
+  // Appends rows until the dependences of `wanted` are fully carried.
   void carry(Rows& rows, const Faces& wanted);
-  // One row that respects `faces`, and carries those of `wanted` that can be carried.
+  // Draws a row that is legal for `faces`, and carries those of `wanted` that can be carried.
   Row draw(const Faces& faces, const Faces& wanted);
-  // What the first `count` rows leave; none if one of them is not legal.
-  std::optional<Faces> left_by(const Rows& rows, size_t count) const;
+  // What the first `count` rows, which must be legal, leave uncarried.
+  Faces uncarried_after(const Rows& rows, size_t count) const;
   int64_t weight(Summand::Kind kind, int64_t denominator = 1);
 
-  const Space& space;
-  Dice& dice;
-  size_t bounded = 0;  // rows that are the original's, because their polyhedron was too large
+  const ScheduleSpace& space;
+  Rng& rng;
+  size_t fallback_rows = 0;  // taken from the original, because their polyhedron was too large
 
  private:
   const std::optional<Cone>& weak_cone(const Faces& faces);
@@ -61,7 +60,7 @@ class Sampler {
   std::map<std::string, std::optional<Cone>> cones_;
 };
 
-// The faces of `before` of whose dependences nothing is left in `after`.
+// The faces of `before` whose dependences are fully carried in `after`.
 Faces carried_between(const Faces& before, const Faces& after);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,4 +1,4 @@
-#include "tune/search/model.h"
+#include "tune/search/scop.h"
 
 #include <fmt/ranges.h>
 #include <isl/constraint.h>
@@ -8,19 +8,19 @@
 #include "base/error.h"
 #include "base/hash.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
-std::vector<unsigned> depths_of(isl::ctx context, const trace::Nest& nest) {
+std::vector<unsigned> depths_of(isl::ctx context, const Nest& nest) {
   std::vector<unsigned> depths;
-  for (const trace::NestStatement& statement : nest.statements)
+  for (const NestStatement& statement : nest.statements)
     depths.push_back(isl::set(context, statement.domain).tuple_dim());
   return depths;
 }
 
 int64_t integer(isl_val* value) {
   const isl::val owned = isl::manage(value);
-  if (owned.abs().gt(int64_t{1} << 40)) throw TooHard("a coefficient is too large");
+  if (owned.abs().gt(int64_t{1} << 40)) throw TooComplex("a coefficient is too large");
   return owned.num_si();
 }
 
@@ -34,7 +34,7 @@ isl::union_flow data_flow(const isl::union_map& reads, const isl::union_map& wri
       .compute_flow();
 }
 
-Model::Model(const base::IslContext& isl, trace::Nest source, Sizes measured)
+Scop::Scop(const base::IslContext& isl, Nest source, Sizes measured)
     : isl(isl),
       nest(std::move(source)),
       sizes(std::move(measured)),
@@ -54,20 +54,20 @@ Model::Model(const base::IslContext& isl, trace::Nest source, Sizes measured)
                 .coalesce();
   typical = isl::set(isl.get(), parameters_ + "{ : " + usual + " }");
   std::vector<std::string> schedules;
-  for (const trace::NestStatement& statement : nest.statements) {
+  for (const NestStatement& statement : nest.statements) {
     statements.push_back(read(statement));
     schedules.push_back(statement.schedule);
   }
-  for (const trace::NestStatement& statement : nest.epilogue) epilogue.push_back(read(statement));
+  for (const NestStatement& statement : nest.epilogue) epilogue.push_back(read(statement));
   original = read_schedule(schedules);
 }
 
-Model::Statement Model::read(const trace::NestStatement& source) const {
+Scop::Statement Scop::read(const NestStatement& source) const {
   const isl::set domain(isl.get(), source.domain);
   Statement statement{&source,
                       isl::manage(isl_set_align_params(domain.gist_params(context).release(),
                                                        typical.space().release()))};
-  for (const trace::NestAccess& access : source.accesses) {
+  for (const NestAccess& access : source.accesses) {
     std::optional<std::vector<Vector>> subscripts(std::in_place);
     for (const auto& subscript : affine_outputs(isl::map(isl.get(), access.index))) {
       if (!subscript) subscripts.reset();
@@ -79,7 +79,7 @@ Model::Statement Model::read(const trace::NestStatement& source) const {
   return statement;
 }
 
-isl::union_map Model::read_schedule(const std::vector<std::string>& maps) const {
+isl::union_map Scop::read_schedule(const std::vector<std::string>& maps) const {
   std::vector<isl::map> parsed;
   unsigned longest = 0;
   for (const std::string& text : maps) {
@@ -97,7 +97,7 @@ isl::union_map Model::read_schedule(const std::vector<std::string>& maps) const 
   return schedule;
 }
 
-std::vector<std::optional<Vector>> Model::affine_outputs(const isl::map& map) const {
+std::vector<std::optional<Vector>> Scop::affine_outputs(const isl::map& map) const {
   std::vector<std::optional<Vector>> outputs(map.range_tuple_dim());
   const isl::map aligned = isl::manage(isl_map_align_params(map.copy(), typical.space().release()));
   if (!aligned.is_single_valued()) return outputs;
@@ -123,7 +123,7 @@ std::vector<std::optional<Vector>> Model::affine_outputs(const isl::map& map) co
   return outputs;
 }
 
-std::vector<Vector> Model::rows_of(const isl::union_map& schedule) const {
+std::vector<Vector> Scop::rows_of(const isl::union_map& schedule) const {
   std::vector<Vector> rows;
   for (unsigned s = 0; s < statements.size(); ++s) {
     const isl::union_map own = schedule.intersect_domain(statements[s].domain.space());
@@ -142,8 +142,8 @@ std::vector<Vector> Model::rows_of(const isl::union_map& schedule) const {
   return rows;
 }
 
-isl::union_pw_aff Model::function(const Vector& row, const Statements& chosen,
-                                  const std::string& wrap) const {
+isl::union_pw_aff Scop::function(const Vector& row, const Statements& chosen,
+                                 const std::string& wrap) const {
   std::vector<std::string> pieces;
   for (const unsigned s : chosen) {
     std::vector<std::string> counters;
@@ -164,24 +164,24 @@ isl::union_pw_aff Model::function(const Vector& row, const Statements& chosen,
                            fmt::format("{}{{ {} }}", parameters_, fmt::join(pieces, "; ")));
 }
 
-isl::union_map Model::schedule_of(const std::vector<Vector>& rows) const {
-  const Statements all = space.everything();
+isl::union_map Scop::schedule_of(const std::vector<Vector>& rows) const {
+  const Statements all = space.all_statements();
   isl::multi_union_pw_aff time = function(rows.empty() ? Vector(space.columns()) : rows[0], all);
   for (size_t r = 1; r < rows.size(); ++r) time = time.flat_range_product(function(rows[r], all));
   return isl::union_map::from(time);
 }
 
-isl::union_set Model::domain(const Statements& chosen) const {
+isl::union_set Scop::domain(const Statements& chosen) const {
   isl::union_set all = isl::union_set::empty(isl.get());
   for (const unsigned s : chosen) all = all.unite(statements[s].domain);
   return all;
 }
 
-isl::union_map Model::accesses(bool writes, std::optional<size_t> variable) const {
+isl::union_map Scop::accesses(bool writes, std::optional<size_t> variable) const {
   isl::union_map all = isl::union_map::empty(isl.get());
   for (const Statement& statement : statements) {
     for (size_t a = 0; a < statement.accesses.size(); ++a) {
-      const trace::NestAccess& access = statement.source->accesses[a];
+      const NestAccess& access = statement.source->accesses[a];
       if ((writes ? access.writes : access.reads) &&
           variable.value_or(access.variable) == access.variable)
         all = all.unite(statement.accesses[a].relation);
@@ -191,16 +191,16 @@ isl::union_map Model::accesses(bool writes, std::optional<size_t> variable) cons
 }
 
 // Null if there are none.
-isl::set Model::elements(size_t variable, bool reads, bool writes) const {
+isl::set Scop::elements(size_t variable, bool reads, bool writes) const {
   isl::union_set all = isl::union_set::empty(isl.get());
   if (reads) all = all.unite(accesses(false, variable).range());
   if (writes) all = all.unite(accesses(true, variable).range());
   return all.is_empty() ? isl::set() : all.as_set().coalesce();
 }
 
-// Over the set's dimensions, the parameters and 1. What needs a division is dropped, as are the
-// limits of integer types.
-std::vector<Vector> Model::constraints_of(isl::basic_set set) const {
+// Coefficients of the set's dimensions, the parameters and 1. Constraints with a division are
+// dropped, as are the limits of integer types.
+std::vector<Vector> Scop::constraints_of(isl::basic_set set) const {
   set = isl::manage(isl_basic_set_remove_redundancies(isl_basic_set_remove_divs(
       isl_basic_set_align_params(set.release(), typical.space().release()))));
   std::vector<Vector> constraints;
@@ -209,7 +209,7 @@ std::vector<Vector> Model::constraints_of(isl::basic_set set) const {
         (equalities ? isl_basic_set_equalities_matrix : isl_basic_set_inequalities_matrix)(
             set.get(), isl_dim_set, isl_dim_param, isl_dim_cst, isl_dim_div),
         isl_mat_free);
-    if (!matrix) throw TooHard("isl passed its bound on work");
+    if (!matrix) throw TooComplex("isl passed its bound on work");
     for (int r = 0; r < isl_mat_rows(matrix.get()); ++r) {
       Vector row;
       for (int c = 0; c < isl_mat_cols(matrix.get()); ++c) {
@@ -218,16 +218,16 @@ std::vector<Vector> Model::constraints_of(isl::basic_set set) const {
       }
       if (std::ssize(row) < isl_mat_cols(matrix.get())) continue;
       constraints.push_back(row);
-      if (equalities) constraints.push_back(combination(-1, row, 0, row));
+      if (equalities) constraints.push_back(negated(row));
     }
   }
   return constraints;
 }
 
-// Each piece is carried by one row of the original, so that row can always make progress.
-void Model::add_dependences(const isl::map& pairs) {
+// Splits the pairs by the original row that carries them, so the sampler can fall back on that row.
+void Scop::add_dependences(const isl::map& pairs) {
   const auto index = [&](const isl::id& id) -> unsigned {
-    return std::ranges::find(nest.statements, id.name(), &trace::NestStatement::name) -
+    return std::ranges::find(nest.statements, id.name(), &NestStatement::name) -
            nest.statements.begin();
   };
   const unsigned source = index(pairs.domain_tuple_id());
@@ -235,7 +235,7 @@ void Model::add_dependences(const isl::map& pairs) {
   pairs.wrap().foreach_basic_set([&](const isl::basic_set& piece) {
     std::vector<Vector> constraints = constraints_of(piece);
     for (const Vector& row : space.original) {
-      Vector distance = space.counters_of(combination(-1, row, 0, row), source);
+      Vector distance = space.counters_of(negated(row), source);
       std::ranges::copy(space.counters_of(row, target), std::back_inserter(distance));
       for (unsigned p = 0; p < space.parameters(); ++p)
         distance.push_back(row[space.parameter(target, p)] - row[space.parameter(source, p)]);
@@ -245,50 +245,50 @@ void Model::add_dependences(const isl::map& pairs) {
       if (std::ranges::any_of(carried.generators, [](const Vector& g) { return g.back() > 0; }))
         space.dependences.push_back(carried);
       constraints.back() = distance;
-      constraints.insert(constraints.begin(), combination(-1, distance, 0, distance));
+      constraints.insert(constraints.begin(), negated(distance));
     }
   });
 }
 
-// The instances are counted by throwing points into their bounding box.
-Shape Model::shape_of(unsigned s) const {
-  const trace::NestStatement& source = nest.statements[s];
+// Estimates the number of instances by Monte Carlo sampling of their bounding box.
+StatementWork Scop::work_of(unsigned s) const {
+  const NestStatement& source = nest.statements[s];
   const unsigned depth = space.depth(s);
-  Shape shape{.extents = std::vector<double>(depth, 1),
-              .operations = std::max(source.operations, 1U),
-              .calls = source.calls};
+  StatementWork work{.extents = std::vector<double>(depth, 1),
+                     .operations = std::max(source.operations, 1U),
+                     .calls = source.calls};
   for (size_t a = 0; a < source.accesses.size(); ++a) {
-    Shape::Access access{source.accesses[a].variable, source.accesses[a].writes};
+    StatementWork::Access access{source.accesses[a].variable, source.accesses[a].writes};
     for (const Vector& terms :
          statements[s].accesses[a].subscripts.value_or(std::vector<Vector>{Vector(depth, 2)}))
       access.strides.emplace_back(terms.begin(), terms.begin() + depth);
-    shape.accesses.push_back(access);
+    work.accesses.push_back(access);
   }
   const isl::set instances = statements[s].domain.intersect_params(typical);
-  if (instances.is_empty()) return shape;
+  if (instances.is_empty()) return work;
   Vector lowest;
-  shape.instances = 1;
+  work.instances = 1;
   for (unsigned k = 0; k < depth; ++k) {
     lowest.push_back(integer(instances.dim_min_val(k).release()));
-    shape.extents[k] = integer(instances.dim_max_val(k).release()) - lowest[k] + 1;
-    shape.instances *= shape.extents[k];
+    work.extents[k] = integer(instances.dim_max_val(k).release()) - lowest[k] + 1;
+    work.instances *= work.extents[k];
   }
   Vector point = lowest;
   point.insert(point.end(), sizes.typical.begin(), sizes.typical.end());
   point.push_back(1);
   base::Random random(1);
-  constexpr int throws = 2000;
+  constexpr int samples = 2000;
   int hits = 1;
-  for (int i = 1; i < throws; ++i) {
+  for (int i = 1; i < samples; ++i) {
     for (unsigned k = 0; k < depth; ++k)
-      point[k] = lowest[k] + random.next() % static_cast<uint64_t>(shape.extents[k]);
+      point[k] = lowest[k] + random.next() % static_cast<uint64_t>(work.extents[k]);
     hits += std::ranges::all_of(space.domains[s], [&](auto& one) { return dot(one, point) >= 0; });
   }
-  shape.instances *= static_cast<double>(hits) / throws;
-  return shape;
+  work.instances *= static_cast<double>(hits) / samples;
+  return work;
 }
 
-void Model::analyse() {
+void Scop::analyse() {
   const isl::union_map reads = accesses(false);
   const isl::union_map writes = accesses(true);
   const isl::union_map overwritten = isl::union_access_info(writes)
@@ -312,7 +312,7 @@ void Model::analyse() {
     space.domains.push_back(constraints_of(
         isl::manage(isl_set_simple_hull(statement.domain.intersect_params(context).release()))));
   }
-  for (unsigned s = 0; s < statements.size(); ++s) space.shapes.push_back(shape_of(s));
+  for (unsigned s = 0; s < statements.size(); ++s) space.work.push_back(work_of(s));
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,39 +1,28 @@
-// The generations of a search. Random and LeTSeE searches have them too, all made of newcomers.
+// The loop over generations. The random and LeTSeE searches draw every generation at random.
 #pragma once
 
-#include <deque>
-
 #include "base/progress.h"
-#include "tune/search/breeder.h"
-#include "tune/search/state.h"
+#include "tune/measure/state_folder.h"
+#include "tune/search/candidate.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-// The nest as it is and, if that changes anything, privatised.
-class Models {
- public:
-  // Throws TooHard if the nest is too much for isl.
-  Models(const base::IslContext& isl, const trace::Nest& nest, const Sizes& sizes,
-         const Settings& settings, bool privatising);
-  std::span<const Model* const> all() const { return pointers_; }
-  const Model& plain() const { return models_[0]; }
-
- private:
-  std::deque<Model> models_;
-  std::vector<const Model*> pointers_;
-};
+// Computes the nest's dependences, and with `privatising` those of its privatised form too. Throws
+// TooComplex if the nest is too much work for isl.
+Scops analyse(const base::IslContext& isl, const Nest& nest, const Sizes& sizes,
+              const Settings& settings, bool privatising);
 
 struct SearchTask {
-  const Models& models;
+  const Scops& scops;
   const Settings& settings;
-  Judge& judge;
-  const State& state;
+  Evaluator& evaluator;
+  const StateFolder& state;
   base::Progress& progress;
   Clock::time_point deadline;
-  std::string jscop;  // the input, if it is one
+  std::string jscop;  // the input, if it is a JSCOP
 };
 
-// The candidates that work, the best first. Adds the trials to `result`.
+// Returns the candidates that work, the best first. Adds the trials to `result`.
 std::vector<Candidate> search(const SearchTask& task, RegionResult& result);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -3,25 +3,25 @@
 #include <algorithm>
 #include <numeric>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
-Space::Space(const std::vector<unsigned>& depths, unsigned parameters)
+ScheduleSpace::ScheduleSpace(const std::vector<unsigned>& depths, unsigned parameters)
     : depths_(depths), first_{0}, parameters_(parameters) {
   for (const unsigned depth : depths) first_.push_back(first_.back() + depth);
 }
 
-Vector Space::counters_of(const Vector& row, unsigned statement) const {
+Vector ScheduleSpace::counters_of(const Vector& row, unsigned statement) const {
   return {row.begin() + first_[statement], row.begin() + first_[statement + 1]};
 }
 
-Statements Space::everything() const {
+Statements ScheduleSpace::all_statements() const {
   Statements all(statements());
   std::iota(all.begin(), all.end(), 0);
   return all;
 }
 
-Dependence Space::polyhedron(unsigned source, unsigned target,
-                             const std::vector<Vector>& constraints) const {
+Dependence ScheduleSpace::polyhedron(unsigned source, unsigned target,
+                                     const std::vector<Vector>& constraints) const {
   Vector last(depth(source) + depth(target) + parameters_ + 1);
   last.back() = 1;
   Cone cone(last.size());
@@ -30,14 +30,14 @@ Dependence Space::polyhedron(unsigned source, unsigned target,
   Dependence dependence{source, target, cone.rays()};
   for (const Vector& line : cone.lines()) {
     dependence.generators.push_back(line);
-    dependence.generators.push_back(combination(-1, line, 0, line));
+    dependence.generators.push_back(negated(line));
   }
-  if (dependence.generators.size() > Dependence::most_generators)
-    throw TooHard("a dependence has too many generators");
+  if (dependence.generators.size() > Dependence::max_generators)
+    throw TooComplex("a dependence has too many generators");
   return dependence;
 }
 
-Faces Space::faces() const {
+Faces ScheduleSpace::faces() const {
   Faces all;
   for (const Dependence& dependence : dependences) {
     Face& face = all.emplace_back();
@@ -47,7 +47,7 @@ Faces Space::faces() const {
   return all;
 }
 
-Vector Space::constraint(const Dependence& dependence, const Vector& generator) const {
+Vector ScheduleSpace::constraint(const Dependence& dependence, const Vector& generator) const {
   Vector result(columns());
   const int64_t* next = generator.data();
   for (unsigned k = 0; k < depth(dependence.source); ++k)
@@ -63,9 +63,9 @@ Vector Space::constraint(const Dependence& dependence, const Vector& generator) 
   return result;
 }
 
-// The dot product with constraint(), without making that.
-int64_t Space::distance(const Vector& row, const Dependence& dependence,
-                        const Vector& generator) const {
+// The dot product of the row and constraint(), without building that vector.
+int64_t ScheduleSpace::distance(const Vector& row, const Dependence& dependence,
+                                const Vector& generator) const {
   const unsigned source = dependence.source;
   const unsigned target = dependence.target;
   const int64_t* next = generator.data();
@@ -78,7 +78,7 @@ int64_t Space::distance(const Vector& row, const Dependence& dependence,
 }
 
 template <class Test>
-bool Space::all_distances(const Vector& row, const Faces& faces, Test test) const {
+bool ScheduleSpace::all_distances(const Vector& row, const Faces& faces, Test test) const {
   for (const auto& [dependence, generators] : faces) {
     for (size_t i = 0; i < dependence->generators.size(); ++i) {
       if (generators[i] && !test(distance(row, *dependence, dependence->generators[i])))
@@ -88,15 +88,15 @@ bool Space::all_distances(const Vector& row, const Faces& faces, Test test) cons
   return true;
 }
 
-bool Space::respects(const Vector& row, const Faces& faces) const {
+bool ScheduleSpace::is_legal(const Vector& row, const Faces& faces) const {
   return all_distances(row, faces, [](int64_t distance) { return distance >= 0; });
 }
 
-bool Space::is_parallel(const Vector& row, const Faces& faces) const {
+bool ScheduleSpace::is_parallel(const Vector& row, const Faces& faces) const {
   return all_distances(row, faces, [](int64_t distance) { return distance == 0; });
 }
 
-Faces Space::narrowed(const Vector& row, const Faces& faces) const {
+Faces ScheduleSpace::uncarried(const Vector& row, const Faces& faces) const {
   Faces left;
   for (Face face : faces) {
     const std::vector<Vector>& generators = face.dependence->generators;
@@ -111,7 +111,7 @@ Faces Space::narrowed(const Vector& row, const Faces& faces) const {
   return left;
 }
 
-bool Space::precedes(const Vector& row, unsigned first, unsigned second) const {
+bool ScheduleSpace::precedes(const Vector& row, unsigned first, unsigned second) const {
   if (!all_pairs_.contains({first, second})) {
     std::vector<Vector> constraints = domains[first];
     for (Vector& one : constraints) one.insert(one.begin() + depth(first), depth(second), 0);
@@ -122,8 +122,8 @@ bool Space::precedes(const Vector& row, unsigned first, unsigned second) const {
     Dependence& pairs = all_pairs_[{first, second}];
     try {
       pairs = polyhedron(first, second, constraints);
-    } catch (const TooHard&) {
-      pairs = polyhedron(first, second, {});  // only constants order these two, then
+    } catch (const TooComplex&) {
+      pairs = polyhedron(first, second, {});  // then only constants can order these two
     }
   }
   const Dependence& pairs = all_pairs_.at({first, second});
@@ -132,7 +132,7 @@ bool Space::precedes(const Vector& row, unsigned first, unsigned second) const {
   });
 }
 
-Faces among(const Faces& faces, const Statements& statements) {
+Faces within(const Faces& faces, const Statements& statements) {
   Faces inside;
   std::ranges::copy_if(faces, std::back_inserter(inside), [&](const Face& face) {
     return std::ranges::binary_search(statements, face.dependence->source) &&
@@ -172,7 +172,7 @@ std::vector<Statements> components(const Statements& statements, const Faces& fa
   return groups;
 }
 
-bool Ranks::add(const Vector& row, std::span<const unsigned> statements) {
+bool RowSpan::add(const Vector& row, std::span<const unsigned> statements) {
   bool grew = false;
   const auto leading = [](const Vector& vector) {
     return std::ranges::find_if(vector, [](int64_t x) { return x != 0; }) - vector.begin();
@@ -191,4 +191,4 @@ bool Ranks::add(const Vector& row, std::span<const unsigned> statements) {
   return grew;
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -5,8 +5,7 @@
 //
 // Farkas' lemma is used in its dual form: an affine function is non-negative on a polyhedron
 // exactly if it is on each generator. So each generator of a dependence is one linear constraint on
-// a row. The polyhedra are rational, which can only forbid more; isl has the last word
-// (legality.h).
+// a row. The polyhedra are rational, which is conservative; legality.h makes the exact check.
 #pragma once
 
 #include <bitset>
@@ -15,29 +14,29 @@
 
 #include "tune/search/chernikova.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 using Statements = std::vector<unsigned>;
 
 // A convex set of pairs of instances. Its coordinates are the source's counters, the target's, the
 // parameters, and one that is positive in a vertex and zero in a ray.
 struct Dependence {
-  static constexpr size_t most_generators = 256;
+  static constexpr size_t max_generators = 256;
   unsigned source = 0;
   unsigned target = 0;
   std::vector<Vector> generators;
 };
 
-// The pairs of a dependence that the rows so far leave at the same time. Those rows give no pair a
-// negative distance, so this is a face of the polyhedron: the hull of some of its generators.
+// The pairs of a dependence that the rows so far do not carry. Those rows give no pair a negative
+// distance, so this is a face of the polyhedron: the hull of some of its generators.
 struct Face {
   const Dependence* dependence = nullptr;
-  std::bitset<Dependence::most_generators> generators;
+  std::bitset<Dependence::max_generators> generators;
 };
 using Faces = std::vector<Face>;
 
-// What the cost estimate needs to know of a statement, at the sizes that were measured.
-struct Shape {
+// What the cost model needs to know of a statement, at the sizes that were measured.
+struct StatementWork {
   struct Access {
     size_t variable = 0;
     bool writes = false;
@@ -50,9 +49,9 @@ struct Shape {
   bool calls = false;
 };
 
-class Space {
+class ScheduleSpace {
  public:
-  Space(const std::vector<unsigned>& depths, unsigned parameters);
+  ScheduleSpace(const std::vector<unsigned>& depths, unsigned parameters);
 
   unsigned statements() const { return depths_.size(); }
   unsigned depth(unsigned statement) const { return depths_[statement]; }
@@ -64,26 +63,26 @@ class Space {
   }
   size_t constant(unsigned statement) const { return parameter(statements(), 0) + statement; }
   Vector counters_of(const Vector& row, unsigned statement) const;
-  Statements everything() const;
+  Statements all_statements() const;
 
-  // `constraints` are over a dependence's coordinates. Throws TooHard.
+  // `constraints` are over a dependence's coordinates. Throws TooComplex.
   Dependence polyhedron(unsigned source, unsigned target,
                         const std::vector<Vector>& constraints) const;
   Faces faces() const;
-  // The target's time less the source's, as a function of the row.
+  // The dependence distance at one generator, as a linear function of the row.
   Vector constraint(const Dependence& dependence, const Vector& generator) const;
 
-  bool respects(const Vector& row, const Faces& faces) const;  // no distance is negative
+  bool is_legal(const Vector& row, const Faces& faces) const;  // no distance is negative
   bool is_parallel(const Vector& row, const Faces& faces) const;
-  // What a row that respects them leaves uncarried.
-  Faces narrowed(const Vector& row, const Faces& faces) const;
+  // What remains of the faces after a legal row.
+  Faces uncarried(const Vector& row, const Faces& faces) const;
   // Whether every instance of one comes before every instance of the other.
   bool precedes(const Vector& row, unsigned first, unsigned second) const;
 
   std::vector<Dependence> dependences;
   std::vector<std::vector<Vector>> domains;  // constraints over counters, parameters and 1
   std::vector<Vector> original;
-  std::vector<Shape> shapes;
+  std::vector<StatementWork> work;
 
  private:
   int64_t distance(const Vector& row, const Dependence& dependence, const Vector& generator) const;
@@ -96,24 +95,24 @@ class Space {
   mutable std::map<std::pair<unsigned, unsigned>, Dependence> all_pairs_;
 };
 
-Faces among(const Faces& faces, const Statements& statements);
+Faces within(const Faces& faces, const Statements& statements);
 size_t generator_count(const Faces& faces);
-// The strongly connected components, in an order that the faces allow, else in the statements' own.
+// The strongly connected components, in topological order. Ties keep the source order.
 std::vector<Statements> components(const Statements& statements, const Faces& faces);
 
-// The span of the rows that each statement has been given.
-class Ranks {
+// The linear span of the rows that each statement has so far.
+class RowSpan {
  public:
-  explicit Ranks(const Space& space) : space_(&space), bases_(space.statements()) {}
-  // Whether the row tells more of some statement's instances apart.
+  explicit RowSpan(const ScheduleSpace& space) : space_(&space), bases_(space.statements()) {}
+  // Returns whether the row raised the rank of one of the statements.
   bool add(const Vector& row, std::span<const unsigned> statements);
   bool is_full(unsigned statement) const {
     return bases_[statement].size() == space_->depth(statement);
   }
 
  private:
-  const Space* space_;
+  const ScheduleSpace* space_;
   std::vector<std::vector<Vector>> bases_;  // in echelon form
 };
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -2,58 +2,59 @@
 
 #include <algorithm>
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 namespace {
 
 class Builder {
  public:
-  Builder(const Genome& genome, const Space& space) : genome_(genome), space_(space) {}
+  Builder(const Configuration& config, const ScheduleSpace& space)
+      : config_(config), space_(space) {}
 
-  Tree build(const Statements& statements, const Faces& faces, size_t r, Ranks ranks,
-             unsigned depth) const {
+  ScheduleTree build(const Statements& statements, const Faces& faces, size_t r, RowSpan spanned,
+                     unsigned depth) const {
     const auto sequence = [&](const std::vector<Statements>& groups) {
-      Tree tree{statements};
+      ScheduleTree tree{statements};
       for (const Statements& group : groups)
-        tree.children.push_back(build(group, among(faces, group), r, ranks, depth));
+        tree.children.push_back(build(group, within(faces, group), r, spanned, depth));
       return tree;
     };
     const bool injective =
-        std::ranges::all_of(statements, [&](unsigned s) { return ranks.is_full(s); });
+        std::ranges::all_of(statements, [&](unsigned s) { return spanned.is_full(s); });
     if (injective && statements.size() == 1) return {statements};
     const std::vector<Statements> parts = components(statements, faces);
     if (injective && parts.size() > 1) return sequence(parts);
     if (const auto groups = distributed(parts, depth); groups.size() > 1) return sequence(groups);
 
-    for (; r < genome_.rows.size(); ++r) {
+    for (; r < config_.rows.size(); ++r) {
       const Vector row = simplified(r, statements);
-      if (!space_.respects(row, faces)) break;
+      if (!space_.is_legal(row, faces)) break;
       if (const auto groups = ordered_by(row, statements); groups.size() > 1)
         return sequence(groups);
-      if (!ranks.add(row, statements)) {
+      if (!spanned.add(row, statements)) {
         if (space_.is_parallel(row, faces)) continue;
         if (parts.size() > 1) return sequence(parts);
       }
-      Tree tree{statements, {row}};
-      Faces left = space_.narrowed(row, faces);
-      while (++r < genome_.rows.size()) {
+      ScheduleTree tree{statements, {row}};
+      Faces left = space_.uncarried(row, faces);
+      while (++r < config_.rows.size()) {
         const Vector next = simplified(r, statements);
         if (std::ranges::count(next, 0) == std::ssize(next)) continue;
-        if (!space_.respects(next, faces) || ordered_by(next, statements).size() > 1 ||
+        if (!space_.is_legal(next, faces) || ordered_by(next, statements).size() > 1 ||
             distributed(components(statements, left), depth + tree.band.size()).size() > 1 ||
-            !ranks.add(next, statements))
+            !spanned.add(next, statements))
           break;
         tree.band.push_back(next);
-        left = space_.narrowed(next, left);
+        left = space_.uncarried(next, left);
       }
-      tree.children.push_back(build(statements, left, r, ranks, depth + tree.band.size()));
+      tree.children.push_back(build(statements, left, r, spanned, depth + tree.band.size()));
       return tree;
     }
-    throw TooHard("the rows break a dependence");
+    throw TooComplex("the rows break a dependence");
   }
 
  private:
   Vector simplified(size_t r, const Statements& statements) const {
-    const Vector& row = genome_.rows[r].coefficients;
+    const Vector& row = config_.rows[r].coefficients;
     Vector result(row.size());
     const unsigned first = statements[0];
     for (const unsigned s : statements) {
@@ -67,13 +68,13 @@ class Builder {
     return reduced(result);
   }
 
-  // Neighbours stay together unless one of them is to have its own loops at this depth.
+  // Loop fission: adjacent components stay fused unless a tuning separates one at this depth.
   std::vector<Statements> distributed(const std::vector<Statements>& parts, unsigned depth) const {
     std::vector<Statements> groups;
     bool open = false;
     for (const Statements& part : parts) {
       const bool alone =
-          std::ranges::any_of(part, [&](unsigned s) { return genome_.tunings[s].apart <= depth; });
+          std::ranges::any_of(part, [&](unsigned s) { return config_.tunings[s].apart <= depth; });
       if (alone || !open) groups.emplace_back();
       groups.back().insert(groups.back().end(), part.begin(), part.end());
       std::ranges::sort(groups.back());
@@ -82,7 +83,7 @@ class Builder {
     return groups;
   }
 
-  // The most groups of which the row puts each wholly before the next.
+  // The finest partition in which the row puts each group wholly before the next.
   std::vector<Statements> ordered_by(const Vector& row, const Statements& statements) const {
     std::vector<Dependence> edges;  // from a statement to each that it is not wholly after
     for (const unsigned a : statements) {
@@ -95,14 +96,14 @@ class Builder {
     return components(statements, faces);
   }
 
-  const Genome& genome_;
-  const Space& space_;
+  const Configuration& config_;
+  const ScheduleSpace& space_;
 };
 
 }  // namespace
 
-Tree tree_of(const Genome& genome, const Space& space) {
-  return Builder(genome, space).build(space.everything(), space.faces(), 0, Ranks(space), 0);
+ScheduleTree tree_of(const Configuration& config, const ScheduleSpace& space) {
+  return Builder(config, space).build(space.all_statements(), space.faces(), 0, RowSpan(space), 0);
 }
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

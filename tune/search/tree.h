@@ -1,20 +1,20 @@
-// Reads a schedule's rows as a tree of sequences and permutable bands, and simplifies it: shared
-// offsets and factors go, as do rows that order nothing and all below an injective prefix.
+// Turns a schedule's rows into a tree of sequences and permutable bands. It removes common offsets
+// and factors, rows that order nothing, and all rows after an injective prefix.
 #pragma once
 
-#include "tune/search/genome.h"
+#include "tune/search/configuration.h"
 #include "tune/search/space.h"
 
-namespace perfcast::loop {
+namespace perfcast::tune {
 
 // With a band it has one child. Without, it is a sequence of its children, or one statement.
-struct Tree {
+struct ScheduleTree {
   Statements statements;
   std::vector<Vector> band;
-  std::vector<Tree> children;
+  std::vector<ScheduleTree> children;
 };
 
-// Throws TooHard, also if the rows are not legal.
-Tree tree_of(const Genome& genome, const Space& space);
+// Throws TooComplex, also if the rows are not legal.
+ScheduleTree tree_of(const Configuration& config, const ScheduleSpace& space);
 
-}  // namespace perfcast::loop
+}  // namespace perfcast::tune

@@ -1,4 +1,4 @@
-"""JSCOP files, Polyite's settings and its measurement protocol. Stock Polly judges our JSCOPs."""
+"""JSCOP files, Polyite's settings and its measurement protocol. Stock Polly checks our JSCOPs."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The C that `tune` takes, and what it refuses. The judge is the original program's output."""
+"""The C that `tune` takes, and what it refuses. The oracle is the original program's output."""
 
 import pytest
 from benchmarks.harness import run

@@ -15,7 +15,7 @@ Cache::Cache(const machines::CacheLevel& level, uint64_t seed)
       bucket_bits_(std::countr_zero(buckets_.size())),
       orders_by_use_(level.policy == Replacement::lru || level.policy == Replacement::mru ||
                      level.policy == Replacement::lfu),
-      keeps_more_(level.policy == Replacement::lfu || level.policy == Replacement::plru),
+      tracks_uses_(level.policy == Replacement::lfu || level.policy == Replacement::plru),
       level_(level),
       sectors_per_line_(level.line / level.sector),
       shadow_room_(level.lines()),
@@ -33,8 +33,7 @@ Outcome Cache::access(uint64_t line, Sectors sectors, Kind kind, uint32_t writer
   Node& node = nodes_[id];
   const bool writes = kind == Kind::write;
   const bool evicts = writes && level_.write == WritePolicy::evict;
-  const bool allocates =
-      !writes || level_.write == WritePolicy::back || level_.write == WritePolicy::through;
+  const bool allocates = !writes || level_.write_allocates();
 
   Outcome outcome{.missed = static_cast<Sectors>(sectors & ~node.valid)};
   if (kind != Kind::preload && (evicts || (sectors & ~node.seen) != 0)) {
@@ -174,7 +173,7 @@ void Cache::install(uint32_t id, Outcome& outcome) {
   node.uses = 0;
   node.arrival = {};
   push_front<&Node::order>(set.head, id);
-  if (keeps_more_) note_use(node);
+  if (tracks_uses_) note_use(node);
 }
 
 WriteBack Cache::remove(uint32_t id) {

@@ -20,10 +20,10 @@ namespace perfcast::cachesim {
 // One bit for each sector of a line.
 using Sectors = uint8_t;
 
-// Kept with each line for a caller that models time.
+// When a line's data arrives. It is kept with each line for a caller that models time.
 struct Arrival {
   uint64_t time = 0;
-  Sectors sectors = 0;  // those that come then, and why they missed
+  Sectors sectors = 0;  // those that arrive then; the next two say why they missed
   Sectors cold = 0;
   Sectors conflict = 0;
 };
@@ -49,7 +49,7 @@ class Cache {
  public:
   Cache(const machines::CacheLevel& level, uint64_t seed);
 
-  // A plain hit, which is most accesses. If it returns null, nothing has happened.
+  // The fast path for a read that hits. If it returns null, nothing has changed: call `read`.
   [[gnu::always_inline]] Arrival* try_read(uint64_t line, Sectors sectors) {
     const uint32_t id = find(line);
     Node& node = nodes_[id];
@@ -69,7 +69,7 @@ class Cache {
   void flush(const std::function<void(const WriteBack&)>& write_back);
 
   bool has(uint64_t line) const { return nodes_[find(line)].valid != 0; }
-  // Of a line that it has. Returns the writer, if it was dirty.
+  // The line must be present. Returns its last writer, if it was dirty.
   std::optional<uint32_t> clean(uint64_t line);
   void invalidate(uint64_t line);
 
@@ -134,7 +134,7 @@ class Cache {
 
   [[gnu::always_inline]] void touch(uint32_t id) {
     if (orders_by_use_) move_to_front<&Node::order>(sets_[nodes_[id].set].head, id);
-    if (keeps_more_) note_use(nodes_[id]);
+    if (tracks_uses_) note_use(nodes_[id]);
   }
 
   Outcome access(uint64_t line, Sectors sectors, Kind kind, uint32_t writer);
@@ -153,7 +153,7 @@ class Cache {
   unsigned bucket_bits_;
   uint32_t shadow_head_ = 0;
   bool orders_by_use_;
-  bool keeps_more_;  // counts of use, or a tree
+  bool tracks_uses_;  // LFU's counts, or pseudo-LRU's tree
 
   machines::CacheLevel level_;
   unsigned sectors_per_line_;

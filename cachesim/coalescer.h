@@ -1,5 +1,5 @@
 // What one warp's request costs: the lines and sectors of global memory that it touches, or the
-// passes that it needs through local memory's banks.
+// wavefronts (passes through the banks) that it needs in local memory.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace perfcast::cachesim {
 
-// In place of the address of a lane that takes no part.
+// Stands for the address of an inactive lane.
 inline constexpr uint64_t inactive = UINT64_MAX;
 
 // The part of one line that a request touches, with a bit for each granule.
@@ -19,7 +19,7 @@ struct Segment {
   uint32_t granules = 0;
 };
 
-// A machine's requests are cut at L1's lines. A granule is a sector, or L1's if that is smaller.
+// Requests are split at L1's lines. A granule is the smaller of the machine's sector and L1's.
 struct Geometry {
   explicit Geometry(const machines::Gpu& machine);
   unsigned line_shift;
@@ -33,7 +33,7 @@ struct Cost {
   uint32_t ideal = 0;
 };
 
-// Replaces `segments`, which come in the order of the first lane to touch each line.
+// Overwrites `segments` with the lines touched, in the order of the first lane to touch each.
 Cost coalesce(std::span<const uint64_t> addresses, uint32_t size, const Geometry& geometry,
               std::vector<Segment>& segments);
 

@@ -19,7 +19,7 @@ struct LevelCounts {
   uint64_t cold = 0;
   uint64_t capacity = 0;
   uint64_t conflict = 0;
-  uint64_t in_flight = 0;  // reads, among those above, of data that was still on its way
+  uint64_t in_flight = 0;  // reads, among those above, of data that was still in flight
 
   uint64_t reads() const { return read_hits + read_misses; }
   uint64_t writes() const { return write_hits + write_misses; }
@@ -50,7 +50,7 @@ struct DramCounts {
   }
 };
 
-// A level's reads by reuse distance: how many other lines were used since that data was last.
+// A level's reads by reuse distance: how many other lines were used since the data's last use.
 struct ReuseHistogram {
   // reads[i] have a distance of at least limit(i - 1) and below limit(i), so they would hit in a
   // fully associative LRU cache of limit(i) lines.

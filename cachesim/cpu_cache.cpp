@@ -8,7 +8,7 @@ namespace perfcast::cachesim {
 
 namespace {
 
-// Judged by a few: many are next to none of those before them.
+// Whether many requests are far from all the recent ones. It looks at only a few.
 bool is_scattered(std::span<const LineRequest> requests) {
   constexpr size_t window = 16;
   if (requests.size() < 2 * window) return false;
@@ -27,17 +27,16 @@ bool is_scattered(std::span<const LineRequest> requests) {
 }  // namespace
 
 using machines::Prefetcher;
-using machines::WritePolicy;
 
 CpuCache::CpuCache(const machines::CpuLevel& level, std::vector<Tally>& tallies, uint64_t seed,
                    uint64_t reuse_depth)
     : tallies_(tallies),
       shift_(std::countr_zero(level.line)),
-      plain_(LruCache::suits(level) && level.write_fetch && level.prefetcher == Prefetcher::none &&
-             reuse_depth == 0),
+      has_fast_path_(LruCache::supports(level) && level.write_fetch &&
+                     !level.prefetcher.enabled() && reuse_depth == 0),
       level_(level) {
   level_.sector = level.line;
-  if (LruCache::suits(level)) {
+  if (LruCache::supports(level)) {
     lru_.emplace(level_);
   } else {
     general_.emplace(level_, seed);
@@ -46,9 +45,9 @@ CpuCache::CpuCache(const machines::CpuLevel& level, std::vector<Tally>& tallies,
 }
 
 void CpuCache::access(const CpuStream& stream, uint64_t address, uint32_t size) {
-  if (claims_ != nullptr && stream.use != Use::read) {
-    sent_.push_back({address, stream.account, Use::claim, shift_});
-    claims_->push_back(bytes_of(address, size));
+  if (written_bytes_ != nullptr && stream.use != Use::read) {
+    sent_.push_back({address, stream.account, Use::invalidate, shift_});
+    written_bytes_->push_back(bytes_of(address, size));
   }
   count_and_use(address, size, stream.account, stream.use);
 }
@@ -57,24 +56,22 @@ void CpuCache::serve(std::span<const LineRequest> requests) {
   while (!requests.empty()) {
     const auto some = requests.first(std::min<size_t>(requests.size(), 4096));
     size_t done = 0;
-    if (plain_) {
+    if (has_fast_path_) {
       const bool ahead = is_scattered(some);
       switch (lost_.empty() ? lru_->shape() : 0) {
-        case 8: done = ahead ? serve_plainly<8, true>(some) : serve_plainly<8, false>(some); break;
-        case 16:
-          done = ahead ? serve_plainly<16, true>(some) : serve_plainly<16, false>(some);
-          break;
-        default: done = ahead ? serve_plainly<0, true>(some) : serve_plainly<0, false>(some);
+        case 8: done = ahead ? serve_fast<8, true>(some) : serve_fast<8, false>(some); break;
+        case 16: done = ahead ? serve_fast<16, true>(some) : serve_fast<16, false>(some); break;
+        default: done = ahead ? serve_fast<0, true>(some) : serve_fast<0, false>(some);
       }
     }
-    for (; done < some.size(); ++done) serve_in_general(some[done]);
+    for (; done < some.size(); ++done) serve_one(some[done]);
     requests = requests.subspan(done);
   }
 }
 
-// Stops at a request for a line of another size. Only shape 0 looks for lost lines.
+// Stops at a request for a line of another size. Only shape 0 looks for coherence misses.
 template <unsigned shape, bool looks_ahead>
-[[gnu::noinline]] size_t CpuCache::serve_plainly(std::span<const LineRequest> requests) {
+[[gnu::noinline]] size_t CpuCache::serve_fast(std::span<const LineRequest> requests) {
   constexpr ptrdiff_t ahead = 12;
   LruCache& lru = *lru_;
   Tally* const tallies = tallies_.data();
@@ -88,8 +85,8 @@ template <unsigned shape, bool looks_ahead>
   const LineRequest* const end = next + requests.size();
   for (; next != end && next->line_shift == shift; ++next) {
     if (looks_ahead && end - next > ahead) {
-      lru.expect_line(next[ahead].address >> shift);
-      if (is_large) lru.expect_set<shape>(next[ahead].address >> shift);
+      lru.prefetch_stamp(next[ahead].address >> shift);
+      if (is_large) lru.prefetch_set<shape>(next[ahead].address >> shift);
     }
     const auto serve_as = [&](Use use) __attribute__((always_inline)) {
       tallies[next->account].count(use, 1);
@@ -109,7 +106,7 @@ template <unsigned shape, bool looks_ahead>
       serve_as(Use::read);
     } else if (next->use == Use::write_back) {
       serve_as(Use::write_back);
-    } else if (next->use == Use::claim) {
+    } else if (next->use == Use::invalidate) {
       *out++ = *next;
     } else {
       serve_as(next->use);
@@ -120,9 +117,9 @@ template <unsigned shape, bool looks_ahead>
   return next - requests.data();
 }
 
-void CpuCache::serve_in_general(const LineRequest& request) {
+void CpuCache::serve_one(const LineRequest& request) {
   const auto [address, account, use, shift] = request;
-  if (use == Use::claim) return sent_.push_back(request);
+  if (use == Use::invalidate) return sent_.push_back(request);
   if (use == Use::write_back && shift < shift_) {
     tallies_[account].count(Use::write, 1);
     return use_line(address, 1, account, Use::write);
@@ -140,15 +137,13 @@ void CpuCache::count_and_use(uint64_t address, uint32_t size, uint32_t account, 
   } else {
     use_line(address, size, account, use);
   }
-  if (use != Use::write_back && level_.prefetcher != Prefetcher::none) learn(address, account);
+  if (use != Use::write_back && level_.prefetcher.enabled()) train_prefetcher(address, account);
 }
 
 void CpuCache::use_line(uint64_t address, uint32_t size, uint32_t account, Use use) {
   const uint64_t line = address >> shift_;
   const bool reads = use == Use::read || use == Use::update;
-  if (reuse_ &&
-      (reads || level_.write == WritePolicy::back || level_.write == WritePolicy::through))
-    reuse_->access(line, 1, reads ? 1 : 0);
+  if (reuse_ && (reads || level_.write_allocates())) reuse_->access(line, 1, reads ? 1 : 0);
   const auto count_miss = [&](Cause cause) {
     ++events_;
     tallies_[account].count(use, with_coherence(cause, address, size, account));
@@ -187,17 +182,17 @@ void CpuCache::flush() {
   for (const uint64_t line : lru_->dirty_lines()) write_back(line, lru_->clean(line));
 }
 
-void CpuCache::learn(uint64_t address, uint32_t account) {
+void CpuCache::train_prefetcher(uint64_t address, uint32_t account) {
   Tally& tally = tallies_[account];
   const int64_t lines = (address >> shift_) - (tally.last_address >> shift_);
   if (lines == 0) return;
   ++events_;
   const int64_t line = level_.line;
-  const int64_t distance = level_.prefetch_distance;
+  const int64_t distance = level_.prefetcher.distance;
   // To a neighbour, the step is a whole line, wherever in it the elements happen to begin.
   const int64_t step = std::abs(lines) == 1 ? lines * line : address - tally.last_address;
   tally.last_address = address;
-  if (level_.prefetcher == Prefetcher::next_line) {
+  if (level_.prefetcher.kind == Prefetcher::Kind::next_line) {
     for (int64_t ahead = 1; ahead <= distance; ++ahead) prefetch(address + ahead * line, account);
   } else if (std::exchange(tally.last_step, step) == step) {
     prefetch(address + distance * step, account);
@@ -242,13 +237,13 @@ Cause CpuCache::with_coherence(Cause cause, uint64_t address, uint32_t size, uin
   return Cause::coherence;
 }
 
-void CpuCache::yield(const LineRequest& request, uint64_t bytes, LineRequests& write_backs) {
+void CpuCache::snoop(const LineRequest& request, uint64_t bytes, LineRequests& write_backs) {
   const uint64_t first = request.address >> request.line_shift << request.line_shift;
   const uint64_t last = first + (uint64_t{1} << request.line_shift) - 1;
-  const bool claims = request.use == Use::claim;
+  const bool invalidates = request.use == Use::invalidate;
   for (uint64_t line = first >> shift_; line <= last >> shift_; ++line) {
     if (!has(line)) {
-      if (!claims || lost_.empty()) continue;
+      if (!invalidates || lost_.empty()) continue;
       if (const auto lost = lost_.find(line); lost != lost_.end()) lost->second |= bytes;
       continue;
     }
@@ -257,7 +252,7 @@ void CpuCache::yield(const LineRequest& request, uint64_t bytes, LineRequests& w
       ++tallies_[writer].write_backs;
       write_backs.push_back({line << shift_, writer, Use::write_back, shift_});
     }
-    if (!claims) continue;
+    if (!invalidates) continue;
     lru_ ? lru_->invalidate(line) : general_->invalidate(line);
     lost_[line] = bytes;
   }

@@ -1,5 +1,5 @@
-// One cache of a CPU, with its prefetcher. It counts, and leaves what it needs of the level below
-// in a list.
+// One cache of a CPU, with its prefetcher. It counts hits and misses, and leaves its requests to
+// the level below in a list.
 #pragma once
 
 #include <optional>
@@ -19,31 +19,31 @@ class alignas(64) CpuCache {
   CpuCache(const machines::CpuLevel& level, std::vector<Tally>& tallies, uint64_t seed,
            uint64_t reuse_depth);
 
-  // As a lower level; or as the first, if it `is_alone`.
+  // Serves a batch. The first level may be used in this way only while `is_single_core`.
   void serve(std::span<const LineRequest> requests);
 
-  // The rest of the first level's work. `size` bytes within one line:
+  // The next four are for the first level. This one accesses `size` bytes within one line.
   void access(const CpuStream& stream, uint64_t address, uint32_t size);
-  // As much of a loop as it can do a line at a time. Returns how many accesses that was.
-  uint64_t hold_through(std::span<const CpuStream> streams, uint64_t iterations);
+  // Runs as much of a loop as it can with one step per line. Returns how many accesses that was.
+  uint64_t run_loop_by_lines(std::span<const CpuStream> streams, uint64_t iterations);
   // While this stays the same, `access` has not missed and the prefetcher has learnt nothing.
   uint64_t events() const { return events_; }
   // Counts the iterations after `done`, during which `events` stayed the same, as long as they
   // use the same lines and so can change nothing. Returns how many, up to `most`.
-  uint64_t repeat(std::span<const CpuStream> streams, uint64_t done, uint64_t most);
+  uint64_t skip_repeats(std::span<const CpuStream> streams, uint64_t done, uint64_t most);
 
-  // From now on a write sends a claim first, and adds its bytes to `claimed`.
-  void send_claims(std::vector<uint64_t>& claimed) { claims_ = &claimed; }
-  bool is_alone() const { return claims_ == nullptr; }
-  // Another core wants a line. Dirty data is added to `write_backs`. If it is a claim, the lines
-  // are lost, and `bytes` are noted as another's.
-  void yield(const LineRequest& request, uint64_t bytes, LineRequests& write_backs);
+  // From now on a write first sends an invalidation, and adds its mask to `written_bytes`.
+  void send_invalidations(std::vector<uint64_t>& written_bytes) { written_bytes_ = &written_bytes; }
+  bool is_single_core() const { return written_bytes_ == nullptr; }
+  // Another core wants a line. Dirty data is added to `write_backs`. An invalidation also removes
+  // the line, and notes which `bytes` the other core wrote, so as to recognise false sharing.
+  void snoop(const LineRequest& request, uint64_t bytes, LineRequests& write_backs);
 
   // Writes back every dirty line, in order of address.
   void flush();
 
   uint16_t line_shift() const { return shift_; }
-  // For the caller to hand on and clear.
+  // The requests to the level below. The caller passes them on and clears the list.
   LineRequests& sent() { return sent_; }
   ReuseHistogram reuse() const { return reuse_ ? reuse_->histogram() : ReuseHistogram{}; }
 
@@ -52,7 +52,7 @@ class alignas(64) CpuCache {
   struct Crossing {
     uint64_t address;
     uint64_t step;     // of the address, in a period
-    int64_t ahead;     // if it takes long strides: how far on to look
+    int64_t ahead;     // for long strides, how far ahead to prefetch the stamp
     Stamp recent;      // the oldest access of the iteration that ends with this one
     Stamp last;        // its last use of the line, unless the loop ends first
     Stamp end;         // its last use in the loop
@@ -68,10 +68,10 @@ class alignas(64) CpuCache {
     Stamp stop = 0;
   };
 
-  // The two fast loops, for a plain cache. They write through a pointer, into room made for it.
+  // The two fast paths. They write their requests through a pointer, into space from `room_for`.
   template <unsigned shape, bool looks_ahead>
-  size_t serve_plainly(std::span<const LineRequest> requests);
-  template <unsigned shape, bool claims>
+  size_t serve_fast(std::span<const LineRequest> requests);
+  template <unsigned shape, bool invalidates>
   Stamp cross(const Plan& plan, LineRequest* out);
   LineRequest* room_for(size_t requests) {
     sent_.resize(sent_.size() + requests);
@@ -85,11 +85,11 @@ class alignas(64) CpuCache {
   }
   Plan plan_crossings(std::span<const CpuStream> streams, uint64_t iterations, Stamp start);
 
-  void serve_in_general(const LineRequest& request);
+  void serve_one(const LineRequest& request);
   void count_and_use(uint64_t address, uint32_t size, uint32_t account, Use use);
   void use_line(uint64_t address, uint32_t size, uint32_t account, Use use);
   void write_back(uint64_t line, uint32_t writer);
-  void learn(uint64_t address, uint32_t account);
+  void train_prefetcher(uint64_t address, uint32_t account);
   void prefetch(uint64_t address, uint32_t account);
   bool has(uint64_t line) const { return lru_ ? lru_->has(line) : general_->has(line); }
 
@@ -101,15 +101,15 @@ class alignas(64) CpuCache {
 
   std::vector<Tally>& tallies_;
   LineRequests sent_;
-  std::vector<uint64_t>* claims_ = nullptr;
+  std::vector<uint64_t>* written_bytes_ = nullptr;
   uint64_t events_ = 0;
   uint16_t shift_;
-  bool plain_;  // an LruCache that fetches on a write, and nothing else
+  bool has_fast_path_;  // an LruCache that fetches on a write, with no prefetcher or profiler
   std::optional<LruCache> lru_;
   std::unordered_map<uint64_t, uint64_t> lost_;  // line -> the bytes that others wrote since
   machines::CpuLevel level_;
   std::optional<Cache> general_;
-  std::optional<ReuseStack> reuse_;
+  std::optional<ReuseProfiler> reuse_;
   std::vector<Crossing> crossings_;
 };
 

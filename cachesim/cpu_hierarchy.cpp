@@ -21,8 +21,8 @@ CpuHierarchy::CpuHierarchy(const machines::Cpu& cpu, uint64_t seed, bool measure
       first_shift_(std::countr_zero(cpu.levels.at(0).line)),
       tallies_(cpu.levels.size()),
       cores_(1),
-      relay_([this](const LineRequests& requests) { serve_below(requests, below_); },
-             second_thread) {
+      pipe_([this](const LineRequests& requests) { serve_below(requests, below_); },
+            second_thread) {
   for (size_t level = 0; level < cpu.levels.size(); ++level) {
     below_.push_back(&add_cache(level < private_levels_ ? cores_[0] : shared_, level));
     page_shift_ = std::max<unsigned>(page_shift_, below_.back()->line_shift());
@@ -38,7 +38,7 @@ CpuCache& CpuHierarchy::add_cache(Core& to, size_t level) {
 
 uint32_t CpuHierarchy::add_account() {
   if (accounts_ == dram_.size()) {
-    relay_.drain();
+    pipe_.drain();
     dram_.resize(2 * accounts_ + 64);
     for (std::vector<Tally>& level : tallies_) level.resize(dram_.size());
   }
@@ -50,19 +50,19 @@ void CpuHierarchy::begin_sharing() {
   finish();
   below_.erase(below_.begin(), below_.end() - shared_.size());
   sharers_.resize(1 << 18);
-  first_->send_claims(claimed_);
+  first_->send_invalidations(written_bytes_);
 }
 
 void CpuHierarchy::switch_to(uint32_t number) {
   const uint32_t core = number % max_cores;
   if (core == core_ || private_levels_ == 0) return;
   begin_sharing();
-  settle();
+  pass_down();
   if (core >= cores_.size()) cores_.resize(core + 1);
   Core& own = cores_[core_ = core];
   while (own.size() < private_levels_) add_cache(own, own.size());
   first_ = &own[0];
-  first_->send_claims(claimed_);
+  first_->send_invalidations(written_bytes_);
 }
 
 void CpuHierarchy::access(const CpuStream& stream, uint64_t address) {
@@ -70,7 +70,7 @@ void CpuHierarchy::access(const CpuStream& stream, uint64_t address) {
     const uint64_t stop = std::min(end, ((address >> first_shift_) + 1) << first_shift_);
     first_->access(stream, address, stop - address);
     address = stop;
-    keep_up();
+    forward_requests();
   }
 }
 
@@ -80,14 +80,14 @@ void CpuHierarchy::loop(std::span<CpuStream> streams, uint64_t iterations) {
                             : std::max<uint64_t>(1, Shadow::horizon / streams.size());
   for (; iterations > most; iterations -= most) {
     short_loop(streams, most);
-    keep_up();
+    forward_requests();
     for (CpuStream& stream : streams) stream.address += most * stream.stride;
   }
   short_loop(streams, iterations);
 }
 
 void CpuHierarchy::short_loop(std::span<const CpuStream> streams, uint64_t iterations) {
-  const uint64_t done = iterations > 2 ? first_->hold_through(streams, iterations) : 0;
+  const uint64_t done = iterations > 2 ? first_->run_loop_by_lines(streams, iterations) : 0;
   if (done == iterations * streams.size()) return;
   size_t start = done % streams.size();
   for (uint64_t iteration = done / streams.size(); iteration < iterations; ++iteration) {
@@ -95,13 +95,13 @@ void CpuHierarchy::short_loop(std::span<const CpuStream> streams, uint64_t itera
     for (const CpuStream& stream : streams.subspan(start))
       access(stream, stream.address + iteration * stream.stride);
     if (start == 0 && first_->events() == events)
-      iteration += first_->repeat(streams, iteration, iterations - 1 - iteration);
+      iteration += first_->skip_repeats(streams, iteration, iterations - 1 - iteration);
     start = 0;
   }
 }
 
-void CpuHierarchy::settle(size_t from) {
-  if (sharers_.empty()) return relay_.send(first_->sent());
+void CpuHierarchy::pass_down(size_t from) {
+  if (sharers_.empty()) return pipe_.send(first_->sent());
   LineRequests* requests = &cores_[core_][from].sent();
   for (size_t level = from + 1; level < private_levels_; ++level) {
     CpuCache& cache = cores_[core_][level];
@@ -109,9 +109,9 @@ void CpuHierarchy::settle(size_t from) {
     requests->clear();
     requests = &cache.sent();
   }
-  auto bytes = claimed_.begin();
+  auto bytes = written_bytes_.begin();
   for (const LineRequest& request : *requests) {
-    if (request.use == Use::claim) {
+    if (request.use == Use::invalidate) {
       keep_coherent(request, *bytes++);
       continue;
     }
@@ -119,22 +119,23 @@ void CpuHierarchy::settle(size_t from) {
     for_shared_.push_back(request);
   }
   requests->clear();
-  claimed_.clear();
-  if (for_shared_.size() >= list_size) relay_.send(for_shared_);
+  written_bytes_.clear();
+  if (for_shared_.size() >= list_size) pipe_.send(for_shared_);
 }
 
 void CpuHierarchy::keep_coherent(const LineRequest& request, uint64_t bytes) {
-  const bool claims = request.use == Use::claim;
+  const bool invalidates = request.use == Use::invalidate;
   Sharers& sharers = sharers_[(request.address >> page_shift_) & (sharers_.size() - 1)];
   for (size_t first = 0; first < cores_.size(); first += 64) {
-    for (uint64_t rest = claims ? sharers.holders : sharers.writers; rest != 0; rest &= rest - 1) {
+    for (uint64_t rest = invalidates ? sharers.holders : sharers.writers; rest != 0;
+         rest &= rest - 1) {
       const size_t core = first + std::countr_zero(rest);
       if (core == core_ || core >= cores_.size()) continue;
-      for (CpuCache& cache : cores_[core]) cache.yield(request, bytes, for_shared_);
+      for (CpuCache& cache : cores_[core]) cache.snoop(request, bytes, for_shared_);
     }
   }
   sharers.holders |= uint64_t{1} << core_ % 64;
-  if (claims) sharers.writers |= uint64_t{1} << core_ % 64;
+  if (invalidates) sharers.writers |= uint64_t{1} << core_ % 64;
 }
 
 void CpuHierarchy::serve_below(const LineRequests& requests, std::span<CpuCache* const> levels) {
@@ -151,9 +152,9 @@ void CpuHierarchy::serve_below(const LineRequests& requests, std::span<CpuCache*
 }
 
 void CpuHierarchy::finish() {
-  settle();
-  relay_.send(for_shared_);
-  relay_.drain();
+  pass_down();
+  pipe_.send(for_shared_);
+  pipe_.drain();
   for (CpuCache* cache : below_) cache->sent().clear();
 }
 
@@ -165,7 +166,7 @@ void CpuHierarchy::flush() {
     switch_to(core);
     for (size_t level = 0; level < private_levels_; ++level) {
       cores_[core][level].flush();
-      settle(level);
+      pass_down(level);
     }
   }
   finish();

@@ -1,15 +1,15 @@
-// A CPU's caches joined up: private levels for each core, kept coherent, and then the shared ones.
+// A CPU's cache hierarchy: private levels for each core, kept coherent, and then the shared ones.
 // docs/host-model.md has the model.
 //
-// No level looks at the ones below it, so each takes its requests a list at a time. While there is
-// one core, all but the first level can run on a second thread; after that, the shared ones.
+// No level looks at the ones below it, so each takes its requests in batches. A second thread can
+// run the shared levels, and while only one core has run, every level but the first.
 #pragma once
 
 #include <deque>
 #include <utility>
 
 #include "cachesim/cpu_cache.h"
-#include "cachesim/relay.h"
+#include "cachesim/request_pipe.h"
 
 namespace perfcast::cachesim {
 
@@ -20,15 +20,15 @@ class CpuHierarchy {
 
   CpuHierarchy(const machines::Cpu& cpu, uint64_t seed, bool measure_reuse, bool second_thread);
 
-  // Accounts are numbered from 0. Each must stay with one thread.
+  // An account is a set of counters, numbered from 0. Only one simulated thread may use each.
   uint32_t add_account();
   // The accesses that follow are this core's.
   void switch_to(uint32_t number);
-  // `count` accesses: next() returns the stream and the address of each.
+  // Simulates `count` accesses. next() returns the stream and the address of each.
   template <class Next>
   [[gnu::always_inline]] void accesses(size_t count, const Next& next) {
     const uint16_t shift = first_shift_;
-    const bool in_lists = first_->is_alone();
+    const bool in_lists = first_->is_single_core();
     while (count > 0) {
       std::array<LineRequest, 256> list;
       LineRequest* out = list.data();
@@ -46,13 +46,13 @@ class CpuHierarchy {
       first_->serve({list.data(), out});
     }
   }
-  // It may change the streams' addresses.
+  // Simulates a loop whose body makes one access of each stream. It may change their addresses.
   void loop(std::span<CpuStream> streams, uint64_t iterations);
   // Call it every few thousand accesses: until then, requests pile up below the first level.
-  void keep_up() {
-    if (first_->sent().size() >= list_size) settle();
+  void forward_requests() {
+    if (first_->sent().size() >= list_size) pass_down();
   }
-  // Completes the counts. Lines that are dirty stay so.
+  // Serves all waiting requests, which completes the counts. Dirty lines stay dirty.
   void finish();
   // The same, after writing every dirty line back to memory: core by core, and level by level.
   void flush();
@@ -69,8 +69,8 @@ class CpuHierarchy {
   void access(const CpuStream& stream, uint64_t address);
   void short_loop(std::span<const CpuStream> streams, uint64_t iterations);
   void begin_sharing();
-  // Hands on what that level of the present core has sent.
-  void settle(size_t from = 0);
+  // Passes the requests of that level of the current core to the levels below.
+  void pass_down(size_t from = 0);
   void keep_coherent(const LineRequest& request, uint64_t bytes);
   void serve_below(const LineRequests& requests, std::span<CpuCache* const> levels);
 
@@ -84,21 +84,21 @@ class CpuHierarchy {
   std::vector<std::vector<Tally>> tallies_;  // by level and account
   std::vector<DramCounts> dram_;
 
-  std::deque<Core> cores_;  // one that has not run is empty
+  std::deque<Core> cores_;  // a core that has not run has no caches yet
   Core shared_;
   uint32_t core_ = 0;
   CpuCache* first_ = nullptr;
-  std::vector<CpuCache*> below_;  // the levels that the relay feeds
+  std::vector<CpuCache*> below_;  // the levels that `pipe_` feeds
 
-  // Cores, modulo 64: those that may hold any of a page, and those that may have written it.
+  // A snoop filter: the cores, modulo 64, that may hold a part of a page or may have written it.
   struct Sharers {
-    uint64_t holders = 1;  // core 0 has run unwatched
+    uint64_t holders = 1;  // core 0 ran before the filter existed
     uint64_t writers = 1;
   };
-  std::vector<Sharers> sharers_;  // by a hash of the page; empty with one core
-  std::vector<uint64_t> claimed_;
+  std::vector<Sharers> sharers_;         // by a hash of the page; empty with one core
+  std::vector<uint64_t> written_bytes_;  // a mask for each waiting invalidation
   LineRequests for_shared_;
-  Relay relay_;  // last, so that its thread ends first
+  RequestPipe pipe_;  // last, so that its thread ends first
 };
 
 }  // namespace perfcast::cachesim

@@ -1,4 +1,4 @@
-// CpuCache's two ways through a loop without a step for every access. Both are exact.
+// CpuCache's two ways to simulate a loop without a step for every access. Both are exact.
 
 #include <algorithm>
 #include <bit>
@@ -24,7 +24,7 @@ uint64_t steps_within(uint64_t line_bytes, uint64_t address, int64_t stride) {
 
 }  // namespace
 
-// Lists the first iteration's, and then those that repeat.
+// Lists the first iteration's line crossings, and then those that repeat in each period.
 CpuCache::Plan CpuCache::plan_crossings(std::span<const CpuStream> streams, uint64_t iterations,
                                         Stamp start) {
   const uint64_t count = streams.size();
@@ -41,7 +41,7 @@ CpuCache::Plan CpuCache::plan_crossings(std::span<const CpuStream> streams, uint
     const Stamp recent = start + position * tick - plan.lag;
     uint32_t writer = stream.writer();
     // The next streams may follow it from line to line, as a struct's fields do.
-    for (; is_alone() && position + 1 < count; ++position) {
+    for (; is_single_core() && position + 1 < count; ++position) {
       const CpuStream& next = streams[position + 1];
       if (next.stride != stream.stride ||
           (next.address ^ stream.address) >= grid_of(stream, level_.line))
@@ -84,7 +84,7 @@ CpuCache::Plan CpuCache::plan_crossings(std::span<const CpuStream> streams, uint
 // A stream that enters a line stamps it at once with the time at which it will leave. That puts
 // the line too far ahead only among those used in the last iteration, which are seldom victims.
 // Returns the time of the first access that it has not made.
-template <unsigned shape, bool claims>
+template <unsigned shape, bool invalidates>
 [[gnu::noinline]] Stamp CpuCache::cross(const Plan& plan, LineRequest* out) {
   LruCache& lru = *lru_;
   Tally* const tallies = tallies_.data();
@@ -98,18 +98,18 @@ template <unsigned shape, bool claims>
   Stamp passed = 0;
   while (next->recent + passed < stop) {
     const uint64_t address = next->address + periods * next->step;
-    if (next->ahead != 0) lru.expect_line((address + next->ahead) >> shift);
+    if (next->ahead != 0) lru.prefetch_stamp((address + next->ahead) >> shift);
     const Stamp recent = next->recent + passed;
     const Stamp last = std::min(next->last + passed, next->end);
-    if (claims && next->writer != no_writer) {
-      // No other core runs meanwhile, so one claim can speak for all the writes to this line.
-      *out++ = {address, next->writer, Use::claim, shift};
+    if (invalidates && next->writer != no_writer) {
+      // No other core runs meanwhile, so one invalidation stands for all the writes to this line.
+      *out++ = {address, next->writer, Use::invalidate, shift};
       const uint32_t uses =
           static_cast<uint32_t>(last + tick - recent) / static_cast<uint32_t>(plan.lag + tick);
-      claims_->push_back(bytes_of(*next->stream, address, uses));
+      written_bytes_->push_back(bytes_of(*next->stream, address, uses));
     }
     const auto missed = [&](Cause cause, uint64_t victim, uint32_t writer) {
-      if (claims) cause = with_coherence(cause, address, next->stream->size, next->account);
+      if (invalidates) cause = with_coherence(cause, address, next->stream->size, next->account);
       ++next->misses[static_cast<size_t>(cause)];
       write_back(victim, writer, shift, tallies, out);
       *out++ = {address, next->account, Use::read, shift};
@@ -125,21 +125,21 @@ template <unsigned shape, bool claims>
   return next == end ? plan.stop : std::min(next->recent + passed + plan.lag, plan.stop);
 }
 
-uint64_t CpuCache::hold_through(std::span<const CpuStream> streams, uint64_t iterations) {
+uint64_t CpuCache::run_loop_by_lines(std::span<const CpuStream> streams, uint64_t iterations) {
   const uint64_t count = streams.size();
   const uint64_t all = iterations * count;
   const auto can_straddle = [&](const CpuStream& stream) {
     const uint64_t grid = grid_of(stream, level_.line);
     return (stream.address & (grid - 1)) + stream.size > grid;
   };
-  if (!plain_ || all > Shadow::horizon || count * level_.line > level_.size ||
+  if (!has_fast_path_ || all > Shadow::horizon || count * level_.line > level_.size ||
       std::ranges::any_of(streams, can_straddle))
     return 0;
   lru_->prepare_to_hold();
   const Stamp start = lru_->take_ticks(all);
   const Plan plan = plan_crossings(streams, iterations, start);
   LineRequest* const out = room_for(3 * all);
-  const Stamp stop = !is_alone()           ? cross<0, true>(plan, out)
+  const Stamp stop = !is_single_core()     ? cross<0, true>(plan, out)
                      : lru_->shape() == 8  ? cross<8, false>(plan, out)
                      : lru_->shape() == 16 ? cross<16, false>(plan, out)
                                            : cross<0, false>(plan, out);
@@ -159,9 +159,9 @@ uint64_t CpuCache::hold_through(std::span<const CpuStream> streams, uint64_t ite
   return done;
 }
 
-uint64_t CpuCache::repeat(std::span<const CpuStream> streams, uint64_t done, uint64_t most) {
-  // These three make something of every hit.
-  if (!is_alone() || level_.write != machines::WritePolicy::back ||
+uint64_t CpuCache::skip_repeats(std::span<const CpuStream> streams, uint64_t done, uint64_t most) {
+  // With other cores, another write policy or LFU, even a hit has an effect.
+  if (!is_single_core() || level_.write != machines::WritePolicy::back ||
       level_.policy == machines::Replacement::lfu)
     return 0;
   for (const CpuStream& stream : streams) {

@@ -1,5 +1,5 @@
-// What passes between a CPU's caches, and what they count. Counts are kept per account: whatever
-// the caller wants to tell apart.
+// What passes between a CPU's caches, and what they count. Counts are kept per account, which
+// is whatever the caller wants to count apart, such as one reference in one thread.
 #pragma once
 
 #include <array>
@@ -10,10 +10,10 @@
 
 namespace perfcast::cachesim {
 
-// An `update` is a program's read and then write. A `write` is of a part of the line. A `claim` is
-// for the other cores, and passes every level.
+// A `write` changes a part of the line, and an `update` is a read-modify-write. An `invalidate` is
+// meant for the other cores, and passes through every level.
 // NOLINTNEXTLINE(performance-enum-size): so that a request has no padding
-enum class Use : uint16_t { read, write, update, write_back, claim };
+enum class Use : uint16_t { read, write, update, write_back, invalidate };
 
 inline Use use_of(trace::HostOp op) {
   return op == trace::HostOp::load    ? Use::read
@@ -21,7 +21,7 @@ inline Use use_of(trace::HostOp op) {
                                       : Use::update;
 }
 
-// What a program does. An update goes line by line.
+// The accesses of one reference in a loop. An update reads and writes one line before the next.
 struct CpuStream {
   uint64_t address = 0;
   int64_t stride = 0;
@@ -32,7 +32,7 @@ struct CpuStream {
   uint32_t writer() const { return use == Use::read ? no_writer : account; }
 };
 
-// For one line of the level that sends it.
+// A request to the level below, for one line of the level that sends it.
 struct LineRequest {
   uint64_t address;  // the byte that was wanted, for prefetchers to learn from
   uint32_t account;
@@ -40,17 +40,17 @@ struct LineRequest {
   uint16_t line_shift;
 };
 
-// So that a list can be made long enough for the worst case at no cost, and cut back afterwards.
+// Lets a vector be resized for the worst case at no cost, and cut back afterwards.
 template <class T>
-struct Unfilled : std::allocator<T> {
+struct UninitializedAllocator : std::allocator<T> {
   template <class... Arguments>
   void construct(T* place, const Arguments&... arguments) {
     if constexpr (sizeof...(arguments) > 0) *place = T(arguments...);
   }
 };
-using LineRequests = std::vector<LineRequest, Unfilled<LineRequest>>;
+using LineRequests = std::vector<LineRequest, UninitializedAllocator<LineRequest>>;
 
-// An account at one level.
+// One account's counters at one level.
 struct alignas(256) Tally {
   std::array<uint64_t, 4> uses{};                   // by Use
   std::array<std::array<uint64_t, 4>, 4> misses{};  // by Use and Cause

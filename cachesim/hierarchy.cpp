@@ -11,15 +11,15 @@ namespace {
 constexpr uint64_t shared_reuse_factor = 4;
 
 // The end of the history, as far back as it can matter to this cache.
-std::vector<trace::MemoryUse> recent_touches(std::span<const trace::MemoryUse> history,
-                                         const machines::CacheLevel& level) {
+std::vector<trace::MemoryUse> recent_uses(std::span<const trace::MemoryUse> history,
+                                          const machines::CacheLevel& level) {
   uint64_t room = 2 * level.size / level.copies;
   uint64_t host_room = level.host_fill < level.size ? level.host_fill : room;
   std::vector<trace::MemoryUse> recent;
-  for (auto touch = history.rbegin(); touch != history.rend(); ++touch) {
-    const bool by_host = touch->kind != trace::MemoryUse::Kind::device;
-    const uint64_t size = std::min({touch->size, room, by_host ? host_room : room});
-    recent.push_back({touch->kind, touch->address + touch->size - size, size});
+  for (auto use = history.rbegin(); use != history.rend(); ++use) {
+    const bool by_host = use->kind != trace::MemoryUse::Kind::device;
+    const uint64_t size = std::min({use->size, room, by_host ? host_room : room});
+    recent.push_back({use->kind, use->address + use->size - size, size});
     room -= size;
     if (by_host) host_room -= size;
   }
@@ -30,9 +30,7 @@ std::vector<trace::MemoryUse> recent_touches(std::span<const trace::MemoryUse> h
 }  // namespace
 
 Level::Level(const machines::CacheLevel& level, uint64_t seed, uint64_t reuse_depth)
-    : cache_(level, seed),
-      writes_allocate_(level.write == machines::WritePolicy::back ||
-                       level.write == machines::WritePolicy::through) {
+    : cache_(level, seed), writes_allocate_(level.write_allocates()) {
   if (reuse_depth > 0) reuse_.emplace(reuse_depth);
 }
 
@@ -83,10 +81,10 @@ SharedLevels::SharedLevels(const machines::Gpu& machine, size_t refs, uint64_t s
 void SharedLevels::warm(std::span<const trace::MemoryUse> history) {
   for (Shared& shared : levels_) {
     const unsigned per_line = shared.line_shift - shared.sector_shift;
-    for (const trace::MemoryUse& touch : recent_touches(history, shared.description)) {
-      if (touch.size == 0) continue;
-      const uint64_t end = ((touch.address + touch.size - 1) >> shared.sector_shift) + 1;
-      for (uint64_t sector = touch.address >> shared.sector_shift; sector < end;) {
+    for (const trace::MemoryUse& use : recent_uses(history, shared.description)) {
+      if (use.size == 0) continue;
+      const uint64_t end = ((use.address + use.size - 1) >> shared.sector_shift) + 1;
+      for (uint64_t sector = use.address >> shared.sector_shift; sector < end;) {
         const uint64_t line = sector >> per_line;
         const uint64_t stop = std::min(end, (line + 1) << per_line);
         shared.level.preload(line, ((1U << (stop - sector)) - 1) << (sector - (line << per_line)));
@@ -124,8 +122,8 @@ uint64_t SharedLevels::write_back(uint64_t footprint) {
 
 void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t ref) {
   if (depth == levels_.size()) {
-    (writes ? dram_[ref].write_bytes : dram_[ref].read_bytes) +=
-        uint64_t(std::popcount(units.mask)) << units.shift;
+    (writes ? dram_[ref].write_bytes : dram_[ref].read_bytes) += uint64_t(std::popcount(units.mask))
+                                                                 << units.shift;
     return;
   }
   const Shared& shared = levels_[depth];

@@ -1,6 +1,6 @@
-// A GPU's caches joined up: one FirstLevel for each SM, whose misses are Transfers to the
-// SharedLevels. Counts are kept per reference (trace::Site), and a write-back belongs to the reference that
-// last wrote the line.
+// A GPU's cache hierarchy: one FirstLevel for each SM, whose misses are Transfers to the
+// SharedLevels. Counts are kept per reference, and a write-back belongs to the reference that last
+// wrote the line.
 #pragma once
 
 #include <array>
@@ -25,7 +25,7 @@ struct Transfer {
   uint32_t time;  // for the sender's use, in putting several SMs' transfers in order
 };
 
-// By table, since the baseline instruction set cannot count bits.
+// It uses a table, since baseline x86-64 has no popcount instruction.
 inline unsigned count_of(Sectors sectors) {
   static constexpr auto counts = [] {
     std::array<uint8_t, 256> table{};
@@ -41,7 +41,7 @@ inline void count_causes(Sectors missed, Sectors cold, Sectors conflict, LevelCo
   counts.capacity += count_of(missed & ~cold & ~conflict);
 }
 
-// A cache that counts.
+// A Cache that counts its hits and misses, and can measure reuse distances.
 class Level {
  public:
   // A `reuse_depth` of 0 measures no reuse distances.
@@ -60,7 +60,7 @@ class Level {
  private:
   Cache cache_;
   bool writes_allocate_;
-  std::optional<ReuseStack> reuse_;
+  std::optional<ReuseProfiler> reuse_;
 };
 
 class FirstLevel {
@@ -70,13 +70,13 @@ class FirstLevel {
     Arrival* arrival = nullptr;
     uint32_t fetched_bytes = 0;  // if not zero, the caller sets arrival->time
     uint32_t sent_bytes = 0;
-    uint64_t way_free_at = 0;  // the line that it replaces was on its way until then
+    uint64_t way_free_at = 0;  // the line that it replaces was in flight until then
   };
 
   FirstLevel(const machines::CacheLevel& level, const Geometry& geometry, uint64_t seed,
              uint64_t reuse_depth);
 
-  // A plain hit. If it returns null, nothing has happened.
+  // The fast path for a read that hits. If it returns null, nothing has changed: call `read`.
   [[gnu::always_inline]] const Arrival* try_read(Segment segment, uint32_t ref, uint64_t now,
                                                  std::span<LevelCounts> counts) {
     const Sectors sectors = to_sectors(segment.granules);
@@ -94,12 +94,12 @@ class FirstLevel {
                                       std::span<LevelCounts> counts) {
     return access(segment, true, ref, now, counts);
   }
-  // Straight to the shared levels, as atomics go.
+  // Sends the access straight to the shared levels, as atomics go.
   Effect bypass(Segment segment, bool writes, uint32_t ref, uint64_t now);
   // SMs' caches are not coherent, so each is cleaned when a launch ends.
   void flush(std::span<LevelCounts> counts);
 
-  // For the caller to hand on and clear.
+  // The caller passes them on to the shared levels and clears the list.
   std::vector<Transfer>& transfers() { return transfers_; }
   ReuseHistogram reuse() const { return level_.reuse(); }
 
@@ -147,7 +147,7 @@ class SharedLevels {
   const std::vector<DramCounts>& dram() const { return dram_; }
 
  private:
-  // Some of the units that follow an address.
+  // Each bit of `mask` stands for 2^shift bytes, counted from `address`.
   struct Units {
     uint64_t address;
     uint32_t mask;
@@ -210,8 +210,8 @@ inline Segment FirstLevel::to_segment(uint64_t line, Sectors sectors) const {
   const Sectors sectors = to_sectors(segment.granules);
   const Outcome outcome = level_.access(segment.line, sectors, writes, ref, counts);
   Effect effect{.arrival = outcome.arrival, .way_free_at = outcome.evicted_arrival};
-  const bool on_its_way = outcome.arrival != nullptr && outcome.arrival->time > now;
-  if (on_its_way && !writes) count_in_flight(*outcome.arrival, sectors, counts[ref]);
+  const bool in_flight = outcome.arrival != nullptr && outcome.arrival->time > now;
+  if (in_flight && !writes) count_in_flight(*outcome.arrival, sectors, counts[ref]);
   if (const WriteBack& dirty = outcome.evicted; dirty.sectors != 0) {
     effect.sent_bytes =
         bypass(to_segment(dirty.line, dirty.sectors), true, dirty.writer, now).sent_bytes;
@@ -220,7 +220,7 @@ inline Segment FirstLevel::to_segment(uint64_t line, Sectors sectors) const {
     effect.fetched_bytes =
         bypass(to_segment(segment.line, outcome.fetch), false, ref, now).fetched_bytes;
     Arrival& arrival = *outcome.arrival;
-    if (!on_its_way) arrival = {};
+    if (!in_flight) arrival = {};
     arrival.sectors |= outcome.fetch;
     arrival.cold |= outcome.cold;
     arrival.conflict |= outcome.conflict;

@@ -12,7 +12,7 @@ namespace perfcast::cachesim {
 inline constexpr size_t huge_page = 2 << 20;
 
 template <class T>
-struct OnHugePages {
+struct HugePageAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming)
 
   static bool is_large(size_t count) { return 4 * count * sizeof(T) > huge_page; }
@@ -23,14 +23,14 @@ struct OnHugePages {
     size_t bytes = count * sizeof(T);
     if (is_large(count)) bytes = (bytes + huge_page - 1) / huge_page * huge_page;
     void* block = ::operator new(bytes, alignment(count));
-    if (is_large(count)) madvise(block, bytes, MADV_HUGEPAGE);  // only a wish
+    if (is_large(count)) madvise(block, bytes, MADV_HUGEPAGE);  // a hint, which may fail
     return static_cast<T*>(block);
   }
   void deallocate(T* block, size_t count) { ::operator delete(block, alignment(count)); }
-  bool operator==(const OnHugePages&) const = default;
+  bool operator==(const HugePageAllocator&) const = default;
 };
 
 template <class T>
-using Table = std::vector<T, OnHugePages<T>>;
+using HugePageVector = std::vector<T, HugePageAllocator<T>>;
 
 }  // namespace perfcast::cachesim

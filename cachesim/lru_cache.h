@@ -1,8 +1,8 @@
-// Cache, for the one case that most CPUs need: LRU, write-back, no sectors. It gives the same
+// A special case of Cache that most CPUs need: LRU, write-back, no sectors. It gives the same
 // answers several times faster, and lets a loop make all its uses of a line in one step.
 //
-// Each line has a stamp: the time of its last use, and its way. It is here if that way has the same
-// stamp, so a hit searches nothing and an eviction erases nothing.
+// Each line has a stamp: the time of its last use, and its way. The line is present if that way has
+// the same stamp, so a hit searches nothing and an eviction erases nothing.
 #pragma once
 
 #include <algorithm>
@@ -20,18 +20,18 @@ inline constexpr uint32_t no_writer = (1U << writer_bits) - 1;
 
 class LruCache {
  public:
-  static bool suits(const machines::CacheLevel& level) {
+  static bool supports(const machines::CacheLevel& level) {
     return level.policy == machines::Replacement::lru &&
            level.write == machines::WritePolicy::back && level.ways <= tick && level.line >= 8;
   }
   explicit LruCache(const machines::CacheLevel& level);
 
   // The hot functions are compiled for the usual shapes: 8 or 16, for at most that many ways of
-  // 64-byte lines in a power of two of sets. Shape 0 suits any cache.
+  // 64-byte lines in a power of two of sets. Shape 0 fits any cache.
   unsigned shape() const { return shape_; }
   Shadow& shadow() { return shadow_; }
 
-  // Takes the next `count` ticks, at most Shadow::horizon, and returns the first.
+  // Advances the clock by `count` ticks, at most Shadow::horizon, and returns the first of them.
   Stamp take_ticks(uint64_t count) {
     now_ += count * tick;
     shadow_.make_room(now_);
@@ -62,9 +62,9 @@ class LruCache {
   }
 
   void prepare_to_hold() { written_.resize(ways_.size()); }
-  // An access, and more of the same until `last`. Other lines may be held meanwhile. If the victim
-  // has a stamp from `recent` on, it returns false and does nothing: a line that is held may in
-  // truth be older.
+  // Makes all of a loop's accesses to a line at once, by stamping it with the time of the `last`.
+  // Other lines may be held in this way too, and so look newer than they are. Therefore, if the
+  // victim's stamp is `recent` or later, it does nothing and returns false.
   template <unsigned shape, class Missed>
   [[gnu::always_inline]] bool hold(uint64_t line, uint32_t writer, Stamp last, Stamp recent,
                                    const Missed& missed) {
@@ -91,13 +91,13 @@ class LruCache {
     return true;
   }
 
-  // These make an access that comes soon faster. The second is for a cache whose sets are too many
-  // for this machine's own.
-  [[gnu::always_inline]] void expect_line(uint64_t line) const {
+  // Software prefetches of the simulator's own tables, for an access that comes soon. The second
+  // is worth it when the simulated sets do not fit in this machine's caches.
+  [[gnu::always_inline]] void prefetch_stamp(uint64_t line) const {
     __builtin_prefetch(table_.find(line));
   }
   template <unsigned shape>
-  [[gnu::always_inline]] void expect_set(uint64_t line) const {
+  [[gnu::always_inline]] void prefetch_set(uint64_t line) const {
     const uint64_t* const set = &ways_[set_of<shape>(line)];
     for (unsigned way = 0; way < 2 * width<shape>(); way += 8) __builtin_prefetch(set + way);
   }
@@ -106,14 +106,14 @@ class LruCache {
     const Stamp* stamp = table_.find(line);
     return stamp != nullptr && ways_[set_of<0>(line) + *stamp % tick] == *stamp;
   }
-  // Of a line that it has. Returns the writer that it had.
+  // The line must be present. Returns its last writer, or `no_writer` if it was clean.
   uint32_t clean(uint64_t line);
   void invalidate(uint64_t line);
   // In order of address.
   std::vector<uint64_t> dirty_lines() const;
 
  private:
-  // From here on, stamps are in the same order as doubles, whose least takes one instruction.
+  // Stamps this large sort the same when read as doubles, whose minimum takes one instruction.
   static constexpr Stamp empty_stamp = Stamp{1} << 61;
   static constexpr Stamp first_stamp = 2 * empty_stamp;
 
@@ -121,7 +121,7 @@ class LruCache {
   uint64_t width() const {
     return shape != 0 ? shape : width_;
   }
-  // Where it starts in `ways_`.
+  // Where the line's set starts in `ways_`.
   template <unsigned shape>
   [[gnu::always_inline]] uint64_t set_of(uint64_t line) const {
     return (shape != 0 || masks_ ? line & set_mask_ : index_(line)) * 2 * width<shape>();
@@ -159,10 +159,10 @@ class LruCache {
   [[gnu::cold]] Stamp& add(uint64_t line);
 
   StampTable table_;
-  Table<uint64_t> ways_;        // by set: the stamps, then the tags, each a line and its writer
-  std::vector<Stamp> written_;  // as the stamps: until when a store holds the way
+  HugePageVector<uint64_t> ways_;  // by set: the stamps, then the tags, each a line and its writer
+  std::vector<Stamp> written_;     // indexed like the stamps: until when a store holds the way
   Stamp now_ = first_stamp;
-  uint64_t width_;  // a multiple of 8; the ways that are too many are never the oldest
+  uint64_t width_;  // a multiple of 8; the padding ways are never the oldest
   uint64_t set_mask_;
   bool masks_;
   unsigned shape_;

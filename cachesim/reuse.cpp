@@ -3,51 +3,32 @@
 #include <algorithm>
 
 namespace perfcast::cachesim {
-namespace {
 
-constexpr uint8_t absent = UINT8_MAX;
-
-}  // namespace
-
-ReuseStack::ReuseStack(uint64_t depth) : tree_(1024) {
+ReuseProfiler::ReuseProfiler(uint64_t depth)
+    : depth_(ReuseHistogram::limit(ReuseHistogram::bin_of(depth - 1))) {
   histogram_.reads.resize(ReuseHistogram::bin_of(depth - 1) + 1);
 }
 
-void ReuseStack::mark(uint32_t time, int change) {
-  for (; time < tree_.size(); time += time & -time) tree_[time] += change;
+// The next use of such a line is beyond the last bin, whether or not it is remembered.
+void ReuseProfiler::forget_deep_lines() {
+  std::erase_if(lines_, [&](const auto& entry) {
+    if (stack_.distance(entry.second.number) <= depth_) return false;
+    stack_.forget(free_numbers_.emplace_back(entry.second.number));
+    return true;
+  });
 }
 
-uint32_t ReuseStack::marks_up_to(uint32_t time) const {
-  uint32_t marks = 0;
-  for (; time > 0; time &= time - 1) marks += tree_[time];
-  return marks;
-}
-
-void ReuseStack::renumber() {
-  const uint64_t depth = ReuseHistogram::limit(histogram_.reads.size() - 1);
-  const uint32_t forgotten = lines_.size() - std::min(lines_.size(), depth);
-  for (auto entry = lines_.begin(); entry != lines_.end();) {
-    const uint32_t rank = marks_up_to(entry->second.time);
-    entry->second.time = rank - forgotten;
-    entry = rank > forgotten ? std::next(entry) : lines_.erase(entry);
-  }
-  now_ = lines_.size();
-  tree_.assign(std::max(1024U, 3 * now_), 0);
-  for (uint32_t time = 1; time < tree_.size(); ++time) {
-    tree_[time] = std::min(time, now_) - std::min(time & (time - 1), now_);
-  }
-}
-
-void ReuseStack::access(uint64_t line, Sectors sectors, uint64_t times) {
-  if (now_ + 1 == tree_.size()) renumber();
+void ReuseProfiler::access(uint64_t line, Sectors sectors, uint64_t times) {
+  if (lines_.size() > 3 * depth_) forget_deep_lines();
   const auto [entry, added] = lines_.try_emplace(line);
   Line& state = entry->second;
-  uint8_t bin = absent;
-  if (!added) {
-    bin = ReuseHistogram::bin_of(lines_.size() - marks_up_to(state.time));
-    mark(state.time, -1);
+  if (added) {
+    if (free_numbers_.empty()) free_numbers_.push_back(stack_.add_numbers(1));
+    state.number = free_numbers_.back();
+    free_numbers_.pop_back();
   }
-  mark(state.time = ++now_, 1);
+  // A new line's distance, `never_used`, is beyond every bin.
+  const uint8_t bin = ReuseHistogram::bin_of(stack_.use(state.number) - 1);
   for (unsigned sector = 0; sector < state.bins.size(); ++sector) {
     uint8_t& deepest = state.bins[sector];
     deepest = std::max(deepest, bin);

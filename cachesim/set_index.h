@@ -6,7 +6,7 @@
 //   polynomial  the line's bits, as a polynomial over GF(2), modulo the first irreducible one
 //
 // If the sets are not a power of two, the hash of line / sets is added instead. A hashed cache
-// first deals lines to its slices, and the rest of the address indexes the slice.
+// first spreads lines over its slices, and the rest of the address indexes the slice.
 #pragma once
 
 #include <array>

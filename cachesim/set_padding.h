@@ -9,7 +9,7 @@
 namespace perfcast::cachesim {
 
 struct SetPadding {
-  uint64_t sets_used = 0;  // without it
+  uint64_t sets_used = 0;  // without the padding
   uint64_t padding = 0;    // bytes to add to the stride: whole lines, so that alignment is kept
 };
 

@@ -10,7 +10,7 @@
 
 namespace perfcast::cachesim {
 
-// A time, times `tick`, plus whatever the caller likes. No two uses have the same time.
+// A time multiplied by `tick`. The low bits are the caller's. No two uses have the same time.
 using Stamp = uint64_t;
 inline constexpr Stamp tick = 64;
 
@@ -21,7 +21,7 @@ class Shadow {
 
   Shadow(uint64_t lines, Stamp now);
 
-  // Stamps up to this one can then be used.
+  // Makes the stamps up to this one usable.
   void make_room(Stamp stamp) {
     if (word_of(stamp) - tail_ > mask_) [[unlikely]]
       spill(word_of(stamp) - mask_);
@@ -31,9 +31,9 @@ class Shadow {
     if (marks_ > lines_) evict();
     return stamp > evicted_;
   }
-  // A use is its `mark`, which may come early, and the `replace` of the line's last stamp.
+  // To use a line, `mark` the new time, which may be done early, and `replace` its last stamp.
   [[gnu::always_inline]] void mark(Stamp now) { ring_[word_of(now) & mask_] |= bit_of(now); }
-  // Marks `count` ticks, or takes that back.
+  // Marks `count` ticks, or unmarks them if they are marked.
   void toggle(Stamp first, uint64_t count);
   [[gnu::always_inline]] void replace(Stamp before) {
     if (before > evicted_) {

@@ -18,7 +18,8 @@ Stamp& StampTable::add(uint64_t line) {
   if (Region*& region = top_[number / region_leaves]; region == regions_[0].get())
     region = regions_.emplace_back(std::make_unique<Region>()).get();
   if (free_.empty()) {
-    Table<Leaf>& more = leaves_.emplace_back(leaf_count_ < 256 ? 16 : huge_page / sizeof(Leaf));
+    HugePageVector<Leaf>& more =
+        leaves_.emplace_back(leaf_count_ < 256 ? 16 : huge_page / sizeof(Leaf));
     for (size_t i = more.size(); i-- > 0;) free_.push_back(&more[i]);
     leaf_count_ += more.size();
   }
@@ -37,7 +38,7 @@ Stamp& StampTable::add(uint64_t line) {
 void StampTable::forget(const std::function<bool(Stamp)>& matters,
                         std::span<const uint64_t> lines_to_keep) {
   for (const uint64_t line : lines_to_keep) slot_of(line / leaf_lines)->kept = true;
-  for (Table<Leaf>& some : leaves_) {
+  for (HugePageVector<Leaf>& some : leaves_) {
     for (Leaf& leaf : some) {
       if (std::exchange(leaf.kept, false) || matters(std::ranges::max(leaf.stamps))) continue;
       std::bitset<leaf_lines>& used = forgotten_[leaf.number].set();

@@ -24,25 +24,25 @@ class StampTable {
 
   explicit StampTable(uint32_t line_bytes);
 
-  // Null if the line is near none in use.
+  // Null if the line has no leaf yet.
   [[gnu::always_inline]] Stamp* find(uint64_t line) const {
     if (line >= line_limit_) [[unlikely]]
       return nullptr;
     Leaf* leaf = slot_of(line / leaf_lines);
     return leaf != nullptr ? &leaf->stamps[line % leaf_lines] : nullptr;
   }
-  // For a line that `find` does not.
+  // Makes the leaf of a line for which `find` returns null.
   Stamp& add(uint64_t line);
 
   size_t leaves() const { return leaf_count_; }
   bool would_grow() const { return free_.empty(); }
-  // Only when it would grow. A stamp that does not matter may become `long_ago`.
+  // Frees leaves; call it only if `would_grow`. A stamp that does not matter may become `long_ago`.
   void forget(const std::function<bool(Stamp)>& matters, std::span<const uint64_t> lines_to_keep);
 
  private:
   static constexpr uint64_t region_leaves = 4096;
 
-  // Its odd size spreads a column's stamps over this machine's sets.
+  // Its size is no power of two, so that strided lookups spread over this machine's cache sets.
   struct alignas(64) Leaf {
     std::array<Stamp, leaf_lines> stamps{};
     uint64_t number = 0;
@@ -57,7 +57,7 @@ class StampTable {
   std::vector<Region*> top_;
   uint64_t line_limit_;
   std::vector<std::unique_ptr<Region>> regions_;  // the first stands for all that are empty
-  std::vector<Table<Leaf>> leaves_;
+  std::vector<HugePageVector<Leaf>> leaves_;
   size_t leaf_count_ = 0;
   std::vector<Leaf*> free_;
   std::unordered_map<uint64_t, std::bitset<leaf_lines>> forgotten_;  // by leaf: the lines used

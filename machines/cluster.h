@@ -22,13 +22,13 @@ struct Cluster {
   std::string title;
   std::string sources;
   std::string validation;
-  std::vector<std::string> changes;  // the options applied
+  std::vector<std::string> changes;  // the command-line options that changed it
 
   Link network;
   Link node;  // between two ranks of one node
   uint32_t ranks_per_node = 1;
-  uint64_t eager_bytes = 0;  // a message of this size or more waits for its receive
-  double speed = 1;          // of a core, over one of this machine
+  uint64_t eager_bytes = 0;  // a send of this size or more waits for its receive (rendezvous)
+  double speed = 1;          // of one of its cores, relative to a core of this machine
 };
 
 }  // namespace perfcast::machines

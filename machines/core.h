@@ -7,9 +7,11 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "machines/prefetcher.h"
+
 namespace perfcast::machines {
 
-// The first twelve are ERM's, in the order of its lists.
+// The first twelve are those of ERM, the Extended Roofline Model's tool, in its lists' order.
 enum class Unit : uint8_t {
   add,
   multiply,
@@ -38,6 +40,7 @@ inline constexpr std::array<std::string_view, 20> unit_names{
     "L3",          "MEM_LOAD_CHANNEL", "FP_FMA",          "FP_SQRT",          "FP_CONVERT",
     "INT_ALU",     "INT_MULTIPLIER",   "INT_DIVIDER",     "BRANCH",           "CALL"};
 inline constexpr size_t unit_count = unit_names.size();
+// A channel moves bytes to or from one level of the memory hierarchy.
 constexpr bool is_channel(Unit unit) { return unit >= Unit::l1_load && unit <= Unit::memory; }
 
 enum class Buffer : uint8_t { reservation, reorder, load, store, line_fill };
@@ -52,15 +55,9 @@ struct ExecutionUnit {
   bool exists = false;
   uint32_t latency = 1;
   double throughput = 0;     // of one lane: operations a cycle, or for a channel bytes
-  uint32_t lanes = 0;        // parallel issue
+  uint32_t lanes = 0;        // how many operations can issue in parallel
   uint32_t granularity = 1;  // of a channel: an access moves a multiple of this many bytes
-  uint16_t ports = 0;        // a bit for each that it may issue on. L2 to memory use L1's.
-};
-
-enum class CorePrefetcher : uint8_t {
-  none,
-  next_line,  // ERM's
-  stream      // follows each instruction's stride
+  uint16_t ports = 0;        // a mask of its issue ports; L2, L3 and memory use L1's
 };
 
 struct Core {
@@ -70,23 +67,17 @@ struct Core {
   uint32_t line = 64;
   uint32_t word = 0;          // if set, every element of an access counts as this many bytes
   uint32_t vector_bytes = 0;  // if set, this much of a vector is one operation; else each lane is
-  uint32_t fetch = 0;         // nodes a cycle
+  uint32_t fetch = 0;         // instructions fetched per cycle
   bool fuses_loads = false;   // a folded load takes no fetch slot
   bool uses_ports = false;
-  uint32_t agus = 0;
-  uint32_t register_file = 0;     // here 0 leaves it out of the model
+  uint32_t agus = 0;              // address generation units
+  uint32_t register_file = 0;     // entries; here 0 leaves it out of the model
   uint32_t store_forwarding = 0;  // from a store's issue to that of a load of its bytes
   bool x86_ordering = false;
   bool in_order = false;
   bool warm = false;  // the first call only fills the caches
 
-  // Levels are 1 to 3 for the caches, and 4 for memory.
-  CorePrefetcher prefetcher = CorePrefetcher::none;
-  uint32_t prefetch_dispatch = 1;  // after a miss in this level; 0 for after any access
-  uint32_t prefetch_target = 4;    // of a line that is in this level or deeper
-  uint32_t prefetch_level = 3;     // into this level
-  uint32_t prefetch_distance = 1;  // lines, or strides, ahead
-
+  Prefetcher prefetcher;
   double clock_ghz = 0;  // 0 if unknown
 
   ExecutionUnit& unit(Unit which) { return units[static_cast<size_t>(which)]; }

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "machines/description.h"
+#include "machines/levels.h"
 
 namespace perfcast::machines {
 namespace {
@@ -57,16 +58,6 @@ void read_unit(Settings& settings, size_t index, Core& core) {
     unit.granularity = settings.bytes(key("granularity"), 1, 4096, beyond_l1 ? core.line : 1);
   if (beyond_l1 || which == Unit::registers) return;
   for (const uint64_t port : settings.list(key("ports"), max_ports - 1)) unit.ports |= 1U << port;
-}
-
-void read_prefetcher(Settings& settings, Core& core) {
-  core.prefetcher = read_choice(settings, "prefetcher.kind",
-                                {core_prefetcher_names.begin(), core_prefetcher_names.end()},
-                                CorePrefetcher::none);
-  core.prefetch_dispatch = settings.count("prefetcher.dispatch", 0, 3, core.prefetch_dispatch);
-  core.prefetch_target = settings.count("prefetcher.target", 1, 4, core.prefetch_target);
-  core.prefetch_level = settings.count("prefetcher.level", 1, 3, core.prefetch_level);
-  core.prefetch_distance = settings.count("prefetcher.distance", 1, 1024, core.prefetch_distance);
 }
 
 std::optional<CoreFault> add_ports(Core& core) {
@@ -140,7 +131,7 @@ void read_core(Settings& settings, Cpu& cpu) {
     core.buffers[buffer] =
         settings.count(fmt::format("buffers.{}", buffer_keys[buffer]), 0, max_entries, 0);
   }
-  read_prefetcher(settings, core);
+  core.prefetcher = read_prefetcher(settings, "prefetcher", PrefetcherOf::core);
   core.clock_ghz = positive_or_zero(settings, "core.clock_ghz");
   core.word = settings.bytes("core.word", 0, 1024, 0);
   core.vector_bytes = settings.bytes("core.vector_bytes", 0, 1024, 0);

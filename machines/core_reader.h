@@ -29,23 +29,22 @@ inline constexpr std::array<std::string_view, unit_count> unit_keys{"add",
                                                                     "call"};
 inline constexpr std::array<std::string_view, buffer_count> buffer_keys{
     "reservation", "reorder", "load", "store", "line_fill"};
-inline constexpr std::array<std::string_view, 3> core_prefetcher_names{"none", "next-line",
-                                                                       "stream"};
 inline constexpr size_t erm_unit_count = 12;
-inline constexpr uint64_t max_entries = 1 << 20;  // of a buffer; also lanes and nodes a cycle
+inline constexpr uint64_t max_entries = 1 << 20;  // limits buffers, lanes and the fetch width
 
 bool describes_core(const Settings& settings);
 // If `core.like` names a preset, its core gives the keys that are not set.
 void inherit_core(Settings& settings);
-// `cpu` comes with its levels, if it has any, and DRAM's latency.
+// The caller has already read `cpu`'s cache levels and DRAM latency.
 void read_core(Settings& settings, Cpu& cpu);
 
+// Why a core is impossible.
 struct CoreFault {
-  std::vector<std::string> keys;  // any of which could be changed to mend it
+  std::vector<std::string> keys;  // changing any one of these could correct it
   std::string why;
 };
-// Gives new ports to each unit that has more lanes than ports, and checks the rules that join
-// several figures.
+// Gives new ports to each unit that has more lanes than ports, and checks the constraints that
+// involve several keys.
 std::optional<CoreFault> complete_core(Core& core);
 
 }  // namespace perfcast::machines

@@ -6,12 +6,9 @@
 
 namespace perfcast::machines {
 
-enum class Prefetcher : uint8_t { none, next_line, stride };
-
 struct CpuLevel : CacheLevel {
-  bool shared = false;  // among threads; else each has its own. No private level follows a shared.
-  Prefetcher prefetcher = Prefetcher::none;
-  uint32_t prefetch_distance = 1;  // in lines or strides
+  bool shared = false;  // by all cores; every level below a shared one is shared too
+  Prefetcher prefetcher;
 };
 
 struct Cpu {
@@ -19,7 +16,7 @@ struct Cpu {
   std::string title;
   std::string sources;
   std::string validation;
-  std::vector<std::string> changes;  // the options applied
+  std::vector<std::string> changes;  // the command-line options that changed it
 
   std::vector<CpuLevel> levels;  // none has sectors; empty if it has no caches
   uint32_t dram_latency = 0;

@@ -10,16 +10,13 @@
 namespace perfcast::machines {
 namespace {
 
-const Names prefetcher_names{"none", "next-line", "stride"};
 constexpr std::array<uint32_t, 4> default_latencies{4, 12, 40, 100};
 
 CpuLevel read_cpu_level(Settings& settings, unsigned number, bool last) {
   CpuLevel level{{.name = level_name(number), .latency = default_latencies.at(number - 1)}};
   read_level(settings, number, level);
   level.shared = settings.flag(key_of(level, "shared"), last && number > 1);
-  level.prefetcher =
-      read_choice(settings, key_of(level, "prefetch"), prefetcher_names, Prefetcher::none);
-  level.prefetch_distance = settings.count(key_of(level, "prefetch_distance"), 1, 64, 1);
+  level.prefetcher = read_prefetcher(settings, level.name, PrefetcherOf::cache);
   return level;
 }
 
@@ -72,10 +69,6 @@ Cpu load_cpu_with_caches(const std::string& name, const Overrides& overrides) {
                                   "or give it caches, as in --cache L1=32K,8,64",
                                   name);
   return cpu;
-}
-
-std::string_view name_of(Prefetcher prefetcher) {
-  return prefetcher_names[static_cast<size_t>(prefetcher)];
 }
 
 }  // namespace perfcast::machines

@@ -7,9 +7,9 @@
 
 namespace perfcast::machines {
 
-// With the keys that it inherits. Throws base::UsageError if it is of another kind.
+// A machine's own and inherited keys. Throws base::UsageError if it is of another kind.
 Settings settings_of(const std::string& name, Kind kind);
-// Gives the options as they were typed.
+// Applies the overrides, and returns them as they were typed.
 std::vector<std::string> apply(const Overrides& overrides, Settings& settings);
 // A preset's name, or the stem of a file's.
 std::string short_name(const std::string& name);

@@ -75,7 +75,7 @@ bool is_part_of_list(const std::string& word) {
   return !word.empty() && word != "-" && word.find_first_not_of("0123456789.,-{} ") == word.npos;
 }
 
-// The value of the option at `at`, which is moved to the last word that belongs to it.
+// Returns the value of the option at `at`, and moves `at` to the last word that belongs to it.
 std::string take_value(const Option& option, const std::vector<std::string>& words, size_t& at) {
   const auto next_is = [&](auto suits) { return at + 1 < words.size() && suits(words[at + 1]); };
   const size_t equals = words[at].find('=');
@@ -125,7 +125,7 @@ double rate(std::string_view name, std::string_view text) {
 }
 
 // Each of these leaves the figure as it is if the option was not given.
-struct Given {
+struct GivenOptions {
   std::map<std::string_view, std::string> values;
 
   template <class Number>
@@ -149,7 +149,7 @@ struct Given {
 };
 
 // A core that has ports of its own keeps them.
-void change_ports(const Given& given, Core& core) {
+void change_ports(const GivenOptions& given, Core& core) {
   constexpr std::array<uint16_t, 9> x86_ports{0b10,     0b1, 0b1,    0b100000, 0b100001,
                                               0b100001, 0,   0b1100, 0b10000};
   const std::optional<bool> x86 = given.flag("constraint-ports-x86");
@@ -165,7 +165,7 @@ void change_ports(const Given& given, Core& core) {
   if (given.flag("constraint-agus") == false) core.agus = 0;
 }
 
-void change_units(const Given& given, Core& core) {
+void change_units(const GivenOptions& given, Core& core) {
   given.read_list("execution-units-latency", Unit::add, [&](Unit unit, auto name, auto& item) {
     core.unit(unit).latency = whole(name, item, {unit == Unit::registers ? 0U : 1U, max_cycles});
   });
@@ -185,7 +185,7 @@ void change_units(const Given& given, Core& core) {
   });
 }
 
-void change_memory(const Given& given, Core& core) {
+void change_memory(const GivenOptions& given, Core& core) {
   given.read("memory-word-size", core.word, {1, 1024});
   const uint32_t old_line = core.line;
   given.read("cache-line-size", core.line, {4, 1024});
@@ -197,21 +197,16 @@ void change_memory(const Given& given, Core& core) {
     given.read(caches[level], core.cache_bytes[level], {0, 64 * gibibyte});
 
   if (const std::optional<bool> prefetches = given.flag("spatial-prefetcher")) {
-    if (core.prefetcher == CorePrefetcher::stream) {
-      const Core erm;
-      core.prefetch_dispatch = erm.prefetch_dispatch;
-      core.prefetch_level = erm.prefetch_level;
-      core.prefetch_target = erm.prefetch_target;
-      core.prefetch_distance = erm.prefetch_distance;
-    }
-    core.prefetcher = *prefetches ? CorePrefetcher::next_line : CorePrefetcher::none;
+    // ERM's prefetcher does not inherit a stride prefetcher's distance and levels.
+    if (core.prefetcher.kind == Prefetcher::Kind::stride) core.prefetcher = {};
+    core.prefetcher.kind = *prefetches ? Prefetcher::Kind::next_line : Prefetcher::Kind::none;
   }
-  given.read("prefetch-dispatch", core.prefetch_dispatch, {0, 3});
-  given.read("prefetch-level", core.prefetch_level, {1, 3});
-  given.read("prefetch-target", core.prefetch_target, {1, 4});
+  given.read("prefetch-dispatch", core.prefetcher.dispatch, {0, 3});
+  given.read("prefetch-level", core.prefetcher.level, {1, 3});
+  given.read("prefetch-target", core.prefetcher.target, {1, 4});
 }
 
-void change_front_end(const Given& given, Core& core) {
+void change_front_end(const GivenOptions& given, Core& core) {
   constexpr std::array buffers{"reservation-station-size", "reorder-buffer-size",
                                "load-buffer-size", "store-buffer-size", "line-fill-buffer-size"};
   for (size_t buffer = 0; buffer < buffer_count; ++buffer)
@@ -223,7 +218,7 @@ void change_front_end(const Given& given, Core& core) {
   core.in_order = given.flag("in-order-execution").value_or(core.in_order);
 }
 
-[[noreturn]] void reject(const Given& given, const CoreFault& fault) {
+[[noreturn]] void reject(const GivenOptions& given, const CoreFault& fault) {
   std::vector<std::string> blamed;
   for (const Option& option : options) {
     if (given.values.contains(option.name) && !option.key.empty() &&
@@ -271,7 +266,7 @@ std::vector<std::string> take_erm_options(std::vector<std::string>& words) {
 }
 
 void apply_erm_options(Cpu& cpu, const std::vector<std::string>& entries) {
-  Given given;
+  GivenOptions given;
   std::vector<std::string> changes = cpu.changes;
   for (const std::string& entry : entries) {
     const size_t equals = entry.find('=');

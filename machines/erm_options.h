@@ -9,11 +9,11 @@
 
 namespace perfcast::machines {
 
-// Without dashes.
+// The names of the options, without their dashes.
 std::span<const std::string_view> erm_option_names();
 
-// Removes them from `words`, which must end before any `--`, and gives one NAME=VALUE for each
-// name. A flag's value is 0 or 1, and a list's is comma-separated. Throws base::UsageError.
+// Removes the options from `words`, which must end before any `--`, and returns one NAME=VALUE for
+// each. A flag's value is 0 or 1, and a list's is comma-separated. Throws base::UsageError.
 std::vector<std::string> take_erm_options(std::vector<std::string>& words);
 
 // Changes the core, not `levels`. `function` and `report-only-performance` are left to the caller.

@@ -28,15 +28,18 @@ struct CacheLevel {
   std::vector<uint32_t> xor_bits;  // per bit of the set number, the line-address bit mixed into it
   uint32_t slices = 1;
   uint32_t copies = 1;         // partitions that each hold their own copy of the data
-  uint64_t host_fill = 0;      // how much of the host's writes stays here
+  uint64_t host_fill = 0;      // how many bytes of the host's writes stay in this cache
   uint32_t latency = 0;        // of a load that hits here
-  uint32_t jitter = 0;         // up to this much is added to that at random
-  uint32_t mshrs = 0;          // lines that can be on their way at once
-  bool in_flight_hits = true;  // whether reading such a line counts as a hit
-  double bytes_per_cycle = 0;  // the first level: per SM; the others: in all
+  uint32_t jitter = 0;         // up to this much is added to the latency at random
+  uint32_t mshrs = 0;          // how many misses can be in flight at once
+  bool in_flight_hits = true;  // whether reading a line that is in flight counts as a hit
+  double bytes_per_cycle = 0;  // per SM for the first level, and in total for the others
 
   uint64_t lines() const { return size / copies / line; }
   uint64_t sets() const { return lines() / ways; }
+  bool write_allocates() const {
+    return write == WritePolicy::back || write == WritePolicy::through;
+  }
 };
 
 struct LocalMemory {
@@ -44,8 +47,8 @@ struct LocalMemory {
   uint32_t banks = 32;
   uint32_t bank_bytes = 4;
   uint32_t latency = 0;
-  uint64_t reserved = 0;            // per group, by the driver
-  std::vector<uint64_t> carveouts;  // if it is taken out of L1: the sizes that can be
+  uint64_t reserved = 0;            // what the driver takes for each work-group
+  std::vector<uint64_t> carveouts;  // the sizes that it can take out of L1, if they share storage
 };
 
 // What `record --as` tells an app.

@@ -99,6 +99,22 @@ void read_level(Settings& settings, unsigned number, CacheLevel& level) {
   level.latency = settings.count(key("latency"), 1, max_cycles, level.latency);
 }
 
+Prefetcher read_prefetcher(Settings& settings, const std::string& table, PrefetcherOf owner) {
+  const bool of_core = owner == PrefetcherOf::core;
+  const auto names = prefetcher_names(owner);
+  Prefetcher prefetcher;
+  prefetcher.kind = read_choice(settings, table + (of_core ? ".kind" : ".prefetch"),
+                                {names.begin(), names.end()}, prefetcher.kind);
+  if (of_core) {
+    prefetcher.dispatch = settings.count(table + ".dispatch", 0, 3, prefetcher.dispatch);
+    prefetcher.target = settings.count(table + ".target", 1, 4, prefetcher.target);
+    prefetcher.level = settings.count(table + ".level", 1, 3, prefetcher.level);
+  }
+  prefetcher.distance = settings.count(table + (of_core ? ".distance" : ".prefetch_distance"), 1,
+                                       of_core ? 1024 : 64, prefetcher.distance);
+  return prefetcher;
+}
+
 void check_geometry(const Settings& settings, const CacheLevel& level) {
   const auto require = [&](bool holds, std::vector<std::string> keys, const std::string& why) {
     for (std::string& key : keys) key = key_of(level, key);

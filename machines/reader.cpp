@@ -34,7 +34,7 @@ Settings inherited_settings(const std::string& name) {
                     fmt::format("'{}' is not one of {}", parent, fmt::join(preset_names(), ", ")));
   }
   Settings inherited = inherited_settings(parent);
-  // What was validated is the preset as it stands.
+  // Only the unchanged preset was validated, so its claim is not inherited.
   for (const char* key : {"title", "validation"}) inherited.erase(key);
   settings.add_defaults(inherited);
   if (const Kind kind = read_kind(inherited); kind != read_kind(settings)) {

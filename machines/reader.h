@@ -32,7 +32,8 @@ struct Overrides {
   bool empty() const { return caches.empty() && sets.empty(); }
 };
 
-// Those that start with "KIND.", without it, and if `plain` also those that name no kind.
+// The overrides that start with this kind's prefix ("gpu."), with the prefix removed. If `plain`,
+// also those that have no kind's prefix.
 Overrides overrides_for(Kind kind, const Overrides& all, bool plain);
 
 // `name` is a preset's, or a file's path. These throw base::Error, naming the file, line and key
@@ -52,7 +53,6 @@ std::string machine_text(const std::string& name);
 std::string_view name_of(Replacement policy);
 std::string_view name_of(WritePolicy policy);
 std::string_view name_of(Indexing indexing);
-std::string_view name_of(Prefetcher prefetcher);
 
 std::span<const base::EmbeddedFile> preset_files();
 

@@ -13,7 +13,7 @@
 namespace perfcast::machines {
 namespace {
 
-// As it would be written after --set KEY=.
+// The value as it would be written after --set KEY=.
 std::string plain_text(const toml::node& node) {
   if (const auto* items = node.as_array()) {
     std::vector<std::string> parts;
@@ -169,14 +169,14 @@ void Settings::finish(std::string_view help) const {
   const auto table_of = [](const std::string& key) { return key.substr(0, key.rfind('.') + 1); };
   for (const auto& [key, value] : values_) {
     if (asked_.contains(key)) continue;
-    std::set<std::string> beside;
+    std::set<std::string> siblings;
     std::set<std::string> tables;
     for (const auto& [lower, known] : asked_) {
-      if (table_of(lower) == table_of(key)) beside.insert(known.substr(table_of(known).size()));
+      if (table_of(lower) == table_of(key)) siblings.insert(known.substr(table_of(known).size()));
       if (const std::string table = table_of(known); !table.empty()) tables.insert(table + "*");
     }
-    if (beside.empty() || table_of(key).empty()) beside.merge(tables);
-    reject({key}, fmt::format("unknown key; the keys here are {}", fmt::join(beside, ", ")));
+    if (siblings.empty() || table_of(key).empty()) siblings.merge(tables);
+    reject({key}, fmt::format("unknown key; the keys here are {}", fmt::join(siblings, ", ")));
   }
   if (!missing_.empty()) {
     base::fail("{}: {} must be set; {}", file_, fmt::join(missing_, ", "), help);

@@ -19,11 +19,11 @@ class Settings {
  public:
   // Later values replace earlier ones. Keys are dotted, and their case does not matter.
   void add_toml(const std::string& text, const std::string& file);
-  // Only those in `table`, if one is given.
+  // Copies the keys that are not yet set from `others`; only those in `table`, if one is given.
   void add_defaults(const Settings& others, const std::string& table = "");
   void add_option(const std::string& key, const std::string& value, const std::string& option);
   void erase(const std::string& key);
-  // Those that start with "TABLE.".
+  // The keys that start with "TABLE.".
   std::vector<std::string> keys_in(const std::string& table) const;
 
   // A key with no fallback must be set.

@@ -25,13 +25,13 @@ std::string word_in(const base::Path& file) {
   return word;
 }
 
-// Of the first processor; empty if there is none.
+// A field of the first processor in /proc/cpuinfo; empty if there is none.
 std::string field(const base::Path& cpuinfo, std::string_view name) {
   std::ifstream file(cpuinfo);
   for (std::string line; std::getline(file, line);) {
     std::vector<std::string> sides = base::split(line, ':');
     if (sides.size() < 2 || sides[0] != name) continue;
-    // What a TOML string could not hold as it is.
+    // Remove what a TOML string could hold only with an escape.
     std::erase_if(sides[1], [](char c) { return c < ' ' || c > '~' || c == '"' || c == '\\'; });
     return sides[1];
   }

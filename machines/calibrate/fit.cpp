@@ -57,8 +57,8 @@ void fit_levels(Cpu& cpu, const Measurements& measured) {
   const Timing& memory = measured.levels.back();
   cpu.dram_latency = whole(memory.latency);
   fit_channel(core.unit(Unit::memory), memory, core.line);
-  // By Little's law, so many lines were on their way while memory was read in order.
-  core.prefetch_distance = std::min(1024U, whole(memory.latency * memory.rate / core.line));
+  // By Little's law, this many lines were in flight while memory was read in order.
+  core.prefetcher.distance = std::min(1024U, whole(memory.latency * memory.rate / core.line));
 }
 
 }  // namespace

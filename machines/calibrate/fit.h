@@ -5,7 +5,7 @@
 
 namespace perfcast::machines {
 
-// `cpu` has the levels that were measured, and gives every figure that was not.
+// `cpu` has the cache levels that were measured, and supplies every figure that was not measured.
 Cpu fit(Cpu cpu, const Measurements& measured);
 
 }  // namespace perfcast::machines

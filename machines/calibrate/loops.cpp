@@ -62,7 +62,7 @@ CoreLoops core_loops() {
                 {Unit::square_root, CHAIN("sqrtsd %%xmm0, %%xmm0\nmulsd %%xmm15, %%xmm0"),
                  APART("sqrtsd %%xmm15, %%xmm\\r")},
                 FLOATING(shuffle, "unpcklpd %%xmm15, %%xmm\\r"),
-                // Some cores add a constant while renaming, in no time; none a register.
+                // It adds a register, because some cores add a constant for free at renaming.
                 INTEGER(integer, "add %%rcx, %%r\\r"),
                 INTEGER(integer_multiply, "imul %%rcx, %%r\\r"),
                 {Unit::integer_divide, CHAIN("or $0x40000000, %%eax" DIVISION),

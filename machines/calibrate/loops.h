@@ -1,5 +1,5 @@
-// The microbenchmarks' inner loops. Each is whole in assembly, so no compiler option changes it.
-// They are for x86-64 alone.
+// The microbenchmarks' inner loops. They are written in x86-64 assembly, so that no compiler
+// option changes them.
 #pragma once
 
 #include <cstdint>
@@ -33,9 +33,9 @@ struct CoreLoops {
 // each, and the integer divisions' an `or`, so that their operands do not become trivial.
 CoreLoops core_loops();
 
-// Gives the last of `steps` pointers, each read from where the one before points.
+// Follows a chain of `steps` pointers, and returns the last.
 const void* chase(const void* start, uint64_t steps);
-// With the widest loads. `start` and `bytes` are multiples of 256.
+// Reads memory with the widest loads. `start` and `bytes` are multiples of 256.
 void read_through(const void* start, uint64_t bytes, uint64_t passes);
 
 }  // namespace perfcast::machines

@@ -25,7 +25,7 @@ double nanoseconds(const auto& work) {
   return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
 }
 
-// Of one of the `count` things that `work` does.
+// The best time for one of the `count` operations that `work` does.
 double least_nanoseconds(int repeats, uint64_t count, const auto& work) {
   double least = INFINITY;
   for (int repeat = 0; repeat < repeats; ++repeat) least = std::min(least, nanoseconds(work));
@@ -72,7 +72,7 @@ Measurements measure_core(const CoreLoops& loops) {
   return measured;
 }
 
-// Pages as malloc gives them to an app, whose lines make one cycle of pointers in random order.
+// Ordinary pages, as malloc would give an app. Their lines form one pointer cycle in random order.
 class Region {
  public:
   Region(uint64_t bytes, uint32_t line)
@@ -114,7 +114,7 @@ class Region {
   const void* at_;
 };
 
-// Each turn has new pages, as some fall into the same sets.
+// Each turn maps new pages, because some sets of pages conflict in the cache.
 Timing time_level(uint64_t bytes, uint32_t line, double clock_ghz) {
   constexpr double budget = 1e9;
   Timing best{.latency = INFINITY};

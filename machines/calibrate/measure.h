@@ -26,7 +26,7 @@ struct Measurements {
   double vector_stores = 0;
 
   std::vector<Timing> levels;  // each cache, then memory. Latencies include the TLB's misses.
-  uint64_t usable_bytes = 0;   // of the last cache
+  uint64_t usable_bytes = 0;   // how much of the last cache one thread can use
 };
 
 using Progress = std::function<void(const std::string&)>;

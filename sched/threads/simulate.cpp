@@ -1,9 +1,8 @@
 #include "sched/threads/simulate.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -17,15 +16,15 @@ using cachesim::CpuStream;
 using cachesim::Use;
 
 // A thread that runs alone stops this often, for the levels below and for the progress bar.
-constexpr uint64_t lone_turn = 16384;
+constexpr uint64_t single_thread_turn = 16384;
 constexpr uint64_t accesses_per_report = 1 << 22;
 
 // One thread's use of one reference.
 struct Account {
   CpuStream stream;  // without its address and stride
   uint64_t accesses = 0;
-  uint64_t last_run = 0;  // in which it had a stream
-  StrideDetector walk;
+  uint64_t last_run = 0;  // the last run in which it had a stream
+  StrideDetector detector;
   uint64_t lowest = UINT64_MAX;
   uint64_t highest = 0;
   uint32_t thread = 0;
@@ -37,9 +36,10 @@ struct Account {
   }
 };
 
-struct Runner {
+// Where one of the program's threads is in its trace.
+struct Thread {
   trace::HostCursor* cursor;
-  uint32_t thread;
+  uint32_t number;
   uint32_t core;
   trace::HostRun run{.iterations = 0};
   uint64_t iteration = 0;  // the next access of the run
@@ -47,19 +47,20 @@ struct Runner {
   enum class State : uint8_t { ready, waiting, ended } state = State::ready;
 };
 
-// From the accounts of one reference, by thread.
-StridePattern walk_of(const std::vector<const Account*>& accounts) {
+// `accounts` are those of one reference, in order of thread.
+StridePattern pattern_of(const std::vector<const Account*>& accounts) {
   if (accounts.empty()) return {};
-  // The first busy thread, so that the references of one loop agree on which.
+  // It takes the first busy thread, so that all references of one loop choose the same.
   const uint64_t most = std::ranges::max(accounts, {}, &Account::accesses)->accesses;
-  const StrideDetector& walk = (*std::ranges::find_if(accounts, [&](const Account* account) {
-                             return 2 * account->accesses >= most;
-                           }))->walk;
-  StridePattern result{walk.first_address(), walk.loops(), static_cast<uint32_t>(accounts.size())};
+  const StrideDetector& detector = (*std::ranges::find_if(accounts, [&](const Account* account) {
+                                     return 2 * account->accesses >= most;
+                                   }))->detector;
+  StridePattern result{detector.first_address(), detector.loops(),
+                       static_cast<uint32_t>(accounts.size())};
   std::vector<uint64_t> starts;
   starts.reserve(accounts.size());
   for (const Account* account : accounts) {
-    starts.push_back(account->walk.first_address());
+    starts.push_back(account->detector.first_address());
     result.lowest = std::min(result.lowest, account->lowest);
     result.end = std::max(result.end, account->highest + account->stream.size);
   }
@@ -82,22 +83,23 @@ class Simulator {
         caches_(cpu, options.seed, options.reuse, options.threads > 1) {}
 
   void run_phase(const std::vector<trace::HostCursor*>& cursors) {
-    using State = Runner::State;
-    for (const uint32_t thread : trace_.take_ended()) retire(thread);
-    std::vector<Runner> runners;
+    using State = Thread::State;
+    for (const uint32_t ended : trace_.take_ended()) retire(ended);
+    std::vector<Thread> threads;
     for (trace::HostCursor* cursor : cursors) {
-      runners.push_back({cursor, cursor->thread(), core_for(cursor->thread())});
+      threads.push_back({cursor, cursor->thread(), core_for(cursor->thread())});
       if (cursor->thread() >= by_thread_.size()) by_thread_.resize(cursor->thread() + 1);
     }
-    std::vector<Runner*> ready;
-    while (!runners.empty()) {
-      for (Runner& runner : runners) ready.push_back(&runner);
+    std::vector<Thread*> ready;
+    while (!threads.empty()) {
+      for (Thread& thread : threads) ready.push_back(&thread);
       while (!ready.empty()) {
-        for (Runner* runner : ready) take_turn(*runner, ready.size() == 1 ? lone_turn : host_turn);
-        std::erase_if(ready, [](const Runner* runner) { return runner->state != State::ready; });
+        for (Thread* thread : ready)
+          take_turn(*thread, ready.size() == 1 ? single_thread_turn : host_turn);
+        std::erase_if(ready, [](const Thread* thread) { return thread->state != State::ready; });
       }
-      std::erase_if(runners, [](const Runner& runner) { return runner.state == State::ended; });
-      for (Runner& runner : runners) runner.state = State::ready;
+      std::erase_if(threads, [](const Thread& thread) { return thread.state == State::ended; });
+      for (Thread& thread : threads) thread.state = State::ready;
     }
   }
 
@@ -115,16 +117,14 @@ class Simulator {
     }
     for (auto& accounts : by_ref) {
       std::ranges::sort(accounts, {}, &Account::thread);
-      result.strides.push_back(walk_of(accounts));
+      result.strides.push_back(pattern_of(accounts));
     }
-    for (auto& [ref, others] : beside_) result.strides[ref].beside = std::move(others);
+    for (auto& [ref, others] : same_loop_refs_)
+      result.strides[ref].same_loop_refs = std::move(others);
     for (size_t level = 0; options_.reuse && level < cpu_.levels.size(); ++level)
       result.reuse.push_back(caches_.reuse(level));
-    if (cores_used_ > CpuHierarchy::max_cores) {
-      result.notes.push_back(
-          fmt::format("The process had {} threads at once, which took turns on {} cores.",
-                      cores_used_, CpuHierarchy::max_cores));
-    }
+    result.peak_threads = cores_used_;
+    result.cores = std::min(cores_used_, CpuHierarchy::max_cores);
     return result;
   }
 
@@ -145,59 +145,59 @@ class Simulator {
     by_thread_[thread] = std::vector<Account*>();
   }
 
-  void take_turn(Runner& runner, uint64_t accesses) {
-    thread_ = runner.thread;
-    caches_.switch_to(runner.core);
-    own_ = by_thread_[thread_];
+  void take_turn(Thread& thread, uint64_t accesses) {
+    thread_ = thread.number;
+    caches_.switch_to(thread.core);
+    by_ref_ = by_thread_[thread_];
     unreported_ += accesses;
-    trace::HostRun& run = runner.run;
-    while (accesses > 0 && runner.state == Runner::State::ready) {
-      if (runner.iteration < run.iterations && !run.streams.empty()) {
-        accesses -= advance(runner, accesses);
+    trace::HostRun& run = thread.run;
+    while (accesses > 0 && thread.state == Thread::State::ready) {
+      if (thread.iteration < run.iterations && !run.streams.empty()) {
+        accesses -= advance(thread, accesses);
       } else if (run.then_barrier) {
         run.then_barrier = false;
-        runner.state = Runner::State::waiting;
-      } else if (const std::optional<trace::HostRun> next = runner.cursor->next()) {
+        thread.state = Thread::State::waiting;
+      } else if (const std::optional<trace::HostRun> next = thread.cursor->next()) {
         run = *next;
-        runner.iteration = 0;
-        if (run.iterations > 1) study(run);
+        thread.iteration = 0;
+        if (run.iterations > 1) record_pattern(run);
       } else {
-        runner.state = Runner::State::ended;
+        thread.state = Thread::State::ended;
       }
     }
-    caches_.keep_up();
+    caches_.forward_requests();
     if (unreported_ >= accesses_per_report && progress_) {
       unreported_ = 0;
       progress_(trace_.progress());
     }
   }
 
-  // Whole iterations, or else a part of one. Returns how many accesses.
-  uint64_t advance(Runner& runner, uint64_t most) {
-    const trace::HostRun& run = runner.run;
+  // Simulates whole iterations if it can, and else a part of one. Returns how many accesses.
+  uint64_t advance(Thread& thread, uint64_t most) {
+    const trace::HostRun& run = thread.run;
     const size_t width = run.streams.size();
-    uint64_t iterations = run.iterations - runner.iteration;
+    uint64_t iterations = run.iterations - thread.iteration;
     if (iterations > most || iterations * width > most)
       iterations = std::min(iterations, most / width);
-    if (runner.stream == 0 && iterations > 1) {
+    if (thread.stream == 0 && iterations > 1) {
       streams_.clear();
       for (const trace::HostStream& stream : run.streams) {
         CpuStream& own = streams_.emplace_back(account_of(stream.ref).stream);
-        own.address = stream.address + runner.iteration * stream.stride;
+        own.address = stream.address + thread.iteration * stream.stride;
         own.stride = stream.stride;
       }
       caches_.loop(streams_, iterations);
-      runner.iteration += iterations;
+      thread.iteration += iterations;
       return iterations * width;
     }
-    const auto part = run.streams.subspan(runner.stream, std::min(most, width - runner.stream));
+    const auto part = run.streams.subspan(thread.stream, std::min(most, width - thread.stream));
     const trace::HostStream* next = part.data();
     if (run.iterations == 1) {
       caches_.accesses(part.size(), [&] {
         const trace::HostStream& stream = *next++;
         Account& account = account_of(stream.ref);
         ++account.accesses;
-        account.walk.add(stream.address);
+        account.detector.add(stream.address);
         account.reach(stream.address);
         return std::pair(&account.stream, stream.address);
       });
@@ -205,18 +205,18 @@ class Simulator {
       caches_.accesses(part.size(), [&] {
         const trace::HostStream& stream = *next++;
         return std::pair(&account_of(stream.ref).stream,
-                         stream.address + runner.iteration * stream.stride);
+                         stream.address + thread.iteration * stream.stride);
       });
     }
-    runner.stream += part.size();
-    if (runner.stream == width) {
-      runner.stream = 0;
-      ++runner.iteration;
+    thread.stream += part.size();
+    if (thread.stream == width) {
+      thread.stream = 0;
+      ++thread.iteration;
     }
     return part.size();
   }
 
-  void study(const trace::HostRun& run) {
+  void record_pattern(const trace::HostRun& run) {
     ++runs_;
     uint64_t body = 0;
     for (const trace::HostStream& stream : run.streams) {
@@ -224,7 +224,7 @@ class Simulator {
       account.accesses += run.iterations;
       // Several streams of one reference are a short loop, unrolled. The first stands for all.
       if (account.last_run != runs_)
-        account.walk.add(stream.address, stream.stride, run.iterations);
+        account.detector.add(stream.address, stream.stride, run.iterations);
       account.last_run = runs_;
       account.reach(stream.address);
       account.reach(stream.address + (run.iterations - 1) * stream.stride);
@@ -235,12 +235,12 @@ class Simulator {
     for (const trace::HostStream& stream : run.streams) refs.insert(stream.ref);
     for (const uint32_t ref : refs) {
       if (account_of(ref).stream.use != Use::read)
-        beside_[ref].insert(refs.begin(), refs.end());
+        same_loop_refs_[ref].insert(refs.begin(), refs.end());
     }
   }
 
   [[gnu::always_inline]] Account& account_of(uint32_t ref) {
-    return ref < own_.size() && own_[ref] != nullptr ? *own_[ref] : add_account(ref);
+    return ref < by_ref_.size() && by_ref_[ref] != nullptr ? *by_ref_[ref] : add_account(ref);
   }
 
   [[gnu::cold]] Account& add_account(uint32_t ref) {
@@ -249,7 +249,7 @@ class Simulator {
     const trace::HostOp op = process.sites.at(description.site).op;
     std::vector<Account*>& own = by_thread_[thread_];
     if (ref >= own.size()) own.resize(ref + 1);
-    own_ = own;
+    by_ref_ = own;
     accounts_.push_back({.stream = {.account = caches_.add_account(),
                                     .size = std::max(description.size, 1U),
                                     .use = cachesim::use_of(op)},
@@ -280,14 +280,14 @@ class Simulator {
   std::deque<Account> accounts_;
   std::vector<std::vector<Account*>> by_thread_;  // and then by reference
   uint32_t thread_ = 0;                           // whose turn it is
-  std::span<Account* const> own_;
+  std::span<Account* const> by_ref_;              // that thread's accounts
   std::vector<CpuStream> streams_;
   std::unordered_map<uint32_t, uint32_t> cores_;  // by living thread
   std::set<uint32_t> free_cores_;
   uint32_t cores_used_ = 0;
   std::unordered_set<uint64_t> bodies_;  // a hash of the references of each loop so far
   uint64_t last_body_ = 0;
-  std::map<uint32_t, std::set<uint32_t>> beside_;
+  std::map<uint32_t, std::set<uint32_t>> same_loop_refs_;
   uint64_t runs_ = 0;
   uint64_t unreported_ = 0;
 };

@@ -4,7 +4,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <set>
 
 #include "cachesim/counts.h"
@@ -25,8 +24,8 @@ struct HostOptions {
 
 // Levels count lines, and an access that straddles two counts in both.
 struct HostLevelCounts : cachesim::LevelCounts {
-  uint64_t coherence = 0;   // misses, in place of the three other causes: another thread wrote it
-  uint64_t prefetches = 0;  // lines brought here that were not asked for
+  uint64_t coherence = 0;   // misses caused by another thread's write; they have no other cause
+  uint64_t prefetches = 0;  // lines that the prefetcher brought here
 };
 
 struct HostTraffic {
@@ -41,21 +40,22 @@ struct HostTraffic {
 
 // How a reference moves through memory.
 struct StridePattern {
-  uint64_t address = 0;         // one thread's first,
-  std::vector<StrideLoop> loops;  // and its loops from there; none if it is irregular
+  uint64_t address = 0;           // one thread's first address
+  std::vector<StrideLoop> loops;  // that thread's loops; empty if the pattern is irregular
   uint32_t threads = 0;
   uint64_t thread_gap = 0;       // the least distance between two threads' first addresses, if any
-  uint64_t lowest = UINT64_MAX;  // of all the bytes that it reached,
-  uint64_t end = 0;              // and just after the highest
-  std::set<uint32_t> beside;     // for a store: the references that have been in one loop with it
+  uint64_t lowest = UINT64_MAX;  // the lowest byte that any thread accessed
+  uint64_t end = 0;              // one past the highest
+  std::set<uint32_t> same_loop_refs;  // for a store, the references that shared a loop with it
 };
 
 struct HostSimulation {
-  std::vector<HostTraffic> refs;               // as trace::HostProcess::refs
+  std::vector<HostTraffic> refs;                // as trace::HostProcess::refs
   std::vector<HostTraffic> threads;             // by number
   std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for
-  std::vector<StridePattern> strides;                  // by reference
-  std::vector<std::string> notes;               // what was assumed
+  std::vector<StridePattern> strides;           // by reference
+  uint32_t peak_threads = 0;                    // the most that were alive at once
+  uint32_t cores = 0;  // if these are fewer, the threads took turns on them
 };
 
 HostSimulation simulate_host(trace::HostTrace& trace, const machines::Cpu& cpu,

@@ -3,58 +3,59 @@
 namespace perfcast::sched {
 
 void StrideDetector::add(uint64_t address, int64_t stride, uint64_t count) {
-  Depth& own = depths_[0];
-  for (; count > 0 && (own.length < 2 || address != own.next || stride != own.stride); --count) {
+  Depth& state = depths_[0];
+  for (; count > 0 && (state.length < 2 || address != state.next || stride != state.stride);
+       --count) {
     add(address);
     address += stride;
   }
-  own.next += count * stride;
-  own.length += count;
+  state.next += count * stride;
+  state.length += count;
 }
 
-void StrideDetector::turn(size_t depth, uint64_t address) {
-  Depth& own = depths_[depth];
-  if (own.length == 1) {
-    own.stride = address - own.first;
-    own.next = address + own.stride;
-    own.length = 2;
+void StrideDetector::start_stretch(size_t depth, uint64_t address) {
+  Depth& state = depths_[depth];
+  if (state.length == 1) {
+    state.stride = address - state.first;
+    state.next = address + state.stride;
+    state.length = 2;
     return;
   }
-  if (own.length > 0) {
-    close(depth);
+  if (state.length > 0) {
+    close_stretch(depth);
   } else if (depth == 0) {
     first_address_ = address;
   }
-  own.first = address;
-  own.length = 1;
+  state.first = address;
+  state.length = 1;
 }
 
-void StrideDetector::close(size_t depth) {
-  Depth& own = depths_[depth];
-  own.all += own.length;
-  if (own.length < 3) return;  // any two addresses are a stretch
-  if (own.stride != own.best && own.lead < own.length) {
-    own.best = own.stride;
-    own.lead = own.covered = own.stretches = 0;
+void StrideDetector::close_stretch(size_t depth) {
+  Depth& state = depths_[depth];
+  state.all += state.length;
+  if (state.length < 3) return;  // any two addresses are a stretch
+  if (state.stride != state.best && state.lead < state.length) {
+    state.best = state.stride;
+    state.lead = state.covered = state.stretches = 0;
   }
-  if (own.stride != own.best) {
-    own.lead -= own.length;
+  if (state.stride != state.best) {
+    state.lead -= state.length;
     return;
   }
-  own.lead += own.length;
-  own.covered += own.length;
-  ++own.stretches;
-  if (depth + 1 < depths_.size()) add(depth + 1, own.first);
+  state.lead += state.length;
+  state.covered += state.length;
+  ++state.stretches;
+  if (depth + 1 < depths_.size()) add(depth + 1, state.first);
 }
 
 std::vector<StrideLoop> StrideDetector::loops() const {
   StrideDetector closed = *this;
   std::vector<StrideLoop> loops;
   for (size_t depth = 0; depth < depths_.size(); ++depth) {
-    closed.close(depth);
-    const Depth& own = closed.depths_[depth];
-    if (own.covered == 0 || 4 * own.covered < 3 * own.all) break;
-    loops.push_back({own.best, static_cast<double>(own.covered) / own.stretches});
+    closed.close_stretch(depth);
+    const Depth& state = closed.depths_[depth];
+    if (state.covered == 0 || 4 * state.covered < 3 * state.all) break;
+    loops.push_back({state.best, static_cast<double>(state.covered) / state.stretches});
   }
   return loops;
 }

@@ -1,8 +1,8 @@
-// Finds the loops behind one reference's addresses, in constant memory and however the trace has cut
-// them into runs. Addresses that go in equal steps make a stretch; the stretches' first addresses
-// make stretches in turn, and so on. At each depth the step that covers most of them wins.
+// Infers a loop nest from one reference's addresses, in constant memory and however the trace has
+// cut them into runs. Addresses with a constant stride form a stretch. The first addresses of the
+// stretches form stretches in turn, and so on. At each depth, the stride that covers most wins.
 //
-// Two loops look like one if the outer goes on just where the inner ended.
+// Two loops look like one if the outer goes on exactly where the inner ended.
 #pragma once
 
 #include <array>
@@ -41,13 +41,13 @@ class StrideDetector {
   };
 
   [[gnu::always_inline]] void add(size_t depth, uint64_t address) {
-    Depth& own = depths_[depth];
-    if (address != own.next || own.length < 2) return turn(depth, address);
-    own.next += own.stride;
-    ++own.length;
+    Depth& state = depths_[depth];
+    if (address != state.next || state.length < 2) return start_stretch(depth, address);
+    state.next += state.stride;
+    ++state.length;
   }
-  void turn(size_t depth, uint64_t address);
-  void close(size_t depth);
+  void start_stretch(size_t depth, uint64_t address);
+  void close_stretch(size_t depth);
 
   std::array<Depth, 3> depths_;
   uint64_t first_address_ = 0;

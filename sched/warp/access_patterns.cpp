@@ -18,7 +18,7 @@ using trace::Space;
 constexpr uint64_t record_budget = 1'500'000;
 constexpr uint64_t offsets_kept = 2'000'000;
 
-// The step that most of those added agree on.
+// Finds the step that more than half of the votes agree on.
 class Vote {
  public:
   void add(int64_t step) {
@@ -38,7 +38,7 @@ class Vote {
   uint64_t total_ = 0;
 };
 
-// Lane by lane, where both take part.
+// Votes for the step of each lane that is active in both rows.
 void vote_on_pairs(std::span<const int64_t> from, std::span<const int64_t> to, Vote& vote) {
   for (size_t lane = 0; lane < std::min(from.size(), to.size()); ++lane) {
     if (from[lane] != Request::absent && to[lane] != Request::absent)
@@ -46,8 +46,8 @@ void vote_on_pairs(std::span<const int64_t> from, std::span<const int64_t> to, V
   }
 }
 
-// One well inside the range, its neighbours, another far from it, and the two ends. Groups that can
-// affect each other are taken from the first, as they may wait for those before them.
+// Picks a group well inside the range, its neighbours, another far from it, and the two ends. If
+// groups can affect each other it picks the first four, as each may wait for those before it.
 std::vector<uint64_t> choose_groups(const trace::LaunchLayout& layout, bool independent) {
   const uint64_t all = layout.groups();
   const trace::Index3 counts = layout.group_counts();
@@ -69,9 +69,9 @@ std::vector<uint64_t> choose_groups(const trace::LaunchLayout& layout, bool inde
   return groups;
 }
 
-class Observer final : public RowSink {
+class PatternFinder final : public RowSink {
  public:
-  Observer(const trace::Kernel& kernel, const trace::LaunchLayout& layout, uint32_t sector)
+  PatternFinder(const trace::Kernel& kernel, const trace::LaunchLayout& layout, uint32_t sector)
       : kernel_(kernel),
         layout_(layout),
         sector_(sector),
@@ -80,13 +80,13 @@ class Observer final : public RowSink {
         refs_(kernel.refs.size()),
         executions_(kernel.sites.size()),
         tiles_(kernel.regions.size()) {
-    study_.refs.resize(kernel.refs.size());
-    study_.regions.resize(kernel.regions.size());
+    patterns_.refs.resize(kernel.refs.size());
+    patterns_.regions.resize(kernel.regions.size());
   }
 
   void begin(uint64_t group) {
     group_ = group;
-    ++study_.groups;
+    ++patterns_.groups;
     for (auto& tile : tiles_) tile.clear();
     for (ReferenceState& ref : refs_) ref.previous.clear();
   }
@@ -105,15 +105,15 @@ class Observer final : public RowSink {
 
   AccessPatterns finish() {
     for (size_t ref = 0; ref < refs_.size(); ++ref) {
-      AccessPattern& study = study_.refs[ref];
-      study.loop_step = refs_[ref].loop.winner();
+      AccessPattern& pattern = patterns_.refs[ref];
+      pattern.loop_step = refs_[ref].loop.winner();
       for (size_t d = 0; d < 3; ++d) {
-        study.group_steps[d] = group_step(refs_[ref], d);
-        study.item_steps[d] =
-            layout_.range.local[d] > 1 ? item_step(study, d) : study.group_steps[d];
+        pattern.group_steps[d] = group_step(refs_[ref], d);
+        pattern.item_steps[d] =
+            layout_.range.local[d] > 1 ? item_step(pattern, d) : pattern.group_steps[d];
       }
     }
-    return std::move(study_);
+    return std::move(patterns_);
   }
 
  private:
@@ -130,7 +130,7 @@ class Observer final : public RowSink {
     if (state.executions < 4 * rows_per_ref_)
       vote_on_pairs(state.previous, request.offsets, state.loop);
     state.previous = request.offsets;
-    std::vector<Request>& rows = study_.refs[request.ref].rows;
+    std::vector<Request>& rows = patterns_.refs[request.ref].rows;
     const uint64_t slot = random_.next() % ++state.executions;
     if (rows.size() < rows_per_ref_) {
       rows.push_back(std::move(request));
@@ -144,7 +144,7 @@ class Observer final : public RowSink {
     const trace::Reference& ref = kernel_.refs[request.ref];
     const trace::Site& site = kernel_.sites[ref.site];
     if (site.op != trace::Op::load || kernel_.regions[ref.region].space != Space::global) return;
-    RegionReuse& region = study_.regions[ref.region];
+    RegionReuse& region = patterns_.regions[ref.region];
     std::unordered_set<int64_t>& tile = tiles_[ref.region];
     int64_t last = -1;
     for (const int64_t offset : request.offsets) {
@@ -191,7 +191,7 @@ class Observer final : public RowSink {
   uint64_t rows_per_ref_;
   uint64_t group_ = 0;
   uint64_t records_ = 0;
-  AccessPatterns study_;
+  AccessPatterns patterns_;
   std::vector<ReferenceState> refs_;
   std::vector<uint64_t> executions_;  // per site
   std::vector<std::unordered_set<int64_t>> tiles_;
@@ -205,29 +205,24 @@ size_t active_lanes(const Request& request) {
 }  // namespace
 
 AccessPatterns find_access_patterns(trace::AccessSource& source, const trace::Kernel& kernel,
-                   const trace::LaunchLayout& layout, uint32_t sector) {
-  const uint32_t room = trace::good_room(layout.lanes(), 1);
-  source.start(1, room);
-  Observer observer(kernel, layout, sector);
+                                    const trace::LaunchLayout& layout, uint32_t sector) {
+  const uint32_t quota = trace::choose_quota(layout.lanes(), 1);
+  source.start(1, quota);
+  PatternFinder finder(kernel, layout, sector);
   for (const uint64_t group : choose_groups(layout, source.parallel())) {
-    if (!observer.has_budget()) break;
-    observer.begin(group);
+    if (!finder.has_budget()) break;
+    finder.begin(group);
     const std::unique_ptr<trace::GroupCursor> cursor = source.open(group);
     Lockstep lanes(0, layout.lanes(group));
-    std::vector<uint32_t> rooms(lanes.width());
+    std::vector<uint32_t> quotas(layout.lanes(group));
     // A group that waits for a later one would never end here.
-    while (!lanes.finished() && (source.parallel() || observer.has_budget())) {
-      for (uint32_t lane = 0; lane < rooms.size(); ++lane)
-        rooms[lane] = room - std::min(room, lanes.waiting(lane));
-      lanes.feed(cursor->advance(rooms, 0), kernel.sites, observer);
+    while (!lanes.finished() && (source.parallel() || finder.has_budget())) {
+      lanes.set_quotas(quota, quotas);
+      lanes.feed(cursor->advance(quotas, 0), kernel.sites, finder);
     }
   }
-  return observer.finish();
+  return finder.finish();
 }
-
-RequestCosts::RequestCosts(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-               const machines::Gpu& machine)
-    : kernel_(kernel), layout_(layout), machine_(machine) {}
 
 uint32_t RequestCosts::access_bytes(uint32_t ref) const {
   const uint32_t size = kernel_.sites[kernel_.refs[ref].site].size;
@@ -264,15 +259,15 @@ std::vector<Request> RequestCosts::warps(const AccessPattern& ref) const {
   return warps;
 }
 
-std::vector<Request> typical_requests(const AccessPatterns& study, const Simulation& simulation,
+std::vector<Request> typical_requests(const AccessPatterns& patterns, const Simulation& simulation,
                                       const RequestCosts& costs) {
   std::vector<Request> examples;
-  for (uint32_t ref = 0; ref < study.refs.size(); ++ref) {
+  for (uint32_t ref = 0; ref < patterns.refs.size(); ++ref) {
     const Traffic& traffic = simulation.refs[ref];
     std::optional<std::tuple<double, size_t>> nearest;
-    for (Request& warp : costs.warps(study.refs[ref])) {
+    for (Request& warp : costs.warps(patterns.refs[ref])) {
       if (traffic.requests == 0) break;
-      const double mean = static_cast<double>(traffic.cost) / traffic.requests;
+      const double mean = static_cast<double>(traffic.transactions) / traffic.requests;
       const std::tuple distance(std::abs(costs.cost(ref, warp.offsets).actual - mean),
                                 SIZE_MAX - active_lanes(warp));
       if (nearest && distance >= *nearest) continue;

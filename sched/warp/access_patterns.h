@@ -1,6 +1,6 @@
-// A close look at a few work-groups, apart from any order or cache: which lane touches what, and
-// how that moves from one iteration or group to the next. Advice works out causes and cures from
-// it, and takes its amounts from the Simulation, which counts every group.
+// The access patterns of a few work-groups, apart from any order or cache: which lane touches what,
+// and how that moves from one iteration or group to the next. Advice finds causes and changes in
+// them, and takes its amounts from the Simulation, which counts every group.
 #pragma once
 
 #include <array>
@@ -14,7 +14,7 @@
 
 namespace perfcast::sched {
 
-// What is left of a group's local memory for one buffer's tile, on any GPU.
+// The local memory that one buffer's tile may take. Any GPU has this much for a group.
 inline constexpr uint64_t tile_bytes = 16 << 10;
 
 // Steps are in bytes, and absent where there is none that most cases agree on.
@@ -40,17 +40,18 @@ struct AccessPatterns {
 
 // Restarts the source, and leaves its launch partly run.
 AccessPatterns find_access_patterns(trace::AccessSource& source, const trace::Kernel& kernel,
-                   const trace::LaunchLayout& layout, uint32_t sector);
+                                    const trace::LaunchLayout& layout, uint32_t sector);
 
 // What one warp's request at a reference costs, in sectors or wavefronts.
 class RequestCosts {
  public:
   RequestCosts(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-         const machines::Gpu& machine);
+               const machines::Gpu& machine)
+      : kernel_(kernel), layout_(layout), machine_(machine) {}
 
   cachesim::Cost cost(uint32_t ref, std::span<const int64_t> offsets) const;
   uint32_t access_bytes(uint32_t ref) const;
-  // Of those with a lane that takes part.
+  // Splits the pattern's rows into warps, and leaves out those with no active lane.
   std::vector<Request> warps(const AccessPattern& ref) const;
 
  private:
@@ -59,8 +60,8 @@ class RequestCosts {
   const machines::Gpu& machine_;
 };
 
-// For Simulation::examples: of each reference's studied warps, the one nearest to its mean cost.
-std::vector<Request> typical_requests(const AccessPatterns& study, const Simulation& simulation,
+// For Simulation::examples: of each reference's sampled warps, the one nearest to its mean cost.
+std::vector<Request> typical_requests(const AccessPatterns& patterns, const Simulation& simulation,
                                       const RequestCosts& costs);
 
 }  // namespace perfcast::sched

@@ -8,11 +8,11 @@ namespace {
 
 constexpr uint64_t groups_checked_for_races = 8;
 
-// Cuts a whole group's rows into its warps'.
-class WarpCutter final : public RowSink {
+// Splits a whole group's rows into one row for each warp.
+class WarpSplitter final : public RowSink {
  public:
-  WarpCutter(RequestBuilder& requests, RowSink& next, uint32_t width, uint64_t group,
-             std::vector<Step>& steps)
+  WarpSplitter(RequestBuilder& requests, RowSink& next, uint32_t width, uint64_t group,
+               std::vector<Step>& steps)
       : requests_(requests), next_(next), width_(width), group_(group), steps_(steps) {}
 
   void take(const Row& row) override {
@@ -26,7 +26,7 @@ class WarpCutter final : public RowSink {
       if (leader == part.end()) continue;
       warp_.assign(part.begin(), part.end());
       std::ranges::replace_if(warp_, std::not_fn(takes_part), *leader + 1);
-      requests_.aim(group_, first, steps_);
+      requests_.set_destination(group_, first, steps_);
       next_.take({warp_, *leader});
     }
   }
@@ -43,8 +43,8 @@ class WarpCutter final : public RowSink {
 // Shows the Sampler each warp's row on its way to the RequestBuilder.
 class SamplingSink final : public RowSink {
  public:
-  SamplingSink(const Run& run, Tally& tally, uint64_t group, GroupFeed::Queue& queue)
-      : run_(run), tally_(tally), group_(group), queue_(queue) {}
+  SamplingSink(const Run& run, Tally& tally, uint64_t group, GroupFeed::Queue& queue, bool timed)
+      : run_(run), tally_(tally), group_(group), queue_(queue), timed_(timed) {}
 
   void take(const Row& row) override {
     const size_t first_step = queue_.steps.size();
@@ -52,7 +52,7 @@ class SamplingSink final : public RowSink {
     Sampler::Candidate candidate = run_.sampler->offer(row, group_, tally_.requests.first_lane(),
                                                        queue_.offers, tally_.thread);
     if (candidate.requests.empty()) return;
-    if (run_.options.order == Order::gpu) {
+    if (timed_) {
       queue_.steps[first_step].sampled = 1;
       queue_.candidates.push_back(std::move(candidate));
     } else {
@@ -65,11 +65,10 @@ class SamplingSink final : public RowSink {
   Tally& tally_;
   uint64_t group_;
   GroupFeed::Queue& queue_;
+  bool timed_;  // a candidate waits in the queue until the SM issues its request
 };
 
 }  // namespace
-
-GroupFeed::GroupFeed(const Run& run, bool whole) : run_(run), whole_(whole) {}
 
 void GroupFeed::open(uint64_t group) {
   group_ = group;
@@ -95,19 +94,16 @@ void GroupFeed::open(uint64_t group) {
 void GroupFeed::pull(Tally& tally) {
   const Stopwatch all(tally.stages.coalescing);
   // A warp gets more once it has used half of what it had, so no queue grows without limit.
-  thread_local std::vector<uint32_t> room;
-  room.assign(lanes_, 0);
+  thread_local std::vector<uint32_t> quotas;
+  quotas.assign(lanes_, 0);
   for (size_t w = 0; w < warps_.size(); ++w) {
     const Queue& queue = queues_[w];
     if (2 * static_cast<size_t>(queue.end - queue.next) > queue.steps.size()) continue;
-    for (uint32_t lane = 0; lane < warps_[w].width(); ++lane) {
-      room[warps_[w].first_lane() + lane] =
-          run_.room - std::min(run_.room, warps_[w].waiting(lane));
-    }
+    warps_[w].set_quotas(run_.quota, quotas);
   }
   const trace::Chunk chunk = [&] {
     const Stopwatch replay(tally.stages.replay);
-    return cursor_->advance(room, tally.thread);
+    return cursor_->advance(quotas, tally.thread);
   }();
   if (races_) races_->observe(chunk, tally.races);
 
@@ -118,13 +114,11 @@ void GroupFeed::pull(Tally& tally) {
       queue.steps.erase(queue.steps.begin(),
                         queue.steps.begin() + static_cast<ptrdiff_t>(std::exchange(used, 0)));
     }
-    // The orders of single lanes are sampled as they visit them.
-    const bool samples = run_.sampler && run_.options.order >= Order::coalesced;
-    SamplingSink sampling(run_, tally, group_, queue);
-    RowSink& sink = samples ? static_cast<RowSink&>(sampling) : tally.requests;
-    WarpCutter cutter(tally.requests, sink, run_.machine.warp_width, group_, queue.steps);
-    tally.requests.aim(group_, warps_[w].first_lane(), queue.steps);
-    warps_[w].feed(chunk, run_.kernel.sites, whole_ ? cutter : sink);
+    SamplingSink sampling(run_, tally, group_, queue, /*timed=*/!whole_);
+    RowSink& sink = samples_ ? static_cast<RowSink&>(sampling) : tally.requests;
+    WarpSplitter splitter(tally.requests, sink, run_.machine.warp_width, group_, queue.steps);
+    tally.requests.set_destination(group_, warps_[w].first_lane(), queue.steps);
+    warps_[w].feed(chunk, run_.kernel.sites, whole_ ? splitter : sink);
     queue.next = queue.steps.data() + used;
     queue.end = queue.steps.data() + queue.steps.size();
   }

@@ -18,14 +18,16 @@ class GroupFeed {
     std::deque<Sampler::Candidate> candidates;
   };
 
-  // With `whole`, the group's warps keep in step with each other and share queue 0.
-  GroupFeed(const Run& run, bool whole);
-  // Begins a group, keeping the memory of the one before.
+  // With `whole`, the group's warps keep in step with each other and share queue 0. With
+  // `samples`, it offers their requests to the run's sampler, if there is one.
+  GroupFeed(const Run& run, bool whole, bool samples)
+      : run_(run), whole_(whole), samples_(samples && run.sampler) {}
+  // Begins a group, reusing the buffers of the one before.
   void open(uint64_t group);
 
   size_t size() const { return warps_.size(); }
   Queue& queue(size_t warp) { return queues_[warp]; }
-  // Makes the queue hold a step, unless the warp has ended.
+  // Refills the warp's queue if it is empty. False if the warp has ended.
   bool fill(size_t warp, Tally& tally) {
     while (queues_[warp].next == queues_[warp].end) {
       if (warps_[warp].finished()) return false;
@@ -39,6 +41,7 @@ class GroupFeed {
 
   const Run& run_;
   bool whole_;
+  bool samples_;
   uint64_t group_ = 0;
   std::unique_ptr<trace::GroupCursor> cursor_;
   std::optional<RaceDetector> races_;

@@ -3,6 +3,7 @@
 // it is enough to let the lowest site go first.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -10,20 +11,22 @@
 
 namespace perfcast::sched {
 
-// One execution of a site, with a record for every lane. A lane that takes no part has
-// `leader + 1`, which is of another site, and so equal rows have equal differences from the leader.
+// One execution of a site, with a record for every lane. An inactive lane has `leader + 1`, which
+// belongs to another site. So rows with the same pattern have the same differences from the leader.
 struct Row {
   std::span<const trace::Record> records;
-  trace::Record leader;  // of the first lane that takes part
+  trace::Record leader;  // the first active lane's record
 };
 
+// Whether all the lanes are at one site.
 bool is_uniform(std::span<const trace::Record> row);
 
 class RowSink {
  public:
   virtual ~RowSink() = default;
   virtual void take(const Row& row) = 0;
-  // Takes rows from the top, `pitch` apart, while all their lanes are at one site. Gives how many.
+  // Takes rows from the top, `pitch` apart, while all their lanes are at one site. Returns how
+  // many.
   virtual uint32_t take_uniform(std::span<const trace::Record> top, size_t pitch, uint32_t rows);
 };
 
@@ -33,10 +36,13 @@ class Lockstep {
 
   // Hands over every row that the chunk completes, and keeps the records that must wait.
   void feed(const trace::Chunk& chunk, std::span<const trace::Site> sites, RowSink& sink);
+  // Sets its own lanes' entries of the group's `quotas` to `quota`, less the records that wait.
+  void set_quotas(uint32_t quota, std::span<uint32_t> quotas) const {
+    for (uint32_t lane = 0; lane < width_; ++lane)
+      quotas[first_lane_ + lane] = quota - (waiting_.empty() ? 0 : std::min(quota, waiting_[lane]));
+  }
 
   uint32_t first_lane() const { return first_lane_; }
-  uint32_t width() const { return width_; }
-  uint32_t waiting(uint32_t lane) const { return waiting_.empty() ? 0 : waiting_[lane]; }
   bool finished() const { return finished_; }
 
  private:

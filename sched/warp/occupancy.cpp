@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "sched/warp/simulate.h"
@@ -30,23 +28,19 @@ Occupancy occupancy_of(const trace::LaunchLayout& layout, const machines::Gpu& m
   const uint64_t local = layout.local_bytes + machine.local.reserved;
 
   Occupancy occupancy{.groups = UINT32_MAX, .warps_per_group = warps};
-  const auto limit = [&](uint64_t groups, const char* resource) {
+  const auto limit = [&](uint64_t groups, OccupancyLimit resource) {
     if (groups >= occupancy.groups) return;
     occupancy.groups = groups;
     occupancy.limited_by = resource;
   };
-  limit(machine.max_warps / warps, "warps");
-  limit(machine.max_groups, "groups");
-  limit(machine.registers / warp_registers / warps, "registers");
-  if (local > 0) limit(machine.local.size / local, "local memory");
+  limit(machine.max_warps / warps, OccupancyLimit::warps);
+  limit(machine.max_groups, OccupancyLimit::groups);
+  limit(machine.registers / warp_registers / warps, OccupancyLimit::registers);
+  if (local > 0) limit(machine.local.size / local, OccupancyLimit::local_memory);
 
-  if (layout.lanes() > machine.max_group_size) {
-    occupancy.too_large = fmt::format("it has {} work-items, and at most {} are allowed",
-                                      layout.lanes(), machine.max_group_size);
-  } else if (occupancy.groups == 0) {
-    occupancy.too_large = fmt::format("it needs more {} than an SM has", occupancy.limited_by);
-  }
-  if (!occupancy.too_large.empty()) occupancy.groups = 1;
+  if (occupancy.groups == 0) occupancy.too_large = TooLarge::resource;
+  if (layout.lanes() > machine.max_group_size) occupancy.too_large = TooLarge::work_items;
+  if (occupancy.too_large != TooLarge::no) occupancy.groups = 1;
   occupancy.l1_bytes = l1_left(machine, layout.local_bytes == 0 ? 0 : local * occupancy.groups);
   return occupancy;
 }

@@ -27,7 +27,7 @@ class RaceDetector {
     uint16_t lane = 0;
     uint16_t site = 0;
   };
-  // Two lanes' uses of each kind are enough for one of them to be another lane's.
+  // For each of load, store and atomic, two lanes' uses: at least one is not the current lane's.
   using Uses = std::array<std::array<Use, 2>, 3>;
 
   void check(trace::Record record, uint32_t lane, Races& races);

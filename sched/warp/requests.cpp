@@ -15,7 +15,7 @@ using trace::Op;
 using trace::Record;
 using trace::Space;
 
-constexpr Record absent = 1;  // the difference of a lane that takes no part
+constexpr Record absent = 1;  // the difference of an inactive lane
 
 // Whether the row has these differences from its leader.
 PERFCAST_VECTORISED bool matches(const Record* row, Record leader, const Record* differences,
@@ -108,7 +108,7 @@ void RequestBuilder::take(const Row& row) {
   if (site.op == Op::barrier) {
     steps_->push_back({.ref = site.ref, .last = 1});
   } else if (site.op != Op::next_iteration) {
-    take_slowly(row);
+    take_lane_by_lane(row);
   }
 }
 
@@ -120,7 +120,8 @@ uint32_t RequestBuilder::take_uniform(std::span<const Record> top, size_t pitch,
     SiteState& site = sites_[trace::site_of(row[0])];
     const Pattern& pattern = site.pattern;
     if (pattern.lanes == width && pattern.differences.size() == width &&
-        matches(row, row[0], pattern.differences.data(), width) && take_as_before(row[0], site))
+        matches(row, row[0], pattern.differences.data(), width) &&
+        take_cached_pattern(row[0], site))
       continue;
     if (!is_uniform({row, width})) return i;
     take({{row, width}, row[0]});
@@ -151,10 +152,11 @@ uint32_t RequestBuilder::take_uniform(std::span<const Record> top, size_t pitch,
       pattern.highest = std::max(pattern.highest, bytes_of(difference));
     }
   }
-  return take_as_before(row.leader, site);
+  return take_cached_pattern(row.leader, site);
 }
 
-[[gnu::always_inline]] inline bool RequestBuilder::take_as_before(Record leader, SiteState& site) {
+[[gnu::always_inline]] inline bool RequestBuilder::take_cached_pattern(Record leader,
+                                                                       SiteState& site) {
   Pattern& pattern = site.pattern;
   const int64_t offset = offset_in(site.placement, leader);
   if (offset + pattern.lowest < 0 || !fits(offset + pattern.highest, site.size, site.placement))
@@ -179,8 +181,8 @@ void RequestBuilder::measure_at(uint64_t address, SiteState& site, Shape& shape)
   shape.version = site.pattern.version;
 }
 
-// Lanes that reach different regions of one space are one request, counted with the first's.
-void RequestBuilder::take_slowly(const Row& row) {
+// Lanes that reach different regions of one space are one request, counted for the first lane's.
+void RequestBuilder::take_lane_by_lane(const Row& row) {
   const uint32_t number = trace::site_of(row.leader);
   const trace::Site& site = kernel_.sites[number];
   unsigned done = 0;  // a bit for each space
@@ -226,7 +228,7 @@ void RequestBuilder::measure(Space space, Op op, uint32_t size, Shape& shape) {
                                                         const Shape& shape, uint32_t first_line) {
   Counts& counts = counts_[ref];
   ++counts.requests;
-  counts.cost += shape.cost.actual;
+  counts.transactions += shape.cost.actual;
   counts.ideal += shape.cost.ideal;
   counts.lines += shape.segments.size();
   if (space == Space::local) steps_->push_back({{0, shape.cost.actual}, ref, 1});
@@ -243,7 +245,7 @@ void RequestBuilder::note_fault(uint32_t ref, uint32_t lane, int64_t offset) {
 void RequestBuilder::add_to(Simulation& simulation) const {
   for (size_t ref = 0; ref < counts_.size(); ++ref) {
     const Counts& own = counts_[ref];
-    simulation.refs[ref] += {own.accesses, own.requests, own.cost, own.ideal, own.lines};
+    simulation.refs[ref] += {own.accesses, own.requests, own.transactions, own.ideal, own.lines};
   }
   for (const auto& [ref, fault] : faults_) {
     auto place = std::ranges::lower_bound(simulation.faults, ref, {}, &Fault::ref);

@@ -24,7 +24,7 @@ struct Step {
   uint32_t sampled : 1;  // its request waits for its time in GroupFeed::Queue::candidates
 };
 
-// Where one record points.
+// The region and offset that one record points to.
 struct Target {
   uint32_t region;
   int64_t offset;
@@ -44,7 +44,7 @@ class RequestBuilder final : public RowSink {
                  const machines::Gpu& machine);
 
   // Says whose rows come next, and where their steps go.
-  void aim(uint64_t group, uint32_t first_lane, std::vector<Step>& steps) {
+  void set_destination(uint64_t group, uint32_t first_lane, std::vector<Step>& steps) {
     group_ = group;
     first_lane_ = first_lane;
     steps_ = &steps;
@@ -60,7 +60,7 @@ class RequestBuilder final : public RowSink {
   struct Counts {
     uint64_t accesses = 0;
     uint64_t requests = 0;
-    uint64_t cost = 0;
+    uint64_t transactions = 0;
     uint64_t ideal = 0;
     uint64_t lines = 0;
   };
@@ -73,7 +73,7 @@ class RequestBuilder final : public RowSink {
   struct Pattern {
     std::vector<trace::Record> differences;  // from the leader
     uint64_t version = 0;
-    uint32_t lanes = 0;  // that take part; 0 until the pattern has come twice in a row
+    uint32_t lanes = 0;  // active ones; 0 until the pattern has come twice in a row
     int64_t lowest = 0;  // byte offsets from the leader
     int64_t highest = 0;
     std::vector<Shape> shapes;
@@ -90,9 +90,9 @@ class RequestBuilder final : public RowSink {
   };
 
   bool take_repeated(const Row& row, SiteState& site);
-  bool take_as_before(trace::Record leader, SiteState& site);
+  bool take_cached_pattern(trace::Record leader, SiteState& site);
   void measure_at(uint64_t address, SiteState& site, Shape& shape);
-  void take_slowly(const Row& row);
+  void take_lane_by_lane(const Row& row);
   void measure(trace::Space space, trace::Op op, uint32_t size, Shape& shape);
   void emit(uint32_t ref, trace::Space space, const Shape& shape, uint32_t first_line);
   void note_fault(uint32_t ref, uint32_t lane, int64_t offset);

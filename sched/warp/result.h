@@ -3,19 +3,19 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "cachesim/counts.h"
 
 namespace perfcast::sched {
 
+// The counts of one reference, or a sum of them.
 struct Traffic {
-  uint64_t accesses = 0;  // by work-items; a vector access is one
-  uint64_t requests = 0;  // by warps
-  uint64_t transactions = 0;      // sectors, or for local memory wavefronts
-  uint64_t ideal = 0;     // the same, had each request's bytes been packed and aligned
-  uint64_t lines = 0;     // that L1 was asked for
+  uint64_t accesses = 0;      // by work-items; a vector access is one
+  uint64_t requests = 0;      // by warps
+  uint64_t transactions = 0;  // sectors, or for local memory wavefronts
+  uint64_t ideal = 0;         // transactions, had each request been packed and aligned
+  uint64_t lines = 0;         // requested from L1
   std::vector<cachesim::LevelCounts> levels;
   cachesim::DramCounts dram;
 
@@ -36,7 +36,7 @@ struct Traffic {
 struct Fault {
   uint32_t ref = 0;
   uint64_t count = 0;
-  uint64_t group = 0;  // the lowest group and lane that made one, and its first
+  uint64_t group = 0;  // the lowest group and lane that made one, and its first offset
   uint32_t lane = 0;
   int64_t offset = 0;
 };
@@ -50,17 +50,30 @@ struct Race {
   uint64_t offset = 0;
 };
 
+enum class OccupancyLimit : uint8_t { warps, groups, registers, local_memory };
+
+// Why the machine could not run such a work-group at all. It is then simulated with one per SM.
+enum class TooLarge : uint8_t {
+  no,
+  work_items,  // it has more than Gpu::max_group_size
+  resource     // it needs more of Occupancy::limited_by than an SM has
+};
+
 struct Occupancy {
   uint32_t groups = 1;  // per SM
   uint32_t warps_per_group = 1;
-  std::string limited_by;  // "warps", "groups", "registers" or "local memory"
-  std::string too_large;   // why the machine could not run such a group at all
-  uint64_t l1_bytes = 0;   // after local memory's share
+  OccupancyLimit limited_by = OccupancyLimit::warps;
+  TooLarge too_large = TooLarge::no;
+  uint64_t l1_bytes = 0;  // after local memory's share
 };
+
+// Of two equal bounds, the one whose resource comes later here is listed first.
+enum class Resource : uint8_t { dram, cache, double_precision, local_memory, single_precision };
 
 // The least time in which one resource could do its part of the launch.
 struct Bound {
-  std::string resource;
+  Resource resource = Resource::dram;
+  uint32_t level = 0;  // for a cache, its index in Gpu::levels
   double seconds = 0;
 };
 
@@ -74,7 +87,7 @@ struct StageTimes {
 
 // What one warp did at one reference.
 struct Request {
-  static constexpr int64_t absent = -1;  // the lane took no part, or was out of bounds
+  static constexpr int64_t absent = -1;  // the lane was inactive, or out of bounds
 
   uint32_t ref = 0;
   uint64_t group = 0;
@@ -88,17 +101,17 @@ struct PlottedRequest {
   // In the `gpu` order, the cycle of its issue. In the others, how many plottable accesses of the
   // launch came before its first; its further lanes follow one by one.
   uint64_t position = 0;
-  bool in_overview = false;  // else it is there only for its group's sake
+  bool in_overview = false;  // if not, it is kept only as part of a PlottedGroup
 };
 
-// A group whose first accesses are all there.
+// A work-group whose first accesses are all kept.
 struct PlottedGroup {
   uint64_t group = 0;
   uint64_t kept = 0;  // accesses
   bool complete = false;
 };
 
-// Accesses to global and local memory and images, for a picture. The overview spans the launch: a
+// Accesses to global and local memory and images, for a plot. The overview spans the launch: a
 // hash of each request's place chooses it, so it is the same on any number of threads.
 struct AccessSample {
   std::vector<PlottedRequest> requests;  // by position
@@ -112,13 +125,13 @@ struct Simulation {
   Occupancy occupancy;
   uint64_t groups = 0;            // in the launch
   uint64_t simulated_groups = 0;  // if fewer, the counts are scaled up from them
-  uint64_t late_write_bytes = 0;  // of the references' writes to DRAM, those that may come after its end
+  uint64_t late_write_bytes = 0;  // the writes to DRAM that may come after the launch's end
   std::vector<Fault> faults;
   std::vector<Race> races;
   std::vector<cachesim::ReuseHistogram> reuse;  // per level, if asked for
   std::vector<Bound> bounds;                    // the largest first
   StageTimes stages;
-  std::vector<Request> examples;  // a typical one for each reference that the studied groups reached
+  std::vector<Request> examples;  // a typical one for each reference with an AccessPattern
   AccessSample sample;            // if asked for
 };
 

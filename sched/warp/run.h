@@ -38,8 +38,8 @@ struct ReferenceAction {
     nothing
   };
   Kind kind;
-  bool waits;
-  bool overlaps;
+  bool waits_for_loads;  // this and the next are as in trace::Site
+  bool unrolling_hides_wait;
   bool returns_data;
   uint32_t instructions;
 };
@@ -61,22 +61,22 @@ struct Run {
   const Options& options;
   const std::function<void(double)>& progress;
   Occupancy occupancy;
+  cachesim::SharedLevels shared;
 
   uint64_t groups = 0;  // to simulate
   uint64_t burst = 0;   // a sample is made of runs of this many consecutive groups
-  uint32_t room = 0;
+  uint32_t quota = 0;   // records that a lane is asked for at a time
   std::vector<ReferenceAction> actions;
-  std::deque<Tally> tallies;
+  std::deque<Tally> tallies;                      // per thread
   std::deque<cachesim::FirstLevel> first_levels;  // of the SMs that get a group
-  cachesim::SharedLevels shared;
-  std::unique_ptr<Sampler> sampler;  // if points were asked for
+  std::unique_ptr<Sampler> sampler;               // if points were asked for
 
   // The launch's number for the index-th group to be simulated.
   uint64_t group_at(uint64_t index) const;
   void start_source(uint64_t open_groups);
 };
 
-// Sends one step's line to an SM's cache, or past it.
+// Sends one step's line to an SM's L1, or straight to the shared levels.
 [[gnu::always_inline]] inline cachesim::FirstLevel::Effect send(cachesim::FirstLevel& cache,
                                                                 ReferenceAction::Kind kind,
                                                                 const Step& step, uint64_t now,
@@ -93,7 +93,9 @@ struct Run {
   return effect;
 }
 
-void run_gpu_order(Run& run);
-void run_plain_order(Run& run);
+// orders/NAME.cpp defines run_NAME_order, which sends all of the launch's accesses to the caches.
+#define PERFCAST_ORDER(name) void run_##name##_order(Run& run);
+PERFCAST_WARP_ORDERS(PERFCAST_ORDER)
+#undef PERFCAST_ORDER
 
 }  // namespace perfcast::sched

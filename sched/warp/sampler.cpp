@@ -12,7 +12,9 @@ namespace {
 
 using trace::Space;
 
-bool is_plottable(Space space) { return space != Space::constant && space != Space::private_memory; }
+bool is_plottable(Space space) {
+  return space != Space::constant && space != Space::private_memory;
+}
 
 uint64_t mix(uint64_t a, uint64_t b) { return base::Random(base::Random(a).next() ^ b).next(); }
 

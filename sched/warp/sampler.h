@@ -1,4 +1,4 @@
-// Keeps a bounded number of a launch's accesses for a picture (AccessSample).
+// Keeps a bounded number of a launch's accesses for a plot (AccessSample).
 //
 // Each request has a key, a hash of where it stands in its warp. The overview is the requests with
 // the lowest keys that fit its budget. Every thread keeps its own lowest, and theirs together hold
@@ -12,7 +12,7 @@
 
 namespace perfcast::sched {
 
-// The row's accesses that are in bounds, reference by reference.
+// The row's accesses that are in bounds, as one request for each reference.
 std::vector<Request> requests_of(const Row& row, uint64_t group, uint32_t first_lane,
                                  const trace::Kernel& kernel, const trace::LaunchLayout& layout);
 
@@ -31,7 +31,7 @@ class Sampler {
     uint64_t accesses = 0;
   };
 
-  // `groups` get their first accesses kept.
+  // The first accesses of each of the `groups` are all kept.
   Sampler(const trace::Kernel& kernel, const trace::LaunchLayout& layout, uint64_t points,
           const std::vector<uint64_t>& groups, unsigned threads);
 

@@ -19,6 +19,10 @@ constexpr uint64_t first_reuse_factor = 8;
 // find in the caches what their neighbours would have left there.
 constexpr uint64_t waves_per_burst = 4;
 
+#define PERFCAST_ORDER(name) run_##name##_order,
+constexpr std::array order_functions{PERFCAST_WARP_ORDERS(PERFCAST_ORDER)};
+#undef PERFCAST_ORDER
+
 ReferenceAction action_of(const trace::Site& site, Space space, const machines::Gpu& machine) {
   using Kind = ReferenceAction::Kind;
   const bool stores = site.op == Op::store;
@@ -32,7 +36,7 @@ ReferenceAction action_of(const trace::Site& site, Space space, const machines::
   } else if (space == Space::global || space == Space::image) {
     kind = site.op == Op::atomic ? Kind::atomic : stores ? Kind::write : Kind::read;
   }
-  return {kind, site.waits, site.overlaps, !stores, site.instructions};
+  return {kind, site.waits_for_loads, site.unrolling_hides_wait, !stores, site.instructions};
 }
 
 void choose_sample(Run& run) {
@@ -50,7 +54,7 @@ void scale_up(Simulation& simulation) {
   const double factor = static_cast<double>(simulation.groups) / simulation.simulated_groups;
   const auto scale = [&](auto&... counts) { ((counts = std::llround(counts * factor)), ...); };
   for (Traffic& ref : simulation.refs) {
-    scale(ref.accesses, ref.requests, ref.cost, ref.ideal, ref.lines, ref.dram.read_bytes,
+    scale(ref.accesses, ref.requests, ref.transactions, ref.ideal, ref.lines, ref.dram.read_bytes,
           ref.dram.write_bytes);
     for (cachesim::LevelCounts& level : ref.levels) {
       scale(level.read_hits, level.read_misses, level.write_hits, level.write_misses,
@@ -71,7 +75,7 @@ Simulation gather(Run& run, uint64_t late_write_bytes) {
                         .simulated_groups = run.groups,
                         .late_write_bytes = late_write_bytes};
   simulation.refs.resize(run.kernel.refs.size(),
-                          {.levels = std::vector<cachesim::LevelCounts>(levels)});
+                         {.levels = std::vector<cachesim::LevelCounts>(levels)});
   Races races;
   for (const Tally& tally : run.tallies) {
     tally.requests.add_to(simulation);
@@ -109,8 +113,8 @@ uint64_t Run::group_at(uint64_t index) const {
 }
 
 void Run::start_source(uint64_t open_groups) {
-  room = trace::good_room(layout.lanes(), open_groups);
-  source.start(open_groups, room);
+  quota = trace::choose_quota(layout.lanes(), open_groups);
+  source.start(open_groups, quota);
 }
 
 Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
@@ -128,20 +132,13 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
           options,
           progress,
           occupancy_of(layout, machine, options.registers),
-          0,
-          0,
-          0,
-          {},
-          {},
-          {},
           cachesim::SharedLevels(machine, refs, options.seed, options.reuse)};
   choose_sample(run);
   for (const trace::Reference& ref : kernel.refs) {
     run.actions.push_back(
         action_of(kernel.sites[ref.site], kernel.regions[ref.region].space, machine));
   }
-  for (unsigned thread = 0; thread < (options.order == Order::gpu ? options.threads : 1);
-       ++thread) {
+  for (unsigned thread = 0; thread < options.threads; ++thread) {
     run.tallies.push_back({thread, RequestBuilder(kernel, layout, machine),
                            std::vector<cachesim::LevelCounts>(refs)});
   }
@@ -163,7 +160,7 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
   }
   if (options.warm) run.shared.warm(layout.history);
 
-  (options.order == Order::gpu ? run_gpu_order : run_plain_order)(run);
+  order_functions.at(static_cast<size_t>(options.order))(run);
 
   for (cachesim::FirstLevel& cache : run.first_levels) {
     cache.flush(run.tallies[0].first_level);

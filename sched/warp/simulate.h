@@ -13,18 +13,18 @@
 
 namespace perfcast::sched {
 
-// All but `gpu` run one group at a time, group g on SM g mod sms, and know no time. No order moves
-// an access across a barrier, and requests, sectors and wavefronts are the same in all.
-enum class Order : uint8_t {
-  none,       // as replay ran it: each work-item for a while in turn
-  seq,        // one work-item after another
-  rr,         // everyone's first access, then everyone's second
-  rand,       // a seeded interleaving that keeps each work-item's own order
-  coalesced,  // loop iteration, then instruction, then warp
-  gpu         // resident groups, whose warps interleave and wait for their misses
-};
-inline constexpr std::array<std::string_view, 6> order_names{"none", "seq",       "rr",
-                                                             "rand", "coalesced", "gpu"};
+// The orders in which a launch's accesses can reach the caches. Each is defined by the file of its
+// name in orders/. No order moves an access across a barrier, and requests, sectors and wavefronts
+// are the same in all.
+#define PERFCAST_WARP_ORDERS(ORDER) \
+  ORDER(none) ORDER(seq) ORDER(rr) ORDER(rand) ORDER(coalesced) ORDER(gpu)
+
+#define PERFCAST_ORDER(name) name,
+enum class Order : uint8_t { PERFCAST_WARP_ORDERS(PERFCAST_ORDER) };
+#undef PERFCAST_ORDER
+#define PERFCAST_ORDER(name) std::string_view(#name),
+inline constexpr std::array order_names{PERFCAST_WARP_ORDERS(PERFCAST_ORDER)};
+#undef PERFCAST_ORDER
 
 struct Options {
   Order order = Order::gpu;
@@ -35,7 +35,7 @@ struct Options {
   bool reuse = false;      // measure reuse distances
   double sample = 1;       // the share of work-groups to simulate
   bool all_races = false;  // look for races in every group, not only the first few and the last
-  uint64_t points = 0;     // accesses to keep for a picture, at most
+  uint64_t points = 0;     // the most accesses to keep for a plot
 };
 
 // `progress` is told the share of the groups that are done, from the calling thread.
@@ -46,9 +46,8 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
 Occupancy occupancy_of(const trace::LaunchLayout& layout, const machines::Gpu& machine,
                        uint32_t registers);
 
-// No GPU can be faster than any of these, if the traffic is right; a real one is slower.
+// Lower bounds on the launch's time, one for each resource, given the simulated traffic.
 std::vector<Bound> time_bounds(const Simulation& simulation, const trace::Kernel& kernel,
-                               const trace::Arithmetic& arithmetic,
-                               const machines::Gpu& machine);
+                               const trace::Arithmetic& arithmetic, const machines::Gpu& machine);
 
 }  // namespace perfcast::sched

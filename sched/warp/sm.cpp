@@ -14,7 +14,7 @@ using Kind = ReferenceAction::Kind;
 constexpr int32_t never = INT32_MAX;
 constexpr size_t block = 32;  // `wakes_` is a whole number of these
 
-// The first warp from `start` on, going round, that is awake; or else `count`.
+// The first awake warp from `start` on, wrapping around. Returns `count` if all sleep.
 PERFCAST_VECTORISED size_t first_awake(const int32_t* wakes, size_t count, size_t start,
                                        int32_t now) {
   size_t first = start - start % block;
@@ -60,10 +60,10 @@ void Sm::advance(uint64_t start, uint64_t end, const NextGroup& next_group,
   now_ = std::max(now_, start);
   costs_ = costs;
   admit(next_group);
-  const bool in_turn = run_.machine.scheduler == machines::Scheduler::round_robin;
+  const bool round_robin = run_.machine.scheduler == machines::Scheduler::round_robin;
   while (now_ < end && !warps_.empty()) {
     const size_t index =
-        first_awake(wakes_.data(), wakes_.size(), in_turn ? turn_ : 0, clock(now_));
+        first_awake(wakes_.data(), wakes_.size(), round_robin ? turn_ : 0, clock(now_));
     if (index == wakes_.size()) {
       now_ = std::min(end, origin_ + earliest(wakes_.data(), wakes_.size()));
       continue;
@@ -78,7 +78,9 @@ void Sm::admit(const NextGroup& next_group) {
     const std::optional<uint64_t> number = next_group();
     if (!number) return;
     if (idle_groups_.empty()) {
-      idle_groups_.push_back(groups_.emplace_back(new Group{GroupFeed(run_, false)}).get());
+      idle_groups_.push_back(
+          groups_.emplace_back(new Group{GroupFeed(run_, /*whole=*/false, /*samples=*/true)})
+              .get());
     }
     Group* group = idle_groups_.back();
     idle_groups_.pop_back();
@@ -98,7 +100,8 @@ void Sm::admit(const NextGroup& next_group) {
   for (uint32_t issued = 0;; ++issued) {
     const bool ended = warp.queue->next == warp.queue->end && !group.feed.fill(warp.number, tally);
     const ReferenceAction* action = ended ? nullptr : &run_.actions[warp.queue->next->ref];
-    const bool waits = ended || (action->waits && !(action->overlaps && warp.overlapping > 0));
+    const bool waits = ended || (action->waits_for_loads &&
+                                 !(action->unrolling_hides_wait && warp.overlapping > 0));
     if (waits && warp.data_time > now_) {
       wakes_[index] = clock(warp.data_time);
       return;
@@ -121,9 +124,9 @@ void Sm::admit(const NextGroup& next_group) {
       return;
     }
     if (issued > 0 && (waits || issued == run_.machine.burst)) return;
-    if (action->waits)
+    if (action->waits_for_loads)
       warp.overlapping =
-          !action->overlaps ? 0 : (waits ? run_.machine.unroll : warp.overlapping) - 1;
+          !action->unrolling_hides_wait ? 0 : (waits ? run_.machine.unroll : warp.overlapping) - 1;
     issue(warp, tally);
   }
 }
@@ -145,7 +148,7 @@ void Sm::admit(const NextGroup& next_group) {
     ++step;
   } else {
     do {
-      // Most are plain hits, which this keeps free of calls.
+      // Most steps are read hits, which take this path without a call.
       const cachesim::Arrival* hit =
           action.kind == Kind::read
               ? cache_.try_read(step->segment, step->ref, now_, tally.first_level)
@@ -166,7 +169,7 @@ void Sm::keep_sample(GroupFeed::Queue& queue, const Tally& tally) {
   queue.candidates.pop_front();
 }
 
-// Returns when the line's data, if any, is there.
+// Returns the cycle at which the line's data, if any, is there.
 uint64_t Sm::send_step(const Step& step, Kind kind, Tally& tally) {
   const cachesim::FirstLevel::Effect effect = send(cache_, kind, step, now_, tally);
   const uint64_t fetched =
@@ -174,7 +177,7 @@ uint64_t Sm::send_step(const Step& step, Kind kind, Tally& tally) {
   return effect.arrival != nullptr ? effect.arrival->time : fetched;
 }
 
-// Uses the link to the shared levels. Returns when the data, if any, comes back.
+// Uses the link to the shared levels. Returns the cycle at which the data, if any, comes back.
 [[gnu::always_inline]] inline uint64_t Sm::fetch(uint32_t ref,
                                                  const cachesim::FirstLevel::Effect& effect) {
   const machines::Gpu& machine = run_.machine;

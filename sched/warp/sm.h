@@ -15,15 +15,15 @@
 
 namespace perfcast::sched {
 
-// How the levels behind L1 have lately been treating one reference's misses.
+// What one reference's L1 misses have cost so far.
 struct MissCost {
-  uint32_t dram_share = 0;  // of 65536
+  uint32_t dram_share = 0;  // the share that goes to DRAM, out of 65536
   double cycles_per_byte = 0;
 };
 
 class Sm {
  public:
-  // Gives an index for Run::group_at.
+  // Returns an index for Run::group_at, or nothing if no group is waiting.
   using NextGroup = std::function<std::optional<uint64_t>()>;
 
   Sm(const Run& run, cachesim::FirstLevel& cache, uint64_t seed);
@@ -45,8 +45,8 @@ class Sm {
     Group* group;
     uint32_t number;
     bool at_barrier = false;
-    uint8_t overlapping = 0;  // iterations that it may yet begin without waiting
-    uint64_t data_time = 0;   // when all that it has asked for is there
+    uint8_t overlapping = 0;  // unrolled iterations that it may still begin without waiting
+    uint64_t data_time = 0;   // when all its loads will have returned
   };
 
   void admit(const NextGroup& next_group);
@@ -65,7 +65,7 @@ class Sm {
   cachesim::FirstLevel& cache_;
   std::span<const MissCost> costs_;
   std::vector<Warp> warps_;     // the oldest first
-  std::vector<int32_t> wakes_;  // for each, from `origin_`; padded with sleepers for vector code
+  std::vector<int32_t> wakes_;  // each warp's wake time after `origin_`, padded for SIMD
   size_t turn_ = 0;
   uint64_t origin_ = 0;
   uint64_t now_ = 0;

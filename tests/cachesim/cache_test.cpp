@@ -160,12 +160,12 @@ TEST(SetIndex, AnAlignedRunFillsEverySet) {
   }
 }
 
-TEST(ReuseStack, GivesTheMissesOfEveryFullyAssociativeCache) {
+TEST(ReuseProfiler, GivesTheMissesOfEveryFullyAssociativeCache) {
   for (uint64_t seed = 0; seed < 4; ++seed) {
     base::Random random(seed);
     CacheLevel level = level_of(1, 1);
     level.sector = seed % 2 == 0 ? 16 : 64;
-    ReuseStack stack(48);
+    ReuseProfiler stack(48);
     std::vector<PlainCache> caches;
     caches.reserve(stack.histogram().reads.size());
     for (size_t bin = 0; bin < stack.histogram().reads.size(); ++bin)

@@ -51,7 +51,8 @@ TEST(CorePresets, SandyBridgeIsIdealWithErmsOptions) {
     EXPECT_EQ(figures(typed.units[unit]), figures(preset.units[unit])) << unit_names[unit];
   const auto rest = [](const Core& core) {
     return std::tuple(core.buffers, core.cache_bytes, core.line, core.word, core.fetch,
-                      core.uses_ports, core.agus, core.x86_ordering, core.prefetcher, core.warm);
+                      core.uses_ports, core.agus, core.x86_ordering, core.prefetcher.kind,
+                      core.warm);
   };
   EXPECT_EQ(rest(typed), rest(preset));
 }
@@ -87,11 +88,15 @@ TEST(CoreFile, SaysWhoseCoreItBorrows) {
 }
 
 TEST(CoreFile, ErrorsNameLineAndKey) {
+  std::string cores;
+  for (const std::string& name : preset_names(Kind::cpu)) {
+    if (name != "host") cores += (cores.empty() ? "" : ", ") + name;
+  }
   for (const auto& [line, message] : std::map<std::string, std::string>{
            {"buffers.reservation = 0", "needs a reservation station"},
            {"buffers.load = 0", "needs a load buffer"},
            {"core.agus = 256", "from 0 to 255"},
-           {"core.like = 'host'", "is not one of ideal, sandybridge"},
+           {"core.like = 'host'", "is not one of " + cores},
            {"units.add.ports = [16]", "up to 15"},
            {"units.add.lanes = 9", "makes more than 16"},
            {"units.add.latency = 100001", "from 1 to 100000"},
@@ -131,9 +136,9 @@ TEST(ErmOptions, AddPortsForMoreLanes) {
 
 TEST(ErmOptions, ReplaceAStreamPrefetcherWithErms) {
   const Core core = with_options("zen3", "-spatial-prefetcher -prefetch-level=2");
-  EXPECT_EQ(core.prefetcher, CorePrefetcher::next_line);
-  EXPECT_EQ(std::tuple(core.prefetch_dispatch, core.prefetch_level, core.prefetch_target,
-                       core.prefetch_distance),
+  EXPECT_EQ(core.prefetcher.kind, Prefetcher::Kind::next_line);
+  EXPECT_EQ(std::tuple(core.prefetcher.dispatch, core.prefetcher.level, core.prefetcher.target,
+                       core.prefetcher.distance),
             std::tuple(1, 2, 4, 1));
 }
 
@@ -175,7 +180,7 @@ TEST(Calibration, IsFittedToWholeCyclesAndLanes) {
   EXPECT_FALSE(core.unit(Unit::fma).exists);
   EXPECT_EQ(core.vector_bytes, 16);
   EXPECT_EQ(core.store_forwarding, 9 - 4);
-  EXPECT_EQ(core.prefetch_distance, 400 * 8 / 64);
+  EXPECT_EQ(core.prefetcher.distance, 400 * 8 / 64);
   EXPECT_EQ(cpu.levels[2].size, 10'000'000 / 1024 * 1024);
 }
 

@@ -54,12 +54,14 @@ std::vector<bool> sharing(const Cpu& cpu) {
 
 TEST(CpuPresets, ShareOnlyL3AndDoNotPrefetch) {
   EXPECT_THAT(preset_names(Kind::cpu),
-              ElementsAre("host", "ideal", "sandybridge", "skylake", "zen3"));
+              testing::IsSupersetOf({"host", "ideal", "sandybridge", "skylake", "zen3"}));
+  EXPECT_THAT(preset_names(Kind::cpu), testing::Each(testing::Ne("a100")));
   for (const char* name : {"sandybridge", "skylake", "zen3"}) {
     const Cpu cpu = load_cpu(name);
     EXPECT_THAT(sharing(cpu), ElementsAre(false, false, true)) << name;
     EXPECT_EQ(cpu.levels[0].sets(), 4096 / 64) << name;  // a way is one page
-    for (const CpuLevel& level : cpu.levels) EXPECT_EQ(level.prefetcher, Prefetcher::none);
+    for (const CpuLevel& level : cpu.levels)
+      EXPECT_EQ(level.prefetcher.kind, Prefetcher::Kind::none);
   }
 }
 
@@ -68,8 +70,8 @@ TEST(CpuOverrides, ShareTheLastOfSeveralLevels) {
   const Cpu cpu = load_cpu("zen3", {.caches = {"L1=32K,8,64", "L2=1M,16,64"},
                                     .sets = {"l2.prefetch=Stride", "L2.prefetch_distance=4"}});
   EXPECT_THAT(sharing(cpu), ElementsAre(false, true));
-  EXPECT_EQ(cpu.levels[1].prefetcher, Prefetcher::stride);
-  EXPECT_EQ(cpu.levels[1].prefetch_distance, 4);
+  EXPECT_EQ(cpu.levels[1].prefetcher.kind, Prefetcher::Kind::stride);
+  EXPECT_EQ(cpu.levels[1].prefetcher.distance, 4);
 }
 
 TEST(CpuOverrides, GoToTheKindThatTheyName) {

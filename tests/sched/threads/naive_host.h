@@ -217,12 +217,12 @@ class NaiveHost {
     const int64_t lines = address / line - last.address / line;
     if (lines == 0) return;
     const int64_t step = lines == 1 || lines == -1 ? lines * line : address - last.address;
-    if (level.prefetcher == machines::Prefetcher::next_line) {
-      for (uint32_t ahead = 1; ahead <= level.prefetch_distance; ++ahead)
+    if (level.prefetcher.kind == machines::Prefetcher::Kind::next_line) {
+      for (uint32_t ahead = 1; ahead <= level.prefetcher.distance; ++ahead)
         prefetch(who, depth, address + ahead * line);
     }
-    if (level.prefetcher == machines::Prefetcher::stride && step == last.step)
-      prefetch(who, depth, address + level.prefetch_distance * step);
+    if (level.prefetcher.kind == machines::Prefetcher::Kind::stride && step == last.step)
+      prefetch(who, depth, address + level.prefetcher.distance * step);
     last = {address, step};
   }
 

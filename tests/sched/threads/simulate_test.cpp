@@ -40,9 +40,9 @@ machines::Cpu random_cpu(base::Random& random) {
     if (odd()) level.policy = static_cast<machines::Replacement>(random.below(7));
     if (odd()) level.write = static_cast<machines::WritePolicy>(random.below(5));
     if (odd()) level.index = static_cast<machines::Indexing>(random.below(3));
-    if (odd()) level.prefetcher = static_cast<Prefetcher>(1 + random.below(2));
+    if (odd()) level.prefetcher.kind = static_cast<Prefetcher::Kind>(1 + random.below(2));
     level.write_fetch = !odd();
-    level.prefetch_distance = 1 + random.below(3);
+    level.prefetcher.distance = 1 + random.below(3);
     for (int i = 0; i < 3; ++i) level.victims.push_back(random.below(level.ways));
     cpu.levels.push_back(level);
   }
@@ -176,7 +176,8 @@ TEST(Host, ShortLivedThreadsTakeOverCoresAndTheirDirtyLinesReachMemory) {
   EXPECT_EQ(result.refs[ref].stores, 8 * lines * 4 * steps);
   EXPECT_EQ(result.refs[ref].levels[0].read_misses, 4 * lines);
   EXPECT_EQ(result.refs[ref].dram.write_bytes, 4 * lines * 64);
-  EXPECT_TRUE(result.notes.empty());
+  EXPECT_EQ(result.peak_threads, 4);
+  EXPECT_EQ(result.cores, 4);
 }
 
 TEST(Host, ForgetsNoLineThatMatters) {
@@ -211,17 +212,17 @@ TEST(Host, TellsFalseSharingFromTrue) {
 }
 
 TEST(Host, EachPrefetcherHidesItsOwnPattern) {
-  const auto misses = [](Prefetcher prefetcher, int64_t stride) {
+  const auto misses = [](Prefetcher::Kind kind, int64_t stride) {
     MadeProgram program;
     program.phases = {{{0, {{800, {{heap, stride, program.add_ref(HostOp::load, 8)}}}}}}};
     machines::Cpu cpu{.levels = {level_of(64, 8)}};
-    cpu.levels[0].prefetcher = prefetcher;
+    cpu.levels[0].prefetcher.kind = kind;
     return simulate(program, cpu).refs[0].levels[0].read_misses;
   };
-  EXPECT_EQ(misses(Prefetcher::none, 8), 100);
-  EXPECT_EQ(misses(Prefetcher::next_line, 8), 1);
-  EXPECT_EQ(misses(Prefetcher::next_line, 4000), 800);
-  EXPECT_EQ(misses(Prefetcher::stride, -4000), 3);  // it takes two equal steps to learn one
+  EXPECT_EQ(misses(Prefetcher::Kind::none, 8), 100);
+  EXPECT_EQ(misses(Prefetcher::Kind::next_line, 8), 1);
+  EXPECT_EQ(misses(Prefetcher::Kind::next_line, 4000), 800);
+  EXPECT_EQ(misses(Prefetcher::Kind::stride, -4000), 3);  // it takes two equal steps to learn one
 }
 
 TEST(Host, FindsTheLoopsHoweverTheRunsAreCut) {

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "machines/reader.h"
-#include "sched/warp/lane_order.h"
 #include "tests/sched/warp/scripted_launch.h"
 
 namespace perfcast::sched {
@@ -13,8 +12,7 @@ namespace {
 using trace::Op;
 using trace::Record;
 
-machines::Gpu machine_with(std::vector<std::string> sets,
-                               std::vector<std::string> caches = {}) {
+machines::Gpu machine_with(std::vector<std::string> sets, std::vector<std::string> caches = {}) {
   return machines::load_gpu("v100", {std::move(caches), std::move(sets)});
 }
 
@@ -34,12 +32,11 @@ std::string visits(Order order, uint64_t seed = 1) {
     return std::vector{launch.at(load, first), launch.at(load, first + 1), launch.at(barrier),
                        launch.at(load, first + 2)};
   };
-  base::Random random(seed);
+  static const machines::Gpu machine = machine_with({}, {"L1=256,2,128"});
+  const Simulation simulation = launch.run(machine, {.order = order, .seed = seed, .points = 100});
   std::string letters;
-  visit_lanes(*launch.open(0), 2, 16, launch.kernel, order, random,
-              [&](uint32_t /*lane*/, Record record) {
-                letters += static_cast<char>(trace::pointer_of(record));
-              });
+  for (const PlottedRequest& plotted : simulation.sample.requests)
+    letters += static_cast<char>(plotted.request.offsets.at(0));
   return letters;
 }
 
@@ -190,19 +187,37 @@ TEST(GpuOrder, CountsDoNotDependOnThreadsOrChunks) {
   EXPECT_NE(launch.run(machine, {.seed = 2}).refs[0].levels, first.refs[0].levels);
 }
 
+TEST(Bounds, ThatAreEqualKeepAFixedOrder) {
+  std::vector<std::pair<Resource, int>> order;
+  for (const Bound& bound : time_bounds({.groups = 1}, {}, {}, machine_with({})))
+    order.emplace_back(bound.resource, bound.level);
+  using enum Resource;
+  EXPECT_EQ(order, (decltype(order){{single_precision, 0},
+                                    {local_memory, 0},
+                                    {double_precision, 0},
+                                    {cache, 1},
+                                    {cache, 0},
+                                    {dram, 0}}));
+}
+
 TEST(Occupancy, IsSetByTheScarcestResource) {
   const auto occupancy = [](uint32_t lanes, uint32_t registers, uint64_t local) {
     const Occupancy found = occupancy_of({.range = {.local = {lanes, 1, 1}}, .local_bytes = local},
                                          machine_with({}), registers);
-    return std::tuple<int, std::string, int, bool>(found.groups, found.limited_by,
-                                                   found.l1_bytes >> 10, found.too_large.empty());
+    return std::tuple<int, OccupancyLimit, int, TooLarge>(found.groups, found.limited_by,
+                                                          found.l1_bytes >> 10, found.too_large);
   };
-  EXPECT_EQ(occupancy(256, 32, 0), std::tuple(8, "warps", 128, true));
-  EXPECT_EQ(occupancy(32, 32, 0), std::tuple(32, "groups", 128, true));
-  EXPECT_EQ(occupancy(256, 33, 0), std::tuple(6, "registers", 128, true));  // 65536 / (8 * 1280)
-  EXPECT_EQ(occupancy(256, 32, 1100), std::tuple(8, "warps", 112, true));
-  EXPECT_EQ(occupancy(256, 32, 40 << 10), std::tuple(2, "local memory", 32, true));
-  EXPECT_EQ(occupancy(4096, 32, 0), std::tuple(1, "warps", 128, false));
+  EXPECT_EQ(occupancy(256, 32, 0), std::tuple(8, OccupancyLimit::warps, 128, TooLarge::no));
+  EXPECT_EQ(occupancy(32, 32, 0), std::tuple(32, OccupancyLimit::groups, 128, TooLarge::no));
+  EXPECT_EQ(occupancy(256, 33, 0),
+            std::tuple(6, OccupancyLimit::registers, 128, TooLarge::no));  // 65536 / (8 * 1280)
+  EXPECT_EQ(occupancy(256, 32, 1100), std::tuple(8, OccupancyLimit::warps, 112, TooLarge::no));
+  EXPECT_EQ(occupancy(256, 32, 40 << 10),
+            std::tuple(2, OccupancyLimit::local_memory, 32, TooLarge::no));
+  EXPECT_EQ(occupancy(4096, 32, 0),
+            std::tuple(1, OccupancyLimit::warps, 128, TooLarge::work_items));
+  EXPECT_EQ(occupancy(1024, 65, 0),
+            std::tuple(1, OccupancyLimit::registers, 128, TooLarge::resource));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ class ScriptedLaunch final : public trace::AccessSource {
   }
 
   bool parallel() const override { return true; }
-  void start(uint64_t /*open_groups*/, uint32_t /*room*/) override {}
+  void start(uint64_t /*open_groups*/, uint32_t /*quota*/) override {}
   std::unique_ptr<trace::GroupCursor> open(uint64_t group) override {
     return std::make_unique<Cursor>(*this, group);
   }
@@ -57,7 +57,7 @@ class ScriptedLaunch final : public trace::AccessSource {
         lanes_.push_back({launch.script(group, lane)});
     }
 
-    trace::Chunk advance(std::span<const uint32_t> room, unsigned /*thread*/) override {
+    trace::Chunk advance(std::span<const uint32_t> quota, unsigned /*thread*/) override {
       records_.assign(launch_.most_records * lanes_.size(), 0);
       counts_.assign(lanes_.size(), 0);
       if (std::ranges::all_of(lanes_, [](const Lane& lane) {
@@ -67,7 +67,7 @@ class ScriptedLaunch final : public trace::AccessSource {
       }
       for (size_t i = 0; i < lanes_.size(); ++i) {
         Lane& lane = lanes_[i];
-        const uint32_t most = room[i] == 0 ? 0 : 1 + random_.below(launch_.most_records);
+        const uint32_t most = quota[i] == 0 ? 0 : 1 + random_.below(launch_.most_records);
         while (counts_[i] < most && !lane.waits && lane.next < lane.records.size()) {
           const trace::Record record = records_[counts_[i]++ * lanes_.size() + i] =
               lane.records[lane.next++];

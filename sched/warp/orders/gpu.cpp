@@ -1,3 +1,6 @@
+// As a GPU runs it: several groups are resident on each SM, and their warps interleave and wait for
+// their misses.
+//
 // The SMs run side by side, an epoch of cycles at a time. Within an epoch none depends on another,
 // so threads can take them in any order, while one more task puts the misses of the epoch before
 // through the shared caches in order of time. Everything that crosses between them (new groups,
@@ -18,53 +21,54 @@ using cachesim::Transfer;
 
 constexpr uint32_t epoch_cycles = 8192;
 
-// Deals the waiting groups round the SMs, the emptiest first. An SM takes its next one whenever it
-// has room; those that nobody took are the first to be dealt again.
+// At the start of each epoch, assigns the waiting groups to the SMs round-robin, the emptiest SM
+// first. An SM takes its next one whenever it has room. Those not taken are assigned first next
+// time.
 class BlockScheduler {
  public:
-  BlockScheduler(uint64_t groups, size_t sms) : groups_(groups), seats_(sms), taken_(sms) {}
+  BlockScheduler(uint64_t groups, size_t sms) : groups_(groups), ranks_(sms), taken_(sms) {}
 
-  void deal(const std::deque<Sm>& sms) {
+  void assign(const std::deque<Sm>& sms) {
     const uint64_t rounds = std::ranges::max(taken_);
-    const uint64_t dealt = std::min(waiting(), rounds * seats_.size());
+    const uint64_t assigned = std::min(waiting(), rounds * ranks_.size());
     std::vector<uint64_t> left;
-    for (uint64_t place = 0; place < std::max(dealt, returned_.size()); ++place) {
-      if (place / seats_.size() >= taken_[place % seats_.size()]) left.push_back(at(place));
+    for (uint64_t place = 0; place < std::max(assigned, not_taken_.size()); ++place) {
+      if (place / ranks_.size() >= taken_[place % ranks_.size()]) left.push_back(at(place));
     }
-    next_ += dealt - std::min(dealt, returned_.size());
-    returned_ = std::move(left);
+    next_ += assigned - std::min(assigned, not_taken_.size());
+    not_taken_ = std::move(left);
     std::ranges::fill(taken_, 0);
     std::vector<size_t> order(sms.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {},
                       [&](size_t sm) { return std::pair(sms[sm].resident_groups(), sm); });
-    for (size_t seat = 0; seat < order.size(); ++seat) seats_[order[seat]] = seat;
+    for (size_t rank = 0; rank < order.size(); ++rank) ranks_[order[rank]] = rank;
   }
 
   std::optional<uint64_t> take(size_t sm) {
-    const uint64_t place = taken_[seats_[sm]] * seats_.size() + seats_[sm];
+    const uint64_t place = taken_[ranks_[sm]] * ranks_.size() + ranks_[sm];
     if (place >= waiting()) return std::nullopt;
-    ++taken_[seats_[sm]];
+    ++taken_[ranks_[sm]];
     return at(place);
   }
 
-  // Instead of all the above.
+  // For a source whose groups must start in order. It ignores the assignments.
   std::optional<uint64_t> take_lowest() {
     return next_ < groups_ ? std::optional(next_++) : std::nullopt;
   }
 
-  uint64_t waiting() const { return returned_.size() + groups_ - next_; }
+  uint64_t waiting() const { return not_taken_.size() + groups_ - next_; }
 
  private:
   uint64_t at(uint64_t place) const {
-    return place < returned_.size() ? returned_[place] : next_ + place - returned_.size();
+    return place < not_taken_.size() ? not_taken_[place] : next_ + place - not_taken_.size();
   }
 
   uint64_t groups_;
   uint64_t next_ = 0;
-  std::vector<uint64_t> returned_;
-  std::vector<size_t> seats_;    // per SM
-  std::vector<uint64_t> taken_;  // per seat
+  std::vector<uint64_t> not_taken_;
+  std::vector<size_t> ranks_;    // each SM's place in the round
+  std::vector<uint64_t> taken_;  // how many groups each rank has taken
 };
 
 // The SMs' transfers of one epoch, on their way to the shared levels.
@@ -104,7 +108,7 @@ class Crossbar {
   std::vector<Transfer> ordered_;
 };
 
-// From what the shared levels have done with each reference so far. The busy SMs share the bandwidth.
+// Estimates each reference's miss cost from its counts so far. The busy SMs share the bandwidth.
 void update_costs(const Run& run, size_t busy_sms, std::vector<MissCost>& costs) {
   const machines::Gpu& machine = run.machine;
   for (size_t ref = 0; ref < costs.size(); ++ref) {
@@ -132,11 +136,13 @@ void advance_in_turns(std::deque<Sm>& sms, BlockScheduler& block_scheduler, uint
   constexpr uint32_t turn_cycles = 128;
   for (uint64_t turn = start; turn < start + epoch_cycles; turn += turn_cycles) {
     for (Sm& sm : sms) {
-      bool dealt = false;
+      bool started = false;
       sm.advance(
           turn, turn + turn_cycles,
-          [&] { return std::exchange(dealt, true) ? std::nullopt : block_scheduler.take_lowest(); }, costs,
-          tally);
+          [&] {
+            return std::exchange(started, true) ? std::nullopt : block_scheduler.take_lowest();
+          },
+          costs, tally);
     }
   }
 }
@@ -154,7 +160,7 @@ void run_gpu_order(Run& run) {
   base::ThreadTeam team(run.tallies.size());
 
   for (uint64_t start = 0;; start += epoch_cycles) {
-    block_scheduler.deal(sms);
+    block_scheduler.assign(sms);
     uint64_t unfinished = block_scheduler.waiting();
     for (const Sm& sm : sms) unfinished += sm.resident_groups();
     if (unfinished == 0) break;
@@ -168,7 +174,8 @@ void run_gpu_order(Run& run) {
         crossbar.deliver(run.shared);
       } else if (run.source.parallel()) {
         sms[task - 1].advance(
-            start, start + epoch_cycles, [&] { return block_scheduler.take(task - 1); }, costs, tally);
+            start, start + epoch_cycles, [&] { return block_scheduler.take(task - 1); }, costs,
+            tally);
       } else {
         advance_in_turns(sms, block_scheduler, start, costs, tally);
       }

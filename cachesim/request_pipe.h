@@ -1,5 +1,5 @@
-// Hands lists of requests to a function in order, on a second thread if it may have one. Only a
-// few lists wait at a time.
+// A bounded queue that hands batches of requests to a function in order, optionally on a second
+// thread.
 #pragma once
 
 #include <condition_variable>
@@ -12,14 +12,14 @@
 
 namespace perfcast::cachesim {
 
-class Relay {
+class RequestPipe {
  public:
   using Receiver = std::function<void(const LineRequests&)>;
 
-  Relay(Receiver receiver, bool threaded);
-  ~Relay();
+  RequestPipe(Receiver receiver, bool threaded);
+  ~RequestPipe();
 
-  // Leaves `requests` empty. Both calls pass on what the receiver has thrown.
+  // Leaves `requests` empty. This and `drain` rethrow what the receiver has thrown.
   void send(LineRequests& requests);
   // Afterwards the receiver is idle until the next `send`.
   void drain();

@@ -1,18 +1,18 @@
-#include "cachesim/relay.h"
+#include "cachesim/request_pipe.h"
 
 namespace perfcast::cachesim {
 
-Relay::Relay(Receiver receiver, bool threaded) : receiver_(std::move(receiver)) {
+RequestPipe::RequestPipe(Receiver receiver, bool threaded) : receiver_(std::move(receiver)) {
   if (threaded) thread_ = std::jthread([this] { work(); });
 }
 
-Relay::~Relay() {
+RequestPipe::~RequestPipe() {
   const std::scoped_lock lock(mutex_);
   ending_ = true;
   changed_.notify_all();
 }
 
-void Relay::work() {
+void RequestPipe::work() {
   std::unique_lock lock(mutex_);
   while (!failure_) {
     changed_.wait(lock, [&] { return ending_ || received_ < sent_; });
@@ -31,13 +31,13 @@ void Relay::work() {
   }
 }
 
-void Relay::wait_for_at_most(uint64_t waiting) {
+void RequestPipe::wait_for_at_most(uint64_t waiting) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return failure_ || sent_ - received_ <= waiting; });
   if (failure_) std::rethrow_exception(failure_);
 }
 
-void Relay::send(LineRequests& requests) {
+void RequestPipe::send(LineRequests& requests) {
   if (thread_.joinable()) {
     wait_for_at_most(lists_.size() - 1);
     const std::scoped_lock lock(mutex_);
@@ -49,6 +49,6 @@ void Relay::send(LineRequests& requests) {
   requests.clear();
 }
 
-void Relay::drain() { wait_for_at_most(0); }
+void RequestPipe::drain() { wait_for_at_most(0); }
 
 }  // namespace perfcast::cachesim

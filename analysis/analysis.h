@@ -1,23 +1,27 @@
-// Joins the stages. For kernels: chooses launches, compiles them, and has workers replay and
-// simulate them. For host code: simulates each process. Then it applies the advice rules.
+// One report on all that a recording or a trace file holds: its kernels on each GPU, and its host
+// code on each CPU.
 #pragma once
 
-#include "cli/options.h"
-#include "analysis/report/report.h"
+#include "cpuside/cache/cache.h"
+#include "gpu/gpu.h"
+#include "machines/reader.h"
 
-namespace perfcast::cli {
+namespace perfcast::analysis {
 
-// One report for each machine; for an input with kernels and host code, for each GPU with each CPU.
-std::vector<report::Report> analyse(const AnalysisOptions& options);
+// The names of machines take the place of `gpus`.
+struct Request : gpu::Request {
+  std::vector<std::string> machines;  // of any kinds; a kind that is not named has its default
+  machines::Overrides overrides;
+};
 
-// Without a recording, the input is a file of kernels' traces.
-std::vector<report::Report> analyse_kernels(const AnalysisOptions& options,
-                                            std::optional<trace::Recording> recording,
-                                            std::vector<machines::Gpu> gpus);
+struct Result {
+  gpu::Result kernels;
+  std::vector<cache::Result> hosts;  // one for each CPU; none if the input has no host code
+  bool plots_host = false;           // --plot draws the host code, and not a launch
+};
 
-// Indices into `kernels`, which names each launch's. Throws base::Error if there are launches and
-// the selection leaves none.
-std::vector<size_t> choose_launches(const std::vector<std::string>& kernels,
-                                    const Selection& selection);
+Result analyse(const Request& request);
+// Throws base::UsageError if the machines could suit no input. For use before the app has run.
+void check_machines(const Request& request);
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::analysis

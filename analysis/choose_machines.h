@@ -1,10 +1,10 @@
 // Which machines -m, --set and --cache mean for an input. docs/machines.md has the rule.
 #pragma once
 
-#include "cli/options.h"
+#include "analysis/analysis.h"
 #include "analysis/machines/machines.h"
 
-namespace perfcast::cli {
+namespace perfcast::analysis {
 
 // What there is to simulate.
 struct Contents {
@@ -14,12 +14,9 @@ struct Contents {
 
 // At least one of each kind that the input needs, and none of another. Throws base::UsageError if
 // the options name a kind that it does not need.
-report::Machines choose_machines(const AnalysisOptions& options, Contents contents);
+Machines choose_machines(const Request& request, Contents contents);
 
 // Whether options that name no kind, and --plot, are for host code rather than kernels.
-bool favours_host(const AnalysisOptions& options, Contents contents);
+bool favours_host(const Request& request, Contents contents);
 
-// For before the app has run: throws if the options could suit no input.
-void check_machines(const AnalysisOptions& options);
-
-}  // namespace perfcast::cli
+}  // namespace perfcast::analysis

@@ -1,92 +1,67 @@
-
 #include <fmt/ranges.h>
 
-#include "base/text.h"
+#include "base/app.h"
+#include "cli/output.h"
 #include "cli/verbs.h"
+#include "cpuside/cache/compile.h"
+#include "cpuside/roofline/compile.h"
+#include "mpi/compile.h"
+#include "rewriter/compiler.h"
 
 namespace perfcast::cli {
 namespace {
 
-struct Mode {
-  const char* name;
-  base::ExitStatus (*compile)(const rewriter::CommandLine&, const CompileOptions&);
-};
-constexpr std::array modes{Mode{"cache", compile_for_cache}, Mode{"roofline", compile_for_roofline},
-                           Mode{"mpi-time", compile_for_mpi_time},
-                           Mode{"mpi-predict", compile_for_mpi_predict}};
+enum class Mode : uint8_t { cache, roofline, mpi_time, mpi_predict };
+constexpr std::array mode_names{"cache", "roofline", "mpi-time", "mpi-predict"};
 
 struct CcOptions {
-  size_t mode = 0;
-  CompileOptions compile;
+  Mode mode = Mode::cache;
+  std::vector<std::string> functions;
   std::vector<std::string> iterations;
   std::vector<std::string> argv;
 };
 
-// gcc refuses to write over a source, but Clang and some linkers do it.
-void check_output(const rewriter::CommandLine& command) {
-  using Kind = rewriter::Argument::Kind;
-  std::vector<std::string> inputs;
-  for (const rewriter::Argument& argument : command.arguments) {
-    if (argument.kind == Kind::source || argument.kind == Kind::input)
-      inputs.push_back(argument.words[0]);
-  }
-  for (const std::string& word : command.given) {
-    if (word.starts_with('@')) inputs.push_back(word.substr(1));
-  }
-  std::error_code absent;
-  if (!std::filesystem::is_regular_file(command.output(), absent)) return;
-  for (const std::string& input : inputs) base::check_apart(input, {command.output()});
-}
-
-int cc(const CcOptions& options) try {
+base::ExitStatus compile(const CcOptions& options) {
+  const Mode mode = options.mode;
+  const char* name = mode_names.at(static_cast<size_t>(mode));
+  if (!options.iterations.empty() && mode != Mode::mpi_predict)
+    say(fmt::format("--iterations has no effect with --for {}", name));
+  if (!options.functions.empty() && mode >= Mode::mpi_time)
+    say(fmt::format("--function has no effect with --for {}", name));
+  const mpi::IterationHints hints = mpi::parse_iterations(options.iterations);
   base::require<base::UsageError>(!options.argv.empty(),
                                   "a compiler is required: perfcast cc --for MODE COMPILER ARGS");
   const rewriter::CommandLine command = rewriter::read_command_line(options.argv);
   check_output(command);
-  return end_as(command.makes_code ? modes.at(options.mode).compile(command, options.compile)
-                                   : base::run_in_foreground({options.argv}));
-} catch (const base::SpawnError& error) {
-  throw base::AppNotStarted(error);
+  if (!command.makes_code) return base::run_in_foreground({options.argv});
+  if (mode == Mode::cache) return cache::compile(command, options.functions);
+  if (mode == Mode::roofline) return roofline::compile(command, options.functions);
+  return mode == Mode::mpi_time ? mpi::compile_for_profile(command)
+                                : mpi::compile_for_prediction(command, hints);
 }
 
 Action declare(Flags& flags) {
   const auto options = std::make_shared<CcOptions>();
-  std::vector<std::string> names;
-  for (const Mode& mode : modes) names.emplace_back(mode.name);
-  flags.choice({"--for", "MODE", fmt::format("what to build for: {}", fmt::join(names, ", "))},
-               names, [options](size_t mode) { options->mode = mode; });
+  flags.choice({"--for", "MODE", fmt::format("what to build for: {}", fmt::join(mode_names, ", "))},
+               {mode_names.begin(), mode_names.end()},
+               [options](size_t mode) { options->mode = static_cast<Mode>(mode); });
   flags.require("--for");
   flags.list(
       {"--function", "NAME", "cache: trace only during its calls; roofline: do not inline it"},
-      options->compile.functions);
+      options->functions);
   flags.list({"--iterations", "FILE:LINE=N", "mpi-predict: that loop converges in iteration N"},
              options->iterations);
   flags.command("COMPILER [ARGS]", options->argv);
   return [options] {
-    const std::string_view mode = modes.at(options->mode).name;
-    if (!options->iterations.empty() && mode != "mpi-predict")
-      say(fmt::format("--iterations has no effect with --for {}", mode));
-    if (!options->compile.functions.empty() && mode.starts_with("mpi"))
-      say(fmt::format("--function has no effect with --for {}", mode));
-    options->compile.hints = hints_of(options->iterations);
-    return cc(*options);
+    try {
+      return end_as(compile(*options));
+    } catch (const base::SpawnError& error) {
+      throw base::AppNotStarted(error);
+    }
   };
 }
 
 }  // namespace
-
-mpi::Hints hints_of(const std::vector<std::string>& options) {
-  mpi::Hints hints;
-  for (const std::string& option : options) {
-    const size_t sign = option.rfind('=');
-    const uint64_t count = base::parse_count(option.substr(sign + 1)).value_or(0);
-    base::require<base::UsageError>(
-        count > 0 && sign != std::string::npos && option.find(':') < sign,
-        "--iterations {}: write it as FILE:LINE=N, such as solver.f90:120=50", option);
-    hints[option.substr(0, sign)] = count;
-  }
-  return hints;
-}
 
 Verb cc_verb() {
   return {"cc", "Compile and link with your compiler, adding instrumentation",

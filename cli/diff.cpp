@@ -1,100 +1,20 @@
-#include "analysis/diff/diff.h"
-
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <cmath>
-#include <memory>
-#include <set>
-
-#include "base/files.h"
-#include "base/text.h"
+#include "cli/report_options.h"
 #include "cli/verbs.h"
 
 namespace perfcast::cli {
 namespace {
 
-struct DiffOptions {
-  std::string before;
-  std::string after;
+struct DiffOptions : analysis::DiffRequest {
   ResultFiles files;
-  GateOptions gate;
 };
-
-report::Document load(const std::string& file) {
-  base::require(!std::filesystem::is_directory(file),
-                "{0} is a folder, and diff compares results; write one with `perfcast report {0} "
-                "--json FILE`",
-                file);
-  return report::read_document(file, base::read_input(file, 1024, "a result"));
-}
-
-// The paths of these documents, which may have levels and figures beyond the standard ones.
-class Metrics {
- public:
-  void add(const report::Document& document) {
-    for (const report::Result& result : document.results) {
-      for (const report::Entry& entry : result.entries) {
-        for (const auto& [name, value] : entry.figures) paths_.insert(name);
-      }
-    }
-    for (const std::string& name : report::short_metrics()) paths_.erase(name);
-  }
-
-  std::string parse(const char* option, const std::string& text) const {
-    if (paths_.contains(text) || report::is_standard_metric(text)) return text;
-    std::string name = base::lower_case(text);
-    base::require<base::UsageError>(
-        report::is_standard_metric(name),
-        "{}: there is no metric '{}'{}; the metrics are {}, and these paths: {}", option, text,
-        std::ranges::count(advice::rule_names, name) > 0
-            ? " (for that rule, use `perfcast report --fail-on`)"
-            : "",
-        fmt::join(report::short_metrics(), ", "), fmt::join(paths_, ", "));
-    return name;
-  }
-
- private:
-  std::set<std::string> paths_{report::count_paths().begin(), report::count_paths().end()};
-};
-
-report::Limit parse_limit(const std::string& text, const Metrics& metrics) {
-  const std::vector<std::string> parts = base::split(text, '=');
-  const std::string metric = metrics.parse("--fail-on", parts.at(0));
-  const std::optional<double> share = base::parse_share(parts.size() == 2 ? parts[1] : "");
-  // A bare 5 could mean 5%, 500% or five sectors.
-  if (!share || (!text.ends_with('%') && std::abs(*share) >= 1)) {
-    base::fail<base::UsageError>("--fail-on {}: give the limit in percent, such as {}=5%", text,
-                                 metric);
-  }
-  return {metric, std::abs(*share), std::signbit(*share)};
-}
 
 int diff(const DiffOptions& options) {
   options.files.check({options.before, options.after});
-  const report::Document before = load(options.before);
-  const report::Document after = load(options.after);
-  Metrics metrics;
-  metrics.add(before);
-  metrics.add(after);
-  std::vector<report::Limit> limits;
-  for (const std::string& list : options.gate.fail_on) {
-    for (const std::string& text : base::split(list, ','))
-      limits.push_back(parse_limit(text, metrics));
-  }
-  const std::vector<report::Waiver> waivers =
-      waivers_of(options.gate, [&](const std::string& name) {
-        const bool condition = std::ranges::count(report::pair_conditions, name) > 0;
-        return condition ? name : metrics.parse("--waive", name);
-      });
-
-  const report::Comparison comparison = compare(before, after);
-  std::optional<report::Gate> gate;
-  if (!limits.empty()) gate = gate_on_limits(comparison, limits, waivers);
-  deliver(diff_text(comparison, style_for(stdout)), stdout,
-          options.files.forms([&] { return diff_json(comparison, gate); },
-                              [&] { return diff_html(comparison, gate); }));
-  return gate ? announce(*gate) : 0;
+  const analysis::DiffResult result = analysis::diff(options);
+  deliver(
+      diff_text(result.comparison, style_for(stdout)), stdout,
+      options.files.forms([&] { return diff_json(result); }, [&] { return diff_html(result); }));
+  return result.gate ? announce(*result.gate) : 0;
 }
 
 Action declare(Flags& flags) {

@@ -1,68 +1,25 @@
 #include "analysis/machines/machines.h"
+
+#include "base/error.h"
+#include "cli/shared_flags.h"
 #include "cli/verbs.h"
-#include "machines/calibrate/fit.h"
-#include "machines/this_cpu.h"
-#include "analysis/machines/calibration_text.h"
 
 namespace perfcast::cli {
 namespace {
 
-struct MachinesOptions {
-  std::vector<std::string> names;
-  machines::Overrides overrides;
+struct MachinesOptions : analysis::MachinesRequest {
   bool toml = false;
   ResultFiles files;
   bool calibrate = false;
   std::string output;
 };
 
-// Gives its description.
-std::string add_machine(report::Machines& loaded, const std::string& name,
-                        const machines::Overrides& all) {
-  const machines::Kind kind = machines::kind_of(name);
-  const machines::Overrides overrides = overrides_for(kind, all, true);
-  if (kind == machines::Kind::cluster)
-    return report::machine_text(loaded.clusters.emplace_back(load_cluster(name, overrides)));
-  return kind == machines::Kind::gpu
-             ? report::machine_text(loaded.gpus.emplace_back(load_gpu(name, overrides)))
-             : report::machine_text(loaded.cpus.emplace_back(load_cpu(name, overrides)));
-}
-
-// Options that name no kind are for the GPUs.
-std::string add_presets(report::Machines& loaded, const machines::Overrides& all) {
-  for (const std::string& name : preset_names(machines::Kind::gpu)) add_machine(loaded, name, all);
-  for (const std::string& name : preset_names(machines::Kind::cpu)) {
-    try {
-      add_machine(loaded, name, overrides_for(machines::Kind::cpu, all, false));
-    } catch (const base::UsageError&) {
-      throw;
-    } catch (const base::Error& error) {  // `host`, where it cannot be read
-      say(fmt::format("{} is left out: {}", name, error.what()));
-    }
-  }
-  for (const std::string& name : preset_names(machines::Kind::cluster))
-    add_machine(loaded, name, overrides_for(machines::Kind::cluster, all, false));
-  return report::machine_list_text(loaded);
-}
-
 int list_machines(const MachinesOptions& options) {
   options.files.check(machine_files(options.names));
-  report::Machines loaded;
-  std::string text;
-  for (const std::string& name : options.names)
-    text += (text.empty() ? "" : "\n") + add_machine(loaded, name, options.overrides);
+  const analysis::Machines loaded = load_machines(options);
   base::require<base::UsageError>(!options.toml || options.names.size() == 1,
                                   "--toml needs the name of one machine");
-  if (options.toml) text = machines::machine_text(options.names[0]);
-  if (options.names.empty()) text = add_presets(loaded, options.overrides);
-  for (const auto& [kind, shown] : {std::pair(machines::Kind::gpu, loaded.gpus.size()),
-                                    std::pair(machines::Kind::cpu, loaded.cpus.size()),
-                                    std::pair(machines::Kind::cluster, loaded.clusters.size())}) {
-    base::require<base::UsageError>(
-        shown > 0 || overrides_for(kind, options.overrides, false).empty(),
-        "an option starts with '{}.', but no {} is named", names_of(kind).key, names_of(kind).noun);
-  }
-  deliver(text, stdout,
+  deliver(options.toml ? machines::machine_text(options.names[0]) : machines_text(loaded), stdout,
           options.files.forms([&] { return machines_json(loaded); },
                               [&] { return machines_html(loaded); }));
   return 0;
@@ -71,12 +28,7 @@ int list_machines(const MachinesOptions& options) {
 int calibrate(const MachinesOptions& options) {
   const std::string file = options.output.empty() ? "-" : options.output;
   base::check_writable({file});
-  const machines::Cpu host =
-      load_cpu_with_caches(std::string(machines::this_cpu_name), options.overrides);
-  const machines::Measurements measured = measure_this_cpu(host.levels, say);
-  const std::string text =
-      report::calibration_text(fit(host, measured), measured, machines::nearest_preset());
-  deliver("", stdout, {{file, [&] { return std::string(text); }}});
+  deliver("", stdout, {{file, [&] { return analysis::calibrate(options.overrides); }}});
   if (file != "-") say(fmt::format("wrote {0}; use it with -m {0}", file));
   return 0;
 }

@@ -1,4 +1,6 @@
+#include "base/app.h"
 #include "base/cleanup.h"
+#include "cli/output.h"
 #include "cli/verbs.h"
 
 int main(int argc, char** argv) {
@@ -9,7 +11,7 @@ int main(int argc, char** argv) {
                      rewrite_verb(), cc_verb(), roofline_verb(), blocks_verb(), tune_verb(),
                      mpi_predict_verb(), mpi_fit_verb(), machines_verb()},
                     argc, argv);
-  } catch (const base::AppNotStarted& error) {
+  } catch (const perfcast::base::AppNotStarted& error) {
     say(error.what());
     return error.exit_code;
   } catch (const perfcast::base::UsageError& error) {

@@ -1,18 +1,20 @@
 // `report` and `run`, for a recording of a `--for mpi-time` program.
 
-#include "cli/verbs.h"
+#include "cli/report_options.h"
+#include "mpi/mpi.h"
 #include "mpi/report/report.h"
+#include "trace/mpi_profile.h"
 #include "trace/recording/folder.h"
 
 namespace perfcast::cli {
 
-bool report_mpi(const AnalysisOptions& options, std::FILE* stream) {
+bool deliver_mpi_profile(const ReportOptions& options, std::FILE* stream) {
   if (!trace::has_mpi_profiles(options.input)) return false;
   const mpi::Profile profile = mpi::read_last_profile(options.input);
   // The forms and the gate are then the kernels' and the host code's.
   if (!trace::open_recording(options.input).launch_totals.empty() ||
       !trace::list_host_traces(options.input).empty()) {
-    base::print(report::profile_text(profile, style_for(stderr)) + "\n", stderr);
+    base::print(mpi::profile_text(profile, style_for(stderr)) + "\n", stderr);
     return false;
   }
   base::require<base::UsageError>((options.csv + options.callgrind + options.timeline).empty() &&
@@ -21,11 +23,11 @@ bool report_mpi(const AnalysisOptions& options, std::FILE* stream) {
                                   "{} holds measured MPI times, which have --json, --html and "
                                   "--plot, but no machine, export or gate",
                                   options.input);
-  deliver(report::profile_text(profile, style_for(stream)), stream,
-          options.files.forms(
-              [&] { return report::profile_json(profile); },
-              [&] { return report::profile_html(profile); },
-              [&](report::ImageFormat format) { return report::profile_plot(profile, format); }));
+  deliver(
+      mpi::profile_text(profile, style_for(stream)), stream,
+      options.files.forms(
+          [&] { return mpi::profile_json(profile); }, [&] { return mpi::profile_html(profile); },
+          [&](report::ImageFormat format) { return mpi::profile_plot(profile, format); }));
   return true;
 }
 

@@ -44,7 +44,7 @@ void deliver(const std::string& text, std::FILE* stream, const std::vector<Form>
   if (failure) std::rethrow_exception(failure);
 }
 
-int end_as(const ExitStatus& app) {
+int end_as(const base::ExitStatus& app) {
   if (app.signal == 0) return app.code;
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);

@@ -1,66 +1,56 @@
-#include "analysis/analysis.h"
-#include "analysis/choose_machines.h"
-#include "cli/verbs.h"
+#include "analysis/report/report.h"
+
 #include "analysis/exports/exports.h"
-#include "gpu/report/access_plot.h"
-#include "analysis/report/html.h"
-#include "cpuside/cache/report/miss_plot.h"
+#include "cli/report_options.h"
+#include "cli/verbs.h"
 
 namespace perfcast::cli {
 namespace {
 
 Action declare(Flags& flags) {
-  const auto options = std::make_shared<AnalysisOptions>();
+  const auto options = std::make_shared<ReportOptions>();
   add_input(flags, *options, "a recording, a trace file, or a lackey or din trace");
   return [options] {
     check_outputs(*options);
-    if (report_mpi(*options, stdout)) return 0;
-    const std::vector<report::Report> reports = analyse(*options);
-    return deliver_reports(reports, *options, report_text(reports, style_for(stdout)), stdout);
+    return deliver_mpi_profile(*options, stdout) ? 0 : deliver_report(*options, stdout);
   };
 }
 
 }  // namespace
 
-std::vector<std::string> outputs_of(const AnalysisOptions& options) {
-  return {options.csv,        options.callgrind,  options.timeline,  options.trace,
-          options.files.json, options.files.html, options.files.plot};
-}
-
-void check_outputs(const AnalysisOptions& options, const std::vector<std::string>& app) {
+void check_outputs(const ReportOptions& options, const std::vector<std::string>& app) {
   std::vector<std::string> inputs = machine_files(options.machines);
   inputs.insert(inputs.end(), {options.input, options.edits.source});
   if (app.empty()) {
-    hold_recording(options.input);
+    analysis::hold_recording(options.input);
   } else {
     std::ranges::copy(files_named_by(app), std::back_inserter(inputs));
   }
   options.files.check(inputs, {options.csv, options.callgrind, options.timeline, options.trace});
-  check_gate(options.gate);
+  check_rules(options.gate);
 }
 
-int deliver_reports(const std::vector<report::Report>& reports, const AnalysisOptions& options,
-                    const std::string& text, std::FILE* stream) {
-  const auto callgrind = [&] {
-    const report::Callgrind files = report::report_callgrind(reports, options.callgrind);
-    for (const auto& [path, source] : files.sources) {
-      std::filesystem::create_directories(path.parent_path());
-      base::write_file(path, source);
-    }
-    return files.profile;
-  };
-  const auto plot = [&](report::ImageFormat format) {
-    return favours_host(options, {reports[0].has_kernels, reports[0].host != nullptr})
-               ? miss_plot(host_reports(reports), format)
-               : access_plot(reports[0], format);
-  };
-  deliver(text, stream,
-          options.files.forms([&] { return report_json(reports); },
-                              [&] { return report_html(reports); }, plot,
-                              {{options.csv, [&] { return report_csv(reports); }},
-                               {options.callgrind, callgrind},
-                               {options.timeline, [&] { return report_timeline(reports[0]); }}}));
-  return apply_gate(options.gate, reports);
+int deliver_report(ReportOptions options, std::FILE* stream) {
+  options.jobs = options.runner.jobs;
+  options.launcher = options.runner.launcher;
+  options.for_page = !options.files.html.empty();
+  options.for_plot = !options.files.plot.empty();
+  const analysis::Result result = analysis::analyse(options);
+  deliver(options.replay_only ? replay_text(result, style_for(stream))
+                              : report_text(result, style_for(stream)),
+          stream,
+          options.files.forms(
+              [&] { return report_json(result); }, [&] { return report_html(result); },
+              [&](report::ImageFormat format) { return report_plot(result, format); },
+              {{options.csv, [&] { return report_csv(result); }},
+               {options.callgrind, [&] { return report_callgrind(result, options.callgrind); }},
+               {options.timeline, [&] { return report_timeline(result); }}}));
+  return options.gate.fail_on.empty() ? 0 : announce(apply_rules(options.gate, result));
+}
+
+int announce(const analysis::Gate& gate) {
+  for (const std::string& line : gate_lines(gate)) say(line);
+  return gate.passed() ? 0 : gate_failed;
 }
 
 Verb report_verb() {

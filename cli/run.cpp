@@ -1,34 +1,34 @@
-#include "analysis/analysis.h"
-#include "analysis/choose_machines.h"
+#include "base/app.h"
+#include "cli/report_options.h"
 #include "cli/verbs.h"
 
 namespace perfcast::cli {
 namespace {
 
-int run(const RecordOptions& recording, AnalysisOptions analysis) {
+int run(analysis::RecordRequest recording, ReportOptions options) {
   // A mistake in these should not cost a run of the app.
-  check_machines(analysis);
+  check_machines(options);
   std::vector<std::string> app = recording.app;
   app.push_back(base::require_app(recording.app));
-  app.push_back(recording.pose);
-  analysis.input = recording.output;
-  check_outputs(analysis, app);
-  base::check_apart(recording.output + ".old", outputs_of(analysis));
+  app.push_back(recording.as_machine);
+  options.input = recording.output;
+  check_outputs(options, app);
+  base::check_apart(recording.output + ".old", options.outputs());
   try {
-    if (!analysis.runner.launcher.empty()) base::require_app(analysis.runner.launcher);
+    if (!options.runner.launcher.empty()) base::require_app(options.runner.launcher);
   } catch (const base::AppNotStarted& error) {
     base::fail("--launcher: {}", error.what());
   }
-  const Recorded recorded = record(recording, takes_stdout(outputs_of(analysis)));
-  int gate = analysis.gate.fail_on.empty() ? 1 : gate_failed;  // until it has been applied
+  recording.stdout_is_taken = takes_stdout(options.outputs());
+  const analysis::RecordResult recorded = record(recording);
+  int gate = options.gate.fail_on.empty() ? 1 : gate_failed;  // until it has been applied
   try {
     if (recorded.written) {
       say(fmt::format("the app ended ({}); its recording is {}", recorded.app.describe(),
                       recording.output));
-      if (report_mpi(analysis, stderr))
+      if (deliver_mpi_profile(options, stderr))
         return recorded.app.ok() && !recorded.whole ? 1 : end_as(recorded.app);
-      const std::vector<report::Report> reports = analyse(analysis);
-      gate = deliver_reports(reports, analysis, report_text(reports, style_for(stderr)), stderr);
+      gate = deliver_report(options, stderr);
       if (gate == 0 && !recorded.whole) gate = 1;
     } else if (gate == gate_failed) {
       say("the gate fails, as there is no recording");
@@ -41,11 +41,11 @@ int run(const RecordOptions& recording, AnalysisOptions analysis) {
 }
 
 Action declare(Flags& flags) {
-  const auto analysis = std::make_shared<AnalysisOptions>();
-  const auto recording = std::make_shared<RecordOptions>();
-  add_analysis(flags, *analysis);
+  const auto options = std::make_shared<ReportOptions>();
+  const auto recording = std::make_shared<analysis::RecordRequest>();
+  add_analysis(flags, *options);
   add_recording(flags, *recording);
-  return [=] { return run(*recording, *analysis); };
+  return [=] { return run(*recording, *options); };
 }
 
 }  // namespace

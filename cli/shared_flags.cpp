@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "base/words.h"
-#include "machines/reader.h"
 
 namespace perfcast::cli {
 
@@ -30,6 +29,13 @@ std::vector<Form> ResultFiles::forms(Text as_json, Text as_html, const Picture& 
                                {html, std::move(as_html)},
                                {plot, [=, this] { return as_plot(report::image_format(plot)); }}});
   return others;
+}
+
+void add_overrides(Flags& flags, machines::Overrides& overrides) {
+  flags.list({"--set", "KEY=VALUE", "change one figure of the machine"}, overrides.sets);
+  flags.list({"--cache", "SPEC",
+              "replace the caches, once per level:\nNAME=SIZE,WAYS,LINE[,POLICY][,WRITE]"},
+             overrides.caches);
 }
 
 std::vector<std::string> machine_files(std::vector<std::string> names) {

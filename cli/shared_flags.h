@@ -6,6 +6,7 @@
 #include "base/job.h"
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "machines/reader.h"
 #include "report/chart/chart.h"
 
 namespace perfcast::cli {
@@ -28,6 +29,9 @@ struct ResultFiles {
   std::vector<Form> forms(Text as_json, Text as_html, const Picture& as_plot = {},
                           std::vector<Form> others = {}) const;
 };
+
+// --set and --cache.
+void add_overrides(Flags& flags, machines::Overrides& overrides);
 
 // Those values of -m that are inputs, and not presets.
 std::vector<std::string> machine_files(std::vector<std::string> names);

@@ -5,12 +5,18 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "gpu/report/breakdown.h"
 #include "report/table.h"
 
 namespace perfcast::report {
 
 using fmt::format;
+
+std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram) {
+  std::vector<uint64_t> misses(histogram.reads.size());
+  std::exclusive_scan(histogram.reads.rbegin(), histogram.reads.rend(), misses.rbegin(),
+                      histogram.beyond);
+  return misses;
+}
 
 std::vector<std::string> level_cells(const cachesim::LevelCounts& level) {
   const uint64_t misses = misses_of(level);

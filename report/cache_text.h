@@ -1,4 +1,4 @@
-// The parts of the text about caches that launches and host code have in common.
+// A cache's counts as text.
 #pragma once
 
 #include <string>
@@ -8,6 +8,12 @@
 #include "machines/gpu.h"
 
 namespace perfcast::report {
+
+inline uint64_t misses_of(const cachesim::LevelCounts& level) {
+  return level.read_misses + level.write_misses;
+}
+// For each of the histogram's limits, the reads that a fully associative LRU cache would miss.
+std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram);
 
 // Reads, hit, writes, hit, write-backs, and the shares of cold, capacity and conflict misses.
 std::vector<std::string> level_cells(const cachesim::LevelCounts& level);

@@ -1,7 +1,6 @@
 #include "report/machine_json.h"
 
 #include "machines/reader.h"
-#include "report/page.h"
 
 namespace perfcast::report {
 namespace {
@@ -28,16 +27,6 @@ Json description_json(const Description& machine, machines::Kind kind, const Jso
   return json;
 }
 
-Json document(const Machines& machines) {
-  Json json{{"schema", schema}};
-  for (const machines::Gpu& machine : machines.gpus)
-    json["machines"].push_back(machine_json(machine));
-  for (const machines::Cpu& cpu : machines.cpus) json["machines"].push_back(machine_json(cpu));
-  for (const machines::Cluster& cluster : machines.clusters)
-    json["machines"].push_back(machine_json(cluster));
-  return json;
-}
-
 }  // namespace
 
 Json machine_json(const machines::Gpu& machine) {
@@ -56,7 +45,7 @@ Json machine_json(const machines::Cpu& cpu) {
     json["levels"][level.name].update(Json{{"latency", level.latency},
                                            {"shared", level.shared},
                                            {"prefetch", name_of(level.prefetcher)},
-                                           {"prefetch_distance", level.prefetch_distance}});
+                                           {"prefetch_distance", level.prefetcher.distance}});
   }
   return json;
 }
@@ -78,11 +67,5 @@ Json machine_json(const machines::Cluster& cluster) {
             {"ranks", cluster.ranks_per_node},
             {"speed", cluster.speed}}}};
 }
-
-std::string machines_json(const Machines& machines) {
-  return base::to_text(document(machines), 1) + "\n";
-}
-
-std::string machines_html(const Machines& machines) { return page("Machines", document(machines)); }
 
 }  // namespace perfcast::report

@@ -1,8 +1,9 @@
 // A machine, as it stands in every JSON result.
 #pragma once
 
+#include "machines/cluster.h"
+#include "machines/cpu.h"
 #include "report/json.h"
-#include "analysis/machines/machines.h"
 
 namespace perfcast::report {
 

@@ -39,4 +39,15 @@ std::string page(const std::string& title, Json data, std::span<const base::Embe
 
 size_t bytes_in_page(const Json& value) { return script_text(value).size() + 1; }
 
+std::optional<size_t> SourcePool::add(const std::string& text) {
+  const auto [entry, is_new] = indices_.try_emplace(text);
+  if (!is_new) return entry->second;
+  if (const size_t bytes = bytes_in_page(text); bytes_ + bytes <= limit_) {
+    bytes_ += bytes;
+    entry->second = texts_.size();
+    texts_.push_back(text);
+  }
+  return entry->second;
+}
+
 }  // namespace perfcast::report

@@ -8,7 +8,7 @@
 #include <set>
 #include <utility>
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
 // A share is rounded to whole work-groups, so it moves a little with the local size.
@@ -56,7 +56,7 @@ void compare_advice(Pair& pair) {
   }
 }
 
-std::vector<Pair> match(const Result& before, const Result& after) {
+std::vector<Pair> match(const MachineEntries& before, const MachineEntries& after) {
   std::vector<Pair> pairs;
   pairs.reserve(after.entries.size());
   for (const Entry& entry : after.entries)
@@ -90,7 +90,7 @@ std::vector<Pair> match(const Result& before, const Result& after) {
   });
 }
 
-std::string machine_name(const Result& result) {
+std::string machine_name(const MachineEntries& result) {
   return result.machine.empty() ? "none (counts only)" : result.machine;
 }
 
@@ -98,7 +98,8 @@ void add_once(std::vector<std::string>& list, const std::string& text) {
   if (std::ranges::count(list, text) == 0) list.push_back(text);
 }
 
-void add_machine(Comparison& comparison, const Result& before, const Result& after) {
+void add_machine(Comparison& comparison, const MachineEntries& before,
+                 const MachineEntries& after) {
   const auto differs = [&](const std::string& what, const std::string& a, const std::string& b) {
     if (a == b) return;
     add_once(comparison.problems,
@@ -143,7 +144,7 @@ std::vector<std::string> changed(const Pair& pair, const std::vector<std::string
 
 void inspect(const Document& document, std::vector<std::string>& problems,
              std::vector<std::string>& notes) {
-  for (const Result& result : document.results) {
+  for (const MachineEntries& result : document.results) {
     if (result.entries.empty()) add_once(problems, document.name + " has no launches");
     for (const Entry& entry : result.entries) {
       const auto none = [&](const char* count) {
@@ -176,13 +177,13 @@ Comparison compare(const Document& before, const Document& after) {
     add_machine(comparison, before.results[0], after.results[0]);
     return comparison;
   }
-  const auto only_in = [&](const Document& document, const Result& result) {
+  const auto only_in = [&](const Document& document, const MachineEntries& result) {
     comparison.problems.push_back(
         fmt::format("the machine {} is only in {}", machine_name(result), document.name));
   };
-  std::set<const Result*> taken;
-  for (const Result& result : after.results) {
-    const auto old = std::ranges::find_if(before.results, [&](const Result& other) {
+  std::set<const MachineEntries*> taken;
+  for (const MachineEntries& result : after.results) {
+    const auto old = std::ranges::find_if(before.results, [&](const MachineEntries& other) {
       return other.machine == result.machine && !taken.contains(&other);
     });
     if (old == before.results.end()) {
@@ -192,10 +193,10 @@ Comparison compare(const Document& before, const Document& after) {
       add_machine(comparison, *old, result);
     }
   }
-  for (const Result& result : before.results) {
+  for (const MachineEntries& result : before.results) {
     if (!taken.contains(&result)) only_in(before, result);
   }
   return comparison;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -9,7 +9,7 @@
 
 #include "analysis/diff/results.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 
 // Points into the documents. One side is null if the launch is new, or has vanished.
 struct Pair {
@@ -51,4 +51,4 @@ void inspect(const Document& document, std::vector<std::string>& problems,
 std::string work_items_text(const Entry& entry);
 std::string sampling_text(const Pair& pair);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

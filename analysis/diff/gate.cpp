@@ -5,20 +5,21 @@
 #include <algorithm>
 #include <set>
 
+#include "cpuside/cache/advice/advise.h"
 #include "gpu/advice/advise.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
 // So that a change of exactly the limit passes, however the limit was rounded.
 constexpr double rounding = 1e-12;
 
-class Judge {
+class GateBuilder {
  public:
-  Judge(const std::vector<Waiver>& waivers, bool several_machines)
+  GateBuilder(const std::vector<Waiver>& waivers, bool several_machines)
       : waivers_(waivers), several_machines_(several_machines) {}
 
-  void turn_to(const std::string& machine, const Entry& entry) {
+  void begin_entry(const std::string& machine, const Entry& entry) {
     machine_ = machine;
     entry_ = &entry;
     kernels_.insert(entry.kernel);
@@ -83,55 +84,56 @@ class Judge {
   Gate gate_;
 };
 
-void check_conditions(Judge& judge, const Pair& pair, const Comparison& comparison) {
+void check_conditions(GateBuilder& builder, const Pair& pair, const Comparison& comparison) {
   if (pair.after == nullptr) {
-    judge.fail("vanished", "it is not in " + comparison.after);
+    builder.fail("vanished", "it is not in " + comparison.after);
     return;
   }
-  judge.check_status(*pair.after);
+  builder.check_status(*pair.after);
   if (pair.before == nullptr) {
-    judge.fail("new", "it has no baseline in " + comparison.before);
+    builder.fail("new", "it has no baseline in " + comparison.before);
     return;
   }
   if (pair.before->status == "skipped" && pair.after->status != "skipped")
-    judge.fail("skipped", "its baseline was skipped in " + comparison.before);
+    builder.fail("skipped", "its baseline was skipped in " + comparison.before);
   // Work that has moved into a library would look like a gain.
   for (const std::string& call : pair.after->untraced_calls) {
     if (!pair.before->untraced_calls.contains(call))
-      judge.fail("untraced", "unlike its baseline, it has accesses " + call);
+      builder.fail("untraced", "unlike its baseline, it has accesses " + call);
   }
   if (!pair.same_work_items()) {
-    judge.fail("range", fmt::format("its global range went from {} to {}",
-                                    work_items_text(*pair.before), work_items_text(*pair.after)));
+    builder.fail("range", fmt::format("its global range went from {} to {}",
+                                      work_items_text(*pair.before), work_items_text(*pair.after)));
   }
-  if (!pair.same_sampling()) judge.fail("sampling", sampling_text(pair));
+  if (!pair.same_sampling()) builder.fail("sampling", sampling_text(pair));
 }
 
 // Gives false if the metric is not one that such an entry has.
-bool check_limit(Judge& judge, const Pair& pair, const Limit& limit, const Comparison& comparison) {
+bool check_limit(GateBuilder& builder, const Pair& pair, const Limit& limit,
+                 const Comparison& comparison) {
   const std::string& metric = limit.metric;
   const bool had = pair.before->figures.contains(metric);
   const bool has = pair.after->figures.contains(metric);
   if (!had && !has && (pair.after->host || is_host_metric(metric))) return false;
   if (!had || !has) {
     if ((had ? pair.after : pair.before)->status != "skipped")
-      judge.fail(metric, "this metric is not in " + (had ? comparison.after : comparison.before));
+      builder.fail(metric, "this metric is not in " + (had ? comparison.after : comparison.before));
     return true;
   }
-  judge.count(metric);
+  builder.count(metric);
   const double before = pair.before->figures.at(metric);
   const double after = pair.after->figures.at(metric);
   if ((limit.fall ? before - after : after - before) > before * limit.share * (1 + rounding)) {
-    judge.fail(metric,
-               fmt::format("{} to {} ({}; the limit is {}{:g}%)", figure_text(metric, before),
-                           figure_text(metric, after), change_text(before, after),
-                           limit.fall ? "-" : "", 100 * limit.share));
+    builder.fail(metric,
+                 fmt::format("{} to {} ({}; the limit is {}{:g}%)", figure_text(metric, before),
+                             figure_text(metric, after), change_text(before, after),
+                             limit.fall ? "-" : "", 100 * limit.share));
   }
   return true;
 }
 
 bool is_host_rule(const std::string& rule) {
-  return std::ranges::count(advice::host_rule_names, rule) > 0;
+  return std::ranges::count(cache::rules::all, rule, &report::Rule::name) > 0;
 }
 
 size_t count_waived(const Gate& gate) {
@@ -140,19 +142,27 @@ size_t count_waived(const Gate& gate) {
 
 }  // namespace
 
+std::vector<std::string> rule_names() {
+  std::vector<std::string> names;
+  names.reserve(gpu::rules::all.size() + cache::rules::all.size());
+  for (const report::Rule* rule : gpu::rules::all) names.emplace_back(rule->name);
+  for (const report::Rule* rule : cache::rules::all) names.emplace_back(rule->name);
+  return names;
+}
+
 bool Gate::passed() const { return problems.empty() && count_waived(*this) == failures.size(); }
 
 Gate gate_on_limits(const Comparison& comparison, const std::vector<Limit>& limits,
                     const std::vector<Waiver>& waivers) {
-  Judge judge(waivers, comparison.machines.size() > 1);
+  GateBuilder builder(waivers, comparison.machines.size() > 1);
   std::map<std::string, bool> applies;
   for (const auto& [machine, pairs] : comparison.machines) {
     for (const Pair& pair : pairs) {
-      judge.turn_to(machine, pair.latest());
-      check_conditions(judge, pair, comparison);
+      builder.begin_entry(machine, pair.latest());
+      check_conditions(builder, pair, comparison);
       if (!pair.matched()) continue;
       for (const Limit& limit : limits)
-        applies[limit.metric] |= check_limit(judge, pair, limit, comparison);
+        applies[limit.metric] |= check_limit(builder, pair, limit, comparison);
     }
   }
   std::vector<std::string> problems = comparison.problems;
@@ -162,40 +172,40 @@ Gate gate_on_limits(const Comparison& comparison, const std::vector<Limit>& limi
           (is_host_metric(metric) ? "nothing here has the metric " : "host code has no metric ") +
           metric);
   }
-  return judge.finish(problems, comparison.notes);
+  return builder.finish(problems, comparison.notes);
 }
 
 Gate gate_on_rules(const Document& document, const std::vector<std::string>& rules,
                    const std::vector<Waiver>& waivers) {
-  Judge judge(waivers, document.results.size() > 1);
+  GateBuilder builder(waivers, document.results.size() > 1);
   std::vector<std::string> problems;
   std::vector<std::string> notes;
   inspect(document, problems, notes);
   bool unadvised = false;
-  for (const Result& result : document.results) {
+  for (const MachineEntries& result : document.results) {
     for (const Entry& entry : result.entries) {
-      judge.turn_to(result.machine, entry);
-      judge.check_status(entry);
+      builder.begin_entry(result.machine, entry);
+      builder.check_status(entry);
       unadvised |= !entry.advised && entry.status != "skipped";
       for (const std::string& rule : rules) {
-        if (entry.advised && is_host_rule(rule) == entry.host) judge.count(rule);
+        if (entry.advised && is_host_rule(rule) == entry.host) builder.count(rule);
       }
       for (const Advice& advice : entry.advice) {
         if (std::ranges::count(rules, advice.rule) > 0)
-          judge.fail(advice.rule, fmt::format("{}: {}", advice.place(), advice.message));
+          builder.fail(advice.rule, fmt::format("{}: {}", advice.place(), advice.message));
       }
     }
   }
   // With `all` there are rules of both kinds, of which one will do.
   for (const std::string& rule : rules) {
-    if (rules.size() == advice::rule_names.size() || !problems.empty()) break;
+    if (rules.size() == rule_names().size() || !problems.empty()) break;
     if (std::ranges::count(document.results[0].entries, is_host_rule(rule), &Entry::host) == 0) {
       problems.push_back(fmt::format("{} is a rule for {}, and there is none", rule,
                                      is_host_rule(rule) ? "host code" : "a kernel"));
     }
   }
   if (unadvised) problems.emplace_back("--count applies no rules; leave it out");
-  return judge.finish(problems, notes);
+  return builder.finish(problems, notes);
 }
 
 std::vector<std::string> gate_lines(const Gate& gate) {
@@ -216,4 +226,4 @@ std::vector<std::string> gate_lines(const Gate& gate) {
   return lines;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -7,7 +7,7 @@
 
 #include "analysis/diff/compare.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 
 struct Limit {
   std::string metric;
@@ -42,6 +42,8 @@ struct Gate {
   bool passed() const;
 };
 
+std::vector<std::string> rule_names();
+
 Gate gate_on_limits(const Comparison& comparison, const std::vector<Limit>& limits,
                     const std::vector<Waiver>& waivers);
 Gate gate_on_rules(const Document& document, const std::vector<std::string>& rules,
@@ -50,4 +52,4 @@ Gate gate_on_rules(const Document& document, const std::vector<std::string>& rul
 // One line for each note and failure, and then the outcome.
 std::vector<std::string> gate_lines(const Gate& gate);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

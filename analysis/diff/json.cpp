@@ -8,8 +8,13 @@
 #include "analysis/diff/words.h"
 #include "report/page.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
+
+std::span<const base::EmbeddedFile> diff_script();
+
 namespace {
+
+using namespace report;
 
 Json figure_json(const Entry* entry, const std::string& metric) {
   if (entry == nullptr || !entry->figures.contains(metric)) return nullptr;
@@ -119,11 +124,12 @@ Json pair_for_page(const Pair& pair) {
 
 }  // namespace
 
-std::string diff_json(const Comparison& comparison, const std::optional<Gate>& gate) {
-  return base::to_text(document(comparison, gate), 1) + "\n";
+std::string diff_json(const DiffResult& result) {
+  return base::to_text(document(result.comparison, result.gate), 1) + "\n";
 }
 
-std::string diff_html(const Comparison& comparison, const std::optional<Gate>& gate) {
+std::string diff_html(const DiffResult& diff) {
+  const auto& [documents, comparison, gate] = diff;
   Json data{{"notes", comparison.notes}, {"problems", comparison.problems}};
   if (gate) data["gate"] = {{"passed", gate->passed()}, {"lines", gate_lines(*gate)}};
   for (const MachineComparison& machine : comparison.machines) {
@@ -131,7 +137,8 @@ std::string diff_html(const Comparison& comparison, const std::optional<Gate>& g
     for (const Pair& pair : machine.pairs) result["changes"].push_back(pair_for_page(pair));
     data["results"].push_back(std::move(result));
   }
-  return page(fmt::format("From {} to {}", comparison.before, comparison.after), std::move(data));
+  return page(fmt::format("From {} to {}", comparison.before, comparison.after), std::move(data),
+              diff_script());
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

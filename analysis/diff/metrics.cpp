@@ -6,21 +6,18 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/words.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
+using base::words::operator+;
 using Names = std::vector<std::string>;
 
 struct Sum {
   std::string name;
   Names parts;
 };
-
-Names operator+(Names first, const Names& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
 
 Names paths(const Names& objects, const Names& keys) {
   Names all;
@@ -122,4 +119,4 @@ std::string change_text(double before, double after) {
                                  : fmt::format("{:+.1f}%", percent);
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 
 using Figures = std::map<std::string, double>;
 
@@ -26,4 +26,4 @@ std::string figure_text(const std::string& metric, double value);
 // "+12.5%", or "from zero".
 std::string change_text(double before, double after);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -6,8 +6,10 @@
 #include "base/error.h"
 #include "report/json.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
+
+using namespace report;
 
 constexpr int deepest_path = 4;
 
@@ -108,7 +110,7 @@ Entry read_launch(const Node& node, size_t place) {
   return entry;
 }
 
-void add_launch_totals(const Node& node, Result& result) {
+void add_launch_totals(const Node& node, MachineEntries& result) {
   std::map<std::string, double> totals;
   for (const Node& total : node.list("launch_totals"))
     totals[total["kernel"].text()] += static_cast<double>(total["launches"].count());
@@ -123,7 +125,7 @@ void add_launch_totals(const Node& node, Result& result) {
 }
 
 // A second one is the CPU of a result that has kernels too.
-void read_machine(const Node& machine, Result& result) {
+void read_machine(const Node& machine, MachineEntries& result) {
   const bool second = !result.machine.empty();
   result.machine += (second ? "+" : "") + machine["name"].text();
   std::string changes;
@@ -136,7 +138,7 @@ void read_machine(const Node& machine, Result& result) {
   for (const auto& [name, value] : figures) result.settings[name] = fmt::format("{}", value);
 }
 
-void read_host(const Node& node, bool beside_gpu, Result& result) {
+void read_host(const Node& node, bool beside_gpu, MachineEntries& result) {
   Entry& host = result.entries.emplace_back(read_counts(node));
   host.kernel = "host";
   host.host = true;
@@ -153,10 +155,10 @@ void read_host(const Node& node, bool beside_gpu, Result& result) {
   for (const Node& problem : node.list("problems")) result.damage.push_back(problem.text());
 }
 
-Result read_result(const Node& node) {
+MachineEntries read_result(const Node& node) {
   base::require(node.has("launches") || node.has("host"),
                 "it has neither launches nor host, and only results on caches are compared");
-  Result result;
+  MachineEntries result;
   if (node.has("machine")) read_machine(node["machine"], result);
   for (const char* key : {"order", "seed", "registers", "warm"}) {
     if (node.has(key)) result.settings[key] = node[key].setting();
@@ -203,4 +205,4 @@ Document read_document(const std::string& name, const std::string& text) {
   }
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -9,7 +9,7 @@
 
 #include "analysis/diff/metrics.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 
 struct Advice {
   std::string rule;
@@ -45,7 +45,7 @@ struct Entry {
 };
 
 // On one machine.
-struct Result {
+struct MachineEntries {
   std::string machine;                          // "a100", "a100+zen3"; empty after `replay --count`
   std::map<std::string, std::string> settings;  // whatever else decides the counts
   std::vector<Entry> entries;
@@ -55,10 +55,10 @@ struct Result {
 
 struct Document {
   std::string name;
-  std::vector<Result> results;  // at least one
+  std::vector<MachineEntries> results;  // at least one
 };
 
 // Throws base::Error, which starts with `name`.
 Document read_document(const std::string& name, const std::string& text);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

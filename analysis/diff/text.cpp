@@ -1,12 +1,14 @@
 #include <fmt/ranges.h>
 
-#include "base/text.h"
 #include "analysis/diff/diff.h"
 #include "analysis/diff/words.h"
+#include "base/text.h"
 #include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
+
+using namespace report;
 
 std::string plain(const std::string& text, size_t indent) {
   return paragraph(base::printable(text), indent);
@@ -70,4 +72,4 @@ std::string diff_text(const Comparison& comparison, Style style) {
   return text;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

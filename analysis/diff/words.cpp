@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 
 std::string pair_heading(const Pair& pair) {
   const std::string range = work_items_text(pair.latest());
@@ -44,4 +44,4 @@ std::vector<std::string> shown_metrics(const Pair& pair) {
   return metrics.empty() ? changed(pair, count_paths()) : metrics;  // a sum's parts may cancel
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

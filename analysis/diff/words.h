@@ -3,7 +3,7 @@
 
 #include "analysis/diff/compare.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 
 struct Remark {
   std::string text;
@@ -16,4 +16,4 @@ std::vector<Remark> remarks_on(const Pair& pair);
 // Those that changed. None unless the pair is matched.
 std::vector<std::string> shown_metrics(const Pair& pair);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -6,16 +6,18 @@
 #include <algorithm>
 #include <cctype>
 
+#include "analysis/exports/exports.h"
 #include "base/error.h"
 #include "base/hash.h"
-#include "analysis/exports/exports.h"
-#include "gpu/report/caveats.h"
+#include "cpuside/cache/report/breakdown.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/notes.h"
 #include "report/utf8.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
+using namespace report;
 namespace fs = std::filesystem;
 using fmt::format;
 using Sources = std::map<std::string, std::string>;
@@ -97,16 +99,17 @@ struct Cost {
   uint64_t count = 0;
 };
 
-std::vector<Cost> costs_of(const Counts& counts, const machines::Gpu& machine) {
+std::vector<Cost> costs_of(const gpu::Counts& counts, const machines::Gpu& machine) {
   const sched::Traffic& all = counts.all;
   uint64_t wavefronts = 0;
   for (const sched::Traffic& traffic : counts.parts[static_cast<size_t>(trace::Space::local)])
     wavefronts += traffic.transactions;
-  std::vector<Cost> costs{{"Accesses", "accesses by work-items", all.accesses},
-                          {"Requests", "requests by warps", all.requests},
-                          {"Sectors", "sectors of global memory and images", all.transactions - wavefronts},
-                          {"Wavefronts", "wavefronts of local memory", wavefronts},
-                          {"Wasted", "bytes beyond the ideal", wasted_bytes(counts, machine)}};
+  std::vector<Cost> costs{
+      {"Accesses", "accesses by work-items", all.accesses},
+      {"Requests", "requests by warps", all.requests},
+      {"Sectors", "sectors of global memory and images", all.transactions - wavefronts},
+      {"Wavefronts", "wavefronts of local memory", wavefronts},
+      {"Wasted", "bytes beyond the ideal", wasted_bytes(counts, machine)}};
   for (size_t i = 0; i < machine.levels.size(); ++i) {
     const std::string& name = machine.levels[i].name;
     const cachesim::LevelCounts level =
@@ -120,7 +123,7 @@ std::vector<Cost> costs_of(const Counts& counts, const machines::Gpu& machine) {
 
 std::vector<Cost> costs_of(sched::HostTraffic traffic, const machines::Cpu& cpu) {
   traffic.levels.resize(cpu.levels.size());
-  std::vector<Cost> costs{{"Accesses", "loads and stores", accesses_of(traffic)},
+  std::vector<Cost> costs{{"Accesses", "loads and stores", cache::accesses_of(traffic)},
                           {"Loads", "loads", traffic.loads},
                           {"Stores", "stores", traffic.stores}};
   for (size_t i = 0; i < cpu.levels.size(); ++i) {
@@ -135,14 +138,15 @@ std::vector<Cost> costs_of(sched::HostTraffic traffic, const machines::Cpu& cpu)
 // Each machine has events of its own: as functions, the viewers would add the machines up.
 class Events {
  public:
-  Events(std::span<const Report> gpus, std::span<const HostReport* const> hosts)
+  Events(std::span<const gpu::MachineResult> gpus, std::span<const cache::Result> hosts)
       : mixed_(!gpus.empty() && !hosts.empty()), several_(gpus.size() + hosts.size() > 1) {
     // Viewers leave out what has none of the first event.
     if (mixed_) add("", {{"AllAccesses", "accesses by kernels and host code"}});
-    for (const Report& report : gpus) add(report.machine.name, costs_of(Counts(), report.machine));
+    for (const gpu::MachineResult& report : gpus)
+      add(report.machine.name, costs_of(gpu::Counts(), report.machine));
     first_of_host_ = names_.size();
-    for (const HostReport* host : hosts)
-      add(host->cpu.name, costs_of(sched::HostTraffic(), host->cpu));
+    for (const cache::Result& host : hosts)
+      add(host.cpu.name, costs_of(sched::HostTraffic(), host.cpu));
   }
 
   std::string text() const { return text_ + format("events: {}\n", fmt::join(names_, " ")); }
@@ -174,31 +178,31 @@ class Events {
   std::string text_;
 };
 
-std::string descriptions_text(std::span<const Report> reports) {
+std::string descriptions_text(const Result& result) {
   std::vector<std::string> lines;
   const auto add = [&](const std::string& text) {
     const std::string line = format("desc: {}\n", utf8_line(text));
     if (std::ranges::count(lines, line) == 0) lines.push_back(line);
   };
-  for (const Report& report : kernel_reports(reports)) {
+  for (const gpu::MachineResult& report : result.kernels.gpus) {
     add(format("Machine: {} {}", report.machine.name, fmt::join(report.machine.changes, " ")));
     add(format("Order: {}", sched::order_names[static_cast<size_t>(report.options.order)]));
-    for (const std::string& note : notes_on(report)) add("Note: " + note);
-    for (const LaunchReport& launch : report.launches) {
+    for (const std::string& note : notes_on(report, result.kernels)) add("Note: " + note);
+    for (const gpu::LaunchResult& launch : report.launches) {
       if (const std::string caveats = caveats_on(launch, report); !caveats.empty())
         add(format("Note: {} [{}]: {}", launch.launch.kernel.name, launch_tag(launch), caveats));
     }
   }
-  for (const HostReport* host : host_reports(reports)) {
-    add(format("Machine: {} {}", host->cpu.name, fmt::join(host->cpu.changes, " ")));
-    const HostBreakdown breakdown(*host);
+  for (const cache::Result& host : result.hosts) {
+    add(format("Machine: {} {}", host.cpu.name, fmt::join(host.cpu.changes, " ")));
+    const cache::Breakdown breakdown(host);
     for (const std::string& note : breakdown.notes) add("Note: " + note);
     if (!breakdown.untraced.empty()) {
       add(format("Note: Places that were not traced: {}. --json lists them.",
-                 count_places(breakdown.untraced)));
+                 cache::count_places(breakdown.untraced)));
     }
   }
-  for (const std::string& note : input_notes_on(reports[0])) add("Note: " + note);
+  for (const std::string& note : input_notes_on(result.kernels)) add("Note: " + note);
   return format("{}", fmt::join(lines, ""));
 }
 
@@ -220,11 +224,11 @@ struct Function {
   std::map<SourceLine, std::vector<uint64_t>> lines;  // the costs on one machine after another
 };
 
-Function launch_function(std::span<const Report> gpus, size_t index) {
-  const LaunchReport& launch = gpus[0].launches[index];
+Function launch_function(std::span<const gpu::MachineResult> gpus, size_t index) {
+  const gpu::LaunchResult& launch = gpus[0].launches[index];
   Function function{format("{} [{}]", launch.launch.kernel.name, launch_tag(launch))};
-  std::vector<Breakdown> breakdowns;
-  for (const Report& report : gpus) {
+  std::vector<gpu::Breakdown> breakdowns;
+  for (const gpu::MachineResult& report : gpus) {
     for (const auto& entry : breakdowns.emplace_back(report.launches[index]).lines)
       function.lines.try_emplace(entry.first);
   }
@@ -238,13 +242,13 @@ Function launch_function(std::span<const Report> gpus, size_t index) {
 }
 
 // Summed over the processes.
-std::vector<Function> host_functions(std::span<const HostReport* const> hosts) {
+std::vector<Function> host_functions(std::span<const cache::Result> hosts) {
   using Lines = std::map<SourceLine, std::vector<sched::HostTraffic>>;
   std::map<std::pair<std::string, std::string>, Lines> found;  // by name and file
   for (size_t m = 0; m < hosts.size(); ++m) {
-    for (const auto& [process, simulation, advice] : hosts[m]->processes) {
+    for (const auto& [process, simulation, advice] : hosts[m].processes) {
       for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
-        if (accesses_of(simulation.refs[ref]) == 0) continue;
+        if (cache::accesses_of(simulation.refs[ref]) == 0) continue;
         const trace::HostSite& site = process.sites.at(process.refs.at(ref).site);
         Lines& lines = found[{site.function, site.file}];
         lines.try_emplace({site.file, site.line}, hosts.size()).first->second[m] +=
@@ -257,7 +261,7 @@ std::vector<Function> host_functions(std::span<const HostReport* const> hosts) {
     Function& function = functions.emplace_back(key.first.empty() ? "???" : key.first, true);
     for (const auto& [line, traffic] : lines) {
       for (size_t m = 0; m < hosts.size(); ++m) {
-        for (const Cost& cost : costs_of(traffic[m], hosts[m]->cpu))
+        for (const Cost& cost : costs_of(traffic[m], hosts[m].cpu))
           function.lines[line].push_back(cost.count);
       }
     }
@@ -267,15 +271,15 @@ std::vector<Function> host_functions(std::span<const HostReport* const> hosts) {
 
 }  // namespace
 
-Callgrind report_callgrind(std::span<const Report> reports, const base::Path& file) {
-  const std::vector<Report> gpus = kernel_reports(reports);
-  const std::vector<const HostReport*> hosts = host_reports(reports);
+std::string report_callgrind(const Result& result, const base::Path& file) {
+  const std::vector<gpu::MachineResult>& gpus = result.kernels.gpus;
+  const std::vector<cache::Result>& hosts = result.hosts;
   const Events events(gpus, hosts);
   SourceCopies copies(file);
   Names files;
   Names functions;
   std::string text = "# callgrind format\nversion: 1\ncreator: perfcast\ncmd: perfcast\n" +
-                     descriptions_text(reports) + "positions: line\n" + events.text();
+                     descriptions_text(result) + "positions: line\n" + events.text();
   std::vector<uint64_t> totals;
   const auto add = [&](const Function& function, const Sources& sources) {
     const std::string* current = nullptr;
@@ -292,12 +296,16 @@ Callgrind report_callgrind(std::span<const Report> reports, const base::Path& fi
       std::ranges::transform(totals, counts, totals.begin(), std::plus());
     }
   };
-  for (size_t i = 0; i < reports[0].launches.size(); ++i)
-    add(launch_function(gpus, i), reports[0].launches[i].launch.sources);
-  const Sources sources = hosts.empty() ? Sources() : HostBreakdown(*hosts[0]).sources;
+  for (size_t i = 0; !gpus.empty() && i < gpus[0].launches.size(); ++i)
+    add(launch_function(gpus, i), gpus[0].launches[i].launch.sources);
+  const Sources sources = hosts.empty() ? Sources() : cache::Breakdown(hosts[0]).sources;
   for (const Function& function : host_functions(hosts)) add(function, sources);
   if (!totals.empty()) text += format("\ntotals: {}\n", fmt::join(totals, " "));
-  return {text, std::move(copies.files)};
+  for (const auto& [path, source] : copies.files) {
+    fs::create_directories(path.parent_path());
+    base::write_file(path, source);
+  }
+  return text;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

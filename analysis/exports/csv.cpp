@@ -5,14 +5,18 @@
 #include <algorithm>
 
 #include "analysis/exports/exports.h"
-#include "gpu/report/caveats.h"
+#include "cpuside/cache/report/breakdown.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/notes.h"
 #include "report/utf8.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
+using namespace report;
+using cache::name_of;
 using cachesim::LevelCounts;
+using gpu::name_of;
 using trace::Space;
 using Cells = std::vector<std::string>;
 
@@ -54,16 +58,16 @@ Cells headings(const Cells& levels, bool host) {
   return cells;
 }
 
-Cells launch_cells(const LaunchReport& launch, const Report& report) {
+Cells launch_cells(const gpu::LaunchResult& launch, const gpu::MachineResult& report) {
   const trace::Range& range = launch.launch.layout.range;
   return {text_cell(report.machine.name),
           std::string(sched::order_names[static_cast<size_t>(report.options.order)]),
           std::to_string(launch.launch.number),
           text_cell(launch.launch.kernel.name),
-          size_text(range.global, range.dimensions),
-          range.local[0] == 0 ? "" : size_text(range.local, range.dimensions),
+          gpu::size_text(range.global, range.dimensions),
+          range.local[0] == 0 ? "" : gpu::size_text(range.local, range.dimensions),
           name_of(launch.launch.verdict.status),
-          is_estimated(launch) ? "true" : "false"};
+          launch.is_estimated() ? "true" : "false"};
 }
 
 // A count that does not apply, or is not simulated, is empty rather than zero.
@@ -107,7 +111,7 @@ class Row {
 };
 
 void set_traffic(Row& row, const sched::HostTraffic& traffic, const machines::Cpu& cpu) {
-  row.set("accesses", accesses_of(traffic));
+  row.set("accesses", cache::accesses_of(traffic));
   for (size_t i = 0; i < traffic.levels.size(); ++i) {
     const std::string prefix = cpu.levels.at(i).name + "_";
     const sched::HostLevelCounts& level = traffic.levels[i];
@@ -119,9 +123,9 @@ void set_traffic(Row& row, const sched::HostTraffic& traffic, const machines::Cp
 }
 
 // A row for each access as it is written and each object that it reached; then what was not traced.
-std::string process_rows(const ProcessReport& report, const machines::Cpu& cpu, Row common) {
+std::string process_rows(const cache::ProcessResult& report, const machines::Cpu& cpu, Row common) {
   const trace::HostProcess& process = report.process;
-  const HostBreakdown breakdown({&report, 1}, cpu);
+  const cache::Breakdown breakdown({&report, 1}, cpu);
   if (process.rank) common.set("rank", *process.rank);
   common.set("notes", fmt::format("{}", fmt::join(breakdown.notes, " ")));
   using Key = std::tuple<SourceLine, std::string, std::string, trace::HostOp, uint32_t>;
@@ -129,7 +133,7 @@ std::string process_rows(const ProcessReport& report, const machines::Cpu& cpu, 
   for (size_t i = 0; i < report.simulation.refs.size(); ++i) {
     const trace::HostReference& ref = process.refs.at(i);
     const trace::HostSite& site = process.sites.at(ref.site);
-    if (accesses_of(report.simulation.refs[i]) == 0) continue;
+    if (cache::accesses_of(report.simulation.refs[i]) == 0) continue;
     accesses[{{site.file, site.line}, site.function, site.text, site.op, ref.object}] +=
         report.simulation.refs[i];
   }
@@ -157,31 +161,31 @@ std::string process_rows(const ProcessReport& report, const machines::Cpu& cpu, 
 
 }  // namespace
 
-std::string report_csv(std::span<const Report> reports) {
-  const std::vector<Report> gpus = kernel_reports(reports);
-  const std::vector<const HostReport*> hosts = host_reports(reports);
+std::string report_csv(const Result& result) {
+  const std::vector<gpu::MachineResult>& gpus = result.kernels.gpus;
+  const std::vector<cache::Result>& hosts = result.hosts;
   Cells levels;
   const auto add_levels = [&](const auto& machine) {
     for (size_t i = levels.size(); i < machine.levels.size(); ++i)
       levels.push_back(machine.levels[i].name);
   };
-  for (const Report& report : gpus) add_levels(report.machine);
-  for (const HostReport* host : hosts) add_levels(host->cpu);
+  for (const gpu::MachineResult& report : gpus) add_levels(report.machine);
+  for (const cache::Result& host : hosts) add_levels(host.cpu);
   const Cells columns = headings(levels, !hosts.empty());
   const size_t notes_column = std::ranges::find(columns, "notes") - columns.begin();
   std::string text = fmt::format("{}\r\n", fmt::join(columns, ","));
-  for (const Report& report : gpus) {
-    for (const LaunchReport& launch : report.launches) {
+  for (const gpu::MachineResult& report : gpus) {
+    for (const gpu::LaunchResult& launch : report.launches) {
       const std::string notes = text_cell(caveats_on(launch, report));
       const auto add_row = [&](Cells cells) {
         cells.resize(columns.size());
         cells[notes_column] = notes;
         text += fmt::format("{}\r\n", fmt::join(cells, ","));
       };
-      const Breakdown breakdown(launch);
+      const gpu::Breakdown breakdown(launch);
       if (breakdown.lines.empty()) add_row(launch_cells(launch, report));
       for (const auto& [line, counts] : breakdown.lines) {
-        const std::string source = text_cell(source_text(launch.launch, line));
+        const std::string source = text_cell(gpu::source_text(launch.launch, line));
         for (const auto& [key, traffic] : counts.accesses) {
           const trace::Region& region = launch.launch.kernel.regions[key.first];
           Cells cells = launch_cells(launch, report);
@@ -194,14 +198,14 @@ std::string report_csv(std::span<const Report> reports) {
       }
     }
   }
-  for (const HostReport* host : hosts) {
-    for (size_t i = 0; i < host->processes.size(); ++i) {
+  for (const cache::Result& host : hosts) {
+    for (size_t i = 0; i < host.processes.size(); ++i) {
       Row common(columns);
-      common.set("machine", host->cpu.name).set("kernel", "host").set("process", i + 1);
-      text += process_rows(host->processes[i], host->cpu, common);
+      common.set("machine", host.cpu.name).set("kernel", "host").set("process", i + 1);
+      text += process_rows(host.processes[i], host.cpu, common);
     }
   }
   return text;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -3,23 +3,18 @@
 
 #include <map>
 
-#include "analysis/report/report.h"
+#include "analysis/analysis.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 
-struct Callgrind {
-  std::string profile;
-  // The files that the profile names, to be written before it. They lie in one folder, and none
-  // would replace a file with other content.
-  std::map<base::Path, std::string> sources;
-};
-// `file` is where the profile will be. The sources go to FILE.sources, or to perfcast's cache if
-// it is a stream.
-Callgrind report_callgrind(std::span<const Report> reports, const base::Path& file);
+// Returns the profile, and writes copies of the sources that it names. `file` is where the profile
+// will be. The copies go to FILE.sources, or to perfcast's cache if FILE is a stream, and never
+// replace a file with other content.
+std::string report_callgrind(const Result& result, const base::Path& file);
 
 // RFC 4180, in UTF-8. No cell starts as a spreadsheet's formula does.
-std::string report_csv(std::span<const Report> reports);
+std::string report_csv(const Result& result);
 // Chrome's trace-event JSON.
-std::string report_timeline(const Report& report);
+std::string report_timeline(const Result& result);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

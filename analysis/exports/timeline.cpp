@@ -8,16 +8,18 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
 #include "analysis/exports/exports.h"
-#include "gpu/report/caveats.h"
-#include "report/json.h"
+#include "base/text.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/notes.h"
+#include "report/json.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
+using namespace report;
 using fmt::format;
+using gpu::name_of;
 using Kind = trace::Event::Kind;
 
 constexpr int notes_pid = 1;
@@ -59,14 +61,20 @@ std::vector<double> starts_of(const std::vector<trace::Event>& events) {
   return starts;
 }
 
+// It has no launches if the input has only host code.
+const gpu::MachineResult& first_gpu(const gpu::Result& result) {
+  static const gpu::MachineResult none;
+  return result.gpus.empty() ? none : result.gpus[0];
+}
+
 class Timeline {
  public:
-  explicit Timeline(const Report& report) : report_(report) {
-    for (const LaunchReport& launch : report.launches) {
+  explicit Timeline(const gpu::Result& result) : gpu_(first_gpu(result)) {
+    for (const gpu::LaunchResult& launch : gpu_.launches) {
       if (launch.enqueued) analysed_[{*launch.enqueued, launch.launch.kernel.name}] = &launch;
     }
-    const std::vector<double> starts = starts_of(report.events);
-    for (size_t i = 0; i < starts.size(); ++i) add(report.events[i], starts[i]);
+    const std::vector<double> starts = starts_of(result.events);
+    for (size_t i = 0; i < starts.size(); ++i) add(result.events[i], starts[i]);
   }
 
   std::vector<Json> events;
@@ -122,11 +130,11 @@ class Timeline {
       name = event.kernel;
       arguments["status"] = "not analysed";
       if (const auto found = analysed_.find({event.start, name}); found != analysed_.end()) {
-        const LaunchReport& launch = *found->second;
+        const gpu::LaunchResult& launch = *found->second;
         arguments["launch"] = launch.launch.number;
         arguments["status"] = name_of(launch.launch.verdict.status);
-        arguments["estimated"] = is_estimated(launch);
-        arguments["notes"] = caveats_on(launch, report_);
+        arguments["estimated"] = launch.is_estimated();
+        arguments["notes"] = caveats_on(launch, gpu_);
       }
     } else if (event.kind != Kind::build) {
       name += " " + base::format_bytes(event.size);
@@ -142,29 +150,29 @@ class Timeline {
     events.push_back(std::move(json));
   }
 
-  const Report& report_;
-  std::map<std::pair<double, std::string>, const LaunchReport*> analysed_;
+  const gpu::MachineResult& gpu_;
+  std::map<std::pair<double, std::string>, const gpu::LaunchResult*> analysed_;
   std::map<uint32_t, Process> processes_;
 };
 
-std::vector<std::string> timeline_notes(const Report& report) {
+std::vector<std::string> timeline_notes(const gpu::Result& result) {
   std::vector<std::string> notes{
-      report.events.empty() && !report.has_kernels
+      result.events.empty() && result.gpus.empty()
           ? "There are no events. A timeline shows OpenCL's commands, and host code is not timed."
-      : report.events.empty()
+      : result.events.empty()
           ? "There are no events. A trace file holds none; use the recording that it came from."
           : "Durations are measured; the starts of launches and transfers are not. Each is drawn "
             "when it was enqueued, or when its process's previous command ends if that is later, "
             "as in one in-order queue. A command that was not timed is an instant."};
-  if (report.unlogged_events > 0) {
+  if (result.unlogged_events > 0) {
     notes.push_back(format("The event log was capped: {} later events are missing.",
-                           base::with_commas(report.unlogged_events)));
+                           base::with_commas(result.unlogged_events)));
   }
-  std::ranges::move(input_notes_on(report), std::back_inserter(notes));
-  for (const LaunchReport& launch : report.launches) {
-    if (launch.launch.verdict.status != trace::Status::verified || is_estimated(launch)) {
+  std::ranges::move(input_notes_on(result), std::back_inserter(notes));
+  for (const gpu::LaunchResult& launch : first_gpu(result).launches) {
+    if (launch.launch.verdict.status != trace::Status::verified || launch.is_estimated()) {
       notes.push_back(format("{} [{}]: {}", launch.launch.kernel.name, launch_tag(launch),
-                             caveats_on(launch, report)));
+                             caveats_on(launch, first_gpu(result))));
     }
   }
   return notes;
@@ -172,8 +180,9 @@ std::vector<std::string> timeline_notes(const Report& report) {
 
 }  // namespace
 
-std::string report_timeline(const Report& report) {
-  const std::vector<std::string> notes = timeline_notes(report);
+std::string report_timeline(const Result& analysis) {
+  const gpu::Result& result = analysis.kernels;
+  const std::vector<std::string> notes = timeline_notes(result);
   // Viewers hide `otherData`, so each note is also the name of a track.
   Json events = Json::array({name_event("process_name", notes_pid, 0, "perfcast's notes")});
   for (size_t tid = 1; tid <= notes.size(); ++tid) {
@@ -186,13 +195,13 @@ std::string report_timeline(const Report& report) {
                       {"tid", tid},
                       {"ts", 0}});
   }
-  Timeline timeline(report);
+  Timeline timeline(result);
   for (Json& event : timeline.events) events.push_back(std::move(event));
   return base::to_text(
              Json{{"schema", schema},
-                  {"otherData", {{"notes", notes}, {"unlogged_events", report.unlogged_events}}},
+                  {"otherData", {{"notes", notes}, {"unlogged_events", result.unlogged_events}}},
                   {"traceEvents", std::move(events)}}) +
          "\n";
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::analysis

@@ -1,26 +1,30 @@
-// Machines' descriptions, and the forms in which they are shown.
+// `perfcast machines`: the descriptions of GPUs, CPUs and clusters, and the forms that show them.
 #pragma once
 
-#include <string>
-#include <vector>
+#include "machines/reader.h"
 
-#include "machines/cluster.h"
-#include "machines/cpu.h"
-#include "machines/gpu.h"
+namespace perfcast::analysis {
 
-namespace perfcast::report {
+struct MachinesRequest {
+  std::vector<std::string> names;  // none for all the presets
+  machines::Overrides overrides;
+};
 
 struct Machines {
   std::vector<machines::Gpu> gpus;
   std::vector<machines::Cpu> cpus;
   std::vector<machines::Cluster> clusters;
+  std::vector<std::pair<machines::Kind, size_t>> named;  // in the request's order
 };
 
-std::string machine_list_text(const Machines& machines);
-std::string machine_text(const machines::Gpu& machine);
-std::string machine_text(const machines::Cpu& cpu);
-std::string machine_text(const machines::Cluster& cluster);
+Machines load_machines(const MachinesRequest& request);
+
+// Describes each named machine, or lists the presets.
+std::string machines_text(const Machines& machines);
 std::string machines_json(const Machines& machines);
 std::string machines_html(const Machines& machines);
 
-}  // namespace perfcast::report
+// Measures this CPU, and returns the text of its machine file.
+std::string calibrate(const machines::Overrides& overrides);
+
+}  // namespace perfcast::analysis

@@ -1,14 +1,15 @@
 #include <fmt/ranges.h>
 
+#include "analysis/machines/machines.h"
 #include "base/text.h"
 #include "machines/core_reader.h"
 #include "machines/reader.h"
-#include "analysis/machines/machines.h"
 #include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
+using namespace report;
 using base::format_bytes;
 using fmt::format;
 
@@ -75,18 +76,15 @@ std::string core_text(const machines::Cpu& cpu) {
   add(core.in_order, "It executes in order.");
   add(core.warm, "The first call only warms the caches.");
   add(cpu.levels.size() > 3, "Its L3 is the last cache; the third is left out.");
-  add(core.prefetcher != machines::CorePrefetcher::none,
+  add(core.prefetcher.enabled(),
       format("A {} prefetcher runs {} ahead after {}, and brings lines from level {} or deeper "
              "into L{}.",
-             machines::core_prefetcher_names[static_cast<size_t>(core.prefetcher)],
-             core.prefetch_distance,
-             core.prefetch_dispatch == 0 ? "any access"
-                                         : format("a miss in L{}", core.prefetch_dispatch),
-             core.prefetch_target, core.prefetch_level));
+             name_of(core.prefetcher, machines::PrefetcherOf::core), core.prefetcher.distance,
+             core.prefetcher.dispatch == 0 ? "any access"
+                                           : format("a miss in L{}", core.prefetcher.dispatch),
+             core.prefetcher.target, core.prefetcher.level));
   return format("\n{}\n{}", paragraph(text, 2, 0), units_text(core));
 }
-
-}  // namespace
 
 std::string machine_list_text(const Machines& machines) {
   Table gpus({"name", "machine", "SMs", "L1", "L2"}, 2);
@@ -154,4 +152,18 @@ std::string machine_text(const machines::Gpu& machine) {
   return base::printable(format("{}\n{}", text, table.text(2)));
 }
 
-}  // namespace perfcast::report
+}  // namespace
+
+std::string machines_text(const Machines& machines) {
+  if (machines.named.empty()) return machine_list_text(machines);
+  std::vector<std::string> texts;
+  texts.reserve(machines.named.size());
+  for (const auto& [kind, index] : machines.named) {
+    texts.push_back(kind == machines::Kind::gpu   ? machine_text(machines.gpus[index])
+                    : kind == machines::Kind::cpu ? machine_text(machines.cpus[index])
+                                                  : machine_text(machines.clusters[index]));
+  }
+  return fmt::to_string(fmt::join(texts, "\n"));
+}
+
+}  // namespace perfcast::analysis

@@ -1,226 +1,49 @@
-#include "analysis/report/html.h"
+#include <fmt/format.h>
 
-#include <fmt/ranges.h>
+#include "analysis/report/report.h"
+#include "cpuside/cache/report/report.h"
+#include "gpu/report/report.h"
 
-#include <algorithm>
-#include <set>
+namespace perfcast::analysis {
 
-#include "base/text.h"
-#include "gpu/report/breakdown.h"
-#include "cpuside/cache/report/page.h"
-#include "analysis/report/json.h"
-#include "report/page.h"
+using report::Json;
 
-namespace perfcast::report {
-namespace {
+std::span<const base::EmbeddedFile> report_script();
 
-constexpr size_t most_source_bytes = 2'000'000;
-constexpr size_t most_host_bytes = 3'000'000;
-constexpr size_t most_kernel_rows = 200;
-// For the title and the notes on what was left out.
-constexpr size_t spare_bytes = 50'000;
-
-// The launches of one kernel and range, whatever their offset.
-struct KernelRow {
-  uint64_t launches = 0;
-  uint64_t timed = 0;
-  double seconds = 0;
-  std::vector<size_t> recorded;  // indices into Report::launches
-  uint64_t simulated = 0;
-  double wasted = 0;  // by all the launches that those stand for
-
-  uint64_t count() const { return std::max<uint64_t>(launches, recorded.size()); }
-  double all_seconds() const { return timed == 0 ? 0 : seconds / timed * launches; }
-};
-
-using KernelKey = std::pair<std::string, trace::Range>;
-using KernelRows = std::vector<std::pair<KernelKey, KernelRow>>;
-
-// The most wasteful first.
-KernelRows kernel_rows(const Report& report) {
-  std::map<KernelKey, KernelRow> rows;
-  for (const trace::LaunchTotal& total : report.launch_totals) {
-    KernelKey key{total.kernel, total.range};
-    key.second.offset = {};
-    KernelRow& row = rows[key];
-    row.launches += total.launches;
-    row.timed += total.timed;
-    row.seconds += total.seconds;
-  }
-  std::map<uint64_t, uint64_t> simulated;  // by workload
-  for (const LaunchReport& launch : report.launches)
-    simulated[launch.launch.workload] += launch.simulation ? 1 : 0;
-  for (size_t i = 0; i < report.launches.size(); ++i) {
-    const LaunchReport& launch = report.launches[i];
-    KernelKey key{launch.launch.kernel.name, launch.launch.layout.range};
-    key.second.offset = {};
-    // The totals have the range as the app gave it, which may be without a local size.
-    KernelKey as_given = key;
-    as_given.second.local = {};
-    const bool left_open = launch.launch.local_size_assumed || !rows.contains(key);
-    KernelRow& row = rows[left_open && rows.contains(as_given) ? as_given : key];
-    row.recorded.push_back(i);
-    if (!launch.simulation) continue;
-    ++row.simulated;
-    const double share = static_cast<double>(launch.launch.stands_for) /
-                         static_cast<double>(simulated[launch.launch.workload]);
-    row.wasted += std::max(1.0, share) * wasted_bytes(Breakdown(launch).total, report.machine);
-  }
-  KernelRows ranked(rows.begin(), rows.end());
-  std::ranges::sort(ranked, std::greater(), [](const auto& entry) {
-    const KernelRow& row = entry.second;
-    return std::tuple(row.wasted, row.simulated > 0, row.all_seconds(), entry.first);
-  });
-  return ranked;
-}
-
-Json overview_json(const KernelRows& rows, const Report& report, Json event_totals) {
-  Json kernels = Json::array();
-  KernelRow all;
-  for (const auto& [key, row] : rows) {
-    all.launches += row.count();
-    all.timed += row.timed;
-    all.seconds += row.all_seconds();
-    all.wasted += row.wasted;
-    all.simulated += row.simulated;
-    if (kernels.size() == most_kernel_rows) continue;
-    const trace::Range& range = key.second;
-    kernels.push_back(
-        {{"kernel", key.first},
-         {"global", size_text(range.global, range.dimensions)},
-         {"local", range.local[0] == 0 ? "" : size_text(range.local, range.dimensions)},
-         {"count", row.count()},
-         {"timed", row.timed},
-         {"seconds", row.all_seconds()},
-         {"simulated", row.simulated},
-         {"wasted", row.wasted},
-         {"first", row.recorded.empty() ? 0 : report.launches[row.recorded[0]].launch.number}});
-  }
-  return {{"count", all.launches},         {"timed", all.timed},
-          {"seconds", all.seconds},        {"simulated", all.simulated},
-          {"wasted", all.wasted},          {"more_kernels", rows.size() - kernels.size()},
-          {"kernels", std::move(kernels)}, {"events", std::move(event_totals)}};
-}
-
-// Indices of launches: one of each kernel and range before any second one; among equals those with
-// advice, then those of the more wasteful kernel.
-std::vector<size_t> by_importance(const KernelRows& rows, const Report& report) {
-  std::vector<std::tuple<size_t, bool, size_t, size_t>> keys;
-  for (size_t rank = 0; rank < rows.size(); ++rank) {
-    const std::vector<size_t>& recorded = rows[rank].second.recorded;
-    for (size_t turn = 0; turn < recorded.size(); ++turn)
-      keys.emplace_back(turn, report.launches[recorded[turn]].advice.empty(), rank, recorded[turn]);
-  }
-  std::ranges::sort(keys);
-  std::vector<size_t> indices;
-  indices.reserve(keys.size());
-  for (const auto& key : keys) indices.push_back(std::get<3>(key));
-  return indices;
-}
-
-std::string title_of(const KernelRows& rows) {
-  constexpr size_t most_names = 3;
-  constexpr size_t longest_name = 100;
-  std::set<std::string> seen;
-  std::vector<std::string> names;
-  for (const auto& [key, row] : rows) {
-    if (!row.recorded.empty() && seen.insert(key.first).second && names.size() < most_names)
-      names.push_back(key.first.substr(0, longest_name));
-  }
-  if (names.empty()) return "No launches";
-  const size_t more = seen.size() - names.size();
-  return fmt::format("{}{}", fmt::join(names, ", "),
-                     more == 0 ? "" : fmt::format(" and {} more", more));
-}
-
-// One machine's part of the page, still without launches.
-Json result_json(Json document, const Report& report, const KernelRows& rows) {
-  document["label"] = report.machine.name;
-  document["machine"]["banks"] = report.machine.local.banks;
-  document["machine"]["bank_bytes"] = report.machine.local.bank_bytes;
-  Json events = std::move(document["event_totals"]);
-  document["overview"] = overview_json(rows, report, std::move(events));
-  document["launches"] = Json::array();
-  document.erase("launch_totals");
-  document.erase("event_totals");
-  return document;
-}
-
-// One result for each GPU, with as many launches as fit beside the `taken` bytes and the sources.
-// `texts` becomes the sources that the page needs.
-Json kernel_results(std::span<const Report> reports, size_t taken, SourcePool& sources,
-                    Json& texts) {
-  const KernelRows rows = kernel_rows(reports[0]);
-  const size_t launches = reports[0].launches.size();
-
-  Json results = Json::array();
-  std::vector<Json> documented;
-  for (const Report& report : reports) {
-    Json document = report_document({&report, 1});
-    documented.push_back(std::move(document["launches"]));
-    results.push_back(result_json(std::move(document), report, kernel_rows(report)));
-  }
-
-  size_t bytes = bytes_in_page(results) + taken + spare_bytes;
-  std::map<size_t, Json> shown;  // each on every machine
-  size_t sources_used = sources.texts().size();
-  for (const size_t index : by_importance(rows, reports[0])) {
-    Json forms = Json::array();
-    for (size_t i = 0; i < reports.size(); ++i) {
-      forms.push_back(launch_for_page(std::move(documented[i][index]), reports[i].launches[index],
-                                      reports[i].machine, sources));
-      forms.back()["times_run"] = reports[i].launches[index].launch.stands_for;
-    }
-    bytes += bytes_in_page(forms);
-    if (bytes + sources.bytes() > page_data_limit) break;
-    shown[index] = std::move(forms);
-    sources_used = sources.texts().size();
-  }
-
-  for (size_t i = 0; i < reports.size(); ++i) {
-    for (auto& [index, forms] : shown) results[i]["launches"].push_back(std::move(forms[i]));
-    results[i]["left_out"] = launches - shown.size();
-    if (shown.size() == launches) continue;
-    results[i]["notes"].push_back(fmt::format(
-        "To stay under 10 MB, this page leaves out {} of {} launches, with their advice: repeats "
-        "first, then the least wasteful. The overview counts them all. Choose launches with -k, -s "
-        "and -c, or use --json.",
-        base::with_commas(launches - shown.size()), base::with_commas(launches)));
-  }
-  // The launch that did not fit may have brought sources that do not either.
-  texts = sources.texts();
-  texts.erase(texts.begin() + static_cast<ptrdiff_t>(sources_used), texts.end());
-  return results;
-}
-
-}  // namespace
-
-std::string report_html(std::span<const Report> reports) {
-  SourcePool sources(most_source_bytes);
-  const std::vector<const HostReport*> cpus = host_reports(reports);
+std::string report_html(const Result& result) {
+  constexpr size_t most_source_bytes = 2'000'000;
+  constexpr size_t most_host_bytes = 3'000'000;
+  const std::vector<gpu::MachineResult>& gpus = result.kernels.gpus;
+  const std::vector<cache::Result>& cpus = result.hosts;
+  report::SourcePool sources(most_source_bytes);
   Json hosts = Json::array();
-  for (const HostReport* host : cpus)
-    hosts.push_back(host_for_page(*host, sources, most_host_bytes / cpus.size()));
-  std::vector<Report> gpus = kernel_reports(reports);
-  for (Report& report : gpus) report.host = nullptr;
+  for (const cache::Result& host : cpus)
+    hosts.push_back(host_for_page(host, sources, most_host_bytes / cpus.size()));
   Json texts = sources.texts();
   Json results =
-      gpus.empty() ? Json::array() : kernel_results(gpus, bytes_in_page(hosts), sources, texts);
+      gpus.empty() ? Json::array()
+                   : results_for_page(result.kernels, report::bytes_in_page(hosts), sources, texts);
   const std::string title =
       gpus.empty() ? hosts[0]["title"].get<std::string>()
-                   : title_of(kernel_rows(gpus[0])) + (cpus.empty() ? "" : ", and host code");
+                   : page_title(result.kernels) + (cpus.empty() ? "" : ", and host code");
   // One GPU and one CPU share a result. Among more, each has its own, so that none is there twice.
   for (size_t i = 0; i < cpus.size(); ++i) {
-    std::string label = cpus[i]->cpu.name;
-    if (reports.size() == 1 && !gpus.empty()) {
+    std::string label = cpus[i].cpu.name;
+    if (gpus.size() == 1 && cpus.size() == 1) {
       label = fmt::format("{} + {}", gpus[0].machine.name, label);
     } else {
-      results.push_back({{"notes", input_notes_on(reports[0])}});
+      results.push_back({{"notes", input_notes_on(result.kernels)}});
     }
     results.back()["label"] = label;
     results.back()["host"] = std::move(hosts[i]);
   }
-  return page(title, {{"results", std::move(results)}, {"sources", std::move(texts)}});
+  return report::page(title, {{"results", std::move(results)}, {"sources", std::move(texts)}},
+                      report_script());
 }
 
-}  // namespace perfcast::report
+std::string report_plot(const Result& result, report::ImageFormat format) {
+  return result.plots_host ? cache::miss_plot(result.hosts, format)
+                           : access_plot(result.kernels.gpus[0], format);
+}
+
+}  // namespace perfcast::analysis

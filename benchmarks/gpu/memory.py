@@ -6,7 +6,16 @@ The buffers stay the same, and even the smallest launch fills every SM.
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import PERFCAST, Buffer, Launch, app, peak_bytes, print_table, record, result
+from benchmarks.harness import (
+    PERFCAST,
+    Buffer,
+    Launch,
+    app,
+    peak_bytes,
+    print_table,
+    record,
+    result,
+)
 
 SOURCE = """
 kernel void regular(global const uint* in, global uint* out, int count, int trips) {

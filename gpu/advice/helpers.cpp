@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 using trace::Space;
@@ -42,8 +40,8 @@ std::optional<uint64_t> sectors_if_aligned(std::vector<int64_t> offsets, uint32_
 std::vector<uint64_t> Access::strides() const {
   std::vector<uint64_t> strides;
   for (const std::optional<int64_t>& step :
-       {study.item_steps[0], study.item_steps[1], study.item_steps[2], study.loop_step,
-        study.group_steps[0]}) {
+       {pattern.item_steps[0], pattern.item_steps[1], pattern.item_steps[2], pattern.loop_step,
+        pattern.group_steps[0]}) {
     if (step.value_or(0) != 0) strides.push_back(std::abs(*step));
   }
   return strides;
@@ -63,7 +61,7 @@ std::vector<Buffer> buffers_in(Space space, const Evidence& evidence) {
     if (region == 0 || kernel.regions[region].space != space || traffic.accesses == 0) continue;
     const sched::AccessPattern& pattern = evidence.patterns.refs[ref];
     buffers[region].push_back({ref, costs.access_bytes(ref), kernel.sites[site],
-                               kernel.regions[region], traffic, study, costs.warps(study)});
+                               kernel.regions[region], traffic, pattern, costs.warps(pattern)});
   }
   std::erase_if(buffers, [](const Buffer& buffer) { return buffer.empty(); });
   return buffers;
@@ -86,7 +84,7 @@ uint64_t all_traffic(const Evidence& evidence) {
          cost_in(Space::local, evidence) * local.banks * local.bank_bytes;
 }
 
-// The ideal is what a change of layout leaves alone, so it is what the sample is scaled by.
+// A change of layout leaves the ideal as it is, so the ideal scales the sample up to the launch.
 double cost_after(const Relayout& change, const Access& access, const Evidence& evidence) {
   const sched::RequestCosts costs = request_costs(evidence);
   uint64_t cost = 0;
@@ -107,7 +105,8 @@ double cost_after(const Relayout& change, const Access& access, const Evidence& 
 
 double scattered_share(const Access& access, const Evidence& evidence) {
   const sched::Traffic& traffic = access.traffic;
-  // Unstudied, it is judged by its counts: alignment alone costs a warp a sector or two.
+  // Without sampled warps, it is judged by its counts: alignment alone costs a warp a sector or
+  // two.
   if (access.warps.empty()) return access.excess() >= 4 * traffic.requests ? 1 : 0;
   const sched::RequestCosts costs = request_costs(evidence);
   uint64_t excess = 0;
@@ -123,25 +122,13 @@ double scattered_share(const Access& access, const Evidence& evidence) {
   return 2 * share * access.excess() >= traffic.ideal ? share : 0;
 }
 
-Findings if_they_matter(Findings findings, double share, uint64_t whole) {
-  uint64_t saved = 0;
-  uint64_t most = 0;
-  for (const Finding& finding : findings) {
-    saved += finding.saving.bytes;
-    most = std::max(most, finding.saving.bytes);
-  }
-  if (saved == 0 || saved < share * whole) return {};
-  std::erase_if(findings, [&](const Finding& finding) { return 20 * finding.saving.bytes < most; });
-  return findings;
-}
-
-Finding finding_at(const char* rule, const Buffer& buffer,
+Finding finding_at(const Rule& rule, const Buffer& buffer,
                    const std::function<uint64_t(const Access&)>& weight) {
   std::map<std::pair<std::string, uint32_t>, uint64_t> lines;
   for (const Access& access : buffer) lines[{access.site.file, access.site.line}] += weight(access);
   const auto& [file, line] =
       std::ranges::max_element(lines, {}, [](const auto& entry) { return entry.second; })->first;
-  return {rule, file, line, buffer[0].region.name};
+  return {&rule, file, line, buffer[0].region.name};
 }
 
 std::string work_item(const trace::LaunchLayout& layout, uint64_t group, uint32_t lane) {
@@ -149,21 +136,16 @@ std::string work_item(const trace::LaunchLayout& layout, uint64_t group, uint32_
   return fmt::format("({})", fmt::join(id.begin(), id.begin() + layout.range.dimensions, ", "));
 }
 
-const char* verb(trace::Op op) {
-  return op == trace::Op::load ? "reads" : op == trace::Op::store ? "writes" : "updates";
+const char* name_of(sched::OccupancyLimit limit) {
+  return std::array{"warps", "groups", "registers", "local memory"}.at(static_cast<size_t>(limit));
 }
 
-std::string ticked(const std::string& name) { return "`" + name + "`"; }
-
-std::string elements(uint64_t bytes, uint32_t element) {
-  const bool whole = bytes % element == 0;
-  const uint64_t count = whole ? bytes / element : bytes;
-  return fmt::format("{} {}{}", base::with_commas(count), whole ? "element" : "byte",
-                     count == 1 ? "" : "s");
+const char* verb(trace::Op op) {
+  return op == trace::Op::load ? "reads" : op == trace::Op::store ? "writes" : "updates";
 }
 
 std::string per_request(uint64_t count, const sched::Traffic& traffic) {
   return fmt::format("{:.1f}", static_cast<double>(count) / traffic.requests);
 }
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::gpu

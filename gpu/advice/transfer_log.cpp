@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 using trace::Event;
@@ -145,4 +145,4 @@ TransferLog follow_transfers(const trace::History& history, const ReadOnlyArgume
   return Follower(read_only).run(history);
 }
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::gpu

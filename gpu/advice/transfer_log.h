@@ -8,7 +8,7 @@
 
 #include "trace/recording/history.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 
 struct Span {
   uint64_t address = 0;
@@ -39,4 +39,4 @@ using ReadOnlyArguments = std::map<uint64_t, std::set<size_t>>;
 
 TransferLog follow_transfers(const trace::History& history, const ReadOnlyArguments& read_only);
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::gpu

@@ -9,7 +9,7 @@
 #include "base/thread_team.h"
 #include "gpu/pipeline/workers.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 namespace {
 
 // Smaller launches may share the machine: most of their time is the driver's compiler, which uses
@@ -19,10 +19,9 @@ constexpr uint64_t large_launch_items = 1 << 16;
 
 // Simulating costs up to some hundred times what the kernel does on a CPU, which a GPU beats by a
 // hundred times again.
-double time_limit(const trace::ReplayedLaunch& launch, const AnalysisOptions& options,
-                  size_t gpus) {
+double time_limit(const trace::ReplayedLaunch& launch, const Request& request, size_t gpus) {
   const double slowdown = launch.device.type == "cpu" ? 1e3 : 1e5;
-  return options.timeout.value_or(std::max(60.0, launch.seconds.value_or(0) * slowdown) *
+  return request.timeout.value_or(std::max(60.0, launch.seconds.value_or(0) * slowdown) *
                                   static_cast<double>(gpus));
 }
 
@@ -55,10 +54,10 @@ std::vector<Share> share_out(std::span<const Batch> batches, size_t parts) {
 }  // namespace
 
 std::set<std::string> run_batches(std::span<const Batch> batches, std::span<const Task> tasks,
-                                  const AnalysisOptions& options, base::Progress& progress,
+                                  const Request& request, base::Progress& progress,
                                   std::span<Answer> answers) {
-  const base::Launcher& launcher = options.runner.launcher;
-  std::optional<uint64_t> jobs = options.runner.jobs;
+  const base::Launcher& launcher = request.launcher;
+  std::optional<uint64_t> jobs = request.jobs;
   if (!launcher.empty() && !jobs) jobs = launched_jobs;
   const std::vector<Share> shares = share_out(batches, jobs.value_or(1));
   std::atomic<double> finished = 0;  // tasks
@@ -68,15 +67,15 @@ std::set<std::string> run_batches(std::span<const Batch> batches, std::span<cons
   const auto run_share = [&](size_t index, unsigned /*thread*/) {
     const Share& share = shares[index];
     Assignment assignment = share.batch.assignment;
-    if (!launcher.empty() && !options.threads_given) assignment.options.threads = 0;
+    if (!launcher.empty() && !request.threads_given) assignment.options.threads = 0;
     std::vector<double> limits;
     for (const size_t i : share.tasks) {
-      limits.push_back(time_limit(tasks[i].launch, options, assignment.machines.size()));
+      limits.push_back(time_limit(tasks[i].launch, request, assignment.machines.size()));
       assignment.tasks.push_back(tasks[i]);
     }
     std::unique_lock alone(machine, std::defer_lock);
     std::shared_lock beside_others(machine, std::defer_lock);
-    !jobs && (options.time || std::ranges::any_of(assignment.tasks, is_large))
+    !jobs && (request.time || std::ranges::any_of(assignment.tasks, is_large))
         ? alone.lock()
         : beside_others.lock();
     double counted = 0;
@@ -87,7 +86,7 @@ std::set<std::string> run_batches(std::span<const Batch> batches, std::span<cons
       progress.show(finished / static_cast<double>(tasks.size()),
                     fmt::format("{} {} (launch {})", activity, launch.kernel.name, launch.number));
     };
-    const char* activity = options.count_only ? "counting" : "simulating";
+    const char* activity = request.count_only ? "counting" : "simulating";
     show(launcher.empty() ? "building" : "starting a job for", 0, 0);
     WorkerResults& results = outcomes[index] =
         run_workers(std::move(assignment), launcher, limits,
@@ -96,7 +95,7 @@ std::set<std::string> run_batches(std::span<const Batch> batches, std::span<cons
     for (size_t i = 0; i < share.tasks.size(); ++i)
       answers[share.tasks[i]] = std::move(results.answers[i]);
   };
-  base::ThreadTeam(std::min<size_t>(jobs.value_or(options.simulation.threads), shares.size()))
+  base::ThreadTeam(std::min<size_t>(jobs.value_or(request.simulation.threads), shares.size()))
       .for_each(shares.size(), run_share);
   std::set<std::string> devices;
   // One job that cannot start costs only its own launches. If none can, the call is at fault.
@@ -108,4 +107,4 @@ std::set<std::string> run_batches(std::span<const Batch> batches, std::span<cons
   return devices;
 }
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

@@ -6,10 +6,10 @@
 #include <span>
 
 #include "base/progress.h"
-#include "cli/options.h"
+#include "gpu/gpu.h"
 #include "gpu/worker/protocol.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 
 // The launches of one program.
 struct Batch {
@@ -19,7 +19,7 @@ struct Batch {
 
 // Fills in the answers to the batches' tasks, and gives the names of the devices that ran them.
 std::set<std::string> run_batches(std::span<const Batch> batches, std::span<const Task> tasks,
-                                  const AnalysisOptions& options, base::Progress& progress,
+                                  const Request& request, base::Progress& progress,
                                   std::span<Answer> answers);
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/error.h"
+#include "gpu/report/notes.h"
 #include "trace/recording/launch_filter.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 namespace {
-
-using Reason = trace::Unrepresented::Reason;
 
 constexpr double unknown_work = -1;
 
@@ -21,33 +20,12 @@ double work_of(const Answer& answer) {
   return static_cast<double>(operations);
 }
 
-std::string sentence_for(const trace::Unrepresented& left) {
-  const std::string launches =
-      fmt::format("{} launch{} of {}", base::with_commas(left.launches),
-                  left.launches == 1 ? "" : "es", base::printable(left.kernel));
-  if (left.kernel.starts_with('('))
-    return fmt::format("This result leaves out {}, since perfcast cannot record such commands.",
-                       launches);
-  return fmt::format(
-      "This result leaves out {} that {}; record with --all, or choose launches with -k, -s and "
-      "-c.",
-      launches,
-      left.reason == Reason::slower ? "took far longer than those recorded with the same arguments"
-      : left.reason == Reason::faster
-          ? "took far less time than those recorded with the same arguments"
-          : "no recorded launch can stand for");
-}
-
-CoverageReport report_on(const trace::Coverage& coverage, const AnalysisOptions& options) {
-  const trace::LaunchFilter filter(options.selection.kernel, 0, std::nullopt);
-  CoverageReport report;
-  for (const trace::Unrepresented& left : coverage.unrepresented) {
-    if (!filter.matches(left.kernel)) continue;
-    report.unrepresented.push_back(left);
-    if (left.reason != Reason::not_chosen)
-      (left.leaves_result_partial ? report.problems : report.notes).push_back(sentence_for(left));
-  }
-  return report;
+std::vector<trace::Unrepresented> unrepresented(const trace::Coverage& coverage,
+                                                const Selection& selection) {
+  const trace::LaunchFilter filter(selection.kernel, 0, std::nullopt);
+  std::vector<trace::Unrepresented> chosen = coverage.unrepresented;
+  std::erase_if(chosen, [&](const auto& left) { return !filter.matches(left.kernel); });
+  return chosen;
 }
 
 void fill_in(trace::ReplayedLaunch& launch, const trace::Coverage& coverage) {
@@ -58,8 +36,23 @@ void fill_in(trace::ReplayedLaunch& launch, const trace::Coverage& coverage) {
 
 }  // namespace
 
-CoverageReport apply_coverage(const trace::Recording& recording, const AnalysisOptions& options,
-                              std::vector<Answer>& answers) {
+std::vector<size_t> choose_launches(const std::vector<std::string>& kernels,
+                                    const Selection& selection) {
+  trace::LaunchFilter filter(selection.kernel, selection.skip, selection.count);
+  std::vector<size_t> chosen;
+  for (size_t i = 0; i < kernels.size(); ++i) {
+    if (filter.matches(kernels[i]) && filter.take_next()) chosen.push_back(i);
+  }
+  const std::set<std::string> names(kernels.begin(), kernels.end());
+  base::require(kernels.empty() || !chosen.empty(),
+                "-k and -s leave none of the {} recorded launches, whose kernels are {}",
+                kernels.size(), fmt::join(names, ", "));
+  return chosen;
+}
+
+std::vector<trace::Unrepresented> apply_coverage(const trace::Recording& recording,
+                                                 const Selection& selection,
+                                                 std::vector<Answer>& answers) {
   std::vector<double> work(recording.launches.size(), unknown_work);
   for (const Answer& answer : answers) work.at(answer.launch.number - 1) = work_of(answer);
   const trace::Coverage coverage = trace::coverage_of(recording, work);
@@ -70,10 +63,10 @@ CoverageReport apply_coverage(const trace::Recording& recording, const AnalysisO
            std::ranges::all_of(answer.simulations,
                                [](auto& it) { return it.faults.empty() && it.races.empty(); });
   });
-  return report_on(coverage, options);
+  return unrepresented(coverage, selection);
 }
 
-void prepare_for_trace(const trace::Recording& recording, const AnalysisOptions& options,
+void prepare_for_trace(const trace::Recording& recording, const Selection& selection,
                        std::vector<Task>& tasks) {
   const trace::Coverage coverage =
       trace::coverage_of(recording, std::vector(recording.launches.size(), unknown_work));
@@ -81,9 +74,8 @@ void prepare_for_trace(const trace::Recording& recording, const AnalysisOptions&
     fill_in(task.launch, coverage);
     task.launch.launches_in_file = tasks.size();
   }
-  if (tasks.empty()) return;
-  std::vector<std::string>& problems = tasks[0].launch.problems = recording.problems;
-  std::ranges::copy(report_on(coverage, options).problems, std::back_inserter(problems));
+  if (!tasks.empty())
+    tasks[0].launch.problems = problems_of(recording.problems, unrepresented(coverage, selection));
 }
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

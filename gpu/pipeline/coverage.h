@@ -1,25 +1,23 @@
-// Tells a result which of the app's launches its own stand for, and which it says nothing about.
+// Which launches a request chooses, and which of the app's other launches they stand for.
 #pragma once
 
-#include "cli/options.h"
+#include "gpu/gpu.h"
 #include "gpu/worker/protocol.h"
-#include "trace/recording/coverage.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 
-// Of the kernels that the user asked about.
-struct CoverageReport {
-  std::vector<trace::Unrepresented> unrepresented;
-  std::vector<std::string> problems;
-  std::vector<std::string> notes;
-};
+// Returns indices into `kernels`, which names each launch's kernel. Throws base::Error if there are
+// launches and the selection leaves none.
+std::vector<size_t> choose_launches(const std::vector<std::string>& kernels,
+                                    const Selection& selection);
 
-// Fills in what each answer stands for, and drops those of probes that found nothing new.
-CoverageReport apply_coverage(const trace::Recording& recording, const AnalysisOptions& options,
-                              std::vector<Answer>& answers);
-
-// A trace file must know the same without its recording, and is written before any work is known.
-void prepare_for_trace(const trace::Recording& recording, const AnalysisOptions& options,
+// Fills in what each answer stands for, and drops the launches that were recorded only in case
+// their work differed, if it did not. Returns the chosen kernels' launches that nothing stands for.
+std::vector<trace::Unrepresented> apply_coverage(const trace::Recording& recording,
+                                                 const Selection& selection,
+                                                 std::vector<Answer>& answers);
+// A trace file must say the same without its recording, and is written before any work is known.
+void prepare_for_trace(const trace::Recording& recording, const Selection& selection,
                        std::vector<Task>& tasks);
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

@@ -1,3 +1,5 @@
+// Chooses the launches, compiles their programs, and has workers replay and simulate them.
+
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -9,14 +11,13 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "base/thread_team.h"
-#include "analysis/analysis.h"
+#include "gpu/gpu.h"
 #include "gpu/pipeline/batches.h"
 #include "gpu/pipeline/coverage.h"
 #include "gpu/pipeline/sources.h"
 #include "trace/recording/history.h"
-#include "trace/recording/launch_filter.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 namespace {
 
 // What keeps a page quick, and its accesses under 6 MB.
@@ -48,67 +49,66 @@ struct Scratch {
   }};
 };
 
-class Analysis {
+class Pipeline {
  public:
-  Analysis(const AnalysisOptions& options, std::optional<trace::Recording> recording,
-           std::vector<machines::Gpu> gpus)
-      : options_(options) {
-    common_ = {.input = std::filesystem::absolute(options.input),
+  Pipeline(const Request& request, std::optional<trace::Recording> recording) : request_(request) {
+    common_ = {.input = std::filesystem::absolute(request.input),
                .stored = !recording,
-               .device = options.device,
-               .count_only = options.count_only,
-               .tolerance = options.tolerance,
-               .machines = std::move(gpus),
-               .options = options.simulation};
-    if (!options.edits.local_size.empty()) local_size_ = parse_local_size(options.edits.local_size);
-    if (!options.edits.source.empty()) edited_ = base::read_source(options.edits.source);
+               .device = request.device,
+               .count_only = request.count_only,
+               .tolerance = request.tolerance,
+               .machines = request.gpus,
+               .options = request.simulation};
+    if (!request.edits.local_size.empty()) local_size_ = parse_local_size(request.edits.local_size);
+    if (!request.edits.source.empty()) edited_ = base::read_source(request.edits.source);
     recording ? take_recording(std::move(*recording)) : open_trace();
     answers_.resize(tasks_.size());
     if (!common_.stored && !tasks_.empty() && !base::cache_directory("pocl"))
       common_.driver_cache = scratch();
-    if (!options.files.html.empty()) common_.options.reuse = true;
+    if (request.for_page) common_.options.reuse = true;
     for (size_t i = 0; i < tasks_.size(); ++i) {
       const uint64_t share = points_in_all / (tasks_.size() * common_.machines.size());
-      if (!options.files.html.empty() || !options.files.plot.empty())
+      if (request.for_page || request.for_plot)
         tasks_[i].points = std::clamp<uint64_t>(share, 1, points_per_launch);
-      if (!options.files.plot.empty() && i == 0) tasks_[i].points = points_per_launch;
+      if (request.for_plot && i == 0) tasks_[i].points = points_per_launch;
     }
   }
 
-  std::vector<report::Report> run() {
-    base::ThreadTeam(std::min<size_t>(options_.simulation.threads, batches_.size()))
+  Result run() {
+    base::ThreadTeam(std::min<size_t>(request_.simulation.threads, batches_.size()))
         .for_each(batches_.size(), [&](size_t i, unsigned /*thread*/) { prepare(batches_[i]); });
-    devices_ = run_batches(batches_, tasks_, options_, progress_, answers_);
-    if (!options_.trace.empty()) join_trace();
-    if (!common_.stored) coverage_ = apply_coverage(recording_, options_, answers_);
-    std::vector<report::Report> reports;
-    for (size_t machine = 0; machine < (options_.count_only ? 1 : common_.machines.size());
-         ++machine)
-      reports.push_back(report_for(machine));
-    return reports;
+    result_.replay_devices = run_batches(batches_, tasks_, request_, progress_, answers_);
+    if (!request_.trace.empty()) join_trace();
+    result_.request = request_;
+    result_.from_trace_file = common_.stored;
+    if (!common_.stored) {
+      result_.damage = recording_.problems;
+      result_.unrepresented = apply_coverage(recording_, request_.selection, answers_);
+    }
+    for (size_t machine = 0; machine < (request_.count_only ? 1 : request_.gpus.size()); ++machine)
+      result_.gpus.push_back(result_on(machine));
+    result_.launch_totals = std::move(recording_.launch_totals);
+    result_.event_totals = std::move(recording_.event_totals);
+    result_.events = std::move(recording_.events);
+    result_.unlogged_events = recording_.unlogged_events;
+    return std::move(result_);
   }
 
  private:
   void open_trace() {
     base::require<base::UsageError>(
-        !options_.edits.any(),
-        "{} is a trace file, whose kernels cannot be changed; use the recording", options_.input);
-    trace::TraceFile file = trace::open_trace(options_.input);
+        !request_.edits.any(),
+        "{} is a trace file, whose kernels cannot be changed; use the recording", request_.input);
+    trace::TraceFile file = trace::open_trace(request_.input);
     base::require(!file.launches.empty() || file.problems.empty(), "{}",
                   fmt::join(file.problems, "; "));
-    problems_ = file.problems;
+    result_.damage = file.problems;
     std::vector<std::string> kernels;
     for (const trace::StoredLaunch& stored : file.launches)
       kernels.push_back(stored.launch.kernel.name);
     batches_.emplace_back();
-    for (const size_t index : choose_launches(kernels, options_.selection)) {
+    for (const size_t index : choose_launches(kernels, request_.selection)) {
       trace::StoredLaunch& stored = file.launches[index];
-      if (stored.launch.groups_interact) {
-        notes_.push_back(
-            fmt::format("The work-groups of launch {} can affect each other, and were stored one "
-                        "after another; its recording may give other counts.",
-                        stored.launch.number));
-      }
       batches_[0].tasks.push_back(tasks_.size());
       tasks_.push_back({.launch = std::move(stored.launch),
                         .stored_offset = stored.offset,
@@ -118,33 +118,14 @@ class Analysis {
 
   void take_recording(trace::Recording recording) {
     recording_ = std::move(recording);
-    problems_ = recording_.problems;
-    if (recording_.launches.empty()) {
-      notes_.emplace_back(recording_.launch_totals.empty()
-                              ? "The recording holds no launch: the app ran no OpenCL kernel that "
-                                "perfcast could see."
-                              : "No launch was recorded in full; check record's -k, -s and -c.");
-      if (recording_.launch_totals.empty()) {
-        notes_.back() += options_.kernels_only
-                             ? " Host code and MPI times are for `perfcast report`."
-                             : " To trace host code, build the app with `perfcast cc --for cache`.";
-      }
-    }
-    if (std::ranges::any_of(recording_.events, [](const trace::Event& event) {
-          return event.number == 0 && event.kind == trace::Event::Kind::write && event.size >= 4096;
-        })) {
-      notes_.emplace_back(
-          "The recording is too old to tell which transfers are needless; record again for that "
-          "advice.");
-    }
     std::vector<std::string> kernels;
     for (const trace::Launch& launch : recording_.launches) kernels.push_back(launch.kernel);
     std::map<uint32_t, Batch> by_program;
-    std::set<std::string> left_out;
+    std::set<std::string>& left_out = result_.not_in_source;
     const std::vector<uint64_t> footprints = trace::footprints_of(recording_);
-    for (const size_t index : choose_launches(kernels, options_.selection)) {
+    for (const size_t index : choose_launches(kernels, request_.selection)) {
       const trace::Launch& launch = recording_.launches[index];
-      if (edited_ && options_.selection.kernel.empty() && !mentions(*edited_, launch.kernel)) {
+      if (edited_ && request_.selection.kernel.empty() && !mentions(*edited_, launch.kernel)) {
         left_out.insert(launch.kernel);
         continue;
       }
@@ -154,15 +135,8 @@ class Analysis {
     }
     base::require(left_out.empty() || !tasks_.empty(),
                   "{} has none of the recorded kernels ({}); it must be plain text, saved as UTF-8",
-                  options_.edits.source, fmt::join(left_out, ", "));
-    if (!left_out.empty())
-      notes_.push_back(fmt::format("Left out, as {} does not have them: {}.", options_.edits.source,
-                                   fmt::join(left_out, ", ")));
-    if (options_.edits.any())
-      notes_.emplace_back(
-          "The kernels were changed for this run, and checked against the outputs of the recorded "
-          "ones.");
-    if (!options_.trace.empty()) prepare_for_trace(recording_, options_, tasks_);
+                  request_.edits.source, fmt::join(left_out, ", "));
+    if (!request_.trace.empty()) prepare_for_trace(recording_, request_.selection, tasks_);
     for (auto& [program, batch] : by_program) batches_.push_back(std::move(batch));
   }
 
@@ -179,7 +153,7 @@ class Analysis {
       if (launch.range.global[d] % (*local_size_)[d] != 0)
         task.launch.verdict.reason = "--local-size does not divide its global size";
     }
-    if (!options_.trace.empty()) task.trace_output = scratch() / fmt::format("{}.trace", number);
+    if (!request_.trace.empty()) task.trace_output = scratch() / fmt::format("{}.trace", number);
     return task;
   }
 
@@ -201,10 +175,10 @@ class Analysis {
     if (!edited_ || !recording_.programs[program].units.empty())
       units = load_units(recording_, program);
     if (edited_) units[unit_with(units, names[0])].text = *edited_;
-    define_macros(units, options_.edits.defines);
+    define_macros(units, request_.edits.defines);
     const kernelpass::CompiledProgram compiled = kernelpass::compile(
         units, recording_.programs[program].device, names,
-        options_.count_only ? kernelpass::Mode::count : kernelpass::Mode::record);
+        request_.count_only ? kernelpass::Mode::count : kernelpass::Mode::record);
     assignment.source = compiled.source;
     assignment.has_prototypes = compiled.has_prototypes;
     if (mentions(units[0].options, "-cl-denorms-are-zero"))
@@ -214,9 +188,9 @@ class Analysis {
       launch.kernel =
           *std::ranges::find(compiled.kernels, launch.kernel.name, &trace::Kernel::name);
       if (launch.verdict.reason.empty()) launch.verdict.reason = launch.kernel.unsupported;
-      attach_sources(launch, units, options_.edits.source);
+      attach_sources(launch, units, request_.edits.source);
     }
-    if (!options_.time) return;
+    if (!request_.time) return;
     assignment.header_root = scratch() / fmt::format("headers-{}", program);
     std::filesystem::create_directory(assignment.header_root);
     write_headers(units, assignment.header_root);
@@ -242,86 +216,53 @@ class Analysis {
 
   void join_trace() const {
     base::require(!tasks_.empty(), "{} has no launch whose accesses could be stored",
-                  options_.input);
+                  request_.input);
     std::vector<base::Path> parts;
     for (size_t i = 0; i < tasks_.size(); ++i) {
       parts.emplace_back(tasks_[i].trace_output);
       if (answers_[i].simulations.empty()) trace::write_trace(parts.back(), answers_[i].launch);
     }
-    trace::join_traces(parts, options_.trace);
+    trace::join_traces(parts, request_.trace);
   }
 
-  report::Report report_for(size_t machine) const {
-    report::Report report{.machine = common_.machines[machine],
-                          .options = options_.simulation,
-                          .tolerance = options_.tolerance,
-                          .counts_only = options_.count_only,
-                          .profile = options_.profile,
-                          .replay_device = fmt::to_string(fmt::join(devices_, ", ")),
-                          .launch_totals = recording_.launch_totals,
-                          .event_totals = recording_.event_totals,
-                          .events = recording_.events,
-                          .unlogged_events = recording_.unlogged_events,
-                          .unrepresented = coverage_.unrepresented,
-                          .problems = problems_,
-                          .notes = notes_};
-    std::ranges::copy(coverage_.problems, std::back_inserter(report.problems));
-    std::ranges::copy(coverage_.notes, std::back_inserter(report.notes));
+  MachineResult result_on(size_t machine) const {
+    MachineResult result{request_.gpus[machine], request_.simulation, request_.count_only};
     for (const Answer& answer : answers_) {
-      report::LaunchReport& launch = report.launches.emplace_back(
-          answer.launch, std::nullopt, std::vector<advice::Finding>(), answer.replay_seconds);
+      LaunchResult& launch = result.launches.emplace_back(answer.launch, std::nullopt, Findings(),
+                                                          answer.replay_seconds);
       if (!common_.stored) launch.enqueued = recording_.launches.at(answer.launch.number - 1).start;
       if (answer.simulations.empty()) continue;
       launch.simulation = answer.simulations[machine];
-      if (!options_.count_only) launch.advice = answer.advice[machine];
+      if (!request_.count_only) launch.advice = answer.advice[machine];
     }
-    std::vector<advice::SimulatedLaunch> simulated;
-    for (report::LaunchReport& launch : report.launches) {
+    std::vector<SimulatedLaunch> simulated;
+    for (LaunchResult& launch : result.launches) {
       if (launch.simulation)
         simulated.push_back({launch.launch, *launch.simulation, launch.advice});
     }
-    if (!options_.count_only) advice::needless_transfers(recording_, simulated);
-    return report;
+    if (!request_.count_only) find_needless_transfers(recording_, simulated);
+    return result;
   }
 
-  const AnalysisOptions& options_;
+  const Request& request_;
   Assignment common_;
   std::optional<trace::Index3> local_size_;
   std::optional<std::string> edited_;
   trace::Recording recording_;
-  std::vector<std::string> problems_;
-  std::vector<std::string> notes_;
   std::vector<Task> tasks_;
   std::vector<Batch> batches_;
   std::vector<Answer> answers_;
-  CoverageReport coverage_;
 
   base::Progress progress_;
   std::mutex mutex_;
   std::optional<Scratch> scratch_;
-  std::set<std::string> devices_;
+  Result result_;
 };
 
 }  // namespace
 
-std::vector<size_t> choose_launches(const std::vector<std::string>& kernels,
-                                    const Selection& selection) {
-  trace::LaunchFilter filter(selection.kernel, selection.skip, selection.count);
-  std::vector<size_t> chosen;
-  for (size_t i = 0; i < kernels.size(); ++i) {
-    if (filter.matches(kernels[i]) && filter.take_next()) chosen.push_back(i);
-  }
-  const std::set<std::string> names(kernels.begin(), kernels.end());
-  base::require(kernels.empty() || !chosen.empty(),
-                "-k and -s leave none of the {} recorded launches, whose kernels are {}",
-                kernels.size(), fmt::join(names, ", "));
-  return chosen;
+Result analyse(const Request& request, std::optional<trace::Recording> recording) {
+  return Pipeline(request, std::move(recording)).run();
 }
 
-std::vector<report::Report> analyse_kernels(const AnalysisOptions& options,
-                                            std::optional<trace::Recording> recording,
-                                            std::vector<machines::Gpu> gpus) {
-  return Analysis(options, std::move(recording), std::move(gpus)).run();
-}
-
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "trace/recording/blobs.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 namespace {
 
 using kernelpass::SourceUnit;
@@ -40,7 +40,7 @@ std::vector<SourceUnit> load_units(const trace::Recording& recording, uint32_t p
   const trace::Program& recorded = recording.programs.at(program);
   base::require(!recorded.units.empty(), "{}", recorded.no_source);
   std::vector<SourceUnit> units;
-  for (const trace::Unit& stored : recorded.units) {
+  for (const trace::TranslationUnit& stored : recorded.units) {
     SourceUnit unit{.name = fmt::format("source-{}.cl", units.size() + 1),
                     .text = trace::read_text_blob(recording.directory, stored.source),
                     .options = stored.options,
@@ -124,4 +124,4 @@ void write_headers(const std::vector<SourceUnit>& units, const base::Path& root)
   }
 }
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

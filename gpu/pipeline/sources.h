@@ -1,11 +1,10 @@
 // A recorded program's sources, with the user's edits, and the names that reports give them.
 #pragma once
 
-#include "cli/options.h"
 #include "kernelpass/compile.h"
 #include "trace/kernel/replayed.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 
 // Throws base::Error if the program has no source, or that is damaged.
 std::vector<kernelpass::SourceUnit> load_units(const trace::Recording& recording, uint32_t program);
@@ -30,4 +29,4 @@ void attach_sources(trace::ReplayedLaunch& launch, const std::vector<kernelpass:
 // Writes the units' headers under `root`, for kernelpass::driver_options.
 void write_headers(const std::vector<kernelpass::SourceUnit>& units, const base::Path& root);
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

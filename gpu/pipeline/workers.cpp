@@ -11,7 +11,7 @@
 #include "base/json.h"
 #include "base/text.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 namespace {
 
 constexpr double build_limit = 1200;  // seconds
@@ -159,4 +159,4 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
   return results;
 }
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

@@ -7,7 +7,7 @@
 #include "base/job.h"
 #include "gpu/worker/protocol.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 
 struct WorkerResults {
   std::string device;
@@ -24,4 +24,4 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
                           std::span<const double> limits,
                           const std::function<void(size_t, double)>& progress);
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

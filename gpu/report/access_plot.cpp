@@ -1,5 +1,3 @@
-#include "gpu/report/access_plot.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,12 +6,13 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "gpu/report/caveats.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/report.h"
 
-namespace perfcast::report {
+namespace perfcast::gpu {
 namespace {
 
+using namespace report;
 using base::with_commas;
 using fmt::format;
 using trace::Space;
@@ -23,13 +22,13 @@ constexpr uint64_t most_of_a_group = 4096;  // accesses; more would merge into a
 
 class AccessPlot {
  public:
-  AccessPlot(const LaunchReport& launch, const Report& report)
+  AccessPlot(const LaunchResult& launch, const MachineResult& gpu)
       : launch_(launch),
-        report_(report),
+        gpu_(gpu),
         kernel_(launch.launch.kernel),
         layout_(launch.launch.layout),
         sample_(launch.simulation->sample),
-        timed_(report.options.order == sched::Order::gpu) {
+        timed_(gpu.options.order == sched::Order::gpu) {
     choose_buffers();
     choose_group();
     for (const sched::PlottedRequest& plotted : sample_.requests) {
@@ -44,9 +43,9 @@ class AccessPlot {
         .title = format("Memory accesses of {} ({})", kernel_.name, launch_tag(launch_)),
         .subtitle = format("Global size {}, local size {}; simulated on {}{} in order “{}”",
                            size_text(range.global, range.dimensions),
-                           size_text(range.local, range.dimensions), report_.machine.name,
-                           report_.machine.changes.empty() ? "" : " (changed)",
-                           sched::order_names[static_cast<size_t>(report_.options.order)]),
+                           size_text(range.local, range.dimensions), gpu_.machine.name,
+                           gpu_.machine.changes.empty() ? "" : " (changed)",
+                           sched::order_names[static_cast<size_t>(gpu_.options.order)]),
         .columns = {column(nullptr)},
         .footnote = footnote(),
         .panel_height = std::clamp(250.0 / std::max<size_t>(1, buffers_.size()), 62.0, 170.0)};
@@ -188,7 +187,7 @@ class AccessPlot {
     if (timed_) text += " The lanes of a warp share a cycle.";
     text += " Later points cover earlier ones, and writes cover reads.";
     const sched::Simulation& simulation = *launch_.simulation;
-    if (is_estimated(launch_)) {
+    if (launch_.is_estimated()) {
       text += format(" Only {} of {} work-groups were simulated.",
                      with_commas(simulation.simulated_groups), with_commas(simulation.groups));
     }
@@ -198,8 +197,8 @@ class AccessPlot {
     return text;
   }
 
-  const LaunchReport& launch_;
-  const Report& report_;
+  const LaunchResult& launch_;
+  const MachineResult& gpu_;
   const trace::Kernel& kernel_;
   const trace::LaunchLayout& layout_;
   const sched::AccessSample& sample_;
@@ -215,16 +214,16 @@ class AccessPlot {
 
 }  // namespace
 
-std::string access_plot(const Report& report, ImageFormat format) {
-  for (const LaunchReport& launch : report.launches) {
+std::string access_plot(const MachineResult& gpu, ImageFormat format) {
+  for (const LaunchResult& launch : gpu.launches) {
     if (launch.simulation && !launch.simulation->sample.requests.empty())
-      return chart::render(AccessPlot(launch, report).chart(), format);
+      return chart::render(AccessPlot(launch, gpu).chart(), format);
   }
-  base::require(!report.launches.empty(),
+  base::require(!gpu.launches.empty(),
                 "--plot: there is no launch to draw; record an app that runs a kernel");
   base::fail(
       "--plot: there is nothing to draw, as each launch was skipped or touches no buffer, image "
       "or local memory; choose another with -k or -s");
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::gpu

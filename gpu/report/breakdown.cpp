@@ -7,9 +7,9 @@
 
 #include "base/text.h"
 
-namespace perfcast::report {
+namespace perfcast::gpu {
 
-Breakdown::Breakdown(const LaunchReport& report) {
+Breakdown::Breakdown(const LaunchResult& report) {
   if (!report.simulation) return;
   const trace::Kernel& kernel = report.launch.kernel;
   for (size_t ref = 0; ref < kernel.refs.size(); ++ref) {
@@ -25,23 +25,6 @@ Breakdown::Breakdown(const LaunchReport& report) {
       counts->all += traffic;
     }
   }
-}
-
-std::vector<Report> kernel_reports(std::span<const Report> reports) {
-  std::vector<Report> distinct;
-  for (const Report& report : reports) {
-    if (report.has_kernels && report.host == reports[0].host) distinct.push_back(report);
-  }
-  return distinct;
-}
-
-std::vector<const HostReport*> host_reports(std::span<const Report> reports) {
-  std::vector<const HostReport*> distinct;
-  for (const Report& report : reports) {
-    if (report.host && std::ranges::count(distinct, report.host.get()) == 0)
-      distinct.push_back(report.host.get());
-  }
-  return distinct;
 }
 
 uint64_t wasted_bytes(const Counts& counts, const machines::Gpu& machine) {
@@ -61,9 +44,9 @@ uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
   if (region.space == trace::Space::image)
     return std::max(1U, launch.layout.regions[index].pixel_bytes);
   const uint64_t components = region.components == 3 ? 4 : std::max(1U, region.components);
-  if (region.declared == trace::ScalarType::float16) return 2 * components;
-  if (region.declared == trace::ScalarType::float32) return 4 * components;
-  if (region.declared == trace::ScalarType::float64) return 8 * components;
+  if (region.declared_type == trace::ScalarType::float16) return 2 * components;
+  if (region.declared_type == trace::ScalarType::float32) return 4 * components;
+  if (region.declared_type == trace::ScalarType::float64) return 8 * components;
   uint64_t bytes = 0;
   for (const trace::Reference& ref : launch.kernel.refs) {
     if (ref.region == index) bytes = std::gcd(bytes, launch.kernel.sites[ref.site].size);
@@ -71,18 +54,11 @@ uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index) {
   return std::max<uint64_t>(bytes, 1);
 }
 
-std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line) {
+std::string source_text(const trace::ReplayedLaunch& launch, const report::SourceLine& line) {
   const auto source = launch.sources.find(line.file);
   if (source == launch.sources.end()) return "";
   const std::vector<std::string> lines = base::split(source->second, '\n');
   return line.line >= 1 && line.line <= lines.size() ? lines[line.line - 1] : "";
-}
-
-std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram) {
-  std::vector<uint64_t> misses(histogram.reads.size());
-  std::exclusive_scan(histogram.reads.rbegin(), histogram.reads.rend(), misses.rbegin(),
-                      histogram.beyond);
-  return misses;
 }
 
 const char* name_of(trace::Status status) {
@@ -102,9 +78,16 @@ const char* name_of(trace::Event::Kind kind) {
       static_cast<size_t>(kind));
 }
 
+std::string name_of(const sched::Bound& bound) {
+  if (bound.resource == sched::Resource::cache) return fmt::format("L{}", bound.level + 1);
+  return std::array{"DRAM", "", "double-precision arithmetic", "local memory",
+                    "single-precision arithmetic"}
+      .at(static_cast<size_t>(bound.resource));
+}
+
 std::string size_text(const trace::Index3& size, uint32_t dimensions) {
   return fmt::format("{}",
                      fmt::join(size.begin(), size.begin() + std::clamp(dimensions, 1U, 3U), "x"));
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::gpu

@@ -5,14 +5,14 @@
 #include <map>
 #include <tuple>
 
-#include "analysis/report/report.h"
+#include "gpu/gpu.h"
 
-namespace perfcast::report {
+namespace perfcast::gpu {
 
 struct Counts {
   // By space, then load, store and atomic.
   std::array<std::array<sched::Traffic, 3>, trace::space_count> parts;
-  sched::Traffic all;  // `levels` and `dram` are what it is for
+  sched::Traffic all;  // the sum, which is of use for `levels` and `dram`
 
   const sched::Traffic& of(trace::Space space, trace::Op op) const {
     return parts[static_cast<size_t>(space)][static_cast<size_t>(op)];
@@ -26,37 +26,28 @@ struct LineCounts {
 
 // Lines and regions that were never reached are left out.
 struct Breakdown {
-  explicit Breakdown(const LaunchReport& report);
+  explicit Breakdown(const LaunchResult& report);
   Counts total;
-  std::map<SourceLine, LineCounts> lines;
+  std::map<report::SourceLine, LineCounts> lines;
   std::map<uint32_t, Counts> regions;
 };
 
 // Sectors and wavefronts beyond the ideal, in bytes. A wavefront is as wide as all the banks.
 uint64_t wasted_bytes(const Counts& counts, const machines::Gpu& machine);
 
-// Of a region: the declared type's size if it is known, and else that of the narrowest access.
+// A region's element size: the declared type's size if it is known, and else that of the narrowest
+// access.
 uint64_t element_bytes(const trace::ReplayedLaunch& launch, uint32_t index);
 
 // Without its indentation; empty if the file is not known.
-std::string source_text(const trace::ReplayedLaunch& launch, const SourceLine& line);
-
-// What was assumed, sampled or left out for this launch, a sentence each.
-std::vector<std::string> notes_on(const LaunchReport& launch, const Report& report);
-// Only those that concern its replay, and not the model.
-std::vector<std::string> replay_notes_on(const LaunchReport& launch);
-// The same for the whole report.
-std::vector<std::string> notes_on(const Report& report);
-std::vector<std::string> input_notes_on(const Report& report);
-
-// The reads that a fully associative LRU cache of each of the histogram's limits would miss.
-std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram);
+std::string source_text(const trace::ReplayedLaunch& launch, const report::SourceLine& line);
 
 const char* name_of(trace::Status status);
 const char* name_of(trace::Space space);
 const char* name_of(trace::Op op);
 const char* name_of(trace::Event::Kind kind);
+std::string name_of(const sched::Bound& bound);  // of its resource
 // "512x512"
 std::string size_text(const trace::Index3& size, uint32_t dimensions);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::gpu

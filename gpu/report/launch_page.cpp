@@ -1,14 +1,14 @@
-#include "gpu/report/launch_page.h"
-
 #include <algorithm>
 
 #include "cachesim/coalescer.h"
 #include "gpu/report/breakdown.h"
-#include "report/page.h"
+#include "gpu/report/report.h"
+#include "report/cache_json.h"
 
-namespace perfcast::report {
+namespace perfcast::gpu {
 namespace {
 
+using namespace report;
 using trace::Op;
 using trace::Space;
 
@@ -71,7 +71,7 @@ Json example_json(const sched::Request& request, const trace::ReplayedLaunch& la
 }
 
 // By the reference's number; null for one that was never reached.
-Json refs_json(const LaunchReport& launch, const machines::Gpu& machine) {
+Json refs_json(const LaunchResult& launch, const machines::Gpu& machine) {
   const trace::Kernel& kernel = launch.launch.kernel;
   Json refs = Json::array();
   for (size_t i = 0; i < kernel.refs.size(); ++i) {
@@ -79,13 +79,13 @@ Json refs_json(const LaunchReport& launch, const machines::Gpu& machine) {
     if (traffic.accesses == 0) continue;
     const trace::Site& site = kernel.sites[kernel.refs[i].site];
     refs[i] = {{"file", site.file},
-                {"line", site.line},
-                {"op", name_of(site.op)},
-                {"region", kernel.refs[i].region},
-                {"size", access_bytes(launch.launch, kernel.refs[i])},
-                {"requests", traffic.requests},
-                {"cost", traffic.transactions},
-                {"ideal", traffic.ideal}};
+               {"line", site.line},
+               {"op", name_of(site.op)},
+               {"region", kernel.refs[i].region},
+               {"size", access_bytes(launch.launch, kernel.refs[i])},
+               {"requests", traffic.requests},
+               {"cost", traffic.transactions},
+               {"ideal", traffic.ideal}};
   }
   for (const sched::Request& request : launch.simulation->examples) {
     if (launch.simulation->refs[request.ref].transactions > 0)
@@ -147,31 +147,11 @@ Json files_json(const Breakdown& breakdown, const trace::ReplayedLaunch& launch,
 
 }  // namespace
 
-std::optional<size_t> SourcePool::add(const std::string& text) {
-  const auto [entry, is_new] = indices_.try_emplace(text);
-  if (!is_new) return entry->second;
-  if (const size_t bytes = bytes_in_page(text); bytes_ + bytes <= limit_) {
-    bytes_ += bytes;
-    entry->second = texts_.size();
-    texts_.push_back(text);
-  }
-  return entry->second;
-}
-
-Json reuse_columns(const Json& histogram) {
-  Json columns{{"bytes", Json::array()}, {"reads", Json::array()}, {"misses", Json::array()}};
-  for (const Json& bin : histogram["bins"]) {
-    for (const char* key : {"bytes", "reads", "misses"}) columns[key].push_back(bin[key]);
-  }
-  columns["beyond"] = histogram["beyond"];
-  return columns;
-}
-
-Json launch_for_page(Json documented, const LaunchReport& launch, const machines::Gpu& machine,
+Json launch_for_page(Json documented, const LaunchResult& launch, const machines::Gpu& machine,
                      SourcePool& sources) {
   for (size_t i = 0; i < launch.advice.size(); ++i) {
     documented["advice"][i].erase("message");
-    documented["advice"][i]["fault"] = launch.advice[i].is_fault();
+    documented["advice"][i]["fault"] = launch.advice[i].rule->is_fault;
   }
   documented.erase("sites");
   documented.erase("buffers");
@@ -200,4 +180,4 @@ Json launch_for_page(Json documented, const LaunchReport& launch, const machines
   return documented;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::gpu

@@ -1,32 +1,34 @@
-#include "gpu/report/launch_text.h"
-
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "gpu/advice/helpers.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/report.h"
 #include "report/cache_text.h"
 #include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::gpu {
 namespace {
 
+using namespace report;
 using fmt::format;
 using trace::Op;
 using trace::Space;
 
-std::string facts_text(const LaunchReport& launch, const Report& report) {
+std::string facts_text(const LaunchResult& launch, const MachineResult& gpu) {
   const sched::Simulation& simulation = *launch.simulation;
   const sched::Occupancy& occupancy = simulation.occupancy;
-  std::string text = format("{} work-groups; an SM holds {} ({} warps), limited by {}",
-                            base::with_commas(simulation.groups), occupancy.groups,
-                            occupancy.groups * occupancy.warps_per_group, occupancy.limited_by);
-  if (occupancy.l1_bytes != report.machine.levels[0].size)
+  std::string text =
+      format("{} work-groups; an SM holds {} ({} warps), limited by {}",
+             base::with_commas(simulation.groups), occupancy.groups,
+             occupancy.groups * occupancy.warps_per_group, name_of(occupancy.limited_by));
+  if (occupancy.l1_bytes != gpu.machine.levels[0].size)
     text += format("; L1 keeps {}", base::format_bytes(occupancy.l1_bytes));
   text = paragraph(text + ".", 2);
   const sched::Bound& bound = simulation.bounds.at(0);
   if (bound.seconds > 0) {
     text += paragraph(format("Lower bound on its time: {}, set by {}.",
-                             base::format_seconds(bound.seconds), bound.resource),
+                             base::format_seconds(bound.seconds), name_of(bound)),
                       2);
   }
   if (launch.launch.seconds) {
@@ -83,8 +85,8 @@ std::string lines_text(const Breakdown& breakdown, const trace::ReplayedLaunch& 
       const uint64_t requests = traffic.transactions == 0 ? 0 : traffic.requests;
       std::vector<std::string> cells{
           format("  {} {} {}", name_of(region.space), name_of(key.second), region.name),
-          count_text(traffic.accesses), count_text(traffic.requests), ratio(traffic.transactions, requests),
-          ratio(traffic.ideal, requests)};
+          count_text(traffic.accesses), count_text(traffic.requests),
+          ratio(traffic.transactions, requests), ratio(traffic.ideal, requests)};
       for (const cachesim::LevelCounts& level : traffic.levels) {
         cells.push_back(key.second == Op::store ? percent(level.write_hits, level.writes())
                                                 : percent(level.read_hits, level.reads()));
@@ -108,7 +110,7 @@ std::string stages_text(const sched::StageTimes& stages) {
 
 }  // namespace
 
-std::string remarks_text(const LaunchReport& launch, const std::vector<std::string>& notes) {
+std::string remarks_text(const LaunchResult& launch, const std::vector<std::string>& notes) {
   const trace::Verdict& verdict = launch.launch.verdict;
   std::string text;
   if (verdict.status != trace::Status::verified) {
@@ -121,7 +123,8 @@ std::string remarks_text(const LaunchReport& launch, const std::vector<std::stri
   return text;
 }
 
-std::string launch_text(const LaunchReport& launch, const Report& report, Style style) {
+std::string launch_text(const LaunchResult& launch, const MachineResult& gpu, bool profile,
+                        Style style) {
   const trace::ReplayedLaunch& replayed = launch.launch;
   const trace::Range& range = replayed.layout.range;
   std::string status = name_of(replayed.verdict.status);
@@ -134,18 +137,18 @@ std::string launch_text(const LaunchReport& launch, const Report& report, Style 
       0);
   text =
       replayed.verdict.status == trace::Status::verified ? style.strong(text) : style.failure(text);
-  text += remarks_text(launch, notes_on(launch, report));
+  text += remarks_text(launch, notes_on(launch, gpu));
   if (!launch.simulation) return text;
-  text += facts_text(launch, report);
+  text += facts_text(launch, gpu);
   const Breakdown breakdown(launch);
   if (breakdown.lines.empty()) return text + "  It touches no memory.\n";
   text += format("\n{}\n{}\n{}", accesses_text(breakdown.total),
-                 caches_text(breakdown.total.all, report.machine),
-                 lines_text(breakdown, replayed, report.machine));
+                 caches_text(breakdown.total.all, gpu.machine),
+                 lines_text(breakdown, replayed, gpu.machine));
   for (size_t i = 0; i < launch.simulation->reuse.size(); ++i)
-    text += reuse_text(launch.simulation->reuse[i], report.machine.levels[i]);
-  if (report.profile) text += stages_text(launch.simulation->stages);
+    text += reuse_text(launch.simulation->reuse[i], gpu.machine.levels[i]);
+  if (profile) text += stages_text(launch.simulation->stages);
   return text;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::gpu

@@ -1,18 +1,85 @@
-// What a reader must know to trust a figure.
+#include "gpu/report/notes.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
+#include "gpu/advice/helpers.h"
 #include "gpu/report/breakdown.h"
 
-namespace perfcast::report {
+namespace perfcast::gpu {
+namespace {
 
 using trace::Space;
+using Reason = trace::Unrepresented::Reason;
 
-std::vector<std::string> replay_notes_on(const LaunchReport& launch) {
+std::string sentence_for(const trace::Unrepresented& left) {
+  const std::string launches =
+      fmt::format("{} launch{} of {}", base::with_commas(left.launches),
+                  left.launches == 1 ? "" : "es", base::printable(left.kernel));
+  if (left.kernel.starts_with('('))
+    return fmt::format("This result leaves out {}, since perfcast cannot record such commands.",
+                       launches);
+  return fmt::format(
+      "This result leaves out {} that {}; record with --all, or choose launches with -k, -s and "
+      "-c.",
+      launches,
+      left.reason == Reason::slower ? "took far longer than those recorded with the same arguments"
+      : left.reason == Reason::faster
+          ? "took far less time than those recorded with the same arguments"
+          : "no recorded launch can stand for");
+}
+
+void add_unused_options(std::vector<std::string>& notes, const Request& request) {
+  if (request.jobs || !request.launcher.empty())
+    notes.emplace_back("--jobs and --launcher are for kernels; host code was simulated here.");
+  const Selection& selection = request.selection;
+  if (!selection.kernel.empty() || selection.skip > 0 || selection.count ||
+      request.simulation.sample < 1 || request.simulation.order != sched::Options().order) {
+    notes.emplace_back(
+        "-k, -s, -c, --sample and --order are for kernels, and changed nothing here. `perfcast cc "
+        "--function` narrows what is traced of host code.");
+  }
+}
+
+void add_recording_notes(std::vector<std::string>& notes, const Result& result) {
+  if (result.gpus[0].launches.empty() && !result.launch_totals.empty()) {
+    notes.emplace_back("No launch was recorded in full; check record's -k, -s and -c.");
+  } else if (result.gpus[0].launches.empty()) {
+    notes.push_back(fmt::format(
+        "The recording holds no launch: the app ran no OpenCL kernel that perfcast could see. {}",
+        result.request.replay_only
+            ? "Host code and MPI times are for `perfcast report`."
+            : "To trace host code, build the app with `perfcast cc --for cache`."));
+  }
+  if (std::ranges::any_of(result.events, [](const trace::Event& event) {
+        return event.number == 0 && event.kind == trace::Event::Kind::write && event.size >= 4096;
+      })) {
+    notes.emplace_back(
+        "The recording is too old to tell which transfers are needless; record again for that "
+        "advice.");
+  }
+  if (!result.not_in_source.empty()) {
+    notes.push_back(fmt::format("Left out, as {} does not have them: {}.",
+                                result.request.edits.source,
+                                fmt::join(result.not_in_source, ", ")));
+  }
+  if (result.request.edits.any()) {
+    notes.emplace_back(
+        "The kernels were changed for this run, and checked against the outputs of the recorded "
+        "ones.");
+  }
+  for (const trace::Unrepresented& left : result.unrepresented) {
+    if (left.reason != Reason::not_chosen && !left.leaves_result_partial)
+      notes.push_back(sentence_for(left));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> replay_notes_on(const LaunchResult& launch) {
   if (!launch.launch.local_size_assumed) return {};
   const trace::Range& range = launch.launch.layout.range;
   return {fmt::format(
@@ -20,9 +87,9 @@ std::vector<std::string> replay_notes_on(const LaunchReport& launch) {
       size_text(range.local, range.dimensions))};
 }
 
-std::vector<std::string> notes_on(const LaunchReport& launch, const Report& report) {
+std::vector<std::string> notes_on(const LaunchResult& launch, const MachineResult& gpu) {
   std::vector<std::string> notes = replay_notes_on(launch);
-  if (!launch.simulation || report.counts_only) return notes;
+  if (!launch.simulation || gpu.counts_only) return notes;
   if (launch.launch.stands_for > 1 && trace::Workload::unpack(launch.launch.workload).approximate) {
     notes.push_back(fmt::format(
         "It stands for {} launches only roughly, since their arguments or data may differ from its "
@@ -30,16 +97,20 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
         base::with_commas(launch.launch.stands_for)));
   }
   const sched::Simulation& simulation = *launch.simulation;
-  if (simulation.simulated_groups < simulation.groups) {
+  if (launch.is_estimated()) {
     notes.push_back(fmt::format(
         "Every count is an estimate, scaled up from {} of {} work-groups. DRAM traffic can be far "
         "too low.",
         base::with_commas(simulation.simulated_groups), base::with_commas(simulation.groups)));
   }
-  if (!simulation.occupancy.too_large.empty()) {
-    notes.push_back(
-        fmt::format("{} could not run this work-group: {}. Each is simulated alone on an SM.",
-                    report.machine.name, simulation.occupancy.too_large));
+  if (const sched::Occupancy& occupancy = simulation.occupancy;
+      occupancy.too_large != sched::TooLarge::no) {
+    notes.push_back(fmt::format(
+        "{} could not run this work-group: {}. Each is simulated alone on an SM.", gpu.machine.name,
+        occupancy.too_large == sched::TooLarge::work_items
+            ? fmt::format("it has {} work-items, and at most {} are allowed",
+                          launch.launch.layout.lanes(), gpu.machine.max_group_size)
+            : fmt::format("it needs more {} than an SM has", name_of(occupancy.limited_by))));
   }
   const trace::Kernel& kernel = launch.launch.kernel;
   if (std::ranges::any_of(kernel.refs, [&](const trace::Reference& ref) {
@@ -49,8 +120,8 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
       })) {
     notes.emplace_back(
         "An atomic in a loop decides addresses or branches. Replay lets a work-item run several "
-        "iterations in a row, "
-        "where a warp's lanes would take turns, so what depends on its results may coalesce better "
+        "iterations in a row, where a warp's lanes would take turns, so what depends on its "
+        "results may coalesce better "
         "on a GPU.");
   }
   const Counts total = Breakdown(launch).total;
@@ -65,30 +136,51 @@ std::vector<std::string> notes_on(const LaunchReport& launch, const Report& repo
         "Private accesses with a run-time index are counted, but not sent to the caches.");
   if (uses(Space::image)) {
     notes.push_back(fmt::format("An image is modelled as an array of rows, reached {} L1.",
-                                report.machine.images_use_l1 ? "through" : "past"));
+                                gpu.machine.images_use_l1 ? "through" : "past"));
   }
   return notes;
 }
 
-std::vector<std::string> input_notes_on(const Report& report) {
-  std::vector<std::string> notes = report.problems;
-  notes.insert(notes.end(), report.notes.begin(), report.notes.end());
+std::vector<std::string> problems_of(std::vector<std::string> damage,
+                                     const std::vector<trace::Unrepresented>& unrepresented) {
+  for (const trace::Unrepresented& left : unrepresented) {
+    if (left.reason != Reason::not_chosen && left.leaves_result_partial)
+      damage.push_back(sentence_for(left));
+  }
+  return damage;
+}
+
+std::vector<std::string> input_notes_on(const Result& result) {
+  std::vector<std::string> notes = problems_of(result.damage, result.unrepresented);
+  if (result.gpus.empty()) {
+    add_unused_options(notes, result.request);
+  } else if (!result.from_trace_file) {
+    add_recording_notes(notes, result);
+  } else {
+    for (const LaunchResult& launch : result.gpus[0].launches) {
+      if (!launch.launch.groups_interact) continue;
+      notes.push_back(
+          fmt::format("The work-groups of launch {} can affect each other, and were stored one "
+                      "after another; its recording may give other counts.",
+                      launch.launch.number));
+    }
+  }
   return notes;
 }
 
-std::vector<std::string> notes_on(const Report& report) {
-  std::vector<std::string> notes = input_notes_on(report);
-  if (report.counts_only) return notes;
-  const machines::Gpu& machine = report.machine;
+std::vector<std::string> notes_on(const MachineResult& gpu, const Result& result) {
+  std::vector<std::string> notes = input_notes_on(result);
+  if (gpu.counts_only) return notes;
+  const machines::Gpu& machine = gpu.machine;
   std::set<std::string> others;
-  for (const LaunchReport& launch : report.launches) {
+  for (const LaunchResult& launch : gpu.launches) {
     const trace::Device& device = launch.launch.device;
-    if (device.name.empty() || device.posed_as == machine.name ||
+    if (device.name.empty() || device.emulated_machine == machine.name ||
         device.name == machine.identity.device)
       continue;
-    others.insert(device.posed_as.empty()
+    others.insert(device.emulated_machine.empty()
                       ? device.name
-                      : fmt::format("{} (posing as {})", device.name, device.posed_as));
+                      : fmt::format("{} (posing as {})", device.name, device.emulated_machine));
   }
   for (const std::string& device : others) {
     notes.push_back(
@@ -99,4 +191,19 @@ std::vector<std::string> notes_on(const Report& report) {
   return notes;
 }
 
-}  // namespace perfcast::report
+std::string launch_tag(const LaunchResult& launch) {
+  std::string tag = fmt::format("launch {}", launch.launch.number);
+  const trace::Status status = launch.launch.verdict.status;
+  // Its status is "skipped" too, but only its check was.
+  if (launch.is_estimated()) return tag + ", estimated";
+  return status == trace::Status::verified ? tag : tag + ", " + name_of(status);
+}
+
+std::string caveats_on(const LaunchResult& launch, const MachineResult& gpu) {
+  std::vector<std::string> notes = notes_on(launch, gpu);
+  const std::string& reason = launch.launch.verdict.reason;
+  if (!reason.empty()) notes.insert(notes.begin(), reason.ends_with('.') ? reason : reason + ".");
+  return fmt::format("{}", fmt::join(notes, " "));
+}
+
+}  // namespace perfcast::gpu

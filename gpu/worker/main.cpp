@@ -1,5 +1,6 @@
-// perfcast-replay: reads an Assignment on stdin and answers on stdout (gpu/worker/protocol.h). It runs
-// the recorded code, so it may crash or hang; perfcast then starts another for the remaining tasks.
+// perfcast-replay: reads an Assignment on stdin and answers on stdout (gpu/worker/protocol.h). It
+// runs the recorded code, so it may crash or hang; perfcast then starts another for the remaining
+// tasks.
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -7,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <csignal>
@@ -14,11 +16,12 @@
 #include <iostream>
 #include <sstream>
 
-#include "gpu/worker/protocol.h"
+#include "gpu/gpu.h"
 #include "gpu/replay/replay.h"
 #include "gpu/replay/timing.h"
+#include "gpu/worker/protocol.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 namespace {
 
 using Progress = std::function<void(double)>;
@@ -151,9 +154,10 @@ class Worker {
         sched::find_access_patterns(source, launch.kernel, launch.layout, gpu.sector);
     sched::Simulation& simulation = answer.simulations.emplace_back(
         sched::simulate(source, launch.kernel, launch.layout, gpu, options_, progress));
-    simulation.examples = typical_requests(patterns, simulation, {launch.kernel, launch.layout, gpu});
+    simulation.examples =
+        typical_requests(patterns, simulation, {launch.kernel, launch.layout, gpu});
     answer.advice.push_back(
-        advice::advise({launch, simulation, patterns, gpu, assignment_.options.registers}));
+        advise({launch, simulation, patterns, gpu, assignment_.options.registers}));
   }
 
   void simulate_stored(const base::Path& path, const trace::StoredLaunch& stored, Answer& answer) {
@@ -248,29 +252,29 @@ class Worker {
 };
 
 }  // namespace
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu
 
 int main() try {
-  using perfcast::cli::Answer;
+  using perfcast::gpu::Answer;
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   std::signal(SIGXFSZ, SIG_IGN);  // so that a write reports the limit
   const rlimit no_core{0, 0};
   ::setrlimit(RLIMIT_CORE, &no_core);
-  perfcast::cli::Channel channel;
+  perfcast::gpu::Channel channel;
   try {
     std::ios::sync_with_stdio(false);
     std::ostringstream input;
     input << std::cin.rdbuf();
     channel.send({.kind = Answer::Kind::started});
     perfcast::base::require(!input.view().empty(), "the launcher gave its job no standard input");
-    auto assignment = perfcast::cli::decode_assignment(input.str());
+    auto assignment = perfcast::gpu::decode_assignment(input.str());
     if (assignment.options.threads == 0)
-      assignment.options.threads = perfcast::cli::default_threads();
+      assignment.options.threads = perfcast::gpu::default_threads();
     auto driver_cache =
-        assignment.stored ? nullptr : perfcast::cli::choose_driver_cache(assignment);
-    perfcast::cli::Worker worker(assignment, channel);
+        assignment.stored ? nullptr : perfcast::gpu::choose_driver_cache(assignment);
+    perfcast::gpu::Worker worker(assignment, channel);
     channel.send({.kind = Answer::Kind::ready, .text = worker.device_name()});
-    for (const perfcast::cli::Task& task : assignment.tasks) channel.send(worker.run(task));
+    for (const perfcast::gpu::Task& task : assignment.tasks) channel.send(worker.run(task));
     driver_cache.reset();
     ::_exit(0);  // the driver's own clean-up takes a while, and frees nothing that matters
   } catch (const perfcast::base::Error& error) {

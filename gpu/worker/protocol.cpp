@@ -1,16 +1,23 @@
 #include "gpu/worker/protocol.h"
 
 #include "base/thread_team.h"
+#include "gpu/gpu.h"
 #include "trace/kernel/json.h"
 
-// Both ends are of one build, so every field is always there.
-#define PERFCAST_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
+// nlohmann's macro, and a binding that compiles only if no field is left out. Both ends are of one
+// build, so no field needs a default.
+#define PERFCAST_FIELDS(Type, ...)                      \
+  NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Type, __VA_ARGS__) \
+  inline void check_fields(const Type& whole) {         \
+    [[maybe_unused]] const auto& [__VA_ARGS__] = whole; \
+  }
 
 namespace perfcast::trace {
 PERFCAST_FIELDS(Image, type, channel_order, channel_type, pixel_bytes, extent)
 PERFCAST_FIELDS(Memory, address, size, before, after, image, svm_address)
-PERFCAST_FIELDS(Argument, kind, bytes, memory, offset, size, interior)
-PERFCAST_FIELDS(Launch, kernel, range, arguments, memories, history, not_checkable)
+PERFCAST_FIELDS(Argument, kind, bytes, memory, offset, size, pointer_offset)
+PERFCAST_FIELDS(Launch, process, kernel, program, range, arguments, memories, history, start,
+                seconds, not_replayable, not_checkable, workload, speculative)
 }  // namespace perfcast::trace
 
 namespace perfcast::machines {
@@ -18,10 +25,11 @@ PERFCAST_FIELDS(CacheLevel, name, size, ways, line, sector, policy, victims, wri
                 index, xor_bits, slices, copies, host_fill, latency, jitter, mshrs, in_flight_hits,
                 bytes_per_cycle)
 PERFCAST_FIELDS(LocalMemory, size, banks, bank_bytes, latency, reserved, carveouts)
-PERFCAST_FIELDS(Gpu, sms, warp_width, max_warps, max_groups, max_group_size, registers,
-                register_unit, scheduler, burst, unroll, issue_width, sector, images_use_l1,
-                clock_mhz, single_lanes, double_lanes, local, levels, dram_latency,
-                dram_gb_per_second)
+PERFCAST_FIELDS(Identity, device, vendor, vendor_id, local_per_group, compute_capability)
+PERFCAST_FIELDS(Gpu, name, title, sources, validation, changes, sms, warp_width, max_warps,
+                max_groups, max_group_size, registers, register_unit, scheduler, burst, unroll,
+                issue_width, sector, images_use_l1, clock_mhz, single_lanes, double_lanes, local,
+                levels, dram_latency, dram_gb_per_second, identity)
 }  // namespace perfcast::machines
 
 namespace perfcast::cachesim {
@@ -33,11 +41,11 @@ PERFCAST_FIELDS(ReuseHistogram, reads, beyond)
 
 namespace perfcast::sched {
 PERFCAST_FIELDS(Options, order, seed, registers, threads, warm, reuse, sample, all_races, points)
-PERFCAST_FIELDS(Traffic, accesses, requests, cost, ideal, lines, levels, dram)
+PERFCAST_FIELDS(Traffic, accesses, requests, transactions, ideal, lines, levels, dram)
 PERFCAST_FIELDS(Fault, ref, count, group, lane, offset)
 PERFCAST_FIELDS(Race, sites, lanes, group, region, offset)
 PERFCAST_FIELDS(Occupancy, groups, warps_per_group, limited_by, too_large, l1_bytes)
-PERFCAST_FIELDS(Bound, resource, seconds)
+PERFCAST_FIELDS(Bound, resource, level, seconds)
 PERFCAST_FIELDS(StageTimes, replay, coalescing, first_level, shared_levels)
 PERFCAST_FIELDS(Request, ref, group, first_lane, offsets)
 PERFCAST_FIELDS(PlottedRequest, request, position, in_overview)
@@ -47,12 +55,20 @@ PERFCAST_FIELDS(Simulation, refs, occupancy, groups, simulated_groups, late_writ
                 races, reuse, bounds, stages, examples, sample)
 }  // namespace perfcast::sched
 
-namespace perfcast::advice {
+namespace perfcast::report {
 PERFCAST_FIELDS(Saving, amount, unit, bytes)
-PERFCAST_FIELDS(Finding, rule, file, line, buffer, evidence, change, saving)
-}  // namespace perfcast::advice
+// A rule travels as its place in the list.
+void to_json(base::Json& json, const Finding& finding) {
+  const auto& [rule, file, line, buffer, evidence, change, saving] = finding;
+  const size_t place = std::ranges::find(gpu::rules::all, rule) - gpu::rules::all.begin();
+  json = std::tie(place, file, line, buffer, evidence, change, saving);
+}
+void from_json(const base::Json& json, Finding& finding) {
+  finding = {gpu::rules::all.at(json[0]), json[1], json[2], json[3], json[4], json[5], json[6]};
+}
+}  // namespace perfcast::report
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 
 PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points)
 PERFCAST_FIELDS(OriginalText, text, options)
@@ -75,4 +91,4 @@ std::string encode(const Answer& answer) { return base::to_text(base::Json(answe
 
 Answer decode_answer(const std::string& line) { return base::Json::parse(line); }
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

@@ -9,7 +9,7 @@
 #include "sched/warp/simulate.h"
 #include "trace/kernel/trace_file.h"
 
-namespace perfcast::cli {
+namespace perfcast::gpu {
 
 struct Task {
   // What is known so far. The worker fills in the layout, the verdict and the arithmetic.
@@ -52,17 +52,14 @@ struct Answer {
   std::string text;  // the device's name, or why no task can be run on it
   double progress = 0;
   trace::ReplayedLaunch launch;
-  std::vector<sched::Simulation> simulations;        // one for each machine, or none
-  std::vector<std::vector<advice::Finding>> advice;  // for each of those
+  std::vector<sched::Simulation> simulations;  // one for each machine, or none
+  std::vector<Findings> advice;                // for each of those
   std::optional<double> replay_seconds;
 };
-
-// One for each processor, as far as more of them help.
-unsigned default_threads();
 
 std::string encode(const Assignment& assignment);
 std::string encode(const Answer& answer);
 Assignment decode_assignment(const std::string& bytes);
 Answer decode_answer(const std::string& line);
 
-}  // namespace perfcast::cli
+}  // namespace perfcast::gpu

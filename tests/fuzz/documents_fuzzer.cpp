@@ -1,27 +1,24 @@
 // Feeds the readers that stand on TOML, JSON and the command line: machines, --set and --cache,
 // ERM's options, suites, JSCOPs, results and MPI profiles. The first byte chooses one. Any input
 // must give a base::Error or a result.
+#include "analysis/diff/diff.h"
+#include "analysis/machines/machines.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cpuside/blocks/suite/suite.h"
 #include "machines/erm_options.h"
 #include "machines/reader.h"
-#include "mpi/profile/profile.h"
-#include "analysis/diff/diff.h"
-#include "analysis/machines/machines.h"
+#include "mpi/mpi.h"
 #include "mpi/report/report.h"
-#include "tune/extract/jscop.h"
 #include "trace/recording/recording.h"
+#include "tune/extract/jscop.h"
 
 namespace perfcast {
 namespace {
 
 void load(const std::string& name, const machines::Overrides& overrides) {
-  const machines::Kind kind = machines::kind_of(name);
-  if (kind == machines::Kind::gpu) report::machine_text(load_gpu(name, overrides));
-  if (kind == machines::Kind::cpu) report::machine_text(load_cpu(name, overrides));
-  if (kind == machines::Kind::cluster) report::machine_text(load_cluster(name, overrides));
+  machines_text(analysis::load_machines({{name}, overrides}));
 }
 
 // A preset's name, then an option on each line.
@@ -39,14 +36,14 @@ void apply_erm(const std::string& text) {
   machines::Cpu cpu = preset;
   std::vector<std::string> words = base::split(text, '\n');
   apply_erm_options(cpu, machines::take_erm_options(words));
-  report::machine_text(cpu);
+  analysis::machines_text({.cpus = {cpu}, .named = {{machines::Kind::cpu, 0}}});
 }
 
 void compare_with_itself(const std::string& text) {
-  const report::Document document = report::read_document("file", text);
-  const report::Comparison comparison = compare(document, document);
+  const analysis::Document document = analysis::read_document("file", text);
+  const analysis::Comparison comparison = compare(document, document);
   diff_text(comparison, {});
-  diff_json(comparison, gate_on_limits(comparison, {{"sectors", 0}}, {}));
+  analysis::diff_json({{}, comparison, gate_on_limits(comparison, {{"sectors", 0}}, {})});
 }
 
 void read(char kind, const std::string& text) {
@@ -62,11 +59,11 @@ void read(char kind, const std::string& text) {
   // Patterns could take any time to match outside the folder.
   if (kind == 's' && text.find('/') == std::string::npos) blocks::read_suite(file, folder.path());
   if (kind == 'r') compare_with_itself(text);
-  if (kind == 'p') report::profile_text(mpi::read_profiles(recording).at(0), {});
+  if (kind == 'p') mpi::profile_text(mpi::read_profiles(recording).at(0), {});
   if (kind == 'j') {
     const base::IslContext isl;
     isl.allow(1'000'000);
-    loop::read_jscop(file, isl);
+    tune::read_jscop(file, isl);
   }
 }
 

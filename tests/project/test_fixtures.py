@@ -65,7 +65,7 @@ def test_a_kernel_trace(stored):
 
 
 def test_a_host_recording(stored):
-    """The scenes of tests/cpuside/cache/app.c: `multiply 10`, `threads`, `regions 3`, `scatter 50`."""
+    """The scenes of the cache's app.c: `multiply 10`, `threads`, `regions 3`, `scatter 50`."""
     document = result("report", stored / "host-recording-v1", "-m", "zen3")
     host = document["host"]
     assert document["problems"] == host["problems"] == []

@@ -13,7 +13,12 @@ from benchmarks.harness import PERFCAST, ROOT, Json, Word, print_table, run
 METHODS = ("perf", "timer")
 LOOPS = ("first", "second", "third")
 CASES = ("plain", "threads", "child", "exec", "library")
-COMPILE = ("clang-19", "-O1", "-fno-omit-frame-pointer", ROOT / "benchmarks/cpuside/blocks/known_shares.c")
+COMPILE = (
+    "clang-19",
+    "-O1",
+    "-fno-omit-frame-pointer",
+    ROOT / "benchmarks/cpuside/blocks/known_shares.c",
+)
 
 
 def build(folder: Path) -> Path:

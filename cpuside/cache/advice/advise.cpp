@@ -4,26 +4,26 @@
 
 #include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 
 uint64_t l1_misses(const sched::HostTraffic& traffic) {
   return traffic.levels[0].read_misses + traffic.levels[0].write_misses;
 }
 
-const trace::HostSite& site_of(uint32_t ref, const HostEvidence& evidence) {
+const trace::HostSite& site_of(uint32_t ref, const Evidence& evidence) {
   return evidence.process.sites[evidence.process.refs[ref].site];
 }
 
-std::string array_of(uint32_t ref, const HostEvidence& evidence) {
+std::string array_of(uint32_t ref, const Evidence& evidence) {
   const std::string& variable = site_of(ref, evidence).variable;
   return variable.empty() ? evidence.process.objects[evidence.process.refs[ref].object].name
                           : variable;
 }
 
-Finding finding_at(const char* rule, uint32_t ref, uint64_t misses, const HostEvidence& evidence) {
+Finding finding_at(const Rule& rule, uint32_t ref, uint64_t misses, const Evidence& evidence) {
   const trace::HostSite& site = site_of(ref, evidence);
   const machines::CpuLevel& level = evidence.cpu.levels[0];
-  return {.rule = rule,
+  return {.rule = &rule,
           .file = site.file,
           .line = site.line,
           .buffer = array_of(ref, evidence),
@@ -35,48 +35,54 @@ std::string loop_name(const trace::HostLoop& loop) {
                                : fmt::format("the `{}` loop (line {})", loop.variable, loop.line);
 }
 
-std::string how_it_misses(uint32_t ref, const HostEvidence& evidence) {
+std::string how_it_misses(uint32_t ref, const Evidence& evidence) {
   const sched::HostTraffic& traffic = evidence.simulation.refs[ref];
   return fmt::format(
-      "{} misses {} on {:.0f}% of its accesses", ticked(site_of(ref, evidence).text),
+      "{} misses {} on {:.0f}% of its accesses", as_code(site_of(ref, evidence).text),
       evidence.cpu.levels[0].name,
       std::min(100.0, 100.0 * l1_misses(traffic) / std::max(traffic.loads, traffic.stores)));
 }
 
-std::string ticked_list(const std::vector<std::string>& names) {
+std::string code_list(const std::vector<std::string>& names) {
   std::string list;
   for (size_t i = 0; i < names.size(); ++i)
-    list += (i == 0 ? "" : i + 1 == names.size() ? " and " : ", ") + ticked(names[i]);
+    list += (i == 0 ? "" : i + 1 == names.size() ? " and " : ", ") + as_code(names[i]);
   return list;
 }
 
-std::vector<Finding> advise(const HostEvidence& evidence) {
+Findings advise(const Evidence& evidence) {
   uint64_t misses = 0;
   for (const sched::HostTraffic& traffic : evidence.simulation.refs) misses += l1_misses(traffic);
-  std::map<std::string, Findings> by_rule;
+  std::map<std::string_view, Findings> by_rule;
   const auto add = [&](const Findings& findings) {
     for (const Finding& finding : findings) {
-      if (finding.saving.amount >= least_saving) by_rule[finding.rule].push_back(finding);
+      if (finding.saving.amount >= least_saving) by_rule[finding.rule->name].push_back(finding);
     }
   };
   for (const Nest& nest : nests_of(evidence, misses)) {
-    // The simpler change comes first; tiles may still be worth having after it.
-    const Findings reordered = loop_interchange(nest, evidence);
-    const bool interchanges = !reordered.empty() && reordered[0].rule != fixed_order;
-    const Findings tiled = interchanges ? Findings() : tiling(nest, evidence);
-    add(tiled.empty() ? reordered : tiled);
-    add(padding(nest, evidence));
-    add(array_of_structs(nest, evidence));
+    Findings found;
+    const auto has = [&](const Rule* rule) {
+      return std::ranges::count(found, rule, &Finding::rule) > 0;
+    };
+    for (const Rule* rule : rules::all) {
+      if (rule->check_nest != nullptr && !has(rule->yields_to))
+        std::ranges::move(rule->check_nest(nest, evidence), std::back_inserter(found));
+    }
+    if (has(&rules::tiling))
+      std::erase_if(found, [](const Finding& one) { return one.rule == &rules::fixed_order; });
+    add(found);
   }
-  add(false_sharing(evidence));
+  for (const Rule* rule : rules::all) {
+    if (rule->check_process != nullptr) add(rule->check_process(evidence));
+  }
 
   Findings findings;
   for (const auto& [rule, own] : by_rule) {
-    std::ranges::move(if_they_matter(own, 0.05, misses * evidence.cpu.levels[0].line),
+    std::ranges::move(significant(own, 0.05, misses * evidence.cpu.levels[0].line),
                       std::back_inserter(findings));
   }
   rank(findings);
   return findings;
 }
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::cache

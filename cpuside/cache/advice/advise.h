@@ -1,21 +1,43 @@
-// Rules for host code. Each is one file; docs/advice.md has what each looks for.
+// Rules that turn the results of host code into findings. docs/advice.md says what each looks for.
 #pragma once
 
-#include "gpu/advice/advise.h"
+#include "report/finding.h"
 #include "sched/threads/simulate.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 
-struct HostEvidence {
+using report::Finding;
+using report::Findings;
+struct Nest;
+
+struct Evidence {
   const trace::HostProcess& process;
   const sched::HostSimulation& simulation;
   const machines::Cpu& cpu;
 };
 
-// In place of a rule: an interchange would save misses, but may change the results. It has no
-// change.
-inline constexpr const char* fixed_order = "fixed-order";
+// It looks either at each loop nest or at the whole process.
+struct Rule : report::Rule {
+  Findings (*check_nest)(const Nest&, const Evidence&) = nullptr;
+  Findings (*check_process)(const Evidence&) = nullptr;
+  const Rule* yields_to = nullptr;  // an earlier rule whose advice on a nest makes this needless
+};
 
-std::vector<Finding> advise(const HostEvidence& evidence);
+namespace rules {
+#define PERFCAST_RULE(name) extern const Rule name;
+#include "cpuside/cache/advice/rules.def"
+#undef PERFCAST_RULE
 
-}  // namespace perfcast::advice
+#define PERFCAST_RULE(name) &(name),
+inline constexpr std::array all{
+#include "cpuside/cache/advice/rules.def"
+};
+#undef PERFCAST_RULE
+
+// An interchange would save misses, but may change the results. This becomes a note, not advice.
+extern const Rule fixed_order;
+}  // namespace rules
+
+Findings advise(const Evidence& evidence);
+
+}  // namespace perfcast::cache

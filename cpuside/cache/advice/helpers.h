@@ -1,39 +1,35 @@
-// The rules for host code, and the sums and words that they share.
+// The sums and the words that the rules for host code share.
 #pragma once
 
 #include "cpuside/cache/advice/nest.h"
-#include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 
-Findings loop_interchange(const Nest& nest, const HostEvidence& evidence);
-Findings tiling(const Nest& nest, const HostEvidence& evidence);
-Findings padding(const Nest& nest, const HostEvidence& evidence);
-Findings array_of_structs(const Nest& nest, const HostEvidence& evidence);
-Findings false_sharing(const HostEvidence& evidence);
+using report::as_code;
+using report::elements;
 
-// In L1 misses: a few microseconds' worth.
+// A finding must save this many L1 misses, which take a few microseconds.
 inline constexpr uint64_t least_saving = 1000;
 
-// Whether that one of the site's loops has any of these bits of trace::HostLoop::freedom, and the
+// Whether that one of the site's loops has any of these bits of trace::HostLoop::legality, and the
 // run bears out what they assume.
-bool is_free(const trace::HostSite& site, size_t loop, uint32_t freedom, const Nest* nest,
-             const HostEvidence& evidence);
+bool may_reorder(const trace::HostSite& site, size_t loop, uint32_t legality, const Nest* nest,
+                 const Evidence& evidence);
 // A sentence to add to a change that moves the loop; empty for a perfect nest.
 std::string how_to_split(const trace::HostLoop& loop);
 
 uint64_t l1_misses(const sched::HostTraffic& traffic);
-const trace::HostSite& site_of(uint32_t ref, const HostEvidence& evidence);
+const trace::HostSite& site_of(uint32_t ref, const Evidence& evidence);
 // The variable through which the reference reaches its object.
-std::string array_of(uint32_t ref, const HostEvidence& evidence);
+std::string array_of(uint32_t ref, const Evidence& evidence);
 // At the reference's line, saving that many L1 misses.
-Finding finding_at(const char* rule, uint32_t ref, uint64_t misses, const HostEvidence& evidence);
+Finding finding_at(const Rule& rule, uint32_t ref, uint64_t misses, const Evidence& evidence);
 
 // "the `k` loop (line 12)"
 std::string loop_name(const trace::HostLoop& loop);
 // "`b[k][j]` misses L1 on 98% of its accesses"
-std::string how_it_misses(uint32_t ref, const HostEvidence& evidence);
+std::string how_it_misses(uint32_t ref, const Evidence& evidence);
 // "`a`, `b` and `c`"
-std::string ticked_list(const std::vector<std::string>& names);
+std::string code_list(const std::vector<std::string>& names);
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::cache

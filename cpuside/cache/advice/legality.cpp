@@ -5,18 +5,18 @@
 
 #include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 namespace {
 
 using trace::HostLoop;
 
-bool writes(uint32_t ref, const HostEvidence& evidence) {
+bool writes(uint32_t ref, const Evidence& evidence) {
   return site_of(ref, evidence).op != trace::HostOp::load;
 }
 
 // Those of the sites in the first `depth` loops around this one, by site.
 std::map<uint32_t, std::vector<uint32_t>> refs_within(const trace::HostSite& site, size_t depth,
-                                                       const HostEvidence& evidence) {
+                                                      const Evidence& evidence) {
   std::map<uint32_t, std::vector<uint32_t>> refs;
   for (uint32_t ref = 0; ref < evidence.simulation.strides.size(); ++ref) {
     const trace::HostSite& other = site_of(ref, evidence);
@@ -27,19 +27,19 @@ std::map<uint32_t, std::vector<uint32_t>> refs_within(const trace::HostSite& sit
   return refs;
 }
 
-// Calls may swap their arrays, so a site is compared only where it ran beside the write, if ever it
-// did.
+// Calls may swap their arrays, so a site is compared only with the references that ran in one loop
+// with the write, if it has any.
 bool aliases(uint32_t write, const std::map<uint32_t, std::vector<uint32_t>>& sites,
-             const HostEvidence& evidence) {
+             const Evidence& evidence) {
   const sched::StridePattern& written = evidence.simulation.strides[write];
   for (const auto& [site, all] : sites) {
     const std::string& variable = evidence.process.sites[site].variable;
     if (!variable.empty() && variable == site_of(write, evidence).variable) continue;
-    std::vector<uint32_t> beside;
-    for (const uint32_t ref : written.beside) {
-      if (evidence.process.refs[ref].site == site) beside.push_back(ref);
+    std::vector<uint32_t> same_loop;
+    for (const uint32_t ref : written.same_loop_refs) {
+      if (evidence.process.refs[ref].site == site) same_loop.push_back(ref);
     }
-    for (const uint32_t ref : beside.empty() ? all : beside) {
+    for (const uint32_t ref : same_loop.empty() ? all : same_loop) {
       const sched::StridePattern& other = evidence.simulation.strides[ref];
       if (ref != write && other.lowest < written.end && written.lowest < other.end) return true;
     }
@@ -47,7 +47,7 @@ bool aliases(uint32_t write, const std::map<uint32_t, std::vector<uint32_t>>& si
   return false;
 }
 
-bool rows_are_apart(const Nest& nest, const HostEvidence& evidence) {
+bool rows_are_apart(const Nest& nest, const Evidence& evidence) {
   return std::ranges::all_of(nest.streams, [&](const NestStream& stream) {
     if (!writes(stream.ref, evidence)) return true;
     std::multimap<uint64_t, uint64_t> loops;  // stride, trips
@@ -66,11 +66,11 @@ bool rows_are_apart(const Nest& nest, const HostEvidence& evidence) {
 
 }  // namespace
 
-bool is_free(const trace::HostSite& site, size_t loop, uint32_t freedom, const Nest* nest,
-             const HostEvidence& evidence) {
-  const uint32_t proved = site.loops.at(loop).freedom;
-  if ((proved & freedom) == 0) return false;
-  if ((proved & HostLoop::if_rows_apart) != 0 &&
+bool may_reorder(const trace::HostSite& site, size_t loop, uint32_t legality, const Nest* nest,
+                 const Evidence& evidence) {
+  const uint32_t proved = site.loops.at(loop).legality;
+  if ((proved & legality) == 0) return false;
+  if ((proved & HostLoop::needs_disjoint_rows) != 0 &&
       (nest == nullptr || !rows_are_apart(*nest, evidence)))
     return false;
   const auto sites = refs_within(site, loop + 1, evidence);
@@ -83,10 +83,10 @@ bool is_free(const trace::HostSite& site, size_t loop, uint32_t freedom, const N
 }
 
 std::string how_to_split(const HostLoop& loop) {
-  return (loop.freedom & HostLoop::perfect) != 0
+  return (loop.legality & HostLoop::perfect) != 0
              ? ""
              : " The statements between the loops get loops of their own, and a variable that they "
                "share becomes an array.";
 }
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::cache

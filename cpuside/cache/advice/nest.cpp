@@ -4,10 +4,10 @@
 #include <cmath>
 #include <tuple>
 
-#include "cpuside/cache/advice/helpers.h"
 #include "cachesim/cpu_hierarchy.h"
+#include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 namespace {
 
 constexpr uint64_t sample = 1 << 19;
@@ -51,7 +51,7 @@ void for_each_row(const Nest& nest, const Row& row) {
   }
 }
 
-std::optional<double> miss_rate_of(const Nest& nest, const HostEvidence& evidence) {
+std::optional<double> miss_rate_of(const Nest& nest, const Evidence& evidence) {
   if (!stays_in_memory(nest)) return std::nullopt;
   cachesim::CpuHierarchy cache({.levels = {evidence.cpu.levels[0]}}, 1, false, false);
   std::vector<cachesim::CpuStream> streams;
@@ -70,7 +70,7 @@ std::optional<double> miss_rate_of(const Nest& nest, const HostEvidence& evidenc
     }
     length = std::min(length, most - iterations);
     cache.loop(streams, length);
-    cache.keep_up();
+    cache.forward_requests();
     return (iterations += length) < most;
   });
   cache.finish();
@@ -93,7 +93,7 @@ std::optional<sched::StrideLoop> loop_at(uint64_t period, const sched::StridePat
   return std::nullopt;
 }
 
-void find_loops(Nest& nest, size_t in_source, const HostEvidence& evidence) {
+void find_loops(Nest& nest, size_t in_source, const Evidence& evidence) {
   uint64_t period = 1;
   for (size_t depth = 0; depth < nest.trips.size(); ++depth) {
     double trips = HUGE_VAL;
@@ -111,7 +111,7 @@ void find_loops(Nest& nest, size_t in_source, const HostEvidence& evidence) {
 }
 
 // From the regular references of one loop's body, in the order of their first use.
-Nest nest_of(const std::vector<uint32_t>& refs, const HostEvidence& evidence) {
+Nest nest_of(const std::vector<uint32_t>& refs, const Evidence& evidence) {
   const std::vector<sched::HostTraffic>& traffic = evidence.simulation.refs;
   std::map<uint32_t, sched::HostTraffic> sites;
   for (const uint32_t ref : refs) sites[evidence.process.refs[ref].site] += traffic[ref];
@@ -155,7 +155,7 @@ uint64_t Nest::start_of(uint32_t array) const {
   return start;
 }
 
-std::vector<Nest> nests_of(const HostEvidence& evidence, uint64_t misses) {
+std::vector<Nest> nests_of(const Evidence& evidence, uint64_t misses) {
   std::map<std::tuple<std::string, std::string, uint32_t, size_t>, std::vector<uint32_t>> bodies;
   for (uint32_t ref = 0; ref < evidence.simulation.strides.size(); ++ref) {
     const trace::HostSite& site = site_of(ref, evidence);
@@ -173,9 +173,9 @@ std::vector<Nest> nests_of(const HostEvidence& evidence, uint64_t misses) {
   return nests;
 }
 
-uint64_t saved_by(const Nest& changed, const HostEvidence& evidence) {
+uint64_t saved_by(const Nest& changed, const Evidence& evidence) {
   const double left = miss_rate_of(changed, evidence).value_or(HUGE_VAL) / changed.miss_rate;
   return std::llround(own_misses(changed.traffic) * std::max(0.0, 1 - left));
 }
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::cache

@@ -6,7 +6,7 @@
 
 #include "cpuside/cache/advice/advise.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 
 struct NestStream {
   uint32_t ref = 0;
@@ -35,9 +35,9 @@ struct Nest {
 };
 
 // Those with a fair share of the process's `misses` in L1, which the rebuilt nest can explain.
-std::vector<Nest> nests_of(const HostEvidence& evidence, uint64_t misses);
+std::vector<Nest> nests_of(const Evidence& evidence, uint64_t misses);
 
 // How many of the process's L1 misses would go. It tries the first half million accesses.
-uint64_t saved_by(const Nest& changed, const HostEvidence& evidence);
+uint64_t saved_by(const Nest& changed, const Evidence& evidence);
 
-}  // namespace perfcast::advice
+}  // namespace perfcast::cache

@@ -5,22 +5,33 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "cpuside/cache/advice/advise.h"
 
-namespace perfcast::report {
+namespace perfcast::cache {
 namespace {
 
 using sched::HostTraffic;
 
-// One that not all processes have says whose it is.
-std::vector<std::string> sentences_of(std::span<const ProcessReport> processes,
-                                      std::vector<std::string> trace::HostProcess::* list) {
+std::vector<std::string> notes_on(const ProcessResult& result) {
+  std::vector<std::string> notes = result.process.notes;
+  if (result.simulation.peak_threads > result.simulation.cores) {
+    notes.push_back(fmt::format("The process had {} threads at once, which took turns on {} cores.",
+                                result.simulation.peak_threads, result.simulation.cores));
+  }
+  return notes;
+}
+
+// A sentence that only some processes have begins with their names.
+std::vector<std::string> sentences_of(
+    std::span<const ProcessResult> processes,
+    const std::function<std::vector<std::string>(const ProcessResult&)>& list) {
   std::vector<std::string> sentences;
   std::set<std::string> seen;
   for (size_t i = 0; i < processes.size(); ++i) {
-    for (const std::string& sentence : processes[i].process.*list) {
+    for (const std::string& sentence : list(processes[i])) {
       if (!seen.insert(sentence).second) continue;
-      const size_t count = std::ranges::count_if(processes, [&](const ProcessReport& other) {
-        return std::ranges::count(other.process.*list, sentence) > 0;
+      const size_t count = std::ranges::count_if(processes, [&](const ProcessResult& other) {
+        return std::ranges::count(list(other), sentence) > 0;
       });
       sentences.push_back(count == processes.size()
                               ? sentence
@@ -32,34 +43,35 @@ std::vector<std::string> sentences_of(std::span<const ProcessReport> processes,
   return sentences;
 }
 
-std::vector<HostFinding> merged_advice(std::span<const ProcessReport> processes,
-                                       const std::map<SourceLine, HostLine>& lines) {
-  using Key = std::tuple<std::string, uint32_t, std::string, std::string, std::string, size_t>;
-  std::map<Key, HostFinding> distinct;
-  for (const ProcessReport& process : processes) {
+std::vector<MergedFinding> merged_advice(std::span<const ProcessResult> processes,
+                                         const std::map<SourceLine, LineTraffic>& lines) {
+  using Key = std::tuple<std::string, uint32_t, std::string_view, std::string, std::string, size_t>;
+  std::map<Key, MergedFinding> distinct;
+  for (const ProcessResult& process : processes) {
     std::map<Key, size_t> seen;  // one process's findings are never merged with each other
-    for (const advice::Finding& finding : process.advice) {
-      Key key{finding.file, finding.line, finding.rule, finding.buffer, finding.saving.unit, 0};
+    for (const Finding& finding : process.advice) {
+      Key key{finding.file,   finding.line,        finding.rule->name,
+              finding.buffer, finding.saving.unit, 0};
       std::get<size_t>(key) = seen[key]++;
-      HostFinding& kept = distinct.try_emplace(key, HostFinding{finding}).first->second;
+      MergedFinding& kept = distinct.try_emplace(key, MergedFinding{finding}).first->second;
       if (kept.processes++ == 0) continue;
       kept.finding.saving.amount += finding.saving.amount;
       kept.finding.saving.bytes += finding.saving.bytes;
     }
   }
-  std::multimap<uint64_t, HostFinding, std::greater<>> sorted;
+  std::multimap<uint64_t, MergedFinding, std::greater<>> sorted;
   for (auto& [key, kept] : distinct) {
     const auto line = lines.find({kept.finding.file, kept.finding.line});
     if (line != lines.end()) kept.function = line->second.function;
     sorted.emplace(kept.finding.saving.bytes, kept);
   }
-  std::vector<HostFinding> findings;
+  std::vector<MergedFinding> findings;
   findings.reserve(sorted.size());
   for (auto& [bytes, kept] : sorted) findings.push_back(std::move(kept));
   return findings;
 }
 
-void attach_source(std::map<SourceLine, HostLine>& lines, const std::string& file,
+void attach_source(std::map<SourceLine, LineTraffic>& lines, const std::string& file,
                    const std::string& text) {
   const std::vector<std::string> rows = base::split(text, '\n');
   for (auto at = lines.lower_bound({file, 1}); at != lines.end() && at->first.file == file; ++at) {
@@ -69,29 +81,28 @@ void attach_source(std::map<SourceLine, HostLine>& lines, const std::string& fil
 
 }  // namespace
 
-HostBreakdown::HostBreakdown(std::span<const ProcessReport> processes, const machines::Cpu& cpu) {
+Breakdown::Breakdown(std::span<const ProcessResult> processes, const machines::Cpu& cpu) {
   const auto add = [&](HostTraffic& sum, const HostTraffic& part) {
     sum.levels.resize(cpu.levels.size());
     sum += part;
   };
   total.levels.resize(cpu.levels.size());
-  std::map<std::tuple<std::string, uint32_t, std::string, trace::HostObject::Kind>,
-           HostObjectCounts>
+  std::map<std::tuple<std::string, uint32_t, std::string, trace::HostObject::Kind>, ObjectTraffic>
       by_object;
-  std::map<std::pair<std::string, std::string>, HostFunction> by_function;
+  std::map<std::pair<std::string, std::string>, FunctionTraffic> by_function;
   for (const auto& [process, simulation, findings] : processes) {
     for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
       const HostTraffic& traffic = simulation.refs[ref];
       if (accesses_of(traffic) == 0) continue;
       const trace::HostSite& site = process.sites.at(process.refs.at(ref).site);
       const trace::HostObject& object = process.objects.at(process.refs[ref].object);
-      HostLine& line = lines[{site.file, site.line}];
+      LineTraffic& line = lines[{site.file, site.line}];
       if (line.function.empty()) line.function = site.function;
-      HostObjectCounts& counts =
+      ObjectTraffic& counts =
           by_object.try_emplace({object.file, object.line, object.name, object.kind}, object)
               .first->second;
       counts.object.bytes = std::max(counts.object.bytes, object.bytes);
-      HostFunction& function =
+      FunctionTraffic& function =
           by_function.try_emplace({site.function, site.file}, site.function, site.file)
               .first->second;
       for (HostTraffic* sum : {&total, &line.traffic, &line.accesses[{site.text, site.op}],
@@ -108,22 +119,21 @@ HostBreakdown::HostBreakdown(std::span<const ProcessReport> processes, const mac
     sources.insert(process.sources.begin(), process.sources.end());
   }
   for (const auto& [file, text] : sources) attach_source(lines, file, text);
-  for (const auto* entry : by_misses(by_object, &HostObjectCounts::traffic))
+  for (const auto* entry : by_misses(by_object, &ObjectTraffic::traffic))
     objects.push_back(entry->second);
-  for (const auto* entry : by_misses(by_function, &HostFunction::traffic))
+  for (const auto* entry : by_misses(by_function, &FunctionTraffic::traffic))
     functions.push_back(entry->second);
   advice = merged_advice(processes, lines);
-  notes = problems = sentences_of(processes, &trace::HostProcess::problems);
-  for (std::string& note : sentences_of(processes, &trace::HostProcess::notes))
-    notes.push_back(std::move(note));
-  std::erase_if(advice, [&](const HostFinding& kept) {
-    const advice::Finding& finding = kept.finding;
-    if (finding.rule != advice::fixed_order) return false;
-    notes.push_back(
-        fmt::format("{}: {} The loops must keep their order, since a dependence, a floating-point "
-                    "sum, a call or "
-                    "an early exit may rest on it. Storing `{}` transposed would keep the results.",
-                    place_text(finding.file, finding.line), finding.evidence, finding.buffer));
+  notes = problems =
+      sentences_of(processes, [](const ProcessResult& one) { return one.process.problems; });
+  for (std::string& note : sentences_of(processes, notes_on)) notes.push_back(std::move(note));
+  std::erase_if(advice, [&](const MergedFinding& kept) {
+    const Finding& finding = kept.finding;
+    if (finding.rule != &rules::fixed_order) return false;
+    notes.push_back(fmt::format(
+        "{}: {} The loops must keep their order, since a dependence, a floating-point sum, a call "
+        "or an early exit may rest on it. Storing `{}` transposed would keep the results.",
+        place_text(finding.file, finding.line), finding.evidence, finding.buffer));
     return true;
   });
   if (processes.size() > 1)
@@ -144,10 +154,10 @@ const char* main_cause(const sched::HostLevelCounts& level) {
              : std::array{"cold", "capacity", "conflict", "coherence"}[largest - counts.begin()];
 }
 
-std::string host_title(const HostReport& host) {
+std::string host_title(const Result& host) {
   const std::string& command = host.processes.at(0).process.command;
   const bool alike = std::ranges::all_of(
-      host.processes, [&](const ProcessReport& other) { return other.process.command == command; });
+      host.processes, [&](const ProcessResult& other) { return other.process.command == command; });
   std::string title = alike && !command.empty() ? "Host code: " + command : "Host code";
   if (host.processes.size() > 1) title += fmt::format(", {} processes", host.processes.size());
   return title;
@@ -159,10 +169,10 @@ size_t count_places(const std::set<trace::Untraced>& untraced) {
   return places.size();
 }
 
-std::string process_label(std::span<const ProcessReport> processes, size_t index) {
+std::string process_label(std::span<const ProcessResult> processes, size_t index) {
   const std::optional<uint32_t> rank = processes[index].process.rank;
   if (!rank) return fmt::format("process {}", index + 1);
-  const auto same = [&](const ProcessReport& other) { return other.process.rank == rank; };
+  const auto same = [&](const ProcessResult& other) { return other.process.rank == rank; };
   return std::ranges::count_if(processes, same) == 1
              ? fmt::format("rank {}", *rank)
              : fmt::format("rank {}, process {}", *rank, index + 1);
@@ -181,4 +191,4 @@ const char* name_of(trace::HostObject::Kind kind) {
   return std::array{"heap", "global", "stack", "other"}.at(static_cast<size_t>(kind));
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::cache

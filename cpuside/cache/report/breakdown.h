@@ -1,4 +1,4 @@
-// What simulating host code found, and its counts summed in the ways that reports show them.
+// The counts of host code, summed in the ways that reports show them.
 #pragma once
 
 #include <algorithm>
@@ -7,29 +7,15 @@
 #include <set>
 #include <span>
 
-#include "cpuside/cache/advice/advise.h"
+#include "cpuside/cache/cache.h"
+#include "report/cache_text.h"
 
-namespace perfcast::report {
+namespace perfcast::cache {
 
-struct ProcessReport {
-  trace::HostProcess process;
-  sched::HostSimulation simulation;
-  std::vector<advice::Finding> advice;
-};
+using report::misses_of;
+using report::SourceLine;
 
-// On one CPU, of which each process has its own.
-struct HostReport {
-  machines::Cpu cpu;
-  std::vector<ProcessReport> processes;
-};
-
-struct SourceLine {
-  std::string file;
-  uint32_t line = 0;
-  auto operator<=>(const SourceLine&) const = default;
-};
-
-struct HostLine {
+struct LineTraffic {
   std::string source;  // without its indentation; empty if the file is not known
   std::string function;
   sched::HostTraffic traffic;
@@ -37,35 +23,35 @@ struct HostLine {
   std::map<std::pair<std::string, trace::HostOp>, sched::HostTraffic> accesses;
 };
 
-struct HostObjectCounts {
+struct ObjectTraffic {
   trace::HostObject object;
   sched::HostTraffic traffic;
 };
 
-struct HostFunction {
+struct FunctionTraffic {
   std::string name;
   std::string file;
   sched::HostTraffic traffic;
 };
 
-struct HostFinding {
-  advice::Finding finding;  // its saving is summed over the processes that have it
+struct MergedFinding {
+  report::Finding finding;  // its saving is summed over the processes that have it
   std::string function;
   size_t processes = 0;
 };
 
 // Of one process or several. What made no access is left out, and all traffic has every level.
-struct HostBreakdown {
-  HostBreakdown(std::span<const ProcessReport> processes, const machines::Cpu& cpu);
-  explicit HostBreakdown(const HostReport& host) : HostBreakdown(host.processes, host.cpu) {}
+struct Breakdown {
+  Breakdown(std::span<const ProcessResult> processes, const machines::Cpu& cpu);
+  explicit Breakdown(const Result& host) : Breakdown(host.processes, host.cpu) {}
 
   sched::HostTraffic total;
-  std::map<SourceLine, HostLine> lines;
-  std::vector<HostObjectCounts> objects;  // the most misses first, as are the functions
-  std::vector<HostFunction> functions;
+  std::map<SourceLine, LineTraffic> lines;
+  std::vector<ObjectTraffic> objects;  // the most misses first, as are the functions
+  std::vector<FunctionTraffic> functions;
   std::map<uint32_t, sched::HostTraffic> threads;  // by number
   std::vector<cachesim::ReuseHistogram> reuse;
-  std::vector<HostFinding> advice;  // the largest saving first
+  std::vector<MergedFinding> advice;  // the largest saving first
   std::set<trace::Untraced> untraced;
   std::map<std::string, std::string> sources;
   std::vector<std::string> notes;  // with the problems first
@@ -75,10 +61,8 @@ struct HostBreakdown {
 inline uint64_t accesses_of(const sched::HostTraffic& traffic) {
   return traffic.loads + traffic.stores;
 }
-inline uint64_t misses_of(const cachesim::LevelCounts& level) {
-  return level.read_misses + level.write_misses;
-}
-// Of all levels together, so an access weighs more the further it goes. Lists are sorted by this.
+// The misses of all levels together, so an access counts once for each level that it misses. Lists
+// are sorted by this.
 uint64_t misses_of(const sched::HostTraffic& traffic);
 
 // "cold", "capacity", "conflict" or "coherence": whichever has most. "-" if there is no miss.
@@ -105,15 +89,15 @@ std::span<const Item> top(const std::vector<Item>& items, size_t count) {
 }
 
 // "Host code: ./app, 4 processes"
-std::string host_title(const HostReport& host);
+std::string host_title(const Result& host);
 // Lines and whole files.
 size_t count_places(const std::set<trace::Untraced>& untraced);
 // "rank 3", or "process 2" for the second if it has no rank.
-std::string process_label(std::span<const ProcessReport> processes, size_t index);
+std::string process_label(std::span<const ProcessResult> processes, size_t index);
 // "a.c:12", without the folder; empty if the file is not known.
 std::string place_text(const std::string& file, uint32_t line);
 
 const char* name_of(trace::HostOp op);
 const char* name_of(trace::HostObject::Kind kind);
 
-}  // namespace perfcast::report
+}  // namespace perfcast::cache

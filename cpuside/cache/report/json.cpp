@@ -1,10 +1,13 @@
 // docs/reports.md lists the keys. They are a promise to users' scripts: add, but never rename.
 
+#include "cpuside/cache/report/report.h"
+#include "report/cache_json.h"
 #include "report/machine_json.h"
-#include "analysis/report/json.h"
 
-namespace perfcast::report {
+namespace perfcast::cache {
 namespace {
+
+using namespace report;
 
 Json with_traffic(Json json, const sched::HostTraffic& traffic, const machines::Cpu& cpu) {
   json["loads"] = traffic.loads;
@@ -16,7 +19,7 @@ Json with_traffic(Json json, const sched::HostTraffic& traffic, const machines::
   return json;
 }
 
-Json sites_json(const HostBreakdown& breakdown, const machines::Cpu& cpu) {
+Json sites_json(const Breakdown& breakdown, const machines::Cpu& cpu) {
   Json sites = Json::array();
   for (const auto& [place, line] : breakdown.lines) {
     Json site = with_traffic({{"file", place.file},
@@ -33,14 +36,14 @@ Json sites_json(const HostBreakdown& breakdown, const machines::Cpu& cpu) {
   return sites;
 }
 
-Json result_json(Json head, const HostBreakdown& breakdown, const machines::Cpu& cpu) {
+Json result_json(Json head, const Breakdown& breakdown, const machines::Cpu& cpu) {
   Json json = with_traffic(std::move(head), breakdown.total, cpu);
   json["machine"] = machine_json(cpu);
   json["notes"] = breakdown.notes;
   json["problems"] = breakdown.problems;
   for (const char* list : {"advice", "objects", "functions", "threads", "untraced"})
     json[list] = Json::array();
-  for (const HostFinding& kept : breakdown.advice)
+  for (const MergedFinding& kept : breakdown.advice)
     json["advice"].push_back(finding_json(kept.finding));
   for (const auto& [object, traffic] : breakdown.objects) {
     json["objects"].push_back(with_traffic({{"name", object.name},
@@ -64,28 +67,28 @@ Json result_json(Json head, const HostBreakdown& breakdown, const machines::Cpu&
   return json;
 }
 
-Json process_json(const ProcessReport& report, const machines::Cpu& cpu) {
+Json process_json(const ProcessResult& report, const machines::Cpu& cpu) {
   const trace::HostProcess& process = report.process;
   return result_json(
       {{"command", process.command}, {"rank", process.rank ? Json(*process.rank) : Json()}},
-      HostBreakdown({&report, 1}, cpu), cpu);
+      Breakdown({&report, 1}, cpu), cpu);
 }
 
 }  // namespace
 
 Json level_json(const sched::HostLevelCounts& level) {
-  Json json = level_json(static_cast<const cachesim::LevelCounts&>(level));
+  Json json = report::level_json(level);
   json["coherence"] = level.coherence;
   json["prefetches"] = level.prefetches;
   return json;
 }
 
-Json host_json(const HostReport& host) {
+Json host_json(const Result& host) {
   if (host.processes.size() == 1) return process_json(host.processes[0], host.cpu);
-  Json json = result_json(Json::object(), HostBreakdown(host), host.cpu);
-  for (const ProcessReport& process : host.processes)
+  Json json = result_json(Json::object(), Breakdown(host), host.cpu);
+  for (const ProcessResult& process : host.processes)
     json["processes"].push_back(process_json(process, host.cpu));
   return json;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::cache

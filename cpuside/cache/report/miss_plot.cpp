@@ -1,15 +1,15 @@
-#include "cpuside/cache/report/miss_plot.h"
-
 #include <fmt/ranges.h>
 
 #include <numeric>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "gpu/report/breakdown.h"
+#include "cpuside/cache/report/report.h"
 
-namespace perfcast::report {
+namespace perfcast::cache {
 namespace {
+
+using namespace report;
 
 constexpr double kibibyte = 1024;
 
@@ -32,12 +32,12 @@ std::vector<chart::Point> curve(const cachesim::ReuseHistogram& histogram, uint3
 
 }  // namespace
 
-std::string miss_plot(std::span<const HostReport* const> hosts, ImageFormat format) {
+std::string miss_plot(std::span<const Result> hosts, ImageFormat format) {
   chart::Column column{.x = {.label = "cache size (KiB)", .scale = chart::Scale::log2}};
   std::vector<std::string> machines;
   for (size_t i = 0; i < hosts.size(); ++i) {
-    const machines::Cpu& cpu = hosts[i]->cpu;
-    const HostBreakdown breakdown(*hosts[i]);
+    const machines::Cpu& cpu = hosts[i].cpu;
+    const Breakdown breakdown(hosts[i]);
     base::require(breakdown.total.loads > 0,
                   "--plot: there is nothing to draw, as no load of host code was traced");
     machines.push_back(fmt::format("{}{}{}", cpu.name, cpu.changes.empty() ? "" : " ",
@@ -65,10 +65,10 @@ std::string miss_plot(std::span<const HostReport* const> hosts, ImageFormat form
              .label = fmt::format("{}, {}-way", base::format_bytes(level.size), level.ways)}}});
     }
   }
-  const size_t untraced = count_places(HostBreakdown(*hosts[0]).untraced);
+  const size_t untraced = count_places(Breakdown(hosts[0]).untraced);
   return chart::render(
       {.title = "Miss rate against cache size",
-       .subtitle = fmt::format("{}, on {}", host_title(*hosts[0]), fmt::join(machines, ", ")),
+       .subtitle = fmt::format("{}, on {}", host_title(hosts[0]), fmt::join(machines, ", ")),
        .columns = {column},
        .footnote =
            "A mark above its curve shows conflict or coherence misses." +
@@ -77,4 +77,4 @@ std::string miss_plot(std::span<const HostReport* const> hosts, ImageFormat form
       format);
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::cache

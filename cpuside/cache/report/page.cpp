@@ -1,13 +1,14 @@
-#include "cpuside/cache/report/page.h"
-
 #include <fmt/format.h>
 
 #include "base/text.h"
+#include "cpuside/cache/report/report.h"
+#include "report/cache_json.h"
 #include "report/machine_json.h"
-#include "report/page.h"
 
-namespace perfcast::report {
+namespace perfcast::cache {
 namespace {
+
+using namespace report;
 
 constexpr size_t longest_text = 200;
 constexpr size_t most_accesses = 32;  // of one line
@@ -29,7 +30,7 @@ Json with_traffic(Json json, const sched::HostTraffic& traffic) {
 }
 
 // What the code asked of the first level, which counts whole lines.
-Json asked_bytes(const HostReport& host) {
+Json asked_bytes(const Result& host) {
   std::array<uint64_t, 2> bytes{};
   for (const auto& [process, simulation, advice] : host.processes) {
     for (size_t ref = 0; ref < simulation.refs.size(); ++ref) {
@@ -43,7 +44,7 @@ Json asked_bytes(const HostReport& host) {
 // The lists, with at most so many entries each.
 class Lists {
  public:
-  Lists(const HostReport& host, const HostBreakdown& breakdown, SourcePool& sources, size_t most)
+  Lists(const Result& host, const Breakdown& breakdown, SourcePool& sources, size_t most)
       : most_(most) {
     add_files(breakdown, sources);
     add_threads(host);
@@ -86,8 +87,8 @@ class Lists {
     return top(items, most_);
   }
 
-  void add_files(const HostBreakdown& breakdown, SourcePool& sources) {
-    const auto lines = by_misses(breakdown.lines, &HostLine::traffic);
+  void add_files(const Breakdown& breakdown, SourcePool& sources) {
+    const auto lines = by_misses(breakdown.lines, &LineTraffic::traffic);
     std::map<std::string, size_t> indices;
     for (const auto* entry : some(lines, "files", "lines")) {
       const auto& [place, line] = *entry;
@@ -112,11 +113,11 @@ class Lists {
   }
 
   // Processes come first, so that they outlast their threads.
-  void add_threads(const HostReport& host) {
+  void add_threads(const Result& host) {
     std::vector<Json> processes;
     std::vector<Json> threads;
     for (size_t i = 0; i < host.processes.size(); ++i) {
-      const HostBreakdown breakdown(std::span(host.processes).subspan(i, 1), host.cpu);
+      const Breakdown breakdown(std::span(host.processes).subspan(i, 1), host.cpu);
       const std::string label = process_label(host.processes, i);
       processes.push_back(with_traffic({{"name", label}}, breakdown.total));
       for (const auto& [number, traffic] : breakdown.threads) {
@@ -135,8 +136,8 @@ class Lists {
 
 }  // namespace
 
-Json host_for_page(const HostReport& host, SourcePool& sources, size_t room) {
-  const HostBreakdown breakdown(host);
+Json host_for_page(const Result& host, SourcePool& sources, size_t room) {
+  const Breakdown breakdown(host);
   Json json;
   for (size_t most = 4096; json.is_null() || (most > 0 && bytes_in_page(json) > room); most /= 2)
     json = Lists(host, breakdown, sources, most).json;
@@ -157,4 +158,4 @@ Json host_for_page(const HostReport& host, SourcePool& sources, size_t room) {
   return json;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::cache

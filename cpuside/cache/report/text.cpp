@@ -1,17 +1,17 @@
-#include "cpuside/cache/report/text.h"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "cpuside/cache/advice/advise.h"
+#include "cpuside/cache/report/report.h"
 #include "machines/reader.h"
-#include "report/cache_text.h"
 #include "report/table.h"
 
-namespace perfcast::report {
+namespace perfcast::cache {
 namespace {
 
+using namespace report;
 using fmt::format;
 using sched::HostTraffic;
 using Cells = std::vector<std::string>;
@@ -63,7 +63,7 @@ std::string caches_text(const HostTraffic& total, const machines::Cpu& cpu) {
     cells.insert(cells.begin(), cpu.levels[i].name);
     cells.push_back(percent(level.coherence, misses_of(level)));
     table.add(cells);
-    if (cpu.levels[i].prefetcher != machines::Prefetcher::none) {
+    if (cpu.levels[i].prefetcher.enabled()) {
       prefetches += format("  {}'s {} prefetcher brought {} lines.\n", cpu.levels[i].name,
                            name_of(cpu.levels[i].prefetcher), count_text(level.prefetches));
     }
@@ -71,8 +71,8 @@ std::string caches_text(const HostTraffic& total, const machines::Cpu& cpu) {
   return table.text(2) + prefetches + dram_text(total.dram);
 }
 
-std::string lines_text(const HostBreakdown& breakdown, const machines::Cpu& cpu) {
-  const auto lines = by_misses(breakdown.lines, &HostLine::traffic);
+std::string lines_text(const Breakdown& breakdown, const machines::Cpu& cpu) {
+  const auto lines = by_misses(breakdown.lines, &LineTraffic::traffic);
   // Another tool's trace has no lines.
   if (std::ranges::all_of(lines, [](const auto* line) { return line->first.line == 0; })) return "";
   TrafficTable table({"lines with most misses"}, cpu);
@@ -90,7 +90,7 @@ std::string lines_text(const HostBreakdown& breakdown, const machines::Cpu& cpu)
   return table.finish(lines.size(), most_rows, "lines");
 }
 
-std::string objects_text(const std::vector<HostObjectCounts>& objects, const machines::Cpu& cpu) {
+std::string objects_text(const std::vector<ObjectTraffic>& objects, const machines::Cpu& cpu) {
   if (objects.size() == 1 && objects[0].object.kind == trace::HostObject::Kind::other) return "";
   TrafficTable table({"object", "from", "size"}, cpu);
   for (const auto& [object, traffic] : top(objects, most_rows)) {
@@ -103,20 +103,21 @@ std::string objects_text(const std::vector<HostObjectCounts>& objects, const mac
   return table.finish(objects.size(), most_rows, "objects");
 }
 
-std::string functions_text(const std::vector<HostFunction>& functions, const machines::Cpu& cpu) {
+std::string functions_text(const std::vector<FunctionTraffic>& functions,
+                           const machines::Cpu& cpu) {
   if (functions.size() < 2) return "";
   TrafficTable table({"function"}, cpu);
-  for (const HostFunction& function : top(functions, most_rows))
+  for (const FunctionTraffic& function : top(functions, most_rows))
     table.add_row({function.name.empty() ? "(none)" : function.name}, function.traffic);
   return table.finish(functions.size(), most_rows, "functions");
 }
 
-std::string threads_text(const HostReport& host) {
+std::string threads_text(const Result& host) {
   const bool several = host.processes.size() > 1;
   std::vector<std::pair<std::string, HostTraffic>> rows;
   std::vector<std::pair<std::string, HostTraffic>> processes;
   for (size_t i = 0; i < host.processes.size(); ++i) {
-    const HostBreakdown breakdown(std::span(host.processes).subspan(i, 1), host.cpu);
+    const Breakdown breakdown(std::span(host.processes).subspan(i, 1), host.cpu);
     if (several)
       rows.push_back(processes.emplace_back(process_label(host.processes, i), breakdown.total));
     if (breakdown.threads.size() < 2) continue;
@@ -157,26 +158,26 @@ std::string caches_line(const machines::Cpu& cpu) {
   for (const machines::CpuLevel& level : cpu.levels) {
     parts.push_back(format("{} {}, {}-way{}", level.name, base::format_bytes(level.size),
                            level.ways, level.shared ? ", shared" : ""));
-    prefetches |= level.prefetcher != machines::Prefetcher::none;
+    prefetches |= level.prefetcher.enabled();
   }
   if (!prefetches) parts.emplace_back("no prefetcher");
   return paragraph(format("{}.", fmt::join(parts, "; ")), 2);
 }
 
-std::string host_summary_text(std::span<const HostReport* const> hosts) {
+std::string summary_text(std::span<const Result> hosts) {
   if (hosts.empty()) return "";
   size_t levels = 0;
-  for (const HostReport* host : hosts) levels = std::max(levels, host->cpu.levels.size());
+  for (const Result& host : hosts) levels = std::max(levels, host.cpu.levels.size());
   Cells headings{"host code on", "loads", "stores", "L1 misses", "rate"};
   for (size_t i = 1; i < levels; ++i) headings.push_back(format("L{} misses", i + 1));
   headings.emplace_back("DRAM");
   Table table(headings, 1);
   size_t untraced = 0;
-  for (const HostReport* host : hosts) {
-    const HostBreakdown breakdown(*host);
+  for (const Result& host : hosts) {
+    const Breakdown breakdown(host);
     const HostTraffic& total = breakdown.total;
     const sched::HostLevelCounts& first = total.levels.at(0);
-    Cells cells{host->cpu.name, count_text(total.loads), count_text(total.stores),
+    Cells cells{host.cpu.name, count_text(total.loads), count_text(total.stores),
                 count_text(misses_of(first)),
                 percent(misses_of(first), first.reads() + first.writes())};
     for (size_t i = 1; i < levels; ++i)
@@ -191,8 +192,30 @@ std::string host_summary_text(std::span<const HostReport* const> hosts) {
                                  counted(untraced, "place")));
 }
 
-std::string host_text(const HostReport& host, Style style) {
-  const HostBreakdown breakdown(host);
+std::vector<PlacedFinding> findings_of(const Result& host) {
+  std::vector<PlacedFinding> findings;
+  for (const auto& [finding, function, processes] : Breakdown(host).advice) {
+    std::string where = "in " + (function.empty() ? "host code" : function);
+    if (host.processes.size() > 1)
+      where += format(" ({} of {} processes)", processes, host.processes.size());
+    findings.push_back({finding, where});
+    // `perfcast tune` can search for a new order of the iterations, and check it.
+    if ((finding.rule == &rules::loop_interchange || finding.rule == &rules::tiling) &&
+        !function.empty() && !base::Path(finding.file).extension().string().starts_with(".h")) {
+      findings.back().command = {"perfcast",
+                                 "tune",
+                                 finding.file,
+                                 "--function",
+                                 function,
+                                 "-o",
+                                 "tuned" + base::Path(finding.file).extension().string()};
+    }
+  }
+  return findings;
+}
+
+std::string host_text(const Result& host, Style style) {
+  const Breakdown breakdown(host);
   std::string text = style.strong(paragraph(host_title(host), 0));
   if (accesses_of(breakdown.total) == 0) return text + "  No access was traced.\n";
   text += "\n" + caches_text(breakdown.total, host.cpu) + lines_text(breakdown, host.cpu) +
@@ -226,4 +249,4 @@ std::string untraced_text(const std::set<trace::Untraced>& untraced, Style style
   return cut ? text + "  --json lists them all, under host.untraced.\n" : text;
 }
 
-}  // namespace perfcast::report
+}  // namespace perfcast::cache

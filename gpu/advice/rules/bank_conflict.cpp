@@ -9,34 +9,33 @@
 
 #include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 constexpr uint64_t most_padding = 16;  // elements
 
-struct Cure {
+struct Padding {
   Relayout change;
-  double cost = 0;
+  double transactions = 0;
 };
 
 // The least padding among the best.
-Cure best_padding(const Buffer& array, const std::set<uint64_t>& rows, uint32_t element,
-                  const Evidence& evidence) {
-  Cure best{{}, static_cast<double>(traffic_of(array).transactions)};
+Padding best_padding(const Buffer& array, const std::set<uint64_t>& rows, uint32_t element,
+                     const Evidence& evidence) {
+  Padding best{{}, static_cast<double>(traffic_of(array).transactions)};
   for (uint64_t padding = element; padding <= most_padding * element; padding += element) {
     for (const uint64_t row : rows) {
       if (2 * padding > row) continue;
-      Cure cure{{row, padding}};
-      for (const Access& access : array) cure.transactions += cost_after(cure.change, access, evidence);
-      if (cure.transactions < 0.95 * best.transactions) best = cure;
+      Padding tried{{row, padding}};
+      for (const Access& access : array)
+        tried.transactions += cost_after(tried.change, access, evidence);
+      if (tried.transactions < 0.95 * best.transactions) best = tried;
     }
   }
   return best;
 }
 
-}  // namespace
-
-Findings bank_conflict(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   const machines::LocalMemory& local = evidence.machine.local;
   const uint64_t all_banks = local.banks * local.bank_bytes;
   Findings findings;
@@ -52,37 +51,42 @@ Findings bank_conflict(const Evidence& evidence) {
       }
     }
     // Longer rows are a change of one number, so they are preferred if nearly as good.
-    const Cure by_row = best_padding(array, rows, element, evidence);
-    const Cure by_index = best_padding(array, {all_banks}, element, evidence);
-    const bool has_rows = by_row.transactions <= by_index.transactions + 0.15 * traffic.transactions;
+    const Padding by_row = best_padding(array, rows, element, evidence);
+    const Padding by_index = best_padding(array, {all_banks}, element, evidence);
+    const bool has_rows =
+        by_row.transactions <= by_index.transactions + 0.15 * traffic.transactions;
     const auto& [change, cost] = has_rows ? by_row : by_index;
     if (3 * cost > 2 * traffic.transactions) continue;
 
     const uint64_t saved = std::llround(traffic.transactions - cost);
     const Access& worst = *std::ranges::max_element(array, {}, &Access::excess);
     const uint32_t size = worst.bytes;
-    Finding finding = finding_at("bank-conflict", array, &Access::excess);
+    Finding finding = finding_at(rules::bank_conflict, array, &Access::excess);
     const int64_t step = std::abs(worst.pattern.item_steps[0].value_or(0));
     finding.evidence = fmt::format(
         "{}A warp's request to {} takes {} passes through the {} banks where {} would do.",
         step > size ? fmt::format("Neighbouring work-items are {} apart. ", elements(step, size))
                     : "",
-        ticked(finding.buffer), per_request(worst.traffic.transactions, worst.traffic), local.banks,
-        per_request(worst.traffic.ideal, worst.traffic));
+        as_code(finding.buffer), per_request(worst.traffic.transactions, worst.traffic),
+        local.banks, per_request(worst.traffic.ideal, worst.traffic));
     finding.change =
         has_rows
-            ? fmt::format("Pad each row of {} from {} to {}.", ticked(finding.buffer),
+            ? fmt::format("Pad each row of {} from {} to {}.", as_code(finding.buffer),
                           elements(change.row, size), elements(change.row + change.padding, size))
             : fmt::format(
                   "Leave {} unused after every {}: index {} with i + i / {}{}, and "
                   "make it that much longer.",
-                  elements(change.padding, size), change.row / size, ticked(finding.buffer),
+                  elements(change.padding, size), change.row / size, as_code(finding.buffer),
                   change.row / size,
                   change.padding == size ? "" : fmt::format(" * {}", change.padding / size));
     finding.saving = {saved, "wavefronts", saved * all_banks};
     findings.push_back(finding);
   }
-  return if_they_matter(findings, 0.05, all_traffic(evidence));
+  return significant(findings, 0.05, all_traffic(evidence));
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::bank_conflict{{"bank-conflict"}, check};
+
+}  // namespace perfcast::gpu

@@ -7,9 +7,10 @@
 
 #include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
+namespace {
 
-Findings local_race(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   Findings findings;
   const trace::Kernel& kernel = evidence.launch.kernel;
   const trace::LaunchLayout& layout = evidence.launch.layout;
@@ -19,7 +20,7 @@ Findings local_race(const Evidence& evidence) {
     const trace::Site& second = kernel.sites[race.sites[1]];
     if (!lines.insert(std::minmax(first.line, second.line)).second) continue;
     findings.push_back(
-        {"local-race", second.file, second.line, kernel.regions[race.region].name,
+        {&rules::local_race, second.file, second.line, kernel.regions[race.region].name,
          fmt::format(
              "Work-item {} {} byte {} of {} on line {}, and work-item {} {} it on line {}{}, with "
              "no barrier between them.",
@@ -32,4 +33,8 @@ Findings local_race(const Evidence& evidence) {
   return findings;
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::local_race{{.name = "local-race", .is_fault = true}, check};
+
+}  // namespace perfcast::gpu

@@ -10,7 +10,7 @@
 
 #include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 // A window that moves by a few elements in a loop meets every alignment wherever the data lies.
@@ -42,9 +42,7 @@ std::string change_text(const Relayout& change, const std::string& name, uint32_
                      change.shift == 0 ? "" : ", and put " + front);
 }
 
-}  // namespace
-
-Findings misaligned(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   const uint32_t sector = evidence.machine.sector;
   Findings findings;
   for (const Buffer& whole : buffers_in(trace::Space::global, evidence)) {
@@ -74,24 +72,29 @@ Findings misaligned(const Evidence& evidence) {
     }
     if ((best.row == 0 && best.shift == 0) || least >= traffic.transactions) continue;
     // If the sample differs from the launch, a shift alone may only suit the rows that it holds.
-    if (best.row == 0 && std::abs(cost_of({}) - traffic.transactions) > (traffic.transactions - least) / 3)
+    if (best.row == 0 &&
+        std::abs(cost_of({}) - traffic.transactions) > (traffic.transactions - least) / 3)
       continue;
 
     const uint64_t saved = std::llround(traffic.transactions - least);
-    Finding finding = finding_at("misaligned", buffer, &Access::excess);
+    Finding finding = finding_at(rules::misaligned, buffer, &Access::excess);
     finding.evidence = fmt::format(
         "Warps touch {} without gaps, but {}, so a request takes {} sectors where {} would do.",
-        ticked(finding.buffer),
+        as_code(finding.buffer),
         best.row == 0
             ? fmt::format("begin {} bytes into a {}-byte sector", sector - best.shift, sector)
             : fmt::format("its rows of {} bytes are no multiple of a {}-byte sector", best.row,
                           sector),
         per_request(traffic.transactions, traffic), per_request(std::llround(least), traffic));
-    finding.change = change_text(best, ticked(finding.buffer), element);
+    finding.change = change_text(best, as_code(finding.buffer), element);
     finding.saving = {saved, "sectors", saved * sector};
     findings.push_back(finding);
   }
-  return if_they_matter(findings, 0.05, global_traffic(evidence));
+  return significant(findings, 0.05, global_traffic(evidence));
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::misaligned{{"misaligned"}, check};
+
+}  // namespace perfcast::gpu

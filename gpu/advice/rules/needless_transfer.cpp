@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "gpu/advice/helpers.h"
 #include "gpu/advice/transfer_log.h"
-#include "base/text.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 // By Waste. The app may need other transfers of the same bytes, and the change must then spare
@@ -42,7 +42,7 @@ ReadOnlyArguments read_only_arguments(const trace::Recording& recording,
     const uint64_t workload = recording.launches[simulated.launch.number - 1].workload;
     std::set<size_t>& arguments = read_only[trace::Workload::unpack(workload).family];
     for (const trace::Region& region : simulated.launch.kernel.regions) {
-      if (region.argument >= 0 && region.stored == trace::ScalarType::none)
+      if (region.argument >= 0 && region.stored_type == trace::ScalarType::none)
         arguments.insert(region.argument);
     }
   }
@@ -68,7 +68,7 @@ void attach(Finding finding, const Span& span, const trace::Recording& recording
       finding.file = launch.kernel.sites[site].file;
       finding.line = launch.kernel.sites[site].line;
       finding.buffer = region.name;
-      finding.evidence = fmt::format(fmt::runtime(finding.evidence), ticked(region.name));
+      finding.evidence = fmt::format(fmt::runtime(finding.evidence), as_code(region.name));
       findings.push_back(std::move(finding));
       rank(findings);
       return;
@@ -78,8 +78,8 @@ void attach(Finding finding, const Span& span, const trace::Recording& recording
 
 }  // namespace
 
-void needless_transfers(const trace::Recording& recording,
-                        const std::vector<SimulatedLaunch>& launches) {
+void find_needless_transfers(const trace::Recording& recording,
+                             const std::vector<SimulatedLaunch>& launches) {
   constexpr uint64_t least_bytes = 4096;
   if (recording.events.empty()) return;  // as for a trace file
   const ReadOnlyArguments read_only = read_only_arguments(recording, launches);
@@ -101,7 +101,7 @@ void needless_transfers(const trace::Recording& recording,
                       transfers == 1 ? "" : "s",
                       recording.unlogged_events > 0 ? " before the log was full" : "",
                       wording.evidence, base::format_bytes(span.size));
-      attach({.rule = "needless-transfer",
+      attach({.rule = &rules::needless_transfer,
               .evidence = evidence,
               .change = always ? wording.always : wording.sometimes,
               .saving = {bytes, "bytes", bytes}},
@@ -110,4 +110,6 @@ void needless_transfers(const trace::Recording& recording,
   }
 }
 
-}  // namespace perfcast::advice
+const Rule rules::needless_transfer{{"needless-transfer"}};
+
+}  // namespace perfcast::gpu

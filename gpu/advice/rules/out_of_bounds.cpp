@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "gpu/advice/helpers.h"
 #include "base/text.h"
+#include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
+namespace {
 
-Findings out_of_bounds(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   Findings findings;
   const trace::Kernel& kernel = evidence.launch.kernel;
   const trace::LaunchLayout& layout = evidence.launch.layout;
@@ -17,7 +18,7 @@ Findings out_of_bounds(const Evidence& evidence) {
     const std::string& name = kernel.regions[ref.region].name;
     const trace::Placement& placement = layout.regions[ref.region];
     if (kernel.regions[ref.region].space == trace::Space::image) {
-      findings.push_back({"out-of-bounds", site.file, site.line, name,
+      findings.push_back({&rules::out_of_bounds, site.file, site.line, name,
                           fmt::format("Work-item {} {} a pixel outside the image {} ({} such in "
                                       "all), which OpenCL leaves undefined.",
                                       work_item(layout, fault.group, fault.lane), verb(site.op),
@@ -26,12 +27,12 @@ Findings out_of_bounds(const Evidence& evidence) {
       continue;
     }
     const std::string where =
-        ref.region == 0         ? "through a pointer into none of the kernel's buffers"
+        ref.region == 0          ? "through a pointer into none of the kernel's buffers"
         : placement.pointer == 0 ? fmt::format("through {}, which is null", name)
                                  : fmt::format("at byte {} of {}, which has {} bytes", fault.offset,
                                                name, placement.size);
     findings.push_back(
-        {"out-of-bounds", site.file, site.line, name,
+        {&rules::out_of_bounds, site.file, site.line, name,
          fmt::format(
              "Work-item {} {} {} bytes {} ({} such in all). Replay read zeros or dropped the "
              "write.",
@@ -42,4 +43,8 @@ Findings out_of_bounds(const Evidence& evidence) {
   return findings;
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::out_of_bounds{{.name = "out-of-bounds", .is_fault = true}, check};
+
+}  // namespace perfcast::gpu

@@ -2,17 +2,18 @@
 
 #include <fmt/format.h>
 
-#include "gpu/advice/helpers.h"
 #include "base/text.h"
+#include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
+namespace {
 
-Findings private_array(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   Findings findings;
   for (const Buffer& array : buffers_in(trace::Space::private_memory, evidence)) {
     const trace::Region& region = array[0].region;
     if (region.argument >= 0) continue;  // a struct passed by value is in constant memory
-    Finding finding = finding_at("private-array", array,
+    Finding finding = finding_at(rules::private_array, array,
                                  [](const Access& access) { return access.traffic.accesses; });
     finding.saving.unit = "accesses";
     for (const Access& access : array) {
@@ -22,7 +23,7 @@ Findings private_array(const Evidence& evidence) {
     finding.evidence = fmt::format(
         "The private array {} ({}) has an index that is known only at run time, so a GPU keeps it "
         "in off-chip memory instead of registers.",
-        ticked(region.name), base::format_bytes(region.size));
+        as_code(region.name), base::format_bytes(region.size));
     finding.change =
         region.size <= 256
             ? "Make every index a constant: give its loops fixed bounds and #pragma unroll, and "
@@ -31,7 +32,11 @@ Findings private_array(const Evidence& evidence) {
               "loops, or move it to local memory, with a part for each work-item.";
     findings.push_back(finding);
   }
-  return if_they_matter(findings, 0.05, all_traffic(evidence));
+  return significant(findings, 0.05, all_traffic(evidence));
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::private_array{{"private-array"}, check};
+
+}  // namespace perfcast::gpu

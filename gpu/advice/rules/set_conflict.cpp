@@ -5,11 +5,11 @@
 
 #include <algorithm>
 
-#include "gpu/advice/helpers.h"
-#include "cachesim/set_padding.h"
 #include "base/text.h"
+#include "cachesim/set_padding.h"
+#include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Evidence& evidence) {
@@ -24,14 +24,14 @@ std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Eviden
   for (const uint64_t stride : worst.strides()) {
     const std::optional<cachesim::SetPadding> cure = cachesim::padding_for_sets(stride, level);
     if (!cure) continue;
-    Finding finding = finding_at("set-conflict", buffer, conflicts);
+    Finding finding = finding_at(rules::set_conflict, buffer, conflicts);
     finding.evidence = fmt::format(
         "A stride of {} bytes puts {} into {} of {}'s {} sets. A fully associative cache of the "
         "same size would avoid {:.0f}% of its misses there.",
-        base::with_commas(stride), ticked(finding.buffer), cure->sets_used, level.name,
+        base::with_commas(stride), as_code(finding.buffer), cure->sets_used, level.name,
         level.sets(), 100.0 * counts.conflict / (counts.read_misses + counts.write_misses));
     finding.change = fmt::format("Pad each row of {} from {} to {}, in all the code that uses it.",
-                                 ticked(finding.buffer), elements(stride, worst.bytes),
+                                 as_code(finding.buffer), elements(stride, worst.bytes),
                                  elements(stride + cure->padding, worst.bytes));
     finding.saving = {counts.conflict, level.name + " misses", counts.conflict * level.sector};
     return finding;
@@ -39,9 +39,7 @@ std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Eviden
   return std::nullopt;
 }
 
-}  // namespace
-
-Findings set_conflict(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   Findings findings;
   for (const Buffer& buffer : buffers_in(trace::Space::global, evidence)) {
     // One padding cures every level, so the first that suffers speaks for all.
@@ -52,7 +50,11 @@ Findings set_conflict(const Evidence& evidence) {
       break;
     }
   }
-  return if_they_matter(findings, 0.05, global_traffic(evidence));
+  return significant(findings, 0.05, global_traffic(evidence));
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::set_conflict{{"set-conflict"}, check};
+
+}  // namespace perfcast::gpu

@@ -7,7 +7,7 @@
 
 #include "gpu/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 using fmt::format;
@@ -22,8 +22,8 @@ const Access* harmed_by_swap(const std::vector<Buffer>& buffers, size_t dimensio
   for (const Buffer& buffer : buffers) {
     for (const Access& other : buffer) {
       const std::optional<int64_t>& across = other.pattern.item_steps[dimension];
-      if (is_unit(other.pattern.item_steps[0], other) && across && std::abs(*across) > other.bytes &&
-          4 * other.traffic.requests >= cured.traffic.requests)
+      if (is_unit(other.pattern.item_steps[0], other) && across &&
+          std::abs(*across) > other.bytes && 4 * other.traffic.requests >= cured.traffic.requests)
         return &other;
     }
   }
@@ -32,7 +32,7 @@ const Access* harmed_by_swap(const std::vector<Buffer>& buffers, size_t dimensio
 
 std::string change_for(const Access& access, const Buffer& buffer,
                        const std::vector<Buffer>& buffers, uint64_t stride) {
-  const std::string name = ticked(access.region.name);
+  const std::string name = as_code(access.region.name);
   for (size_t d = 1; d < 3; ++d) {
     if (!is_unit(access.pattern.item_steps[d], access)) continue;
     if (const Access* other = harmed_by_swap(buffers, d, access)) {
@@ -40,7 +40,7 @@ std::string change_for(const Access& access, const Buffer& buffer,
           "get_global_id(0) should vary fastest in its index, where get_global_id({}) does now. "
           "Swapping the two would scatter {} instead, so turn a tile in local memory, or store {} "
           "transposed.",
-          d, ticked(other->region.name), name);
+          d, as_code(other->region.name), name);
     }
     return format(
         "get_global_id(0) should vary fastest in its index, where get_global_id({0}) does now: "
@@ -54,7 +54,7 @@ std::string change_for(const Access& access, const Buffer& buffer,
         "{} transposed, in all the code that uses it.",
         name);
   }
-  if (access.region.declared == trace::ScalarType::none) {
+  if (access.region.declared_type == trace::ScalarType::none) {
     return format(
         "Split {} into one array for each field, so that get_global_id(0) varies fastest in each.",
         name);
@@ -89,7 +89,7 @@ std::pair<std::string, std::string> diagnose(const Access& access, const Buffer&
                                              const Evidence& evidence) {
   const trace::Index3& local = evidence.launch.layout.range.local;
   const std::optional<int64_t>& step = access.pattern.item_steps[0];
-  const std::string name = ticked(access.region.name);
+  const std::string name = as_code(access.region.name);
   if (access.warps.empty()) {
     return {
         format("The work-groups that were studied for strides do not reach this use of {}.", name),
@@ -111,9 +111,7 @@ std::pair<std::string, std::string> diagnose(const Access& access, const Buffer&
           change_for(access, buffer, buffers, std::abs(*step))};
 }
 
-}  // namespace
-
-Findings uncoalesced(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   struct Line {
     const Access* worst = nullptr;
     sched::Traffic traffic;
@@ -134,7 +132,7 @@ Findings uncoalesced(const Evidence& evidence) {
     for (const auto& [place, line] : lines) {
       const auto [cause, change] = diagnose(*line.worst, buffer, buffers, evidence);
       const uint64_t saved = std::llround(line.saved);
-      findings.push_back({"uncoalesced",
+      findings.push_back({&rules::uncoalesced,
                           place.first,
                           place.second,
                           buffer[0].region.name,
@@ -145,7 +143,11 @@ Findings uncoalesced(const Evidence& evidence) {
                           {saved, "sectors", saved * evidence.machine.sector}});
     }
   }
-  return if_they_matter(findings, 0.05, global_traffic(evidence));
+  return significant(findings, 0.05, global_traffic(evidence));
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::uncoalesced{{"uncoalesced"}, check};
+
+}  // namespace perfcast::gpu

@@ -9,7 +9,7 @@
 #include "gpu/advice/helpers.h"
 #include "sched/warp/simulate.h"
 
-namespace perfcast::advice {
+namespace perfcast::gpu {
 namespace {
 
 using fmt::format;
@@ -36,16 +36,14 @@ Choice best_size(const Evidence& evidence) {
         sched::occupancy_of(layout, evidence.machine, evidence.registers);
     const Choice choice{size, uint64_t{occupancy.groups} * occupancy.warps_per_group,
                         global[0] % size[0] == 0 && global[1] % size[1] == 0};
-    if (occupancy.too_large.empty() &&
+    if (occupancy.too_large == sched::TooLarge::no &&
         std::pair(choice.warps, choice.divides) > std::pair(best.warps, best.divides))
       best = choice;
   }
   return best;
 }
 
-}  // namespace
-
-Findings work_group_size(const Evidence& evidence) {
+Findings check(const Evidence& evidence) {
   const trace::ReplayedLaunch& launch = evidence.launch;
   const machines::Gpu& machine = evidence.machine;
   const sched::Occupancy& occupancy = evidence.simulation.occupancy;
@@ -64,7 +62,7 @@ Findings work_group_size(const Evidence& evidence) {
   if (!wastes_lanes && !wastes_warps) return {};
 
   // A trace file of the first format may not know where the kernel is defined.
-  Finding finding{"work-group-size", launch.kernel.file, launch.kernel.line};
+  Finding finding{&rules::work_group_size, launch.kernel.file, launch.kernel.line};
   if (finding.line == 0 && !launch.kernel.sites.empty())
     finding = {finding.rule, launch.kernel.sites[0].file, launch.kernel.sites[0].line};
   if (wastes_lanes) {
@@ -79,7 +77,7 @@ Findings work_group_size(const Evidence& evidence) {
     finding.evidence += format(
         "{}With work-groups of {}, an SM holds {} warps of a possible {}, limited by {}, which "
         "hides less latency.",
-        wastes_lanes ? " " : "", lanes, warps, machine.max_warps, occupancy.limited_by);
+        wastes_lanes ? " " : "", lanes, warps, machine.max_warps, name_of(occupancy.limited_by));
   }
   const std::string size = format(
       "{}{}{}", best.size[0], launch.layout.range.global[1] > 1 ? format("x{}", best.size[1]) : "",
@@ -103,4 +101,8 @@ Findings work_group_size(const Evidence& evidence) {
   return {finding};
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::work_group_size{{"work-group-size"}, check};
+
+}  // namespace perfcast::gpu

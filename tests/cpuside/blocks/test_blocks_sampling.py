@@ -12,7 +12,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks.cpuside.blocks.sampling import CASES, COMPILE, LOOPS, METHODS, blocks, build, command, worst_error
+from benchmarks.cpuside.blocks.sampling import (
+    CASES,
+    COMPILE,
+    LOOPS,
+    METHODS,
+    blocks,
+    build,
+    command,
+    worst_error,
+)
 from benchmarks.harness import PERFCAST, run
 
 # Runs a command as a container does: only its own perf_event_open fails.

@@ -1,7 +1,14 @@
 """A smaller benchmarks/cpuside/cache/cachegrind.py: the misses, without the timing."""
 
 import pytest
-from benchmarks.cpuside.cache.cachegrind import L1, SIZES, build, cachegrind, kernel_misses, perfcast
+from benchmarks.cpuside.cache.cachegrind import (
+    L1,
+    SIZES,
+    build,
+    cachegrind,
+    kernel_misses,
+    perfcast,
+)
 
 OTHER_GEOMETRIES = {"jacobi_2d": (2048, 2, 32), "gather": (16384, 1, 128)}
 

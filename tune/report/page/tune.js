@@ -24,7 +24,7 @@ function convergence({ trials }, lines) {
         : [],
     );
   let lowest = Infinity;
-  /** @type {import("../pieces/chart.js").Series[]} */
+  /** @type {import("report/page/pieces/chart.js").Series[]} */
   const series = [
     { name: "timed", style: "dots", points: points("timed") },
     {

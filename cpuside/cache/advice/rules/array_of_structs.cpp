@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "cpuside/cache/advice/helpers.h"
 #include "cachesim/lru_cache.h"
+#include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 namespace {
 
-std::optional<Finding> split(uint32_t array, const Nest& nest, const HostEvidence& evidence) {
+std::optional<Finding> split(uint32_t array, const Nest& nest, const Evidence& evidence) {
   std::vector<std::string> fields;
   std::vector<uint64_t> starts;  // by field
   uint64_t used = 0;
@@ -47,20 +47,17 @@ std::optional<Finding> split(uint32_t array, const Nest& nest, const HostEvidenc
   const uint64_t saved = saved_by(apart, evidence);
   if (3 * saved < misses) return std::nullopt;
 
-  Finding finding = finding_at("array-of-structs", worst->ref, saved, evidence);
+  Finding finding = finding_at(rules::array_of_structs, worst->ref, saved, evidence);
   finding.evidence =
-      fmt::format("{}: {} uses {} of the {} bytes of each {}.",
-                  how_it_misses(worst->ref, evidence), loop_name(site.loops.back()), used,
-                  site.record_bytes, site.record.empty() ? "struct" : ticked(site.record));
-  finding.change =
-      fmt::format("Move {} out of {}, {}into an array of its own.", ticked_list(fields),
-                  ticked(finding.buffer), fields.size() == 1 ? "" : "each ");
+      fmt::format("{}: {} uses {} of the {} bytes of each {}.", how_it_misses(worst->ref, evidence),
+                  loop_name(site.loops.back()), used, site.record_bytes,
+                  site.record.empty() ? "struct" : as_code(site.record));
+  finding.change = fmt::format("Move {} out of {}, {}into an array of its own.", code_list(fields),
+                               as_code(finding.buffer), fields.size() == 1 ? "" : "each ");
   return finding;
 }
 
-}  // namespace
-
-Findings array_of_structs(const Nest& nest, const HostEvidence& evidence) {
+Findings check(const Nest& nest, const Evidence& evidence) {
   Findings findings;
   const uint32_t last = std::ranges::max(nest.streams, {}, &NestStream::array).array;
   for (uint32_t array = 0; array <= last; ++array) {
@@ -70,4 +67,8 @@ Findings array_of_structs(const Nest& nest, const HostEvidence& evidence) {
   return findings;
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::array_of_structs{{"array-of-structs"}, check};
+
+}  // namespace perfcast::cache

@@ -4,17 +4,17 @@
 
 #include <algorithm>
 
-#include "cpuside/cache/advice/helpers.h"
 #include "base/text.h"
+#include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
+namespace {
 
-Findings false_sharing(const HostEvidence& evidence) {
+Findings check(const Evidence& evidence) {
   const std::vector<sched::HostTraffic>& traffic = evidence.simulation.refs;
   std::map<uint32_t, std::vector<uint32_t>> by_object;
   for (uint32_t ref = 0; ref < traffic.size(); ++ref) {
-    if (traffic[ref].false_sharing > 0)
-      by_object[evidence.process.refs[ref].object].push_back(ref);
+    if (traffic[ref].false_sharing > 0) by_object[evidence.process.refs[ref].object].push_back(ref);
   }
   const uint32_t line = evidence.cpu.levels[0].line;
   Findings findings;
@@ -28,24 +28,24 @@ Findings false_sharing(const HostEvidence& evidence) {
     });
     const trace::HostSite& site = site_of(worst, evidence);
     const sched::StridePattern& walk = evidence.simulation.strides[worst];
-    Finding finding = finding_at("false-sharing", worst, sum.false_sharing, evidence);
-    const std::string name = ticked(finding.buffer);
+    Finding finding = finding_at(rules::false_sharing, worst, sum.false_sharing, evidence);
+    const std::string name = as_code(finding.buffer);
     finding.evidence = fmt::format(
         "Threads take lines of {} from each other {} times, though they use different bytes.", name,
         base::with_commas(sum.false_sharing));
     if (walk.thread_gap == 0 || walk.thread_gap >= line) {
       finding.change =
           fmt::format("Put {} in a line apart from what other threads write, with `alignas({})`.",
-                      ticked(site.text), line);
+                      as_code(site.text), line);
     } else {
       finding.evidence += fmt::format(" In {}, {} threads start {} bytes apart; a line has {}.",
-                                      ticked(site.text), walk.threads, walk.thread_gap, line);
+                                      as_code(site.text), walk.threads, walk.thread_gap, line);
       // Dealing the iterations out anew would change a sum of floating-point numbers, for one.
       const bool interleaved =
           !walk.loops.empty() &&
           std::abs(walk.loops[0].stride) > static_cast<int64_t>(walk.thread_gap) &&
           !site.loops.empty() &&
-          is_free(site, site.loops.size() - 1, trace::HostLoop::parallel, nullptr, evidence);
+          may_reorder(site, site.loops.size() - 1, trace::HostLoop::parallel, nullptr, evidence);
       finding.change =
           interleaved
               ? fmt::format(
@@ -58,4 +58,8 @@ Findings false_sharing(const HostEvidence& evidence) {
   return findings;
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::false_sharing{{"false-sharing"}, nullptr, check};
+
+}  // namespace perfcast::cache

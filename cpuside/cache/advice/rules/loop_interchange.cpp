@@ -6,10 +6,10 @@
 #include <cctype>
 #include <cmath>
 
-#include "cpuside/cache/advice/helpers.h"
 #include "base/text.h"
+#include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 namespace {
 
 bool mentions(std::string text, const std::string& variable) {
@@ -43,9 +43,7 @@ Nest with_innermost(size_t depth, Nest nest) {
   return nest;
 }
 
-}  // namespace
-
-Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
+Findings check(const Nest& nest, const Evidence& evidence) {
   const NestStream& worst = nest.worst();
   const int64_t line = evidence.cpu.levels[0].line;
   const int64_t inner = std::abs(worst.strides[0]);
@@ -61,13 +59,13 @@ Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
     const size_t moved = source_loop(site, depth);
     const std::string innermost = loop_name(site.loops.back());
     const std::string better = loop_name(site.loops[moved]);
-    Finding finding = finding_at("loop-interchange", worst.ref, saved, evidence);
+    Finding finding = finding_at(rules::loop_interchange, worst.ref, saved, evidence);
     finding.evidence = fmt::format("{}: it moves {} bytes with each step of {}, but {} with {}.",
                                    how_it_misses(worst.ref, evidence), base::with_commas(inner),
                                    innermost, outer, better);
-    if (!is_free(site, moved, trace::HostLoop::parallel | trace::HostLoop::moves_inside, &nest,
-                 evidence)) {
-      finding.rule = fixed_order;
+    if (!may_reorder(site, moved, trace::HostLoop::parallel | trace::HostLoop::can_be_innermost,
+                     &nest, evidence)) {
+      finding.rule = &rules::fixed_order;
       withheld = {finding};
       continue;
     }
@@ -78,4 +76,9 @@ Findings loop_interchange(const Nest& nest, const HostEvidence& evidence) {
   return withheld;
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::loop_interchange{{"loop-interchange"}, check};
+const Rule rules::fixed_order{{"fixed-order"}};
+
+}  // namespace perfcast::cache

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "cpuside/cache/advice/helpers.h"
 #include "base/text.h"
+#include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 namespace {
 
 // The least stride that passes over a line; 0 if there is none.
@@ -25,12 +25,12 @@ int64_t row_of(uint32_t array, const Nest& nest, int64_t line) {
 
 // Adds the stream's array to the names, in order.
 void note_array(const NestStream& stream, std::vector<std::string>& names,
-                const HostEvidence& evidence) {
+                const Evidence& evidence) {
   const std::string name = array_of(stream.ref, evidence);
   if (std::ranges::count(names, name) == 0) names.push_back(name);
 }
 
-Finding pad_rows(const Nest& nest, int64_t padding, const HostEvidence& evidence) {
+Finding pad_rows(const Nest& nest, int64_t padding, const Evidence& evidence) {
   const NestStream& worst = nest.worst();
   const int64_t line = evidence.cpu.levels[0].line;
   const int64_t row = row_of(worst.array, nest, line);
@@ -43,16 +43,16 @@ Finding pad_rows(const Nest& nest, int64_t padding, const HostEvidence& evidence
     stream.address += (stream.address - nest.start_of(stream.array) + row / 2) / row * padding;
     for (int64_t& stride : stream.strides) stride += stride / row * padding;
   }
-  Finding finding = finding_at("padding", worst.ref, saved_by(padded, evidence), evidence);
+  Finding finding = finding_at(rules::padding, worst.ref, saved_by(padded, evidence), evidence);
   finding.evidence =
       fmt::format("Rows that are {} bytes apart fall into the same sets.", base::with_commas(row));
-  finding.change = fmt::format(
-      "Pad each row of {} from {} to {}, and skip the padding in every use.", ticked_list(names),
-      elements(row, worst.size), elements(row + padding, worst.size));
+  finding.change =
+      fmt::format("Pad each row of {} from {} to {}, and skip the padding in every use.",
+                  code_list(names), elements(row, worst.size), elements(row + padding, worst.size));
   return finding;
 }
 
-Finding stagger_arrays(const Nest& nest, const HostEvidence& evidence) {
+Finding stagger_arrays(const Nest& nest, const Evidence& evidence) {
   const uint32_t line = evidence.cpu.levels[0].line;
   Nest staggered = nest;
   std::vector<std::string> names;
@@ -62,16 +62,14 @@ Finding stagger_arrays(const Nest& nest, const HostEvidence& evidence) {
   }
   if (names.size() < 2) return {};
   Finding finding =
-      finding_at("padding", nest.worst().ref, saved_by(staggered, evidence), evidence);
+      finding_at(rules::padding, nest.worst().ref, saved_by(staggered, evidence), evidence);
   finding.evidence = "The loop's arrays pass through the same sets at the same time.";
   finding.change = fmt::format("Start each of {} {} bytes further into its block than the last.",
-                               ticked_list(names), line);
+                               code_list(names), line);
   return finding;
 }
 
-}  // namespace
-
-Findings padding(const Nest& nest, const HostEvidence& evidence) {
+Findings check(const Nest& nest, const Evidence& evidence) {
   const uint64_t misses = l1_misses(nest.traffic);
   const uint64_t conflicts = nest.traffic.levels[0].conflict;
   if (4 * conflicts < misses) return {};
@@ -88,4 +86,8 @@ Findings padding(const Nest& nest, const HostEvidence& evidence) {
   return {best};
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+const Rule rules::padding{{"padding"}, check};
+
+}  // namespace perfcast::cache

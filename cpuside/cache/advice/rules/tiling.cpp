@@ -7,11 +7,11 @@
 
 #include "cpuside/cache/advice/helpers.h"
 
-namespace perfcast::advice {
+namespace perfcast::cache {
 namespace {
 
 // A sweep that L2 can feed misses L1 once a line, which is too cheap to be worth tiles.
-bool misses_dearly(const sched::HostTraffic& traffic) {
+bool misses_are_costly(const sched::HostTraffic& traffic) {
   if (10 * l1_misses(traffic) >= traffic.loads) return true;
   return traffic.levels.size() > 1 &&
          2 * (traffic.levels[1].capacity + traffic.levels[1].conflict) >= l1_misses(traffic);
@@ -19,18 +19,17 @@ bool misses_dearly(const sched::HostTraffic& traffic) {
 
 // A loop that carries no dependence can be tiled together with whatever can be tiled inside it.
 bool may_tile(const trace::HostSite& site, size_t loop, const Nest& nest,
-              const HostEvidence& evidence) {
+              const Evidence& evidence) {
   return loop + 1 == site.loops.size() ||
-         is_free(site, loop, trace::HostLoop::permutable, &nest, evidence) ||
-         (is_free(site, loop, trace::HostLoop::parallel, &nest, evidence) &&
+         may_reorder(site, loop, trace::HostLoop::permutable, &nest, evidence) ||
+         (may_reorder(site, loop, trace::HostLoop::parallel, &nest, evidence) &&
           may_tile(site, loop + 1, nest, evidence));
 }
 
-}  // namespace
-
-Findings tiling(const Nest& nest, const HostEvidence& evidence) {
+Findings check(const Nest& nest, const Evidence& evidence) {
   const uint64_t misses = l1_misses(nest.traffic);
-  if (nest.depth < 2 || 2 * nest.traffic.levels[0].cold > misses || !misses_dearly(nest.traffic))
+  if (nest.depth < 2 || 2 * nest.traffic.levels[0].cold > misses ||
+      !misses_are_costly(nest.traffic))
     return {};
   uint64_t tile = 0;
   uint64_t saved = 0;
@@ -48,7 +47,7 @@ Findings tiling(const Nest& nest, const HostEvidence& evidence) {
   const trace::HostSite& site = site_of(ref, evidence);
   if (!may_tile(site, site.loops.size() - nest.depth, nest, evidence)) return {};
   const auto loops = site.loops.rbegin();
-  Finding finding = finding_at("tiling", ref, saved, evidence);
+  Finding finding = finding_at(rules::tiling, ref, saved, evidence);
   finding.evidence =
       fmt::format("{}: its lines have left the cache before the loops around {} come back to them.",
                   how_it_misses(ref, evidence), loop_name(loops[0]));
@@ -59,4 +58,9 @@ Findings tiling(const Nest& nest, const HostEvidence& evidence) {
   return {finding};
 }
 
-}  // namespace perfcast::advice
+}  // namespace
+
+// The simpler change comes first; tiles may still be worth having after it.
+const Rule rules::tiling{{"tiling"}, check, nullptr, &rules::loop_interchange};
+
+}  // namespace perfcast::cache

@@ -27,7 +27,7 @@ export const missRate = {
 
 /**
  * @param {Cpu} machine
- * @returns {import("../pieces/table.js").Column<HostTraffic>[]}
+ * @returns {import("report/page/pieces/table.js").Column<HostTraffic>[]}
  */
 export function trafficColumns(machine) {
   const [accesses, first, ...others] = measures(machine);

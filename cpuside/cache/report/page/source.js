@@ -83,7 +83,7 @@ export const lines = {
       .flatMap(({ name, lines: own }) => own.map((row) => ({ ...row, file: name })))
       .sort((a, b) => d3.sum(b.misses) - d3.sum(a.misses));
     if (rows.length === 0) return null;
-    /** @type {import("../pieces/table.js").Column<HostLine & Place>} */
+    /** @type {import("report/page/pieces/table.js").Column<HostLine & Place>} */
     const where = { title: "line", value: place, cell: (row) => placeLink(host, row) };
     return table([where, ...trafficColumns(host.machine)], rows, 6);
   },

@@ -1,7 +1,15 @@
 // One function on one CPU: what limits it, its roofline, its lines and the resources that it used.
 import { cards } from "report/page/pieces/cards.js";
 import { callout, caption, element, stack } from "report/page/pieces/dom.js";
-import { bytes, count, counted, decimal, percent, seconds, significant } from "report/page/pieces/format.js";
+import {
+  bytes,
+  count,
+  counted,
+  decimal,
+  percent,
+  seconds,
+  significant,
+} from "report/page/pieces/format.js";
 import { table } from "report/page/pieces/table.js";
 import { rooflinePlot } from "./plot.js";
 

@@ -1,5 +1,13 @@
 // The access plot: order against element index, in a band for each buffer.
-import { button, caption, choice, element, labelled, panel, stack } from "report/page/pieces/dom.js";
+import {
+  button,
+  caption,
+  choice,
+  element,
+  labelled,
+  panel,
+  stack,
+} from "report/page/pieces/dom.js";
 import { bytes, count, counted, place } from "report/page/pieces/format.js";
 import { legend, ramp } from "report/page/pieces/legend.js";
 import { scatter } from "report/page/pieces/scatter.js";
@@ -110,9 +118,7 @@ export const accesses = {
       "Work-group": choice("group", groupOptions(launch, points), update),
       Line: filter(
         "line",
-        lines.flatMap((line, i) =>
-          refs.some((ref) => same(ref, line)) ? [[i, place(line)]] : [],
-        ),
+        lines.flatMap((line, i) => (refs.some((ref) => same(ref, line)) ? [[i, place(line)]] : [])),
       ),
       Kind: filter("kind", [
         [0, "reads"],

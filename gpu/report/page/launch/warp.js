@@ -170,9 +170,7 @@ function picture(launch, ref, { offsets, group, first_lane }) {
   });
   if (lanes.length === 0) return null;
   const local = buffer.space === "local";
-  const { height, shapes } = local
-    ? banks(lanes, ref, machine)
-    : sectors(lanes, ref.size, machine);
+  const { height, shapes } = local ? banks(lanes, ref, machine) : sectors(lanes, ref.size, machine);
   const attributes = {
     viewBox: `0 0 ${left + width + 1} ${height}`,
     role: "img",

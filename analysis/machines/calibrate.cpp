@@ -1,10 +1,14 @@
-#include "analysis/machines/calibration_text.h"
+// The file that `perfcast machines --calibrate` writes.
 
 #include <fmt/format.h>
 
+#include "analysis/machines/machines.h"
+#include "base/messages.h"
+#include "machines/calibrate/fit.h"
 #include "machines/core_reader.h"
+#include "machines/this_cpu.h"
 
-namespace perfcast::report {
+namespace perfcast::analysis {
 namespace {
 
 using fmt::format;
@@ -55,8 +59,7 @@ std::string units_text(const Cpu& cpu, const Measurements& measured) {
   return text + (cpu.core.unit(Unit::fma).exists ? "" : "fma = { exists = false }\n");
 }
 
-}  // namespace
-
+// `cpu` was fitted to the measurements, and the preset `like` gives the rest of its core.
 std::string calibration_text(const Cpu& cpu, const Measurements& measured, std::string_view like) {
   const machines::Core& core = cpu.core;
   std::string text = format(
@@ -83,7 +86,15 @@ std::string calibration_text(const Cpu& cpu, const Measurements& measured, std::
              "\n# Assumed, with the distance that sustains memory's bandwidth at its latency.\n"
              "[prefetcher]\nkind = \"stream\"\ndispatch = 0\ntarget = 2\nlevel = 1\n"
              "distance = {}\n",
-             core.prefetch_distance);
+             core.prefetcher.distance);
 }
 
-}  // namespace perfcast::report
+}  // namespace
+
+std::string calibrate(const machines::Overrides& overrides) {
+  const Cpu host = load_cpu_with_caches(std::string(machines::this_cpu_name), overrides);
+  const Measurements measured = measure_this_cpu(host.levels, base::say);
+  return calibration_text(fit(host, measured), measured, machines::nearest_preset());
+}
+
+}  // namespace perfcast::analysis

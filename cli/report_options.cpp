@@ -1,13 +1,14 @@
-#include "cli/options.h"
+#include "cli/report_options.h"
+
+#include <fmt/ranges.h>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "gpu/worker/protocol.h"
 
 namespace perfcast::cli {
 namespace {
 
-void add_selection(Flags& flags, Selection& selection) {
+void add_selection(Flags& flags, gpu::Selection& selection) {
   flags.text({"-k,--kernel", "REGEX", "only kernels whose name matches"}, selection.kernel);
   flags.number({"-s,--launch-skip", "N", "pass over the first N matching launches"}, selection.skip,
                0, 1e18);
@@ -16,27 +17,20 @@ void add_selection(Flags& flags, Selection& selection) {
 
 }  // namespace
 
-void add_overrides(Flags& flags, machines::Overrides& overrides) {
-  flags.list({"--set", "KEY=VALUE", "change one figure of the machine"}, overrides.sets);
-  flags.list({"--cache", "SPEC",
-              "replace the caches, once per level:\nNAME=SIZE,WAYS,LINE[,POLICY][,WRITE]"},
-             overrides.caches);
-}
-
-void add_recording(Flags& flags, RecordOptions& options) {
+void add_recording(Flags& flags, analysis::RecordRequest& options) {
   flags.text(
       {"-o,--output", "DIR", "the recording (perfcast.rec); the one before is kept as DIR.old"},
       options.output);
   add_selection(flags, options.selection);
   flags.toggle("--all", "record every launch in full, not a few of each workload", options.all);
   flags.text({"--as", "MACHINE", "answer the app's device queries as this GPU would"},
-             options.pose);
+             options.as_machine);
   flags.command("-- APP [ARGS]", options.app);
 }
 
-void add_analysis(Flags& flags, AnalysisOptions& options) {
+void add_analysis(Flags& flags, ReportOptions& options) {
   sched::Options& simulation = options.simulation;
-  simulation.threads = default_threads();
+  simulation.threads = gpu::default_threads();
   flags.list(
       {"-m,--machine", "MACHINE",
        "a preset or a TOML file (a100 for kernels, host for\nhost code); a,b,c compares several"},
@@ -48,11 +42,18 @@ void add_analysis(Flags& flags, AnalysisOptions& options) {
              options.callgrind);
   flags.text({"--timeline", "FILE", "write the app's launches and transfers as a Chrome trace"},
              options.timeline);
-  add_gate(flags, options.gate);
+  flags.list({"--fail-on", "RULE", "exit with 3 if this advice is given; `all` for any"},
+             options.gate.fail_on);
+  flags.list({"--waive", "KERNEL[:RULE]", "do not let this kernel, or `host`, fail the gate"},
+             options.gate.waivers);
   flags.when_given("--fail-on", simulation.all_races);  // a gate may not rest on a few work-groups
-  flags.choice({"--order", "ORDER", "none, seq, rr, rand, coalesced or gpu (gpu)"},
-               {sched::order_names.begin(), sched::order_names.end()},
-               [&](size_t order) { simulation.order = static_cast<sched::Order>(order); });
+  flags.choice(
+      {"--order", "ORDER",
+       fmt::format("{} or {} (gpu)",
+                   fmt::join(sched::order_names.begin(), sched::order_names.end() - 1, ", "),
+                   sched::order_names.back())},
+      {sched::order_names.begin(), sched::order_names.end()},
+      [&](size_t order) { simulation.order = static_cast<sched::Order>(order); });
   flags.number({"--registers", "N",
                 fmt::format("registers per work-item, for occupancy ({})", simulation.registers)},
                simulation.registers, 1, 1024);
@@ -77,11 +78,11 @@ void add_analysis(Flags& flags, AnalysisOptions& options) {
                simulation.threads, 1, 256);
   flags.when_given("--threads", options.threads_given);
   options.runner.declare(flags, "replay jobs",
-                         fmt::format("what fits here; {} with --launcher", launched_jobs));
+                         fmt::format("what fits here; {} with --launcher", gpu::launched_jobs));
   flags.toggle("--profile", "show where perfcast's own time went", options.profile);
 }
 
-void add_input(Flags& flags, AnalysisOptions& options, const char* what) {
+void add_input(Flags& flags, ReportOptions& options, const char* what) {
   flags.text({"input", "", fmt::format("{} (perfcast.rec)", what)}, options.input);
   add_selection(flags, options.selection);
   add_analysis(flags, options);

@@ -1,0 +1,100 @@
+// Predicts how kernels use a GPU's memory system: it replays the launches of a recording, or plays
+// those of a trace file, through the model of each GPU, and applies the advice rules.
+#pragma once
+
+#include <set>
+
+#include "base/job.h"
+#include "report/finding.h"
+#include "sched/warp/simulate.h"
+#include "trace/kernel/replayed.h"
+#include "trace/recording/coverage.h"
+
+namespace perfcast::gpu {
+
+// How many jobs replay at a time through a launcher, unless the request says.
+inline constexpr unsigned launched_jobs = 16;
+
+// One thread for each processor, as far as more of them help.
+unsigned default_threads();
+
+// Which launches to take, as -k, -s and -c choose them.
+struct Selection {
+  std::string kernel;
+  uint64_t skip = 0;
+  std::optional<uint64_t> count;
+};
+
+// A changed kernel, to run on the recorded inputs.
+struct Edits {
+  std::string source;
+  std::vector<std::string> defines;
+  std::string local_size;
+
+  bool any() const { return !source.empty() || !defines.empty() || !local_size.empty(); }
+};
+
+struct Request {
+  std::string input = "perfcast.rec";
+  Selection selection;
+  Edits edits;
+  std::vector<machines::Gpu> gpus;
+  sched::Options simulation;
+  bool threads_given = false;  // else a launcher's job uses the processors that it is given
+  std::optional<uint64_t> jobs;
+  base::Launcher launcher;
+  std::string device;  // to replay on
+  double tolerance = 1e-4;
+  std::optional<double> timeout;
+  bool for_page = false;  // keep the accesses and reuse distances that a page shows
+  bool for_plot = false;
+  bool profile = false;      // show where perfcast's own time went
+  bool replay_only = false;  // the user asked about replay, and so not about host code
+  bool count_only = false;   // count accesses, and simulate nothing
+  bool time = false;         // also time each kernel without instrumentation
+  std::string trace;         // a file to store the accesses in
+};
+
+struct LaunchResult {
+  trace::ReplayedLaunch launch;
+  std::optional<sched::Simulation> simulation;  // none if it could not be run
+  report::Findings advice;
+  std::optional<double> replay_seconds;  // of the kernel without instrumentation
+  std::optional<double> enqueued;        // as trace::Launch::start; none from a trace file
+
+  // Whether its counts were scaled up from some of its work-groups.
+  bool is_estimated() const {
+    return simulation && simulation->simulated_groups < simulation->groups;
+  }
+};
+
+struct MachineResult {
+  machines::Gpu machine;
+  sched::Options options;
+  bool counts_only = false;  // the simulations hold accesses and nothing else
+  std::vector<LaunchResult> launches;
+};
+
+struct Result {
+  Request request;
+  std::vector<MachineResult> gpus;  // none if the input has only host code
+  bool from_trace_file = false;
+  std::set<std::string> replay_devices;
+  std::set<std::string> not_in_source;  // kernels that the edited source does not have
+  std::vector<trace::Unrepresented> unrepresented;
+  std::vector<std::string> damage;  // what the input's reader found wrong with it
+
+  // What the whole app did.
+  std::vector<trace::LaunchTotal> launch_totals;
+  std::vector<trace::EventTotal> event_totals;
+  std::vector<trace::Event> events;  // the first ones only, if there are `unlogged_events`
+  uint64_t unlogged_events = 0;
+};
+
+// `recording` is the request's input, opened. Without one, the input is a trace file.
+Result analyse(const Request& request, std::optional<trace::Recording> recording);
+
+// Writes the source of the chosen kernels to "-", to FILE.cl, or to DIR/KERNEL.cl.
+void dump_sources(const Request& request, const base::Path& target);
+
+}  // namespace perfcast::gpu

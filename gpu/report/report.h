@@ -1,0 +1,46 @@
+// The parts of a report that are about kernels. analysis/ joins them with those about host code.
+// Text is 100 columns wide at most.
+#pragma once
+
+#include "gpu/report/notes.h"
+#include "report/advice_text.h"
+#include "report/chart/chart.h"
+#include "report/page.h"
+
+namespace perfcast::gpu {
+
+// A row for each launch on each GPU.
+std::string summary_text(const Result& result);
+// Each finding once, however many launches of its kernel have it.
+std::vector<report::PlacedFinding> findings_of(const MachineResult& gpu);
+std::string assumptions_text(const sched::Options& options);
+//   Launch 1: transpose, global 512x512, local 16x16: verified
+//     notes and facts
+//     tables of accesses, caches and source lines
+std::string launch_text(const LaunchResult& launch, const MachineResult& gpu, bool profile,
+                        report::Style style);
+// Why the launch differs or was skipped, and these notes.
+std::string remarks_text(const LaunchResult& launch, const std::vector<std::string>& notes);
+// All that the app launched and transferred.
+std::string totals_text(const Result& result);
+// The whole text of `perfcast replay`.
+std::string replay_text(const Result& result, report::Style style);
+
+// These add the keys of docs/reports.md to a document. `gpu` is null if there are no kernels.
+void add_launches(report::Json& json, const Result& result, const MachineResult* gpu);
+void add_totals(report::Json& json, const Result& result);
+
+// The page's data: one result for each GPU, with as many launches as fit beside the `taken` bytes
+// and the sources. `texts` becomes the sources that the page needs.
+report::Json results_for_page(const Result& result, size_t taken, report::SourcePool& sources,
+                              report::Json& texts);
+// `documented` is the launch's entry in the JSON document.
+report::Json launch_for_page(report::Json documented, const LaunchResult& launch,
+                             const machines::Gpu& machine, report::SourcePool& sources);
+std::string page_title(const Result& result);
+
+// Element index against order, for the first launch that has accesses, with a panel for each
+// buffer. Throws base::Error if no launch has any.
+std::string access_plot(const MachineResult& gpu, report::ImageFormat format);
+
+}  // namespace perfcast::gpu

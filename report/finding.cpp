@@ -1,0 +1,48 @@
+#include "report/finding.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.h"
+
+namespace perfcast::report {
+
+std::string Finding::message() const {
+  std::string text = evidence + " " + change;
+  if (saving.amount == 0) return text;
+  return fmt::format("{} That would save about {}.", text,
+                     saving.unit == "bytes" ? base::format_bytes(saving.amount)
+                                            : base::with_commas(saving.amount) + " " + saving.unit);
+}
+
+void rank(Findings& findings) {
+  std::ranges::sort(findings, {}, [](const Finding& finding) {
+    return std::tuple(!finding.rule->is_fault, ~finding.saving.bytes, finding.line,
+                      finding.rule->name, finding.evidence);
+  });
+}
+
+Findings significant(Findings findings, double share, uint64_t all_bytes) {
+  uint64_t saved = 0;
+  uint64_t most = 0;
+  for (const Finding& finding : findings) {
+    saved += finding.saving.bytes;
+    most = std::max(most, finding.saving.bytes);
+  }
+  if (saved == 0 || saved < share * all_bytes) return {};
+  std::erase_if(findings, [&](const Finding& finding) { return 20 * finding.saving.bytes < most; });
+  return findings;
+}
+
+std::string as_code(const std::string& name) { return "`" + name + "`"; }
+
+std::string elements(uint64_t bytes, uint32_t element) {
+  const bool whole = bytes % element == 0;
+  const uint64_t count = whole ? bytes / element : bytes;
+  return fmt::format("{} {}{}", base::with_commas(count), whole ? "element" : "byte",
+                     count == 1 ? "" : "s");
+}
+
+}  // namespace perfcast::report

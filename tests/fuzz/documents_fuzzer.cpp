@@ -1,6 +1,8 @@
 // Feeds the readers that stand on TOML, JSON and the command line: machines, --set and --cache,
 // ERM's options, suites, JSCOPs, results and MPI profiles. The first byte chooses one. Any input
 // must give a base::Error or a result.
+#include <algorithm>
+
 #include "analysis/diff/diff.h"
 #include "analysis/machines/machines.h"
 #include "base/error.h"

@@ -1,4 +1,4 @@
-// Stops jobs and removes large files when a signal ends this process.
+// Stops jobs when a signal ends this process.
 #pragma once
 
 #include <functional>

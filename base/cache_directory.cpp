@@ -64,7 +64,7 @@ void trim(const Path& folder) {
 std::optional<Path> cache_directory(std::string_view part) {
   const std::optional<Path> above = root();
   if (!above) return std::nullopt;
-  const Path directory = *above / part;
+  Path directory = *above / part;
   Path so_far;
   for (const Path& name : directory) ::mkdir((so_far /= name).c_str(), S_IRWXU);
   struct stat status{};

@@ -38,7 +38,7 @@ std::string hash_of_content(const Path& path, const struct stat& status) {
   std::string block(1 << 16, '\0');
   for (hash = "unreadable"; file;) {
     file.read(block.data(), std::ssize(block));
-    hash = hash_of(hash + hash_of({block.data(), static_cast<size_t>(file.gcount())}));
+    hash = hash_of(hash.append(hash_of({block.data(), static_cast<size_t>(file.gcount())})));
   }
   return hash;
 }

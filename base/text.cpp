@@ -32,6 +32,16 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+bool is_word_character(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
+
+size_t find_word(const std::string& text, const std::string& word, size_t from) {
+  size_t at = text.find(word, from);
+  while (at < text.size() &&
+         ((at > 0 && is_word_character(text[at - 1])) || is_word_character(text[at + word.size()])))
+    at = text.find(word, at + 1);
+  return at;
+}
+
 std::optional<uint64_t> parse_count(std::string_view text) {
   uint64_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);

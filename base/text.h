@@ -16,6 +16,12 @@ constexpr std::string_view without_byte_order_mark(std::string_view text) {
 // Splits at each separator and trims blanks around the pieces. Empty pieces are kept.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
+bool is_word_character(unsigned char c);  // a letter, a digit or an underscore
+// Like text.find, but the match must not be a part of a longer identifier.
+size_t find_word(const std::string& text, const std::string& word, size_t from = 0);
+inline bool has_word(const std::string& text, const std::string& word) {
+  return !word.empty() && find_word(text, word) < text.size();
+}
 
 std::optional<uint64_t> parse_count(std::string_view text);
 // Whether a point or comma could separate thousands: true of "1.024" and "12,500", not of "0.125".

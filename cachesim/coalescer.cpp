@@ -1,7 +1,6 @@
 #include "cachesim/coalescer.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <bitset>
 

@@ -23,6 +23,7 @@ struct LevelCounts {
 
   uint64_t reads() const { return read_hits + read_misses; }
   uint64_t writes() const { return write_hits + write_misses; }
+  uint64_t misses() const { return read_misses + write_misses; }
 
   LevelCounts& operator+=(const LevelCounts& other) {
     read_hits += other.read_hits;

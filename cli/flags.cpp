@@ -7,9 +7,9 @@
 #include <deque>
 
 #include "base/error.h"
+#include "base/messages.h"
 #include "base/text.h"
 #include "cli/option_words.h"
-#include "cli/output.h"
 
 namespace perfcast::cli {
 namespace {
@@ -216,11 +216,11 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
     return 0;
   } catch (const CLI::Success&) {
     base::print(first < verbs.size()
-              ? parsers[first]->help("perfcast" + std::string(groups.contains(argv[1])
-                                                                  ? fmt::format(" {}", argv[1])
-                                                                  : ""))
-              : app.help(),
-          stdout);
+                    ? parsers[first]->help(
+                          "perfcast" +
+                          std::string(groups.contains(argv[1]) ? fmt::format(" {}", argv[1]) : ""))
+                    : app.help(),
+                stdout);
     return 0;
   } catch (const CLI::ParseError& error) {
     const bool extras = dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr;

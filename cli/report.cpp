@@ -1,8 +1,12 @@
 #include "analysis/report/report.h"
 
 #include "analysis/exports/exports.h"
+#include "base/error.h"
 #include "cli/report_options.h"
 #include "cli/verbs.h"
+#include "gpu/report/report.h"
+#include "mpi/report/report.h"
+#include "trace/recording/folder.h"
 
 namespace perfcast::cli {
 namespace {
@@ -36,7 +40,7 @@ int deliver_report(ReportOptions options, std::FILE* stream) {
   options.for_page = !options.files.html.empty();
   options.for_plot = !options.files.plot.empty();
   const analysis::Result result = analysis::analyse(options);
-  deliver(options.replay_only ? replay_text(result, style_for(stream))
+  deliver(options.replay_only ? replay_text(result.kernels, style_for(stream))
                               : report_text(result, style_for(stream)),
           stream,
           options.files.forms(
@@ -46,6 +50,29 @@ int deliver_report(ReportOptions options, std::FILE* stream) {
                {options.callgrind, [&] { return report_callgrind(result, options.callgrind); }},
                {options.timeline, [&] { return report_timeline(result); }}}));
   return options.gate.fail_on.empty() ? 0 : announce(apply_rules(options.gate, result));
+}
+
+bool deliver_mpi_profile(const ReportOptions& options, std::FILE* stream) {
+  if (!trace::has_mpi_profiles(options.input)) return false;
+  const mpi::Profile profile = mpi::read_last_profile(options.input);
+  // The forms and the gate are then the kernels' and the host code's.
+  if (!trace::open_recording(options.input).launch_totals.empty() ||
+      !trace::list_host_traces(options.input).empty()) {
+    base::print(mpi::profile_text(profile, style_for(stderr)) + "\n", stderr);
+    return false;
+  }
+  base::require<base::UsageError>((options.csv + options.callgrind + options.timeline).empty() &&
+                                      options.gate.fail_on.empty() && options.machines.empty() &&
+                                      options.overrides.empty(),
+                                  "{} holds measured MPI times, which have --json, --html and "
+                                  "--plot, but no machine, export or gate",
+                                  options.input);
+  deliver(
+      mpi::profile_text(profile, style_for(stream)), stream,
+      options.files.forms(
+          [&] { return mpi::profile_json(profile); }, [&] { return mpi::profile_html(profile); },
+          [&](report::ImageFormat format) { return mpi::profile_plot(profile, format); }));
+  return true;
 }
 
 int announce(const analysis::Gate& gate) {

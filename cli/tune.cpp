@@ -28,10 +28,10 @@ int run(const TuneOptions& options) {
       std::vector{request.file, request.properties, request.settings.state};
   options.files.check(inputs, {options.output});
   const tune::Result result = tune::tune_loops(request);
-  deliver(tune::report_text(result, style_for(stdout)), stdout,
+  deliver(tune::text_of(result, style_for(stdout)), stdout,
           options.files.forms(
-              [&] { return tune::report_json(result); }, [&] { return tune::report_page(result); },
-              [&](report::ImageFormat format) { return tune::report_plot(result, format); },
+              [&] { return tune::json_of(result); }, [&] { return tune::report_page(result); },
+              [&](report::ImageFormat format) { return tune::plot_of(result, format); },
               {{options.output, [&] { return result.output; }}}));
   return 0;
 }

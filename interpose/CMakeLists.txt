@@ -1,7 +1,5 @@
-add_library(trace_preload SHARED
-  capture.cpp device_emulation.cpp entry_points.cpp failures.cpp includes.cpp kernels.cpp
-  memory_objects.cpp opaque_commands.cpp programs.cpp queues.cpp session.cpp settings.cpp
-  sources.cpp transfers.cpp workloads.cpp writer.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(trace_preload SHARED ${sources})
 target_link_libraries(trace_preload PRIVATE perfcast_recording ${CMAKE_DL_LIBS})
 target_compile_options(trace_preload PRIVATE -Wno-deprecated-declarations)
 set_target_properties(trace_preload PROPERTIES OUTPUT_NAME trace

@@ -1,6 +1,5 @@
 #include "kernelpass/frontend.h"
 
-#include <clang/Basic/Diagnostic.h>
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
@@ -11,7 +10,6 @@
 
 #include "base/error.h"
 #include "base/words.h"
-#include "kernelpass/embedded.h"
 
 namespace perfcast::kernelpass {
 namespace {
@@ -86,7 +84,8 @@ std::vector<std::string> clang_arguments(const SourceUnit& unit, const trace::De
 // they must be the device's.
 std::string device_header(const trace::Device& device) {
   std::string text = "#include \"opencl-c-base.h\"\n#undef __IMAGE_SUPPORT__\n";
-  for (StringRef line : llvm::split(embedded_file("opencl-c-base.h"), '\n')) {
+  for (StringRef line :
+       llvm::split(base::embedded_text(embedded_files(), "opencl-c-base.h"), '\n')) {
     if (line.consume_front("#define ") && line.consume_back(" 1") &&
         (line.starts_with("cl_") || line.starts_with("__opencl_c_")) &&
         !line.ends_with("_builtins")) {  // Clang's own switch, not a device's
@@ -108,7 +107,7 @@ auto recorded_files(const SourceUnit& unit, const trace::Device& device) {
   const auto add = [&](const std::string& path, StringRef text) {
     files->addFile(path, 0, llvm::MemoryBuffer::getMemBufferCopy(text));
   };
-  add("/perfcast/opencl-c-base.h", embedded_file("opencl-c-base.h"));
+  add("/perfcast/opencl-c-base.h", base::embedded_text(embedded_files(), "opencl-c-base.h"));
   add("/perfcast/device.h", device_header(device));
   add(header_path(unit, unit.name), unit.text);
   for (const auto& [path, text] : unit.headers) add(header_path(unit, path), text);

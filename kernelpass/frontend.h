@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/embedded.h"
 #include "kernelpass/compile.h"
 
 namespace llvm {
@@ -18,5 +19,8 @@ bool wants_no_optimisation(const SourceUnit& unit);
 // Returns spir64 IR with line tables, before any LLVM pass.
 std::unique_ptr<llvm::Module> parse(const SourceUnit& unit, const trace::Device& device,
                                     llvm::LLVMContext& context);
+
+// runtime.cl and Clang's opencl-c-base.h.
+std::span<const base::EmbeddedFile> embedded_files();
 
 }  // namespace perfcast::kernelpass

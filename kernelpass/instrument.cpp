@@ -1,7 +1,5 @@
 #include "kernelpass/instrument.h"
 
-#include <llvm/IR/IntrinsicInst.h>
-
 #include "base/error.h"
 #include "kernelpass/builtins.h"
 #include "kernelpass/ir.h"

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "kernelpass/builtins.h"
-#include "kernelpass/embedded.h"
 #include "kernelpass/expressions.h"
+#include "kernelpass/frontend.h"
 #include "kernelpass/ir.h"
 #include "kernelpass/prototypes.h"
 #include "trace/kernel/abi.h"
@@ -256,8 +256,8 @@ void Printer::add_kernel(const llvm::Function& function, const string& entry) {
 
 string Printer::source() const {
   return format("{}{}#ifdef PC_OWN_PROTOTYPES\n{}#endif\n{}{}", abi_constants(),
-                embedded_file("runtime.cl"), prototypes_for(kernels_).value_or(""),
-                spelling_.typedefs(), kernels_);
+                base::embedded_text(embedded_files(), "runtime.cl"),
+                prototypes_for(kernels_).value_or(""), spelling_.typedefs(), kernels_);
 }
 
 bool Printer::has_prototypes() const { return prototypes_for(kernels_).has_value(); }

@@ -19,7 +19,7 @@ std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram) 
 }
 
 std::vector<std::string> level_cells(const cachesim::LevelCounts& level) {
-  const uint64_t misses = misses_of(level);
+  const uint64_t misses = level.misses();
   return {count_text(level.reads()),       percent(level.read_hits, level.reads()),
           count_text(level.writes()),      percent(level.write_hits, level.writes()),
           count_text(level.write_backs),   percent(level.cold, misses),

@@ -9,9 +9,6 @@
 
 namespace perfcast::report {
 
-inline uint64_t misses_of(const cachesim::LevelCounts& level) {
-  return level.read_misses + level.write_misses;
-}
 // For each of the histogram's limits, the reads that a fully associative LRU cache would miss.
 std::vector<uint64_t> misses_by_size(const cachesim::ReuseHistogram& histogram);
 

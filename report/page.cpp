@@ -2,18 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace perfcast::report {
 
 std::span<const base::EmbeddedFile> shell_files();
 std::span<const base::EmbeddedFile> style_files();
 
 namespace {
-
-std::string_view file(std::string_view name) {
-  return std::ranges::find(shell_files(), name, &base::EmbeddedFile::name)->text;
-}
 
 // Only a '<' can end a script element or open a comment in it, and JSON has one only in a string.
 std::string script_text(const Json& value) {
@@ -32,9 +26,11 @@ std::string script_text(const Json& value) {
 
 std::string page(const std::string& title, Json data, std::span<const base::EmbeddedFile> script) {
   data["title"] = title;
-  return fmt::format(fmt::runtime(file("page.html")), fmt::arg("style", style_files()[0].text),
-                     fmt::arg("data", script_text(data)), fmt::arg("licence", file("copyright")),
-                     fmt::arg("d3", file("d3.min.js")), fmt::arg("script", script[0].text));
+  return fmt::format(fmt::runtime(base::embedded_text(shell_files(), "page.html")),
+                     fmt::arg("style", style_files()[0].text), fmt::arg("data", script_text(data)),
+                     fmt::arg("licence", base::embedded_text(shell_files(), "copyright")),
+                     fmt::arg("d3", base::embedded_text(shell_files(), "d3.min.js")),
+                     fmt::arg("script", script[0].text));
 }
 
 size_t bytes_in_page(const Json& value) { return script_text(value).size() + 1; }

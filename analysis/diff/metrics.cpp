@@ -11,7 +11,7 @@
 namespace perfcast::analysis {
 namespace {
 
-using base::words::operator+;
+using namespace base::words;
 using Names = std::vector<std::string>;
 
 struct Sum {

@@ -9,8 +9,6 @@
 namespace perfcast::analysis {
 namespace {
 
-using namespace report;
-
 constexpr int deepest_path = 4;
 
 // A value and its place in the document, so that an error can name it.
@@ -184,8 +182,9 @@ Document read_document(const std::string& name, const std::string& text) {
   try {
     const base::Json json = base::parse_json(text);
     const Node root(json, "");
-    base::require(root["schema"].count() == schema, "its schema is {}, and this version reads {}",
-                  root["schema"].count(), schema);
+    base::require(root["schema"].count() == report::schema,
+                  "its schema is {}, and this version reads {}", root["schema"].count(),
+                  report::schema);
     Document document{name, {}};
     for (const Node& result : root.list("results")) document.results.push_back(read_result(result));
     if (document.results.empty()) document.results.push_back(read_result(root));

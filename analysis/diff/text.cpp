@@ -2,17 +2,12 @@
 
 #include "analysis/diff/diff.h"
 #include "analysis/diff/words.h"
-#include "base/text.h"
 #include "report/table.h"
 
 namespace perfcast::analysis {
 namespace {
 
 using namespace report;
-
-std::string plain(const std::string& text, size_t indent) {
-  return paragraph(base::printable(text), indent);
-}
 
 std::string figures_text(const Pair& pair) {
   Table table({"metric", "before", "after", "change"}, 1);
@@ -30,7 +25,7 @@ std::string pair_text(const Pair& pair, Style style) {
   std::string above;
   std::string below;
   for (const Remark& remark : remarks_on(pair)) {
-    const std::string line = plain(remark.text, 2);
+    const std::string line = paragraph(remark.text, 2);
     (remark.on_advice ? below : above) += remark.warns ? style.warning(line) : line;
   }
   return above + figures_text(pair) + below;
@@ -54,16 +49,17 @@ std::string machine_text(const MachineComparison& machine, Style style) {
   names.reserve(unchanged.size());
   for (const auto& [kernel, count] : unchanged)
     names.push_back(count == 1 ? kernel : fmt::format("{} ({} launches)", kernel, count));
-  return text + "\n" + plain(fmt::format("No change: {}", fmt::join(names, ", ")), 0);
+  return text + "\n" + paragraph(fmt::format("No change: {}", fmt::join(names, ", ")), 0);
 }
 
 }  // namespace
 
 std::string diff_text(const Comparison& comparison, Style style) {
-  std::string text = plain(fmt::format("From {} to {}", comparison.before, comparison.after), 0);
+  std::string text =
+      paragraph(fmt::format("From {} to {}", comparison.before, comparison.after), 0);
   for (const std::string& problem : comparison.problems)
     text += style.failure(paragraph("warning: " + problem, 0));
-  for (const std::string& note : comparison.notes) text += plain("note: " + note, 0);
+  for (const std::string& note : comparison.notes) text += paragraph("note: " + note, 0);
   for (const MachineComparison& machine : comparison.machines) {
     if (!machine.machine.empty())
       text += "\n" + style.strong(paragraph("On " + machine.machine, 0));

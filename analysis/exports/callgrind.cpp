@@ -114,7 +114,7 @@ std::vector<Cost> costs_of(const gpu::Counts& counts, const machines::Gpu& machi
     const std::string& name = machine.levels[i].name;
     const cachesim::LevelCounts level =
         i < all.levels.size() ? all.levels[i] : cachesim::LevelCounts{};
-    costs.push_back({name + "Misses", name + " misses", level.read_misses + level.write_misses});
+    costs.push_back({name + "Misses", name + " misses", level.misses()});
   }
   costs.push_back(
       {"DramBytes", "bytes to and from DRAM", all.dram.read_bytes + all.dram.write_bytes});
@@ -128,7 +128,7 @@ std::vector<Cost> costs_of(sched::HostTraffic traffic, const machines::Cpu& cpu)
                           {"Stores", "stores", traffic.stores}};
   for (size_t i = 0; i < cpu.levels.size(); ++i) {
     const std::string& name = cpu.levels[i].name;
-    costs.push_back({name + "Misses", name + " misses", misses_of(traffic.levels[i])});
+    costs.push_back({name + "Misses", name + " misses", traffic.levels[i].misses()});
   }
   costs.push_back(
       {"DramBytes", "bytes to and from DRAM", traffic.dram.read_bytes + traffic.dram.write_bytes});
@@ -142,8 +142,8 @@ class Events {
       : mixed_(!gpus.empty() && !hosts.empty()), several_(gpus.size() + hosts.size() > 1) {
     // Viewers leave out what has none of the first event.
     if (mixed_) add("", {{"AllAccesses", "accesses by kernels and host code"}});
-    for (const gpu::MachineResult& report : gpus)
-      add(report.machine.name, costs_of(gpu::Counts(), report.machine));
+    for (const gpu::MachineResult& gpu : gpus)
+      add(gpu.machine.name, costs_of(gpu::Counts(), gpu.machine));
     first_of_host_ = names_.size();
     for (const cache::Result& host : hosts)
       add(host.cpu.name, costs_of(sched::HostTraffic(), host.cpu));
@@ -184,12 +184,12 @@ std::string descriptions_text(const Result& result) {
     const std::string line = format("desc: {}\n", utf8_line(text));
     if (std::ranges::count(lines, line) == 0) lines.push_back(line);
   };
-  for (const gpu::MachineResult& report : result.kernels.gpus) {
-    add(format("Machine: {} {}", report.machine.name, fmt::join(report.machine.changes, " ")));
-    add(format("Order: {}", sched::order_names[static_cast<size_t>(report.options.order)]));
-    for (const std::string& note : notes_on(report, result.kernels)) add("Note: " + note);
-    for (const gpu::LaunchResult& launch : report.launches) {
-      if (const std::string caveats = caveats_on(launch, report); !caveats.empty())
+  for (const gpu::MachineResult& gpu : result.kernels.gpus) {
+    add(format("Machine: {} {}", gpu.machine.name, fmt::join(gpu.machine.changes, " ")));
+    add(format("Order: {}", sched::order_names[static_cast<size_t>(gpu.options.order)]));
+    for (const std::string& note : notes_on(gpu, result.kernels)) add("Note: " + note);
+    for (const gpu::LaunchResult& launch : gpu.launches) {
+      if (const std::string caveats = caveats_on(launch, gpu); !caveats.empty())
         add(format("Note: {} [{}]: {}", launch.launch.kernel.name, launch_tag(launch), caveats));
     }
   }
@@ -228,8 +228,8 @@ Function launch_function(std::span<const gpu::MachineResult> gpus, size_t index)
   const gpu::LaunchResult& launch = gpus[0].launches[index];
   Function function{format("{} [{}]", launch.launch.kernel.name, launch_tag(launch))};
   std::vector<gpu::Breakdown> breakdowns;
-  for (const gpu::MachineResult& report : gpus) {
-    for (const auto& entry : breakdowns.emplace_back(report.launches[index]).lines)
+  for (const gpu::MachineResult& gpu : gpus) {
+    for (const auto& entry : breakdowns.emplace_back(gpu.launches[index]).lines)
       function.lines.try_emplace(entry.first);
   }
   for (auto& [line, counts] : function.lines) {

@@ -8,6 +8,7 @@
 #include "cpuside/cache/report/breakdown.h"
 #include "gpu/report/breakdown.h"
 #include "gpu/report/notes.h"
+#include "report/cache_json.h"
 #include "report/utf8.h"
 
 namespace perfcast::analysis {
@@ -20,15 +21,12 @@ using gpu::name_of;
 using trace::Space;
 using Cells = std::vector<std::string>;
 
-constexpr std::array<std::pair<const char*, uint64_t LevelCounts::*>, 8> level_columns{
-    {{"read_hits", &LevelCounts::read_hits},
-     {"read_misses", &LevelCounts::read_misses},
-     {"write_hits", &LevelCounts::write_hits},
-     {"write_misses", &LevelCounts::write_misses},
-     {"write_backs", &LevelCounts::write_backs},
-     {"cold", &LevelCounts::cold},
-     {"capacity", &LevelCounts::capacity},
-     {"conflict", &LevelCounts::conflict}}};
+// A level has a column for each of its JSON keys but one.
+Json level_columns(const LevelCounts& level) {
+  Json counts = level_json(level);
+  counts.erase("in_flight");
+  return counts;
+}
 
 // A spreadsheet would run a cell that starts with = + - or @, even in quotes. Semicolons are
 // quoted because some split at them too.
@@ -47,8 +45,9 @@ Cells headings(const Cells& levels, bool host) {
               "local_size", "status",  "estimated",     "file",       "line",
               "source",     "buffer",  "space",         "operation",  "accesses",
               "requests",   "sectors", "ideal_sectors", "wavefronts", "ideal_wavefronts"};
+  const Json counts = level_columns({});
   for (const std::string& level : levels) {
-    for (const auto& column : level_columns) cells.push_back(text_cell(level + "_" + column.first));
+    for (const auto& column : counts.items()) cells.push_back(level + "_" + column.key());
   }
   cells.insert(cells.end(), {"dram_read_bytes", "dram_write_bytes", "notes"});
   if (!host) return cells;
@@ -56,42 +55,6 @@ Cells headings(const Cells& levels, bool host) {
   for (const std::string& level : levels)
     cells.insert(cells.end(), {level + "_coherence", level + "_prefetches"});
   return cells;
-}
-
-Cells launch_cells(const gpu::LaunchResult& launch, const gpu::MachineResult& report) {
-  const trace::Range& range = launch.launch.layout.range;
-  return {text_cell(report.machine.name),
-          std::string(sched::order_names[static_cast<size_t>(report.options.order)]),
-          std::to_string(launch.launch.number),
-          text_cell(launch.launch.kernel.name),
-          gpu::size_text(range.global, range.dimensions),
-          range.local[0] == 0 ? "" : gpu::size_text(range.local, range.dimensions),
-          name_of(launch.launch.verdict.status),
-          launch.is_estimated() ? "true" : "false"};
-}
-
-// A count that does not apply, or is not simulated, is empty rather than zero.
-void add_counts(Cells& cells, const sched::Traffic& traffic, Space space,
-                const machines::Gpu& machine, const Cells& levels) {
-  const auto add = [&](bool applies, uint64_t count) {
-    cells.push_back(applies ? std::to_string(count) : "");
-  };
-  const bool cached = space == Space::global || space == Space::image;
-  add(true, traffic.accesses);
-  add(true, traffic.requests);
-  for (const bool applies : {cached, space == Space::local}) {
-    add(applies, traffic.transactions);
-    add(applies, traffic.ideal);
-  }
-  for (const std::string& name : levels) {
-    const size_t i = std::ranges::find(machine.levels, name, &machines::CacheLevel::name) -
-                     machine.levels.begin();
-    const LevelCounts level = i < traffic.levels.size() ? traffic.levels[i] : LevelCounts{};
-    for (const auto& column : level_columns)
-      add(cached && i < machine.levels.size(), level.*column.second);
-  }
-  add(cached, traffic.dram.read_bytes);
-  add(cached, traffic.dram.write_bytes);
 }
 
 // A row that is filled by the names of its columns.
@@ -110,16 +73,57 @@ class Row {
   Cells cells_;
 };
 
-void set_traffic(Row& row, const sched::HostTraffic& traffic, const machines::Cpu& cpu) {
-  row.set("accesses", cache::accesses_of(traffic));
-  for (size_t i = 0; i < traffic.levels.size(); ++i) {
-    const std::string prefix = cpu.levels.at(i).name + "_";
-    const sched::HostLevelCounts& level = traffic.levels[i];
-    for (const auto& [name, count] : level_columns) row.set(prefix + name, level.*count);
-    row.set(prefix + "coherence", level.coherence).set(prefix + "prefetches", level.prefetches);
+void set_levels(Row& row, const auto& traffic, const auto& machine) {
+  for (size_t i = 0; i < machine.levels.size(); ++i) {
+    const Json counts =
+        i < traffic.levels.size() ? level_columns(traffic.levels[i]) : level_columns({});
+    for (const auto& column : counts.items())
+      row.set(machine.levels[i].name + "_" + column.key(), column.value().dump());
   }
   row.set("dram_read_bytes", traffic.dram.read_bytes);
   row.set("dram_write_bytes", traffic.dram.write_bytes);
+}
+
+// A count that does not apply, or is not simulated, is empty rather than zero.
+std::string launch_rows(const gpu::LaunchResult& launch, const gpu::MachineResult& gpu,
+                        Row common) {
+  const trace::Range& range = launch.launch.layout.range;
+  common.set("machine", gpu.machine.name).set("notes", caveats_on(launch, gpu));
+  common.set("order", sched::order_names[static_cast<size_t>(gpu.options.order)]);
+  common.set("launch", launch.launch.number).set("kernel", launch.launch.kernel.name);
+  common.set("global_size", gpu::size_text(range.global, range.dimensions));
+  if (range.local[0] != 0) common.set("local_size", gpu::size_text(range.local, range.dimensions));
+  common.set("status", name_of(launch.launch.verdict.status));
+  common.set("estimated", launch.is_estimated() ? "true" : "false");
+  std::string text;
+  for (const auto& [line, counts] : gpu::Breakdown(launch).lines) {
+    common.set("file", line.file).set("line", line.line);
+    common.set("source", gpu::source_text(launch.launch, line));
+    for (const auto& [key, traffic] : counts.accesses) {
+      const trace::Region& region = launch.launch.kernel.regions[key.first];
+      Row row = common;
+      row.set("buffer", region.name).set("space", name_of(region.space));
+      row.set("operation", name_of(key.second));
+      row.set("accesses", traffic.accesses).set("requests", traffic.requests);
+      if (region.space == Space::local) {
+        row.set("wavefronts", traffic.transactions).set("ideal_wavefronts", traffic.ideal);
+      } else if (region.space == Space::global || region.space == Space::image) {
+        row.set("sectors", traffic.transactions).set("ideal_sectors", traffic.ideal);
+        set_levels(row, traffic, gpu.machine);
+      }
+      text += row.text();
+    }
+  }
+  return text.empty() ? common.text() : text;
+}
+
+void set_traffic(Row& row, const sched::HostTraffic& traffic, const machines::Cpu& cpu) {
+  row.set("accesses", cache::accesses_of(traffic));
+  set_levels(row, traffic, cpu);
+  for (size_t i = 0; i < traffic.levels.size(); ++i) {
+    row.set(cpu.levels.at(i).name + "_coherence", traffic.levels[i].coherence);
+    row.set(cpu.levels[i].name + "_prefetches", traffic.levels[i].prefetches);
+  }
 }
 
 // A row for each access as it is written and each object that it reached; then what was not traced.
@@ -169,34 +173,13 @@ std::string report_csv(const Result& result) {
     for (size_t i = levels.size(); i < machine.levels.size(); ++i)
       levels.push_back(machine.levels[i].name);
   };
-  for (const gpu::MachineResult& report : gpus) add_levels(report.machine);
+  for (const gpu::MachineResult& gpu : gpus) add_levels(gpu.machine);
   for (const cache::Result& host : hosts) add_levels(host.cpu);
   const Cells columns = headings(levels, !hosts.empty());
-  const size_t notes_column = std::ranges::find(columns, "notes") - columns.begin();
   std::string text = fmt::format("{}\r\n", fmt::join(columns, ","));
-  for (const gpu::MachineResult& report : gpus) {
-    for (const gpu::LaunchResult& launch : report.launches) {
-      const std::string notes = text_cell(caveats_on(launch, report));
-      const auto add_row = [&](Cells cells) {
-        cells.resize(columns.size());
-        cells[notes_column] = notes;
-        text += fmt::format("{}\r\n", fmt::join(cells, ","));
-      };
-      const gpu::Breakdown breakdown(launch);
-      if (breakdown.lines.empty()) add_row(launch_cells(launch, report));
-      for (const auto& [line, counts] : breakdown.lines) {
-        const std::string source = text_cell(gpu::source_text(launch.launch, line));
-        for (const auto& [key, traffic] : counts.accesses) {
-          const trace::Region& region = launch.launch.kernel.regions[key.first];
-          Cells cells = launch_cells(launch, report);
-          cells.insert(cells.end(),
-                       {text_cell(line.file), std::to_string(line.line), source,
-                        text_cell(region.name), name_of(region.space), name_of(key.second)});
-          add_counts(cells, traffic, region.space, report.machine, levels);
-          add_row(std::move(cells));
-        }
-      }
-    }
+  for (const gpu::MachineResult& gpu : gpus) {
+    for (const gpu::LaunchResult& launch : gpu.launches)
+      text += launch_rows(launch, gpu, Row(columns));
   }
   for (const cache::Result& host : hosts) {
     for (size_t i = 0; i < host.processes.size(); ++i) {

@@ -1,8 +1,6 @@
 // The report in other tools' formats. docs/exports.md has the columns, events and tracks.
 #pragma once
 
-#include <map>
-
 #include "analysis/analysis.h"
 
 namespace perfcast::analysis {

@@ -61,15 +61,9 @@ std::vector<double> starts_of(const std::vector<trace::Event>& events) {
   return starts;
 }
 
-// It has no launches if the input has only host code.
-const gpu::MachineResult& first_gpu(const gpu::Result& result) {
-  static const gpu::MachineResult none;
-  return result.gpus.empty() ? none : result.gpus[0];
-}
-
 class Timeline {
  public:
-  explicit Timeline(const gpu::Result& result) : gpu_(first_gpu(result)) {
+  Timeline(const gpu::Result& result, const gpu::MachineResult& gpu) : gpu_(gpu) {
     for (const gpu::LaunchResult& launch : gpu_.launches) {
       if (launch.enqueued) analysed_[{*launch.enqueued, launch.launch.kernel.name}] = &launch;
     }
@@ -155,7 +149,7 @@ class Timeline {
   std::map<uint32_t, Process> processes_;
 };
 
-std::vector<std::string> timeline_notes(const gpu::Result& result) {
+std::vector<std::string> timeline_notes(const gpu::Result& result, const gpu::MachineResult& gpu) {
   std::vector<std::string> notes{
       result.events.empty() && result.gpus.empty()
           ? "There are no events. A timeline shows OpenCL's commands, and host code is not timed."
@@ -169,10 +163,10 @@ std::vector<std::string> timeline_notes(const gpu::Result& result) {
                            base::with_commas(result.unlogged_events)));
   }
   std::ranges::move(input_notes_on(result), std::back_inserter(notes));
-  for (const gpu::LaunchResult& launch : first_gpu(result).launches) {
+  for (const gpu::LaunchResult& launch : gpu.launches) {
     if (launch.launch.verdict.status != trace::Status::verified || launch.is_estimated()) {
       notes.push_back(format("{} [{}]: {}", launch.launch.kernel.name, launch_tag(launch),
-                             caveats_on(launch, first_gpu(result))));
+                             caveats_on(launch, gpu)));
     }
   }
   return notes;
@@ -182,7 +176,8 @@ std::vector<std::string> timeline_notes(const gpu::Result& result) {
 
 std::string report_timeline(const Result& analysis) {
   const gpu::Result& result = analysis.kernels;
-  const std::vector<std::string> notes = timeline_notes(result);
+  const gpu::MachineResult gpu = result.gpus.empty() ? gpu::MachineResult() : result.gpus[0];
+  const std::vector<std::string> notes = timeline_notes(result, gpu);
   // Viewers hide `otherData`, so each note is also the name of a track.
   Json events = Json::array({name_event("process_name", notes_pid, 0, "perfcast's notes")});
   for (size_t tid = 1; tid <= notes.size(); ++tid) {
@@ -195,7 +190,7 @@ std::string report_timeline(const Result& analysis) {
                       {"tid", tid},
                       {"ts", 0}});
   }
-  Timeline timeline(result);
+  Timeline timeline(result, gpu);
   for (Json& event : timeline.events) events.push_back(std::move(event));
   return base::to_text(
              Json{{"schema", schema},

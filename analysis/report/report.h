@@ -9,8 +9,6 @@ namespace perfcast::analysis {
 
 // 100 columns wide at most.
 std::string report_text(const Result& result, report::Style style);
-// Only how each launch's replay went.
-std::string replay_text(const Result& result, report::Style style);
 // With several machines, `results` pairs each GPU with each CPU.
 std::string report_json(const Result& result);
 // One page that needs no network. It stays under 10 MB: if the launches do not all fit, those that

@@ -86,8 +86,4 @@ std::string report_text(const Result& result, Style style) {
                        : text + cache::untraced_text(cache::Breakdown(hosts[0]).untraced, style);
 }
 
-std::string replay_text(const Result& result, Style style) {
-  return gpu::replay_text(result.kernels, style);
-}
-
 }  // namespace perfcast::analysis

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <set>
 
-#include "base/at_signal.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -37,17 +36,6 @@ trace::Index3 parse_local_size(std::string text) {
   }
   return size;
 }
-
-// For files that can be huge, so it is removed even if a signal ends perfcast.
-struct Scratch {
-  base::TemporaryDirectory folder;
-  base::AtSignal removal{[this] {
-    std::error_code error;
-    do {  // a worker may add a file until the folder is gone
-      std::filesystem::remove_all(folder.path(), error);
-    } while (error == std::errc::directory_not_empty);
-  }};
-};
 
 class Pipeline {
  public:
@@ -125,7 +113,8 @@ class Pipeline {
     const std::vector<uint64_t> footprints = trace::footprints_of(recording_);
     for (const size_t index : choose_launches(kernels, request_.selection)) {
       const trace::Launch& launch = recording_.launches[index];
-      if (edited_ && request_.selection.kernel.empty() && !mentions(*edited_, launch.kernel)) {
+      if (edited_ && request_.selection.kernel.empty() &&
+          !base::has_word(*edited_, launch.kernel)) {
         left_out.insert(launch.kernel);
         continue;
       }
@@ -160,7 +149,7 @@ class Pipeline {
   const base::Path& scratch() {
     const std::scoped_lock lock(mutex_);
     if (!scratch_) scratch_.emplace();
-    return scratch_->folder.path();
+    return scratch_->path();
   }
 
   // Gives the batch's tasks their kernels, or a reason to skip them.
@@ -181,7 +170,7 @@ class Pipeline {
         request_.count_only ? kernelpass::Mode::count : kernelpass::Mode::record);
     assignment.source = compiled.source;
     assignment.has_prototypes = compiled.has_prototypes;
-    if (mentions(units[0].options, "-cl-denorms-are-zero"))
+    if (base::has_word(units[0].options, "-cl-denorms-are-zero"))
       assignment.build_options = "-cl-denorms-are-zero";
     for (const size_t i : batch) {
       trace::ReplayedLaunch& launch = tasks_[i].launch;
@@ -195,7 +184,7 @@ class Pipeline {
     std::filesystem::create_directory(assignment.header_root);
     write_headers(units, assignment.header_root);
     for (const kernelpass::SourceUnit& unit : units)
-      assignment.originals.push_back({unit.text, driver_options(unit)});
+      assignment.originals.emplace_back(unit.text, driver_options(unit));
   }
 
   // Leaves the batch with the tasks that can run.
@@ -255,7 +244,7 @@ class Pipeline {
 
   base::Progress progress_;
   std::mutex mutex_;
-  std::optional<Scratch> scratch_;
+  std::optional<base::TemporaryDirectory> scratch_;
   Result result_;
 };
 

@@ -1,9 +1,9 @@
 #include "gpu/pipeline/sources.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "trace/recording/blobs.h"
 
 namespace perfcast::gpu {
@@ -11,22 +11,14 @@ namespace {
 
 using kernelpass::SourceUnit;
 
-bool in_word(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
-
 // Absolute, and without any "..".
 base::Path full_path(const SourceUnit& unit, const std::string& path) {
   return (base::Path("/") / unit.directory / path).lexically_normal();
 }
 
-size_t find_word(const std::string& text, const std::string& word, size_t from) {
-  size_t at = text.find(word, from);
-  while (at < text.size() && ((at > 0 && in_word(text[at - 1])) || in_word(text[at + word.size()])))
-    at = text.find(word, at + 1);
-  return at;
-}
-
 void rename_definitions(std::string& text, const std::string& name) {
-  for (size_t at = find_word(text, name, 0); at < text.size(); at = find_word(text, name, at + 1)) {
+  for (size_t at = base::find_word(text, name, 0); at < text.size();
+       at = base::find_word(text, name, at + 1)) {
     const size_t line = text.rfind('\n', at) + 1;
     std::string before = text.substr(line, std::min<size_t>(at - line, 200));
     std::erase_if(before, [](unsigned char c) { return std::isspace(c) != 0; });
@@ -64,19 +56,15 @@ void define_macros(std::vector<SourceUnit>& units, const std::vector<std::string
   }
 }
 
-bool mentions(const std::string& text, const std::string& name) {
-  return find_word(text, name, 0) < text.size();
-}
-
 size_t unit_with(const std::vector<SourceUnit>& units, const std::string& kernel) {
   const auto found = std::ranges::find_if(
-      units, [&](const SourceUnit& unit) { return mentions(unit.text, kernel); });
+      units, [&](const SourceUnit& unit) { return base::has_word(unit.text, kernel); });
   return found != units.end() ? found - units.begin() : 0;
 }
 
 std::string file_name_for(const std::string& kernel) {
   std::string name = kernel.substr(0, 200);
-  std::ranges::replace_if(name, std::not_fn(in_word), '_');
+  std::ranges::replace_if(name, std::not_fn(base::is_word_character), '_');
   return name;
 }
 

@@ -14,8 +14,6 @@ std::vector<kernelpass::SourceUnit> load_units(const trace::Recording& recording
 void define_macros(std::vector<kernelpass::SourceUnit>& units,
                    const std::vector<std::string>& defines);
 
-// Whether the text has the name as a whole word.
-bool mentions(const std::string& text, const std::string& name);
 // The unit that seems to define the kernel.
 size_t unit_with(const std::vector<kernelpass::SourceUnit>& units, const std::string& kernel);
 // A name from a recording, made safe as a file's.

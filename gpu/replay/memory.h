@@ -1,8 +1,6 @@
 // A launch's inputs, loaded for a device.
 #pragma once
 
-#include <span>
-
 #include "gpu/replay/device.h"
 #include "gpu/replay/plan.h"
 

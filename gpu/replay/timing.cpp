@@ -54,20 +54,20 @@ class Arguments {
 
 }  // namespace
 
-ProgramHandle build_original(const Device& device, const std::vector<OriginalSource>& sources) {
+ProgramHandle build_original(const Device& device,
+                             std::span<const std::pair<std::string, std::string>> sources) {
   const Device::Queue& queue = device.queues()[0];
   std::vector<ProgramHandle> objects;
   std::vector<cl_program> handles;
-  for (const OriginalSource& source : sources) {
-    const char* text = source.text.c_str();
+  for (const auto& [source, options] : sources) {
+    const char* text = source.c_str();
     objects.emplace_back(create("take the source", clCreateProgramWithSource, queue.context.get(),
                                 1, &text, nullptr));
     cl_program object = handles.emplace_back(objects.back().get());
-    const char* options = source.options.c_str();
     check_build(sources.size() == 1
-                    ? clBuildProgram(object, 1, &queue.id, options, nullptr, nullptr)
-                    : clCompileProgram(object, 1, &queue.id, options, 0, nullptr, nullptr, nullptr,
-                                       nullptr),
+                    ? clBuildProgram(object, 1, &queue.id, options.c_str(), nullptr, nullptr)
+                    : clCompileProgram(object, 1, &queue.id, options.c_str(), 0, nullptr, nullptr,
+                                       nullptr, nullptr),
                 object, queue.id);
   }
   if (sources.size() == 1) return std::move(objects[0]);

@@ -6,13 +6,9 @@
 
 namespace perfcast::replay {
 
-struct OriginalSource {
-  std::string text;
-  std::string options;
-};
-
-// Compiles and links them on the device's first queue.
-ProgramHandle build_original(const Device& device, const std::vector<OriginalSource>& sources);
+// Compiles each text with its options, and links them, on the device's first queue.
+ProgramHandle build_original(const Device& device,
+                             std::span<const std::pair<std::string, std::string>> sources);
 
 // Returns the median time in seconds of five runs on the recorded inputs, after one warm-up run.
 // Returns nothing if the inputs hold pointers, which were valid only in the app.

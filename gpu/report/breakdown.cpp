@@ -30,9 +30,7 @@ Breakdown::Breakdown(const LaunchResult& report) {
 uint64_t wasted_bytes(const Counts& counts, const machines::Gpu& machine) {
   uint64_t bytes = 0;
   for (size_t space = 0; space < trace::space_count; ++space) {
-    const uint64_t unit = static_cast<trace::Space>(space) == trace::Space::local
-                              ? machine.local.banks * machine.local.bank_bytes
-                              : machine.sector;
+    const uint64_t unit = transaction_bytes(static_cast<trace::Space>(space), machine);
     for (const sched::Traffic& traffic : counts.parts[space])
       bytes += (traffic.transactions - std::min(traffic.transactions, traffic.ideal)) * unit;
   }

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <map>
-#include <tuple>
 
 #include "gpu/gpu.h"
 
@@ -32,7 +31,11 @@ struct Breakdown {
   std::map<uint32_t, Counts> regions;
 };
 
-// Sectors and wavefronts beyond the ideal, in bytes. A wavefront is as wide as all the banks.
+// The size of a sector, or for local memory of a wavefront, which is as wide as all the banks.
+inline uint64_t transaction_bytes(trace::Space space, const machines::Gpu& gpu) {
+  return space == trace::Space::local ? gpu.local.banks * gpu.local.bank_bytes : gpu.sector;
+}
+// Sectors and wavefronts beyond the ideal, in bytes.
 uint64_t wasted_bytes(const Counts& counts, const machines::Gpu& machine);
 
 // A region's element size: the declared type's size if it is known, and else that of the narrowest

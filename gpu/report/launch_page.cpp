@@ -1,16 +1,13 @@
-#include <algorithm>
 
-#include "cachesim/coalescer.h"
 #include "gpu/report/breakdown.h"
 #include "gpu/report/report.h"
 #include "report/cache_json.h"
+#include "sched/warp/access_patterns.h"
 
 namespace perfcast::gpu {
 namespace {
 
 using namespace report;
-using trace::Op;
-using trace::Space;
 
 // Of a line that is shown without the rest of its file.
 constexpr size_t longest_line = 400;
@@ -19,9 +16,7 @@ Json traffic_json(const Counts& counts, const machines::Gpu& machine) {
   std::array<uint64_t, 3> accesses{};
   uint64_t moved = 0;
   for (size_t space = 0; space < trace::space_count; ++space) {
-    const uint64_t unit = static_cast<Space>(space) == Space::local
-                              ? machine.local.banks * machine.local.bank_bytes
-                              : machine.sector;
+    const uint64_t unit = transaction_bytes(static_cast<trace::Space>(space), machine);
     for (size_t op = 0; op < accesses.size(); ++op) {
       accesses[op] += counts.parts[space][op].accesses;
       moved += counts.parts[space][op].transactions * unit;
@@ -40,29 +35,11 @@ Json traffic_json(const Counts& counts, const machines::Gpu& machine) {
           {"dram", counts.all.dram.read_bytes + counts.all.dram.write_bytes}};
 }
 
-uint32_t access_bytes(const trace::ReplayedLaunch& launch, const trace::Reference& ref) {
-  const uint32_t size = launch.kernel.sites[ref.site].size;
-  return std::max(1U, size != 0 ? size : launch.layout.regions[ref.region].pixel_bytes);
-}
-
-Json example_json(const sched::Request& request, const trace::ReplayedLaunch& launch,
-                  const machines::Gpu& machine) {
-  const trace::Reference& ref = launch.kernel.refs[request.ref];
+Json example_json(const sched::Request& request, const sched::RequestCosts& costs) {
   Json offsets = Json::array();
-  std::vector<uint64_t> addresses;
-  for (const int64_t offset : request.offsets) {
-    const bool absent = offset == sched::Request::absent;
-    offsets.push_back(absent ? Json() : Json(offset));
-    addresses.push_back(absent ? cachesim::inactive
-                               : launch.layout.regions[ref.region].address + offset);
-  }
-  const uint32_t size = access_bytes(launch, ref);
-  std::vector<cachesim::Segment> segments;
-  const cachesim::Cost cost =
-      launch.kernel.regions[ref.region].space == Space::local
-          ? cachesim::wavefronts(addresses, size, launch.kernel.sites[ref.site].op == Op::atomic,
-                                 machine.local)
-          : cachesim::coalesce(addresses, size, cachesim::Geometry(machine), segments);
+  for (const int64_t offset : request.offsets)
+    offsets.push_back(offset == sched::Request::absent ? Json() : Json(offset));
+  const cachesim::Cost cost = costs.cost(request.ref, request.offsets);
   return {{"group", request.group},
           {"first_lane", request.first_lane},
           {"offsets", offsets},
@@ -73,6 +50,7 @@ Json example_json(const sched::Request& request, const trace::ReplayedLaunch& la
 // By the reference's number; null for one that was never reached.
 Json refs_json(const LaunchResult& launch, const machines::Gpu& machine) {
   const trace::Kernel& kernel = launch.launch.kernel;
+  const sched::RequestCosts costs(kernel, launch.launch.layout, machine);
   Json refs = Json::array();
   for (size_t i = 0; i < kernel.refs.size(); ++i) {
     const sched::Traffic& traffic = launch.simulation->refs[i];
@@ -82,14 +60,14 @@ Json refs_json(const LaunchResult& launch, const machines::Gpu& machine) {
                {"line", site.line},
                {"op", name_of(site.op)},
                {"region", kernel.refs[i].region},
-               {"size", access_bytes(launch.launch, kernel.refs[i])},
+               {"size", costs.access_bytes(i)},
                {"requests", traffic.requests},
                {"cost", traffic.transactions},
                {"ideal", traffic.ideal}};
   }
   for (const sched::Request& request : launch.simulation->examples) {
     if (launch.simulation->refs[request.ref].transactions > 0)
-      refs[request.ref]["example"] = example_json(request, launch.launch, machine);
+      refs[request.ref]["example"] = example_json(request, costs);
   }
   return refs;
 }

@@ -109,10 +109,7 @@ class Worker {
                                     assignment.build_options));
       if (assignment.originals.empty()) return;
       std::filesystem::current_path(assignment.header_root);
-      std::vector<replay::OriginalSource> sources;
-      for (const OriginalText& original : assignment.originals)
-        sources.push_back({original.text, original.options});
-      original_ = build_original(*device_, sources);
+      original_ = build_original(*device_, assignment.originals);
     } catch (const base::Error& error) {
       build_error_ = error.what();
     }

@@ -71,7 +71,6 @@ void from_json(const base::Json& json, Finding& finding) {
 namespace perfcast::gpu {
 
 PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points)
-PERFCAST_FIELDS(OriginalText, text, options)
 PERFCAST_FIELDS(Assignment, input, stored, source, has_prototypes, build_options, originals,
                 header_root, driver_cache, device, count_only, tolerance, machines, options, tasks)
 PERFCAST_FIELDS(Answer, kind, text, progress, launch, simulations, advice, replay_seconds)

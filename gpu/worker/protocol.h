@@ -21,11 +21,6 @@ struct Task {
   uint64_t points = 0;       // in place of the options'
 };
 
-struct OriginalText {
-  std::string text;
-  std::string options;
-};
-
 // Launches of one program.
 struct Assignment {
   std::string input;  // the recording or trace file
@@ -33,9 +28,9 @@ struct Assignment {
   std::string source;  // instrumented
   bool has_prototypes = false;
   std::string build_options;
-  std::vector<OriginalText> originals;  // to time, if any
-  std::string header_root;              // where their driver is to run
-  std::string driver_cache;             // a temporary folder, if the user has no cache folder
+  std::vector<std::pair<std::string, std::string>> originals;  // texts and options to time
+  std::string header_root;                                     // where their driver is to run
+  std::string driver_cache;  // a temporary folder, if the user has no cache folder
   std::string device;
   bool count_only = false;
   double tolerance = 0;

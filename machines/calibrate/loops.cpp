@@ -1,7 +1,5 @@
 #include "machines/calibrate/loops.h"
 
-#include "base/error.h"
-
 namespace perfcast::machines {
 
 #ifdef __x86_64__

@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/InstIterator.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 #include <numeric>
 

@@ -1,7 +1,5 @@
 // MPI's start and end, and what it tells of the machine.
 
-#include <algorithm>
-
 #include "mpi/runtime/world.h"
 
 using namespace perfcast::mpi;

@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cfenv>
-#include <chrono>
 #include <csetjmp>
 #include <cstdlib>
 #include <deque>

@@ -3,7 +3,6 @@
 #include <cairo-svg.h>
 #include <cairo.h>
 
-#include <algorithm>
 #include <cmath>
 #include <numbers>
 

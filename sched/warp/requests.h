@@ -6,7 +6,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "cachesim/coalescer.h"

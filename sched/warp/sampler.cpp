@@ -1,7 +1,6 @@
 #include "sched/warp/sampler.h"
 
 #include <algorithm>
-#include <map>
 #include <tuple>
 
 #include "base/hash.h"

@@ -12,7 +12,6 @@
 #include <csignal>
 #include <fstream>
 #include <map>
-#include <random>
 #include <sstream>
 #include <string>
 #include <thread>

@@ -1,7 +1,6 @@
 // Runs the scenarios of app.cpp under libtrace.so, and reads what was recorded.
 #include <gmock/gmock.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <set>

@@ -2,9 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
 #include <ranges>
 #include <utility>
+
+#include "base/text.h"
 
 namespace perfcast::tune {
 namespace {
@@ -102,13 +103,13 @@ std::string CWriter::block() const {
   for (const auto& [name, body] :
        {std::pair(min_, "((a) < (b) ? (a) : (b))"), std::pair(max_, "((a) > (b) ? (a) : (b))"),
         std::pair(floor_, "(((a) < 0 ? (a) - (b) + 1 : (a)) / (b))")}) {
-    if (!mentions(text_, name)) continue;
+    if (!base::has_word(text_, name)) continue;
     before += fmt::format("#define {}(a, b) {}\n", name, body);
     after += fmt::format("#undef {}\n", name);
   }
   const std::string& indent = scop.nest.indent;
   for (const NestParameter& parameter : scop.nest.parameters) {
-    if (mentions(text_, parameter.name))
+    if (base::has_word(text_, parameter.name))
       before += fmt::format("{}  const long {} = {};\n", indent, parameter.name,
                             null_checked("(long)(" + parameter.text + ")"));
   }

@@ -2,8 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "tune/codegen/loop_writer.h"
 #include "tune/codegen/lower.h"
 

@@ -66,15 +66,4 @@ std::string Linear::operand() const {
   return plain ? sum() : "(" + sum() + ")";
 }
 
-bool mentions(const std::string& text, const std::string& name) {
-  const auto in_word = [&](size_t at) {
-    return at < text.size() &&
-           (std::isalnum(static_cast<unsigned char>(text[at])) || text[at] == '_');
-  };
-  for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
-    if (!in_word(at - 1) && !in_word(at + name.size())) return true;
-  }
-  return false;
-}
-
 }  // namespace perfcast::tune

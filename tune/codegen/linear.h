@@ -30,7 +30,4 @@ class Linear {
   int64_t constant_ = 0;
 };
 
-// Whether the name occurs in the C text as a whole word.
-bool mentions(const std::string& text, const std::string& name);
-
 }  // namespace perfcast::tune

@@ -1,7 +1,6 @@
 #include "tune/codegen/lower.h"
 
 #include <fmt/ranges.h>
-#include <isl/schedule_node.h>
 
 #include <algorithm>
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace perfcast::tune {
 namespace {
 
@@ -74,7 +76,7 @@ class Promoter {
 
   bool is_invariant(const Element& element) const {
     return element.subscripts && std::ranges::none_of(*element.subscripts, [&](const Linear& one) {
-             return mentions(one.text(), loop_.counter);
+             return base::has_word(one.text(), loop_.counter);
            });
   }
 

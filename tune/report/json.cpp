@@ -89,7 +89,7 @@ Json document(const Result& result) {
 
 }  // namespace
 
-std::string report_json(const Result& result) { return base::to_text(document(result), 1) + "\n"; }
+std::string json_of(const Result& result) { return base::to_text(document(result), 1) + "\n"; }
 
 std::string report_page(const Result& result) {
   Json json = document(result);

@@ -43,7 +43,7 @@ chart::Column column_of(const RegionResult& region) {
 
 }  // namespace
 
-std::string report_plot(const Result& result, ImageFormat format) {
+std::string plot_of(const Result& result, ImageFormat format) {
   chart::Chart picture{
       .title = "How the search converged",
       .subtitle = fmt::format("{}; {} search", result.file, name_of(result.settings.method)),

@@ -7,10 +7,10 @@
 
 namespace perfcast::tune {
 
-std::string report_text(const Result& result, report::Style style);
-std::string report_json(const Result& result);
+std::string text_of(const Result& result, report::Style style);
+std::string json_of(const Result& result);
 std::string report_page(const Result& result);
-std::string report_plot(const Result& result, report::ImageFormat format);
+std::string plot_of(const Result& result, report::ImageFormat format);
 
 // The wording that the forms share.
 std::string name_of(const RegionResult& region);  // "solve, lines 12-20"

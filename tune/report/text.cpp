@@ -157,7 +157,7 @@ std::string verdict_of(const RegionResult& region) {
                          : "");
 }
 
-std::string report_text(const Result& result, Style style) {
+std::string text_of(const Result& result, Style style) {
   std::string text =
       paragraph(fmt::format("{}: {} search for {}, seed {}, {} thread{}{}", result.file,
                             name_of(result.settings.method), base::format_seconds(result.seconds),

@@ -1,7 +1,6 @@
 #include "tune/search/scop.h"
 
 #include <fmt/ranges.h>
-#include <isl/constraint.h>
 
 #include <algorithm>
 

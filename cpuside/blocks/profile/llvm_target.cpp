@@ -12,7 +12,6 @@
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/TargetParser/Host.h>
 
-#include <algorithm>
 #include <mutex>
 
 #include "base/error.h"

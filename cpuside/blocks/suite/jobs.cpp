@@ -1,7 +1,5 @@
 // `blocks --suite`. Each combination is a job that runs this verb again with --combination.
 
-#include <algorithm>
-
 #include "base/dependencies.h"
 #include "base/input_files.h"
 #include "base/job_runner.h"

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "base/toml.h"
 #include "base/words.h"
 

@@ -6,10 +6,6 @@
 
 namespace perfcast::cache {
 
-uint64_t l1_misses(const sched::HostTraffic& traffic) {
-  return traffic.levels[0].read_misses + traffic.levels[0].write_misses;
-}
-
 const trace::HostSite& site_of(uint32_t ref, const Evidence& evidence) {
   return evidence.process.sites[evidence.process.refs[ref].site];
 }

@@ -18,7 +18,7 @@ bool may_reorder(const trace::HostSite& site, size_t loop, uint32_t legality, co
 // A sentence to add to a change that moves the loop; empty for a perfect nest.
 std::string how_to_split(const trace::HostLoop& loop);
 
-uint64_t l1_misses(const sched::HostTraffic& traffic);
+inline uint64_t l1_misses(const sched::HostTraffic& traffic) { return traffic.levels[0].misses(); }
 const trace::HostSite& site_of(uint32_t ref, const Evidence& evidence);
 // The variable through which the reference reaches its object.
 std::string array_of(uint32_t ref, const Evidence& evidence);

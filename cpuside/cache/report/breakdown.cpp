@@ -142,7 +142,7 @@ Breakdown::Breakdown(std::span<const ProcessResult> processes, const machines::C
 
 uint64_t misses_of(const HostTraffic& traffic) {
   uint64_t misses = 0;
-  for (const cachesim::LevelCounts& level : traffic.levels) misses += misses_of(level);
+  for (const cachesim::LevelCounts& level : traffic.levels) misses += level.misses();
   return misses;
 }
 

@@ -12,7 +12,6 @@
 
 namespace perfcast::cache {
 
-using report::misses_of;
 using report::SourceLine;
 
 struct LineTraffic {

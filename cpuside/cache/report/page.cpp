@@ -25,7 +25,7 @@ Json with_traffic(Json json, const sched::HostTraffic& traffic) {
   json["cause"] = main_cause(first);
   json["dram"] = traffic.dram.read_bytes + traffic.dram.write_bytes;
   for (const sched::HostLevelCounts& level : traffic.levels)
-    json["misses"].push_back(misses_of(level));
+    json["misses"].push_back(level.misses());
   return json;
 }
 

@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "cpuside/cache/advice/advise.h"
 #include "cpuside/cache/report/report.h"
-#include "machines/reader.h"
 #include "report/table.h"
 
 namespace perfcast::cache {
@@ -30,10 +29,10 @@ class TrafficTable : public Table {
   void add_row(Cells cells, const HostTraffic& traffic) {
     const sched::HostLevelCounts& first = traffic.levels.at(0);
     cells.insert(cells.end(),
-                 {count_text(accesses_of(traffic)), count_text(misses_of(first)),
-                  percent(misses_of(first), first.reads() + first.writes()), main_cause(first)});
+                 {count_text(accesses_of(traffic)), count_text(first.misses()),
+                  percent(first.misses(), first.reads() + first.writes()), main_cause(first)});
     for (size_t i = 1; i < traffic.levels.size(); ++i)
-      cells.push_back(count_text(misses_of(traffic.levels[i])));
+      cells.push_back(count_text(traffic.levels[i].misses()));
     add(std::move(cells));
   }
 
@@ -61,7 +60,7 @@ std::string caches_text(const HostTraffic& total, const machines::Cpu& cpu) {
     const sched::HostLevelCounts& level = total.levels[i];
     Cells cells = level_cells(level);
     cells.insert(cells.begin(), cpu.levels[i].name);
-    cells.push_back(percent(level.coherence, misses_of(level)));
+    cells.push_back(percent(level.coherence, level.misses()));
     table.add(cells);
     if (cpu.levels[i].prefetcher.enabled()) {
       prefetches += format("  {}'s {} prefetcher brought {} lines.\n", cpu.levels[i].name,
@@ -178,10 +177,10 @@ std::string summary_text(std::span<const Result> hosts) {
     const HostTraffic& total = breakdown.total;
     const sched::HostLevelCounts& first = total.levels.at(0);
     Cells cells{host.cpu.name, count_text(total.loads), count_text(total.stores),
-                count_text(misses_of(first)),
-                percent(misses_of(first), first.reads() + first.writes())};
+                count_text(first.misses()),
+                percent(first.misses(), first.reads() + first.writes())};
     for (size_t i = 1; i < levels; ++i)
-      cells.push_back(i < total.levels.size() ? count_text(misses_of(total.levels[i])) : "-");
+      cells.push_back(i < total.levels.size() ? count_text(total.levels[i].misses()) : "-");
     cells.push_back(base::format_bytes(total.dram.read_bytes + total.dram.write_bytes));
     table.add(cells);
     untraced = count_places(breakdown.untraced);

@@ -1,5 +1,4 @@
 // The entry points that cache_prelude.h declares.
-#include <algorithm>
 #include <cstring>
 
 #include "cpuside/cache/runtime/mappings.h"

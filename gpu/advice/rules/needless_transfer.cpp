@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "gpu/advice/helpers.h"
 #include "gpu/advice/transfer_log.h"

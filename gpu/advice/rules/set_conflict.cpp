@@ -15,8 +15,7 @@ namespace {
 std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Evidence& evidence) {
   const machines::CacheLevel& level = evidence.machine.levels[depth];
   const cachesim::LevelCounts counts = traffic_of(buffer).levels[depth];
-  if (counts.conflict == 0 || 4 * counts.conflict < counts.read_misses + counts.write_misses)
-    return std::nullopt;
+  if (counts.conflict == 0 || 4 * counts.conflict < counts.misses()) return std::nullopt;
   const auto conflicts = [&](const Access& access) {
     return access.traffic.levels[depth].conflict;
   };
@@ -29,7 +28,7 @@ std::optional<Finding> in_level(const Buffer& buffer, size_t depth, const Eviden
         "A stride of {} bytes puts {} into {} of {}'s {} sets. A fully associative cache of the "
         "same size would avoid {:.0f}% of its misses there.",
         base::with_commas(stride), as_code(finding.buffer), cure->sets_used, level.name,
-        level.sets(), 100.0 * counts.conflict / (counts.read_misses + counts.write_misses));
+        level.sets(), 100.0 * counts.conflict / counts.misses());
     finding.change = fmt::format("Pad each row of {} from {} to {}, in all the code that uses it.",
                                  as_code(finding.buffer), elements(stride, worst.bytes),
                                  elements(stride + cure->padding, worst.bytes));

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "base/text.h"
@@ -12,19 +11,13 @@
 namespace perfcast::cache {
 namespace {
 
-bool mentions(std::string text, const std::string& variable) {
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; }, ' ');
-  return !variable.empty() && (" " + text + " ").find(" " + variable + " ") != std::string::npos;
-}
-
 // Strides cannot tell two loops from one if the outer goes on where the inner ended, so the last
 // subscript decides where there is one.
 size_t source_loop(const trace::HostSite& site, size_t depth) {
   const size_t counted = site.loops.size() - 1 - depth;
   const size_t last = site.text.rfind("][");
   for (size_t loop = counted + 1; last != std::string::npos && loop-- > 0;) {
-    if (mentions(site.text.substr(last), site.loops[loop].variable)) return loop;
+    if (base::has_word(site.text.substr(last), site.loops[loop].variable)) return loop;
   }
   return counted;
 }

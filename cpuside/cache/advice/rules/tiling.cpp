@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "cpuside/cache/advice/helpers.h"
 
 namespace perfcast::cache {

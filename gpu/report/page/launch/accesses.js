@@ -11,8 +11,7 @@ import {
 import { bytes, count, counted, place } from "report/page/pieces/format.js";
 import { legend, ramp } from "report/page/pieces/legend.js";
 import { scatter } from "report/page/pieces/scatter.js";
-import { itemColour } from "./colours.js";
-import { globalId, groupId, idText, localSize } from "./ids.js";
+import { globalId, groupId, idText, localSize, itemColour } from "./ids.js";
 import { bufferOf, isPlotted, pointsOf, pointsOfGroup } from "./points.js";
 
 /** @typedef {import("./points.js").Point} Point */

@@ -40,3 +40,6 @@ export function globalId(launch, group, lane) {
   const sizes = local.map((size, axis) => Math.min(size, launch.global_size[axis] - first[axis]));
   return split(lane, sizes).map((id, axis) => launch.global_offset[axis] + first[axis] + id);
 }
+
+/** @param {number} share from 0 to 1. The scale's darkest ends would not show on a dark page. */
+export const itemColour = (share) => d3.interpolateTurbo(0.12 + 0.71 * share);

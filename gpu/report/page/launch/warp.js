@@ -2,8 +2,7 @@
 import { caption, element, shape, stack } from "report/page/pieces/dom.js";
 import { bytes, count, counted, decimal } from "report/page/pieces/format.js";
 import { hideTooltip, showTooltip } from "report/page/pieces/tooltip.js";
-import { itemColour } from "./colours.js";
-import { globalId, groupId, idText } from "./ids.js";
+import { globalId, groupId, idText, itemColour } from "./ids.js";
 import { bufferOf } from "./points.js";
 
 /**

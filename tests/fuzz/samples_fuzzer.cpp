@@ -13,10 +13,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                                     ? blocks::parse_perf_data(input)
                                     : blocks::parse_sample_list(input, folder.path());
     for (const blocks::Sample& sample : all.samples) {
-      if (sample.stack.empty() || sample.count == 0 || !(sample.weight >= 0)) std::abort();
+      if (sample.stack.empty() || !(sample.weight >= 0)) std::abort();
       for (const blocks::CodeLocation& place : sample.stack) {
         if (place.object >= all.objects.size()) std::abort();
       }
+      if (sample.count == 0 && all.objects[sample.stack[0].object].path != blocks::not_sampled)
+        std::abort();
     }
   } catch (const base::Error&) {
     return 0;  // a clear refusal is right

@@ -5,6 +5,7 @@
 // user's program keeps perfcast as its parent, and its own process group and terminal.
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "base/files.h"
@@ -28,5 +29,11 @@ class Cleanup {
 // A message to the helper is one of these, followed by a process id or a path.
 enum class CleanupMessage : char { add_process, drop_process, add_path, drop_path };
 void tell_cleanup(CleanupMessage message, const std::string& subject);
+
+// Removes a file or a whole folder as far as it can, even while another process adds to it.
+inline void discard(const Path& path) {
+  std::error_code error = std::make_error_code(std::errc::directory_not_empty);
+  while (error == std::errc::directory_not_empty) std::filesystem::remove_all(path, error);
+}
 
 }  // namespace perfcast::base

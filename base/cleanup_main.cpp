@@ -46,8 +46,7 @@ int main(int argc, char** argv) try {
   end_process_trees([&](pid_t id, pid_t /*parent*/) {
     return processes.contains(std::to_string(id)) || has_entry(id, argv[1]);
   });
-  std::error_code ignored;
-  for (const std::string& path : paths) std::filesystem::remove_all(path, ignored);
+  for (const std::string& path : paths) perfcast::base::discard(path);
   return 0;
 } catch (const std::exception&) {
   return 1;

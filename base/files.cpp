@@ -117,8 +117,7 @@ TemporaryDirectory::TemporaryDirectory() {
 }
 
 TemporaryDirectory::~TemporaryDirectory() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
+  discard(path_);
   tell_cleanup(CleanupMessage::drop_path, path_);
 }
 

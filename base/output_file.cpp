@@ -43,8 +43,7 @@ Draft::Draft(const Path& beside) {
 }
 
 Draft::~Draft() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+  discard(path_);
   tell_cleanup(CleanupMessage::drop_path, path_);
 }
 

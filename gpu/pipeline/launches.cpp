@@ -6,6 +6,8 @@
 #include <mutex>
 #include <set>
 
+#include "base/at_signal.h"
+#include "base/cleanup.h"
 #include "base/error.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -36,6 +38,11 @@ trace::Index3 parse_local_size(std::string text) {
   }
   return size;
 }
+
+// For files that can be huge, so it is gone by the time that a signal has ended perfcast.
+struct Scratch : base::TemporaryDirectory {
+  base::AtSignal removal{[this] { base::discard(path()); }};
+};
 
 class Pipeline {
  public:
@@ -244,7 +251,7 @@ class Pipeline {
 
   base::Progress progress_;
   std::mutex mutex_;
-  std::optional<base::TemporaryDirectory> scratch_;
+  std::optional<Scratch> scratch_;
   Result result_;
 };
 

@@ -121,8 +121,7 @@ std::vector<std::string> notes_on(const LaunchResult& launch, const MachineResul
     notes.emplace_back(
         "An atomic in a loop decides addresses or branches. Replay lets a work-item run several "
         "iterations in a row, where a warp's lanes would take turns, so what depends on its "
-        "results may coalesce better "
-        "on a GPU.");
+        "results may coalesce better on a GPU.");
   }
   const Counts total = Breakdown(launch).total;
   const auto uses = [&](Space space) {

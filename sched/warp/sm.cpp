@@ -22,7 +22,6 @@ PERFCAST_VECTORISED size_t first_awake(const int32_t* wakes, size_t count, size_
   for (size_t tried = 0; tried <= count; tried += block, first += block, wanted = ~0U) {
     if (first == count) first = 0;
     uint32_t awake = 0;
-
     for (uint32_t i = 0; i < block; ++i) awake |= wakes[first + i] <= now ? 1U << i : 0;
     if ((awake & wanted) != 0) return first + __builtin_ctz(awake & wanted);
   }

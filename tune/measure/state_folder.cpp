@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "base/cleanup.h"
 #include "base/dependencies.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -40,10 +41,7 @@ StateFolder::StateFolder(const Settings& settings)
   fs::copy_file(base::install_root() / base::supervisor_program, supervisor());
 }
 
-StateFolder::~StateFolder() {
-  std::error_code ignored;
-  fs::remove_all(scratch(), ignored);
-}
+StateFolder::~StateFolder() { base::discard(scratch()); }
 
 void StateFolder::open_search(const std::string& input, const std::vector<std::string>& command) {
   // The hash covers whatever changes the meaning of a measurement.

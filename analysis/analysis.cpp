@@ -15,6 +15,7 @@ struct Input {
 
 Input open_input(const Request& request) {
   Input input;
+  if (request.call) return input;
   const bool pipe = std::filesystem::is_fifo(request.input);
   if (pipe || std::filesystem::is_regular_file(request.input)) {
     input.kernels = !pipe && trace::is_trace_file(request.input);

@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <set>
 #include <thread>
 
@@ -13,6 +14,7 @@
 #include "base/messages.h"
 #include "base/output_file.h"
 #include "base/preload.h"
+#include "base/text.h"
 #include "machines/reader.h"
 #include "trace/recording/folder.h"
 #include "trace/recording/launch_filter.h"
@@ -127,6 +129,22 @@ void check_selection(const fs::path& folder, const gpu::Selection& selection) {
                   kernels.empty() ? "no kernel" : fmt::to_string(fmt::join(kernels, ", "))));
 }
 
+constexpr std::chrono::duration<double> long_wait(3);
+
+void point_to_predict(const fs::path& folder) {
+  const trace::Recording recording = trace::open_recording(folder);
+  for (const trace::Launch& launch : recording.launches) {
+    if (launch.seconds < long_wait.count() ||
+        recording.programs[launch.program].device.type != "cpu")
+      continue;
+    base::say(fmt::format(
+        "this CPU took {} to compute {}; `perfcast predict` simulates a kernel at any size without "
+        "computing it, and `perfcast replay --dump-source` gives its source",
+        base::format_seconds(*launch.seconds), base::printable(launch.kernel)));
+    return;
+  }
+}
+
 std::string identity_json(const machines::Gpu& machine) {
   const machines::Identity& identity = machine.identity;
   return base::to_text(base::Json{{"machine", machine.name},
@@ -173,9 +191,11 @@ RecordResult record(const RecordRequest& request) {
   if (!written) command.environment.clear();
   if (request.stdout_is_taken) command.descriptors[STDOUT_FILENO] = STDERR_FILENO;
   try {
+    const auto start = std::chrono::steady_clock::now();
     const base::ExitStatus app = base::run_in_foreground(command);
     const bool whole = written && finish_recording(folder);
     if (whole) check_selection(folder, request.selection);
+    if (whole && std::chrono::steady_clock::now() - start > long_wait) point_to_predict(folder);
     return {app, written, whole};
   } catch (const base::SpawnError& error) {
     throw base::AppNotStarted(error);

@@ -19,7 +19,10 @@ Cache::Cache(const machines::CacheLevel& level, uint64_t seed)
       level_(level),
       sectors_per_line_(level.line / level.sector),
       shadow_room_(level.lines()),
-      slots_(level.lines()),
+      slots_(level.policy == Replacement::random || level.policy == Replacement::cycle ||
+                     level.policy == Replacement::plru
+                 ? level.lines()
+                 : 0),
       tree_(level.policy == Replacement::plru ? level.lines() : 0),
       set_of_(level),
       random_(seed) {
@@ -41,6 +44,7 @@ Outcome Cache::access(uint64_t line, Sectors sectors, Kind kind, uint32_t writer
     const unsigned whole = (1U << sectors_per_line_) - 1;
     uint8_t& marks = seen_.byte_at(first);
     outcome.cold = outcome.missed & ~(marks >> first % 8);
+    distinct_lines_ += allocates && (marks >> first % 8 & whole) == 0 ? 1 : 0;
     if (allocates) marks |= sectors << first % 8;
     if (evicts) marks &= ~(whole << first % 8);
     node.seen = marks >> first % 8 & whole;
@@ -84,7 +88,7 @@ Outcome Cache::access(uint64_t line, Sectors sectors, Kind kind, uint32_t writer
   return outcome;
 }
 
-uint32_t Cache::add_node(uint64_t line) {
+[[gnu::always_inline]] inline uint32_t Cache::add_node(uint64_t line) {
   uint32_t id = free_nodes_;
   if (id != 0) {
     free_nodes_ = nodes_[id].chain;
@@ -100,7 +104,7 @@ uint32_t Cache::add_node(uint64_t line) {
   return first = id;
 }
 
-void Cache::drop_if_unused(uint32_t id) {
+[[gnu::always_inline]] inline void Cache::drop_if_unused(uint32_t id) {
   Node& node = nodes_[id];
   if ((node.valid | node.in_shadow) != 0) return;
   uint32_t* link = &buckets_[bucket(node.line)];
@@ -123,7 +127,7 @@ void Cache::note_use(Node& node) {
   }
 }
 
-uint32_t Cache::choose_victim(uint32_t set_number) {
+[[gnu::always_inline]] inline uint32_t Cache::choose_victim(uint32_t set_number) {
   Set& set = sets_[set_number];
   const size_t first = size_t{set_number} * level_.ways;
   const uint32_t oldest = nodes_[set.head].order.previous;
@@ -155,7 +159,7 @@ uint32_t Cache::choose_victim(uint32_t set_number) {
   return slots_[first + low];
 }
 
-void Cache::install(uint32_t id, Outcome& outcome) {
+[[gnu::always_inline]] inline void Cache::install(uint32_t id, Outcome& outcome) {
   Node& node = nodes_[id];
   node.set = set_of_(node.line);
   Set& set = sets_[node.set];
@@ -165,30 +169,34 @@ void Cache::install(uint32_t id, Outcome& outcome) {
     outcome.evicted = remove(victim);
     drop_if_unused(victim);
   }
-  uint32_t* slots = &slots_[size_t{node.set} * level_.ways];
-  while (slots[set.first_free] != 0) ++set.first_free;
-  node.way = set.first_free;
-  slots[node.way] = id;
-  if (++set.filled == level_.ways) set.first_free = level_.ways;
+  ++set.filled;
+  if (!slots_.empty()) {
+    uint32_t* slots = &slots_[size_t{node.set} * level_.ways];
+    while (slots[set.first_free] != 0) ++set.first_free;
+    node.way = set.first_free;
+    slots[node.way] = id;
+    if (set.filled == level_.ways) set.first_free = level_.ways;
+  }
   node.uses = 0;
   node.arrival = {};
   push_front<&Node::order>(set.head, id);
   if (tracks_uses_) note_use(node);
+  if (set.filled == level_.ways) prefetch_for_removal<&Node::order>(node.order.previous);
 }
 
-WriteBack Cache::remove(uint32_t id) {
+[[gnu::always_inline]] inline WriteBack Cache::remove(uint32_t id) {
   Node& node = nodes_[id];
   Set& set = sets_[node.set];
   const WriteBack dirty{node.line, node.writer, node.dirty};
   unlink<&Node::order>(set.head, id);
-  slots_[size_t{node.set} * level_.ways + node.way] = 0;
+  if (!slots_.empty()) slots_[size_t{node.set} * level_.ways + node.way] = 0;
   set.first_free = std::min(set.first_free, node.way);
   --set.filled;
   node.valid = node.dirty = 0;
   return dirty;
 }
 
-void Cache::install_in_shadow(uint32_t id) {
+[[gnu::always_inline]] inline void Cache::install_in_shadow(uint32_t id) {
   if (shadow_room_ == 0) {
     const uint32_t oldest = nodes_[shadow_head_].shadow.previous;
     remove_from_shadow(oldest);
@@ -196,9 +204,10 @@ void Cache::install_in_shadow(uint32_t id) {
   }
   --shadow_room_;
   push_front<&Node::shadow>(shadow_head_, id);
+  if (shadow_room_ == 0) prefetch_for_removal<&Node::shadow>(nodes_[id].shadow.previous);
 }
 
-void Cache::remove_from_shadow(uint32_t id) {
+[[gnu::always_inline]] inline void Cache::remove_from_shadow(uint32_t id) {
   unlink<&Node::shadow>(shadow_head_, id);
   nodes_[id].in_shadow = 0;
   ++shadow_room_;
@@ -216,13 +225,13 @@ void Cache::invalidate(uint64_t line) {
   drop_if_unused(id);
 }
 
-void Cache::flush(const std::function<void(const WriteBack&)>& write_back) {
+void Cache::flush(const std::function<void(const WriteBack&)>& write_back, bool in_order) {
   std::vector<WriteBack> dirty;
   for (Node& node : nodes_) {
     if (node.dirty != 0) dirty.push_back({node.line, node.writer, node.dirty});
     node.dirty = 0;
   }
-  std::ranges::sort(dirty, {}, &WriteBack::line);
+  if (in_order) std::ranges::sort(dirty, {}, &WriteBack::line);
   std::ranges::for_each(dirty, write_back);
 }
 

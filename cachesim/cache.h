@@ -64,10 +64,25 @@ class Cache {
     return access(line, sectors, Kind::write, writer);
   }
   // Puts clean data here as a read would, but a later miss on it can still be cold.
-  void preload(uint64_t line, Sectors sectors) { access(line, sectors, Kind::preload, 0); }
-  // Cleans every dirty line, in order of address.
-  void flush(const std::function<void(const WriteBack&)>& write_back);
+  WriteBack preload(uint64_t line, Sectors sectors) {
+    return access(line, sectors, Kind::preload, 0).evicted;
+  }
+  // For a caller that knows its next accesses: these load what one needs into the processor's
+  // cache, and each builds on the one before.
+  void prefetch_bucket(uint64_t line) const { __builtin_prefetch(&buckets_[bucket(line)]); }
+  void prefetch_node(uint64_t line) const { __builtin_prefetch(&nodes_[buckets_[bucket(line)]]); }
+  void prefetch_neighbours(uint64_t line) const {
+    const Node& node = nodes_[buckets_[bucket(line)]];
+    for (const uint32_t id :
+         {node.order.previous, node.order.next, node.shadow.previous, node.shadow.next})
+      __builtin_prefetch(&nodes_[id]);
+    __builtin_prefetch(&sets_[node.set]);
+  }
+  // Cleans every dirty line, if asked in order of address.
+  void flush(const std::function<void(const WriteBack&)>& write_back, bool in_order = true);
 
+  // How many different lines have been read, or written and kept.
+  uint64_t distinct_lines() const { return distinct_lines_; }
   bool has(uint64_t line) const { return nodes_[find(line)].valid != 0; }
   // The line must be present. Returns its last writer, if it was dirty.
   std::optional<uint32_t> clean(uint64_t line);
@@ -132,6 +147,13 @@ class Cache {
     push_front<ring>(head, id);
   }
 
+  // The oldest line goes next.
+  template <Links Node::* ring>
+  void prefetch_for_removal(uint32_t oldest) const {
+    __builtin_prefetch(&nodes_[(nodes_[oldest].*ring).previous]);
+    prefetch_bucket(nodes_[oldest].line);
+  }
+
   [[gnu::always_inline]] void touch(uint32_t id) {
     if (orders_by_use_) move_to_front<&Node::order>(sets_[nodes_[id].set].head, id);
     if (tracks_uses_) note_use(nodes_[id]);
@@ -158,8 +180,9 @@ class Cache {
   machines::CacheLevel level_;
   unsigned sectors_per_line_;
   uint64_t shadow_room_;
+  uint64_t distinct_lines_ = 0;
   uint32_t free_nodes_ = 0;
-  std::vector<uint32_t> slots_;  // set * ways + way -> node
+  std::vector<uint32_t> slots_;  // set * ways + way -> node, for the policies that name a way
   std::vector<uint8_t> tree_;    // pseudo-LRU: per split of a set's ways, whether to evict right
   SetIndex set_of_;
   SparseBits seen_;

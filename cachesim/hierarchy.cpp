@@ -34,17 +34,19 @@ Level::Level(const machines::CacheLevel& level, uint64_t seed, uint64_t reuse_de
   if (reuse_depth > 0) reuse_.emplace(reuse_depth);
 }
 
-void Level::preload(uint64_t line, Sectors sectors) {
+WriteBack Level::preload(uint64_t line, Sectors sectors) {
   if (reuse_) reuse_->access(line, sectors, 0);
-  cache_.preload(line, sectors);
+  return cache_.preload(line, sectors);
 }
 
 void Level::flush(std::span<LevelCounts> counts,
-                  const std::function<void(const WriteBack&)>& write_back) {
-  cache_.flush([&](const WriteBack& dirty) {
-    counts[dirty.writer].write_backs += count_of(dirty.sectors);
-    write_back(dirty);
-  });
+                  const std::function<void(const WriteBack&)>& write_back, bool in_order) {
+  cache_.flush(
+      [&](const WriteBack& dirty) {
+        counts[dirty.writer].write_backs += count_of(dirty.sectors);
+        write_back(dirty);
+      },
+      in_order);
 }
 
 FirstLevel::FirstLevel(const machines::CacheLevel& level, const Geometry& geometry, uint64_t seed,
@@ -95,10 +97,34 @@ void SharedLevels::warm(std::span<const trace::MemoryUse> history) {
 }
 
 void SharedLevels::access(std::span<const Transfer> transfers) {
-  for (const Transfer& transfer : transfers) {
+  constexpr size_t ahead = 6;
+  for (size_t i = 0; i < transfers.size(); ++i) {
+    if (!levels_.empty() && i + 3 * ahead < transfers.size()) {
+      const auto line = [&](size_t later) {
+        return uint64_t{transfers[i + later].segment.line} << geometry_.line_shift >>
+               levels_[0].line_shift;
+      };
+      const Cache& cache = levels_[0].level.cache();
+      cache.prefetch_bucket(line(3 * ahead));
+      cache.prefetch_node(line(2 * ahead));
+      cache.prefetch_neighbours(line(ahead));
+    }
+    const Transfer& transfer = transfers[i];
     const uint64_t address = uint64_t{transfer.segment.line} << geometry_.line_shift;
     pass(0, {address, transfer.segment.granules, geometry_.granule_shift}, transfer.writes,
          transfer.ref);
+  }
+}
+
+void SharedLevels::displace(uint64_t lines) {
+  constexpr uint64_t beyond_all_buffers = uint64_t{1} << 40;
+  Shared& last = levels_.back();
+  for (; displaced_ < lines; ++displaced_) {
+    const WriteBack dirty =
+        last.level.preload((beyond_all_buffers >> last.line_shift) + displaced_, 1);
+    if (dirty.sectors == 0) continue;
+    last.counts[dirty.writer].write_backs += count_of(dirty.sectors);
+    dram_[dirty.writer].write_bytes += count_of(dirty.sectors) << last.sector_shift;
   }
 }
 
@@ -112,10 +138,13 @@ uint64_t SharedLevels::write_back(uint64_t footprint) {
   for (size_t depth = 0; depth < levels_.size(); ++depth) {
     Shared& shared = levels_[depth];
     if (footprint <= shared.description.size / shared.description.copies) continue;
-    shared.level.flush(shared.counts, [&](const WriteBack& dirty) {
-      pass(depth + 1, {dirty.line << shared.line_shift, dirty.sectors, shared.sector_shift}, true,
-           dirty.writer);
-    });
+    shared.level.flush(
+        shared.counts,
+        [&](const WriteBack& dirty) {
+          pass(depth + 1, {dirty.line << shared.line_shift, dirty.sectors, shared.sector_shift},
+               true, dirty.writer);
+        },
+        /*in_order=*/depth + 1 < levels_.size());
   }
   return written() - before;
 }

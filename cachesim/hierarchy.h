@@ -52,9 +52,10 @@ class Level {
   }
   Outcome access(uint64_t line, Sectors sectors, bool writes, uint32_t ref,
                  std::span<LevelCounts> counts);
-  void preload(uint64_t line, Sectors sectors);
-  void flush(std::span<LevelCounts> counts,
-             const std::function<void(const WriteBack&)>& write_back);
+  WriteBack preload(uint64_t line, Sectors sectors);
+  const Cache& cache() const { return cache_; }
+  void flush(std::span<LevelCounts> counts, const std::function<void(const WriteBack&)>& write_back,
+             bool in_order = true);
   ReuseHistogram reuse() const { return reuse_ ? reuse_->histogram() : ReuseHistogram{}; }
 
  private:
@@ -137,6 +138,10 @@ class SharedLevels {
   // Fills the caches with what the uses before the launch would have left in them.
   void warm(std::span<const trace::MemoryUse> history);
   void access(std::span<const Transfer> transfers);
+  // These two are about the last level. `displace` brings in lines of no buffer until it has done
+  // so that often in all, to stand for accesses that are not simulated.
+  uint64_t distinct_lines() const { return levels_.back().level.cache().distinct_lines(); }
+  void displace(uint64_t lines);
   // For the end of a launch: writes back what is dirty in each level that cannot hold all the bytes
   // that the app goes on to use. Gives the bytes that reach DRAM.
   uint64_t write_back(uint64_t footprint);
@@ -167,6 +172,7 @@ class SharedLevels {
   Geometry geometry_;
   std::deque<Shared> levels_;
   std::vector<DramCounts> dram_;
+  uint64_t displaced_ = 0;
 };
 
 // A miss is inlined into its caller. Across calls, its small results would go through memory in

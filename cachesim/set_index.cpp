@@ -48,18 +48,4 @@ SetIndex::SetIndex(const machines::CacheLevel& level)
   }
 }
 
-uint32_t SetIndex::operator()(uint64_t line) const {
-  uint32_t slice = 0;
-  if (slices_ > 1) {
-    const uint64_t row = line / slices_;
-    slice = (line + (row * 0x9e3779b97f4a7c15 >> 40)) % slices_;
-    line = row;
-  }
-  const bool binary = (sets_ & (sets_ - 1)) == 0;
-  const uint64_t high = binary ? line >> std::countr_zero(sets_) : line / sets_;
-  uint32_t hash = 0;
-  for (size_t i = 0; i < tables_.size(); ++i) hash ^= tables_[i][high >> (8 * i) & 255];
-  return slice * sets_ + (binary ? (line ^ hash) & (sets_ - 1) : (line + hash) % sets_);
-}
-
 }  // namespace perfcast::cachesim

@@ -12,23 +12,25 @@ namespace perfcast::cachesim {
 class SparseBits {
  public:
   // The byte that holds this bit.
-  uint8_t& byte_at(uint64_t bit) {
+  [[gnu::always_inline]] uint8_t& byte_at(uint64_t bit) {
     const uint64_t leaf = bit / (8 * sizeof(Leaf));
-    if (leaf / leaves_per_page >= pages_.size()) pages_.resize(leaf / leaves_per_page + 1);
-    std::unique_ptr<Page>& page = pages_[leaf / leaves_per_page];
-    if (!page) page = std::make_unique<Page>();
-    uint32_t& number = (*page)[leaf % leaves_per_page];
-    if (number == 0) {
-      leaves_.emplace_back();
-      number = leaves_.size();
-    }
-    return leaves_[number - 1][bit / 8 % sizeof(Leaf)];
+    const uint64_t page = leaf / leaves_per_page;
+    Leaf* found =
+        page < pages_.size() && pages_[page] ? (*pages_[page])[leaf % leaves_per_page] : nullptr;
+    return (found != nullptr ? *found : add_leaf(leaf))[bit / 8 % sizeof(Leaf)];
   }
 
  private:
   static constexpr uint64_t leaves_per_page = 512;
   using Leaf = std::array<uint8_t, 64>;
-  using Page = std::array<uint32_t, leaves_per_page>;
+  using Page = std::array<Leaf*, leaves_per_page>;
+
+  [[gnu::noinline]] Leaf& add_leaf(uint64_t leaf) {
+    if (leaf / leaves_per_page >= pages_.size()) pages_.resize(leaf / leaves_per_page + 1);
+    std::unique_ptr<Page>& page = pages_[leaf / leaves_per_page];
+    if (!page) page = std::make_unique<Page>();
+    return *((*page)[leaf % leaves_per_page] = &leaves_.emplace_back());
+  }
 
   std::vector<std::unique_ptr<Page>> pages_;
   std::deque<Leaf> leaves_;

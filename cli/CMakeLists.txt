@@ -7,6 +7,6 @@ target_link_libraries(perfcast PRIVATE CLI11::CLI11 perfcast_analysis perfcast_b
 target_compile_definitions(perfcast PRIVATE PERFCAST_VERSION="${PROJECT_VERSION}")
 target_compile_options(perfcast PRIVATE ${PERFCAST_COLD})
 add_dependencies(perfcast perfcast_roofline_pass perfcast_dag perfcast_dag_static
-                 perfcast-clean perfcast-job perfcast-replay trace_preload perfcast_cache perfcast_cache_static
+                 perfcast-clean perfcast-jit perfcast-job perfcast-replay trace_preload perfcast_cache perfcast_cache_static
                  perfcast_mpi_pass perfcast_mpi_time perfcast_ranks)
 install(TARGETS perfcast RUNTIME DESTINATION bin)

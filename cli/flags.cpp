@@ -180,7 +180,10 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
                            ->group("Verbs")
                            ->footer(fmt::format("Examples:\n{}", verb.examples));
     parsers.push_back(parser);
-    actions.push_back(verb.declare(flags.emplace_back(*parser)));
+    flags.emplace_back(*parser);
+    // Declaring the options of every verb would take several milliseconds.
+    const bool named = std::find(argv, argv + argc, words.back()) != argv + argc;
+    actions.push_back(named ? verb.declare(flags.back()) : Action());
   }
   const auto index_of = [&](const std::string& name) -> size_t {
     return std::ranges::find(names, name) - names.begin();

@@ -7,9 +7,9 @@ int main(int argc, char** argv) {
   using namespace perfcast::cli;
   try {
     const perfcast::base::Cleanup cleanup;
-    return dispatch({run_verb(), record_verb(), replay_verb(), report_verb(), diff_verb(),
-                     rewrite_verb(), cc_verb(), roofline_verb(), blocks_verb(), tune_verb(),
-                     mpi_predict_verb(), mpi_fit_verb(), machines_verb()},
+    return dispatch({run_verb(), record_verb(), replay_verb(), report_verb(), predict_verb(),
+                     diff_verb(), rewrite_verb(), cc_verb(), roofline_verb(), blocks_verb(),
+                     tune_verb(), mpi_predict_verb(), mpi_fit_verb(), machines_verb()},
                     argc, argv);
   } catch (const perfcast::base::AppNotStarted& error) {
     say(error.what());

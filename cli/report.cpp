@@ -25,16 +25,29 @@ Action declare(Flags& flags) {
 void check_outputs(const ReportOptions& options, const std::vector<std::string>& app) {
   std::vector<std::string> inputs = machine_files(options.machines);
   inputs.insert(inputs.end(), {options.input, options.edits.source});
-  if (app.empty()) {
+  if (options.call) {
+    for (const std::string& argument : options.call->arguments) {
+      if (const size_t at = argument.find('@'); at != std::string::npos)
+        inputs.push_back(argument.substr(at + 1));
+    }
+  } else if (app.empty()) {
     analysis::hold_recording(options.input);
   } else {
     std::ranges::copy(files_named_by(app), std::back_inserter(inputs));
   }
   options.files.check(inputs, {options.csv, options.callgrind, options.timeline, options.trace});
   check_rules(options.gate);
+  base::require<base::UsageError>(
+      options.chosen_engine != gpu::Engine::jit || (options.device.empty() && !options.time),
+      "--device and --time need an OpenCL device; leave out --engine jit");
 }
 
 int deliver_report(ReportOptions options, std::FILE* stream) {
+  options.engine = options.chosen_engine.value_or(
+      options.replay_only || !options.device.empty() ? gpu::Engine::pocl : gpu::Engine::jit);
+  // A gate, like replay, must see everything.
+  if (!options.share_given && !options.replay_only && options.gate.fail_on.empty())
+    options.simulation.effort = options.call ? gpu::predict_effort : gpu::report_effort;
   options.jobs = options.runner.jobs;
   options.launcher = options.runner.launcher;
   options.for_page = !options.files.html.empty();

@@ -59,8 +59,11 @@ void add_analysis(Flags& flags, ReportOptions& options) {
                simulation.registers, 1, 1024);
   flags.toggle("--cold", "start with empty caches, not as the app left L2", simulation.warm, false);
   flags.toggle("--reuse", "add reuse distances and miss rates over cache sizes", simulation.reuse);
-  flags.parsed({"--sample", "SHARE", "estimate from this share of the work-groups: 0.1 or 10%"},
+  flags.parsed({"--sample", "SHARE",
+                "estimate from this share of the work-groups: 0.1 or 10%;\n100% keeps a long "
+                "launch from being sampled"},
                [&](const std::string& text) {
+                 options.share_given = true;
                  simulation.sample = base::parse_share(text).value_or(0);
                  base::require<base::UsageError>(simulation.sample > 0 && simulation.sample <= 1,
                                                  "--sample {}: give a share such as 0.1 or 10%",
@@ -72,6 +75,9 @@ void add_analysis(Flags& flags, ReportOptions& options) {
                options.tolerance, 0, 1);
   flags.number({"--timeout", "SECONDS", "cut a launch off (60, or more if it was slow in the app)"},
                options.timeout, 0.01, 1e9);
+  flags.choice({"--engine", "ENGINE", "what runs the kernels: jit or pocl (jit; pocl for replay)"},
+               {"jit", "pocl"},
+               [&](size_t engine) { options.chosen_engine = static_cast<gpu::Engine>(engine); });
   flags.text({"--device", "NAME", "replay on this OpenCL device, by number or part of its name"},
              options.device);
   flags.number({"-j,--threads", "N", "threads to use (one per processor, up to 16)"},

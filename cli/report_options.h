@@ -10,6 +10,8 @@ namespace perfcast::cli {
 inline constexpr int gate_failed = 3;  // the exit status
 
 struct ReportOptions : analysis::Request {
+  std::optional<gpu::Engine> chosen_engine;
+  bool share_given = false;
   JobOptions runner;
   ResultFiles files;
   std::string csv;

@@ -9,6 +9,7 @@ Verb run_verb();
 Verb record_verb();
 Verb replay_verb();
 Verb report_verb();
+Verb predict_verb();
 Verb diff_verb();
 Verb rewrite_verb();
 Verb cc_verb();

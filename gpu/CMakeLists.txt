@@ -1,16 +1,25 @@
 # What perfcast and its worker both link.
-perfcast_library(perfcast_gpu_advice SOURCES advice/*.cpp advice/rules/*.cpp COLD worker/protocol.cpp
+perfcast_library(perfcast_gpu_advice SOURCES advice/*.cpp advice/rules/*.cpp replay/fill.cpp worker/protocol.cpp
   USES perfcast_report perfcast_sched)
 target_compile_options(perfcast_gpu_advice PRIVATE -O1)
 
-perfcast_library(perfcast_gpu COLD pipeline/*.cpp report/*.cpp
+perfcast_library(perfcast_gpu COLD pipeline/*.cpp predict/*.cpp report/*.cpp
   USES perfcast_chart perfcast_gpu_advice perfcast_kernelpass)
 
-perfcast_library(perfcast_replay SOURCES replay/*.cpp USES perfcast_trace OpenCL::OpenCL)
-target_compile_definitions(perfcast_replay PUBLIC CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+file(GLOB replay CONFIGURE_DEPENDS replay/*.cpp)
+list(FILTER replay EXCLUDE REGEX "/fill.cpp$")
+perfcast_library(perfcast_worker SOURCES ${replay} worker/worker.cpp USES perfcast_gpu_advice)
+target_include_directories(perfcast_worker SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
 
-# PoCL brings its own Clang, which crashes in a process that has ours.
-add_executable(perfcast-replay worker/main.cpp)
-target_link_libraries(perfcast-replay PRIVATE perfcast_gpu_advice perfcast_replay)
-set_target_properties(perfcast-replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
-install(TARGETS perfcast-replay RUNTIME DESTINATION libexec)
+perfcast_library(perfcast_pocl SOURCES replay/pocl/*.cpp USES perfcast_worker OpenCL::OpenCL)
+target_compile_definitions(perfcast_pocl PUBLIC CL_USE_DEPRECATED_OPENCL_1_2_APIS)
+
+add_subdirectory(replay/jit)
+
+add_executable(perfcast-jit worker/jit_main.cpp)
+add_executable(perfcast-replay worker/pocl_main.cpp)
+target_link_libraries(perfcast-jit PRIVATE perfcast_jit)
+target_link_libraries(perfcast-replay PRIVATE perfcast_pocl)
+set_target_properties(perfcast-jit perfcast-replay PROPERTIES
+                      RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec)
+install(TARGETS perfcast-jit perfcast-replay RUNTIME DESTINATION libexec)

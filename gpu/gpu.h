@@ -15,6 +15,10 @@ namespace perfcast::gpu {
 // How many jobs replay at a time through a launcher, unless the request says.
 inline constexpr unsigned launched_jobs = 16;
 
+// For sched::Options::effort. On two cores, these samples take about one second and three.
+inline constexpr uint64_t predict_effort = 350'000'000;
+inline constexpr uint64_t report_effort = 1'000'000'000;
+
 // One thread for each processor, as far as more of them help.
 unsigned default_threads();
 
@@ -34,8 +38,22 @@ struct Edits {
   bool any() const { return !source.empty() || !defines.empty() || !local_size.empty(); }
 };
 
+// A launch that no app made. Its file is Request::input, and its macros are Edits::defines.
+struct KernelCall {
+  std::string kernel;  // may be empty if the file has only one
+  std::string global;  // each of these is one to three expressions
+  std::string local;
+  std::vector<std::string> arguments;  // NAME=VALUE
+  std::vector<std::string> include_folders;
+  std::string build_options;
+};
+
+// What runs the instrumented kernels. Both give the same counts.
+enum class Engine : uint8_t { jit, pocl };
+
 struct Request {
   std::string input = "perfcast.rec";
+  std::optional<KernelCall> call;
   Selection selection;
   Edits edits;
   std::vector<machines::Gpu> gpus;
@@ -43,7 +61,8 @@ struct Request {
   bool threads_given = false;  // else a launcher's job uses the processors that it is given
   std::optional<uint64_t> jobs;
   base::Launcher launcher;
-  std::string device;  // to replay on
+  Engine engine = Engine::jit;
+  std::string device;  // the OpenCL device for Engine::pocl, if not PoCL itself
   double tolerance = 1e-4;
   std::optional<double> timeout;
   bool for_page = false;  // keep the accesses and reuse distances that a page shows
@@ -62,10 +81,8 @@ struct LaunchResult {
   std::optional<double> replay_seconds;  // of the kernel without instrumentation
   std::optional<double> enqueued;        // as trace::Launch::start; none from a trace file
 
-  // Whether its counts were scaled up from some of its work-groups.
-  bool is_estimated() const {
-    return simulation && simulation->simulated_groups < simulation->groups;
-  }
+  // Whether its counts were scaled up from a part of it.
+  bool is_estimated() const { return simulation && simulation->estimate; }
 };
 
 struct MachineResult {
@@ -81,6 +98,8 @@ struct Result {
   bool from_trace_file = false;
   std::set<std::string> replay_devices;
   std::set<std::string> not_in_source;  // kernels that the edited source does not have
+  std::vector<std::string>
+      steering_zeros;  // a call's buffers that decide accesses, and got no content
   std::vector<trace::Unrepresented> unrepresented;
   std::vector<std::string> damage;  // what the input's reader found wrong with it
 
@@ -91,7 +110,8 @@ struct Result {
   uint64_t unlogged_events = 0;
 };
 
-// `recording` is the request's input, opened. Without one, the input is a trace file.
+// `recording` is the request's input, opened. Without one, the input is a trace file, or the source
+// of the request's call.
 Result analyse(const Request& request, std::optional<trace::Recording> recording);
 
 // Writes the source of the chosen kernels to "-", to FILE.cl, or to DIR/KERNEL.cl.

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "kernelpass/ir.h"
 
 namespace perfcast::kernelpass {
 namespace {
@@ -82,7 +83,11 @@ std::optional<Builtin> builtin_of(const llvm::CallInst& call) {
   if (callee == nullptr || !callee->isDeclaration() || !callee->getName().starts_with("_Z")) {
     return std::nullopt;
   }
-  const std::string text = llvm::demangle(callee->getName());
+  return builtin_named(callee->getName());
+}
+
+Builtin builtin_named(std::string_view mangled) {
+  const std::string text = llvm::demangle(mangled);
   auto [name, parameters] = StringRef(text).split('(');
   Builtin builtin{.name = name.str()};
   if (!parameters.consume_back(")") || parameters.empty()) return builtin;
@@ -118,6 +123,23 @@ std::vector<PointerUse> pointer_uses(const Builtin& builtin) {
     uses.push_back(use);
   }
   return uses;
+}
+
+std::string name_without_half(const Builtin& builtin, const llvm::Type* result) {
+  const auto is_half = [](const SourceType& type) {
+    return type.scalar == "half" && !type.pointer;
+  };
+  const bool gives_half = result->getScalarType()->isHalfTy();
+  const std::string& name = builtin.name;
+  if (!gives_half && llvm::none_of(builtin.parameters, is_half)) return name;
+  if (!gives_half && name.starts_with("convert_")) return name;
+  const std::string width = result->isVectorTy() ? std::to_string(components(result)) : "";
+  if (name == "convert_half" + width || name == "convert_half" + width + "_rte")
+    return "convert_float" + width;
+  base::require(gives_half && llvm::all_of(builtin.parameters, is_half) && name != "bitselect" &&
+                    name != "nextafter",
+                "it calls {} on half values (cl_khr_fp16), which replay does not support", name);
+  return name;
 }
 
 void require_replayable(const Builtin& builtin) {

@@ -9,7 +9,8 @@
 
 namespace llvm {
 class CallInst;
-}
+class Type;
+}  // namespace llvm
 
 namespace perfcast::kernelpass {
 
@@ -20,6 +21,7 @@ struct SourceType {
   bool pointer = false;  // then the other fields describe what it points to
   bool atomic = false;
 
+  bool operator==(const SourceType&) const = default;
   // Reads "float4*" or "uint", as in a kernel's metadata.
   static SourceType parse(std::string_view spelling);
   std::string spelling() const;           // without the pointer
@@ -35,6 +37,12 @@ struct Builtin {
 
 // Empty unless the call is to a declared function with a mangled name.
 std::optional<Builtin> builtin_of(const llvm::CallInst& call);
+
+Builtin builtin_named(std::string_view mangled);
+
+// Builtins of half are computed in float, and rounded to nearest. Those for which that is not the
+// same are refused, with a base::Error.
+std::string name_without_half(const Builtin& builtin, const llvm::Type* result);
 
 // vload4 gives 4, vstore_half2_rte 2, vload_half 1.
 unsigned width_in_name(std::string_view name);

@@ -1,15 +1,19 @@
 #include "kernelpass/compile.h"
 
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "base/error.h"
 #include "kernelpass/analysis.h"
 #include "kernelpass/frontend.h"
 #include "kernelpass/instrument.h"
+#include "kernelpass/limit_loops.h"
 #include "kernelpass/lower.h"
 #include "kernelpass/optimise.h"
 #include "kernelpass/place.h"
@@ -36,6 +40,7 @@ trace::Kernel transform(llvm::Function& function, Mode mode) {
   find_sites(function, analysis);
   find_dependences(function, analysis);  // while the code is still only the user's
   count_arithmetic(function);
+  limit_loops(function, analysis);
   if (mode == Mode::record) {
     record_accesses(analysis);
   } else {
@@ -50,10 +55,24 @@ trace::Kernel transform(llvm::Function& function, Mode mode) {
   return analysis.kernel;
 }
 
+// A module with nothing else in it. An instrumented kernel uses no variable and no other function.
+std::string bitcode_of(llvm::Function& kernel) {
+  llvm::stripDebugInfo(kernel);
+  llvm::ValueToValueMapTy copies;
+  const std::unique_ptr<llvm::Module> module =
+      llvm::CloneModule(*kernel.getParent(), copies,
+                        [&](const llvm::GlobalValue* value) { return value == &kernel; });
+  llvm::StripDebugInfo(*module);
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  llvm::WriteBitcodeToFile(*module, stream);
+  return bytes;
+}
+
 }  // namespace
 
 CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Device& device,
-                        const std::vector<std::string>& kernels, Mode mode) {
+                        const std::vector<std::string>& kernels, Mode mode, Form form) {
   llvm::LLVMContext context;
   std::string errors;
   context.setDiagnosticHandlerCallBack(keep_errors, &errors);
@@ -63,7 +82,10 @@ CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Devic
       base::fail("its sources do not link: {}", errors);
     }
   }
+  CompiledProgram program;
   for (llvm::Function& function : *module) {
+    if (!function.isDeclaration() && function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL)
+      program.defined.emplace_back(function.getName());
     if (!function.isDeclaration() && !llvm::is_contained(kernels, function.getName())) {
       function.setLinkage(llvm::GlobalValue::InternalLinkage);
     }
@@ -71,7 +93,6 @@ CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Devic
   }
   optimise(*module, llvm::none_of(units, wants_no_optimisation));
 
-  CompiledProgram program;
   Printer printer;
   for (const std::string& name : kernels) {
     trace::Kernel kernel;
@@ -82,13 +103,18 @@ CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Devic
                     "the source has no kernel called {}", name);
       kernel = transform(*function, mode);
       kernel.entry = fmt::format("pc_kernel{}", program.kernels.size());
-      printer.add_kernel(*function, kernel.entry);
+      if (form == Form::bitcode) {
+        program.bitcode[kernel.entry] = bitcode_of(*function);
+      } else {
+        printer.add_kernel(*function, kernel.entry);
+      }
     } catch (const base::Error& error) {
       kernel = {.unsupported = error.what()};
     }
     kernel.name = name;
     program.kernels.push_back(std::move(kernel));
   }
+  if (form == Form::bitcode) return program;
   program.source = printer.source();
   program.has_prototypes = printer.has_prototypes();
   return program;

@@ -1,4 +1,5 @@
-// OpenCL C in, instrumented OpenCL C out. trace/kernel/abi.h says how the result is called.
+// OpenCL C in, and instrumented kernels out, as LLVM IR or as OpenCL C. trace/kernel/abi.h says how
+// the result is called.
 #pragma once
 
 #include <map>
@@ -16,22 +17,30 @@ struct SourceUnit {
   std::string options;
   std::vector<std::string> defines;  // NAME or NAME=VALUE, after the options
   std::string directory;
+  std::vector<std::string> include_folders;    // before those of the options
   bool directory_first = false;                // search `directory` before the -I folders
   std::map<std::string, std::string> headers;  // by path; no other file can be included
 };
 
 enum class Mode : uint8_t { record, count };
+enum class Form : uint8_t { bitcode, opencl_c };
 
 struct CompiledProgram {
+  std::map<std::string, std::string> bitcode;  // by Kernel::entry; for the SPIR target
   std::string source;
   bool has_prototypes = false;  // with -DPC_OWN_PROTOTYPES it declares every builtin that it calls
   std::vector<trace::Kernel> kernels;  // in the order asked for
+  std::vector<std::string> defined;    // all the kernels of the source
 };
 
 // Compiles and links the units as `device` would. Throws base::Error with Clang's diagnostics if
 // that fails; a kernel that cannot be replayed only has its `unsupported` set.
 CompiledProgram compile(const std::vector<SourceUnit>& units, const trace::Device& device,
-                        const std::vector<std::string>& kernels, Mode mode);
+                        const std::vector<std::string>& kernels, Mode mode, Form form);
+
+// For a source that no app has recorded: reads the files that it includes into `headers`. Those
+// that are missing are left for `compile` to report.
+void read_headers(SourceUnit& unit, const trace::Device& device);
 
 // Where the compiler finds a header of the unit: an absolute path without "..".
 std::string header_path(const SourceUnit& unit, const std::string& name);

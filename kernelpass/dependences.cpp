@@ -48,6 +48,11 @@ void find_regions_affecting_accesses(llvm::Function& function, Analysis& analysi
   for (const llvm::BasicBlock& block : function) pending.push_back(block.getTerminator());
   for (const Access& access : analysis.accesses) {
     if (access.pointer != nullptr) pending.push_back(*access.pointer);
+    if (access.pointer == nullptr && access.site.is_access()) {  // an image's coordinates
+      const auto* call = llvm::cast<llvm::CallInst>(access.instruction);
+      pending.push_back(
+          call->getArgOperand(access.site.op == Op::store ? 1 : call->arg_size() - 1));
+    }
     if (access.site.op != Op::store) reader[access.instruction] = &access;
   }
   llvm::SmallPtrSet<const llvm::Value*, 32> seen;

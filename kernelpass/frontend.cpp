@@ -2,7 +2,9 @@
 
 #include <clang/CodeGen/CodeGenAction.h>
 #include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendActions.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Frontend/Utils.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
 
@@ -32,6 +34,7 @@ std::vector<std::string> meaningful_options(const SourceUnit& unit) {
                                          "-cl-opt-disable"};
   const std::vector<std::string> words = base::split_words(unit.options);
   std::vector<std::string> kept{"-I" + own_folder(unit)};
+  for (const std::string& folder : unit.include_folders) kept.push_back("-I" + folder);
   if (unit.directory_first) kept.emplace_back("-I.");
   for (size_t i = 0; i < words.size(); ++i) {
     const StringRef word = words[i];
@@ -114,6 +117,27 @@ auto recorded_files(const SourceUnit& unit, const trace::Device& device) {
   return files;
 }
 
+std::optional<std::string> errors_of(clang::CompilerInstance& compiler,
+                                     clang::FrontendAction& action,
+                                     const std::vector<std::string>& arguments,
+                                     llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> files) {
+  std::vector<const char*> argv;
+  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
+  std::string messages;
+  llvm::raw_string_ostream stream(messages);
+  const auto report_into_messages = [&] {
+    compiler.createDiagnostics(
+        new clang::TextDiagnosticPrinter(stream, &compiler.getDiagnosticOpts()));
+  };
+  report_into_messages();
+  if (!clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), argv,
+                                                 compiler.getDiagnostics()))
+    return messages;
+  report_into_messages();  // again, now that the warning options are known
+  compiler.createFileManager(std::move(files));
+  return compiler.ExecuteAction(action) ? std::nullopt : std::optional(messages);
+}
+
 }  // namespace
 
 bool wants_no_optimisation(const SourceUnit& unit) {
@@ -137,31 +161,33 @@ std::string driver_options(const SourceUnit& unit) {
   return options;
 }
 
+void read_headers(SourceUnit& unit, const trace::Device& device) {
+  auto files = llvm::makeIntrusiveRefCnt<llvm::vfs::OverlayFileSystem>(
+      llvm::vfs::createPhysicalFileSystem().release());
+  files->pushOverlay(recorded_files(unit, device));
+  std::ignore = files->setCurrentWorkingDirectory(unit.directory);
+  const auto included = std::make_shared<clang::DependencyCollector>();
+  clang::CompilerInstance compiler;
+  compiler.addDependencyCollector(included);
+  clang::PreprocessOnlyAction action;
+  errors_of(compiler, action, clang_arguments(unit, device), files);
+  for (const std::string& name : included->getDependencies()) {
+    const base::Path path = (base::Path(unit.directory) / name).lexically_normal();
+    if (std::filesystem::is_regular_file(path)) unit.headers[path] = base::read_source(path);
+  }
+}
+
 std::unique_ptr<llvm::Module> parse(const SourceUnit& unit, const trace::Device& device,
                                     llvm::LLVMContext& context) {
-  const std::vector<std::string> arguments = clang_arguments(unit, device);
-  std::vector<const char*> argv;
-  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
-
-  std::string messages;
-  llvm::raw_string_ostream stream(messages);
   clang::CompilerInstance compiler;
-  const auto report_into_messages = [&] {
-    compiler.createDiagnostics(
-        new clang::TextDiagnosticPrinter(stream, &compiler.getDiagnosticOpts()));
-  };
-  report_into_messages();
   clang::EmitLLVMOnlyAction action(&context);
-  if (clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), argv,
-                                                compiler.getDiagnostics())) {
-    report_into_messages();  // again, now that the warning options are known
-    compiler.createFileManager(recorded_files(unit, device));
-    if (compiler.ExecuteAction(action)) return action.takeModule();
-  }
+  std::optional<std::string> messages =
+      errors_of(compiler, action, clang_arguments(unit, device), recorded_files(unit, device));
+  if (!messages) return action.takeModule();
   const std::string folder = own_folder(unit);
-  for (size_t at = 0; (at = messages.find(folder, at)) != std::string::npos;)
-    messages.replace(at, folder.size(), ".");
-  base::fail("Clang cannot compile it: {}", StringRef(messages).trim().str());
+  for (size_t at = 0; (at = messages->find(folder, at)) != std::string::npos;)
+    messages->replace(at, folder.size(), ".");
+  base::fail("Clang cannot compile it: {}", StringRef(*messages).trim().str());
 }
 
 }  // namespace perfcast::kernelpass

@@ -1,4 +1,5 @@
-// Clang, set up to accept what the recorded driver accepted. It sees no real file.
+// Clang, set up to accept what the recorded driver accepted. Only read_headers lets it see a
+// real file.
 #pragma once
 
 #include <memory>

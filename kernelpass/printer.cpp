@@ -3,13 +3,12 @@
 #include <fmt/ranges.h>
 
 #include "base/error.h"
+#include "kernelpass/abi_constants.h"
 #include "kernelpass/builtins.h"
 #include "kernelpass/expressions.h"
 #include "kernelpass/frontend.h"
 #include "kernelpass/ir.h"
 #include "kernelpass/prototypes.h"
-#include "trace/kernel/abi.h"
-#include "trace/kernel/stream.h"
 
 namespace perfcast::kernelpass {
 namespace {
@@ -18,61 +17,6 @@ using fmt::format;
 using llvm::Instruction;
 using llvm::Value;
 using std::string;
-
-string abi_constants() {
-  namespace abi = trace::abi;
-  const std::vector<std::pair<const char*, uint32_t>> constants{
-      {"FIRST_CALL", abi::first_call},
-      {"PITCH", abi::pitch},
-      {"STATUS_OFFSET", abi::status_offset},
-      {"FRAMES_OFFSET", abi::frames_offset},
-      {"FRAME_BYTES", abi::frame_bytes},
-      {"LOCAL_OFFSET", abi::local_offset},
-      {"LOCAL_BYTES", abi::local_bytes},
-      {"DIMENSIONS", abi::dimensions},
-      {"GROUP_ID", abi::group_id},
-      {"GROUP_SIZE", abi::group_size},
-      {"ENQUEUED_SIZE", abi::enqueued_size},
-      {"GROUP_COUNT", abi::group_count},
-      {"GLOBAL_SIZE", abi::global_size},
-      {"GLOBAL_OFFSET", abi::global_offset},
-      {"REGIONS", abi::regions},
-      {"REGION_POINTER", abi::region_pointer},
-      {"REGION_SIZE", abi::region_size},
-      {"REGION_OFFSET", abi::region_offset},
-      {"REGION_SCOPE", abi::region_scope},
-      {"REGION_WORDS", abi::region_words},
-      {"PER_GROUP", abi::per_group},
-      {"PER_LANE", abi::per_lane},
-      {"SINGLE_OPS", abi::single_ops},
-      {"DOUBLE_OPS", abi::double_ops},
-      {"REF_COUNTS", abi::ref_counts},
-      {"REGION_SHIFT", trace::region_shift},
-      {"TAP_SHIFT", trace::tap_shift},
-      {"FINISHED", trace::Chunk::finished}};
-  string text;
-  for (const auto& [name, value] : constants) text += format("#define PC_{} {}u\n", name, value);
-  return text + format("#define PC_BORDER_OFFSET ({}L)\n", trace::border_offset);
-}
-
-// Builtins of half are computed in float, and rounded to nearest. Those for which that is not the
-// same are refused, since one that the driver cannot build would cost the whole program.
-string name_without_half(const Builtin& builtin, const llvm::Type* result) {
-  const auto is_half = [](const SourceType& type) {
-    return type.scalar == "half" && !type.pointer;
-  };
-  const bool gives_half = result->getScalarType()->isHalfTy();
-  const string& name = builtin.name;
-  if (!gives_half && llvm::none_of(builtin.parameters, is_half)) return name;
-  if (!gives_half && name.starts_with("convert_")) return name;
-  const string width = result->isVectorTy() ? std::to_string(components(result)) : "";
-  if (name == "convert_half" + width || name == "convert_half" + width + "_rte")
-    return "convert_float" + width;
-  base::require(gives_half && llvm::all_of(builtin.parameters, is_half) && name != "bitselect" &&
-                    name != "nextafter",
-                "it calls {} on half values (cl_khr_fp16), which replay does not support", name);
-  return name;
-}
 
 // One work-item's code.
 class BodyPrinter {

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "kernelpass/analysis.h"
 #include "kernelpass/builtins.h"
+#include "kernelpass/constants.h"
 #include "kernelpass/ir.h"
 #include "trace/kernel/stream.h"
 
@@ -66,7 +67,9 @@ class RegionFinder {
   }
 
   void add_parameter(const llvm::Argument& argument) {
-    Parameter parameter{.name = argument_info("kernel_arg_name", argument)};
+    Parameter parameter{.name = argument_info("kernel_arg_name", argument),
+                        .type = argument_info("kernel_arg_type", argument),
+                        .base_type = argument_info("kernel_arg_base_type", argument)};
     Region region{.name = parameter.name, .argument = static_cast<int>(argument.getArgNo())};
     llvm::Type* type = argument.getType();
     if (argument.hasByValAttr()) {
@@ -74,7 +77,7 @@ class RegionFinder {
       region.size = parameter.size = layout_.getTypeAllocSize(argument.getParamByValType());
       parameter.region = add(argument, region);
     } else if (type->isPointerTy()) {
-      const auto pointee = SourceType::parse(argument_info("kernel_arg_base_type", argument));
+      const auto pointee = SourceType::parse(parameter.base_type);
       region.space = space_of(type->getPointerAddressSpace());
       region.alignment = argument.getParamAlign().valueOrOne().value();
       region.declared_type = pointee.scalar_type();
@@ -109,37 +112,12 @@ class RegionFinder {
                    .alignment = static_cast<uint32_t>(variable.getAlign().valueOrOne().value())});
     if (variable.getAddressSpace() != local_address_space) {
       base::require(variable.hasInitializer(), "{} is declared but never defined", name.str());
-      std::vector<uint8_t> bytes(size);
-      write_constant(*variable.getInitializer(), bytes.data());
+      std::vector<uint8_t> bytes = initial_bytes(variable, [&](const llvm::GlobalVariable& target) {
+        return trace::pointer_to(add_variable(target));
+      });
       kernel().regions[number].bytes = std::move(bytes);
     }
     return number;
-  }
-
-  void write_constant(const llvm::Constant& value, uint8_t* out) {
-    if (value.isNullValue() || llvm::isa<llvm::UndefValue>(value)) return;
-    llvm::Type* type = value.getType();
-    const auto write = [&](const llvm::APInt& bits) {
-      llvm::StoreIntToMemory(bits, out, layout_.getTypeStoreSize(type));
-    };
-    if (const auto* integer = llvm::dyn_cast<llvm::ConstantInt>(&value)) {
-      write(integer->getValue());
-    } else if (const auto* real = llvm::dyn_cast<llvm::ConstantFP>(&value)) {
-      write(real->getValueAPF().bitcastToAPInt());
-    } else if (type->isPointerTy()) {
-      llvm::APInt offset(64, 0);
-      const auto* target = llvm::dyn_cast<llvm::GlobalVariable>(
-          value.stripAndAccumulateConstantOffsets(layout_, offset, true));
-      base::require(target != nullptr, "a constant holds a pointer that replay cannot follow");
-      write(offset + trace::pointer_to(add_variable(*target)));
-    } else {
-      auto* record = llvm::dyn_cast<llvm::StructType>(type);
-      for (unsigned i = 0; const llvm::Constant* part = value.getAggregateElement(i); ++i) {
-        write_constant(
-            *part, out + (record != nullptr ? layout_.getStructLayout(record)->getElementOffset(i)
-                                            : layout_.getTypeAllocSize(part->getType()) * i));
-      }
-    }
   }
 
   void add_array(const llvm::AllocaInst& array) {

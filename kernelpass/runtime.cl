@@ -12,7 +12,9 @@
 #pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable
 #endif
 
+#ifndef PC_INLINE
 #define PC_INLINE static __attribute__((always_inline))
+#endif
 #define PC_CAST(FROM, TO, x) ((union { FROM from; TO to; }){.from = (x)}).to
 
 // A lane's status is the point at which it resumes, or one of these.

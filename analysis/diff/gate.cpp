@@ -47,6 +47,8 @@ class GateBuilder {
   void check_status(const Entry& entry) {
     if (entry.status == "skipped" || entry.status == "differs")
       fail(entry.status, entry.reason.substr(0, entry.reason.find('\n')));
+    if (entry.status == "ran" && entry.sample < 1)
+      fail("skipped", "only a sample of it ran; give --sample 100%");
     if (entry.untraced_lines > 0) {
       fail("untraced", fmt::format("its counts leave out {} of the program's own accesses, which "
                                    "the report lists",

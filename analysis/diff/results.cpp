@@ -97,14 +97,17 @@ Entry read_launch(const Node& node, size_t place) {
   entry.kernel = node["kernel"].text();
   entry.number = node.has("number") ? node["number"].count() : place;
   entry.status = node["status"].text();
-  base::require(std::set<std::string>{"verified", "differs", "skipped"}.contains(entry.status),
-                "{} has the unknown status '{}'", entry.name(), entry.status);
+  base::require(
+      std::set<std::string>{"verified", "differs", "skipped", "ran"}.contains(entry.status),
+      "{} has the unknown status '{}'", entry.name(), entry.status);
   entry.reason = node.text("reason");
   entry.global_size = node.counts("global_size");
   entry.local_size = node.counts("local_size");
   entry.global_offset = node.counts("global_offset");
   if (node.has("simulated_groups") && node["groups"].count() > 0)
     entry.sample = entry.figures.at("simulated_groups") / entry.figures.at("groups");
+  if (node.has("loop_limit") && node["loop_limit"].count() > 0)
+    entry.sample /= 2;  // only a part of each ran
   return entry;
 }
 

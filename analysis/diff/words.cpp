@@ -13,7 +13,7 @@ std::vector<Remark> remarks_on(const Pair& pair) {
   std::vector<Remark> remarks;
   const auto warn = [&](const std::string& text) { remarks.push_back({text, true}); };
   for (const auto& [side, entry] : {std::pair("before", pair.before), {"after", pair.after}}) {
-    if (entry != nullptr && !entry->host && entry->status != "verified")
+    if (entry != nullptr && !entry->host && entry->status != "verified" && !entry->reason.empty())
       warn(fmt::format("{} {}: {}", entry->status, side, entry->reason));
   }
   if (!pair.matched()) {

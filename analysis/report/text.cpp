@@ -25,7 +25,7 @@ std::string heading_text(const Description& machine, Style style) {
 
 std::string notes_text(const Result& result) {
   const std::vector<gpu::MachineResult>& gpus = result.kernels.gpus;
-  std::string text = gpus.empty() ? "" : gpu::assumptions_text(gpus[0].options);
+  std::string text = gpus.empty() ? "" : gpu::assumptions_text(result.kernels.request);
   std::set<std::string> said;
   const auto add = [&](const std::vector<std::string>& notes) {
     for (const std::string& note : notes) {

@@ -58,7 +58,9 @@ def compare(
             [replace(x, aligned=True) for x in wanted.values()],
         )
         run(PERFCAST, "record", "--all", "-o", recording, "--", *command)
-    document = result("report", recording, "-m", gpu, "--timeout", "3600", *flags)
+    document = result(
+        "report", recording, "-m", gpu, "--timeout", "3600", "--sample", "100%", *flags
+    )
     found: dict[str, Json] = dict(zip(wanted, document["launches"], strict=True))
     for launch in found.values():
         if launch["status"] != "verified" or any(

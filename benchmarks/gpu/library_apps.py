@@ -1,6 +1,7 @@
 #!/usr/bin/python3
-"""library_apps.py NAME: calls one operation of pyopencl or OpenCV, whose kernels are their own."""
+"""library_apps.py NAME: calls one operation of pyopencl, OpenCV or CLBlast, with their own kernels."""
 
+import ctypes
 import sys
 from typing import Any, Callable
 
@@ -71,5 +72,33 @@ def opencv_operation(name: str) -> None:
     )
 
 
+def clblast_sgemm(n: int) -> None:
+    import pyopencl as cl
+
+    context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+    queue = cl.CommandQueue(context)
+    ones = np.ones(n * n, np.float32)
+    buffers = [cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=ones) for _ in "abc"]
+    size, zero = ctypes.c_size_t(n), ctypes.c_size_t(0)
+    a, b, c = ([ctypes.c_void_p(buffer.int_ptr), zero, size] for buffer in buffers)
+    by_columns, as_it_is, transposed = 102, 111, 112
+    clblast = ctypes.CDLL("libclblast.so.1")
+    # So that a small product takes the kernel that large ones do.
+    device, name = ctypes.c_void_p(queue.device.int_ptr), ctypes.c_char_p(
+        b"XGEMM_MIN_INDIRECT_SIZE"
+    )
+    clblast.CLBlastOverrideParameters(
+        device, b"GemmRoutine", 32, ctypes.c_size_t(1), ctypes.byref(name), ctypes.byref(zero)
+    )
+    status = clblast.CLBlastSgemm(
+        *[by_columns, as_it_is, transposed, size, size, size, ctypes.c_float(1), *a, *b],
+        *[ctypes.c_float(0), *c, ctypes.byref(ctypes.c_void_p(queue.int_ptr)), None],
+    )
+    queue.finish()
+    sys.exit(status)
+
+
 if __name__ == "__main__":
+    if sys.argv[1] == "sgemm":
+        clblast_sgemm(int(sys.argv[2]))
     (pyopencl_operation if sys.argv[1] in PYOPENCL else opencv_operation)(sys.argv[1])

@@ -14,7 +14,6 @@ from benchmarks.harness import (
     peak_bytes,
     print_table,
     record,
-    result,
 )
 
 SOURCE = """
@@ -42,10 +41,18 @@ def main() -> None:
                 buffers = [Buffer(COUNT, "uint32", COUNT), Buffer(COUNT, "uint32")]
                 launch = Launch(kernel, [256 * groups], [256], [*buffers, COUNT, trips])
                 recording = record(folder, app(folder, SOURCE, [launch]))
-                if groups == GROUPS and trips == TRIPS:
-                    result("report", recording)  # so that no run includes the driver's compiler
                 figures = folder / "result.json"
-                peak = peak_bytes(PERFCAST, "report", recording, "-m", "v100", "--json", figures)
+                peak = peak_bytes(
+                    PERFCAST,
+                    "report",
+                    recording,
+                    "-m",
+                    "v100",
+                    "--sample",
+                    "100%",
+                    "--json",
+                    figures,
+                )
                 if '"status": "verified"' not in figures.read_text():
                     raise SystemExit(f"{kernel} was not verified")
                 accesses = 256 * groups * (trips + 1)

@@ -1,5 +1,6 @@
 """Records and replays programs from Debian's packages, and counts the launches that are verified.
 
+Both engines replay each launch, and must give equal counts and verdicts.
 Each program also runs without perfcast, and its result and exit status must be the same. Programs
 that fail on their own are left out. With cold caches the whole sweep takes 20 minutes or more on
 two cores, much of it in PoCL's compiler.
@@ -14,15 +15,17 @@ import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from os import sched_getaffinity
 from pathlib import Path
 from typing import Optional, Sequence
 
-from benchmarks.harness import PERFCAST, PYTHON, ROOT, Word, print_table, run
+from benchmarks.harness import PERFCAST, PYTHON, ROOT, Json, Word, print_table, run
 from benchmarks.gpu.library_apps import OPENCV, PYOPENCL
 
 CLBLAST = "dot gemv gemm axpy nrm2 amax ger trsv omatcopy im2col had".split()
 PIGLIT_FOLDERS = ["tests/cl/program/execute", "generated_tests/cl"]
+COMPLAINT = "perfcast:(?! this CPU took)"
 TIMING = r"\d[\d.e+-]*"
 
 
@@ -42,6 +45,7 @@ class Outcome:
     passes_alone: bool = True
     harm: str = ""
     statuses: Counter[str] = field(default_factory=Counter)
+    disagreeing: int = 0  # launches on which the two engines differ
     reasons: list[str] = field(default_factory=list)
 
 
@@ -82,6 +86,12 @@ def programs() -> list[Program]:
     return found
 
 
+def disagreements(one: Json, other: Json) -> list[str]:
+    """The keys of a launch that differ. Rounding may, and so may the first wrong value."""
+    keys = (one.keys() | other.keys()) - {"largest_error", "reason"}
+    return sorted(key for key in keys if one.get(key) != other.get(key))
+
+
 def try_program(program: Program, threads: int) -> Outcome:
     def ending(done: "subprocess.CompletedProcess[str]") -> tuple[int, str, str]:
         return done.returncode, re.sub(program.varying, "", done.stdout), done.stderr
@@ -104,12 +114,18 @@ def try_program(program: Program, threads: int) -> Outcome:
         )
         outcome = Outcome(program)
         # PoCL prints its compiler's warnings only when it has not cached the program.
-        if ending(recorded)[:2] != ending(alone)[:2] or "perfcast:" in recorded.stderr:
+        if ending(recorded)[:2] != ending(alone)[:2] or re.search(COMPLAINT, recorded.stderr):
             outcome.harm = f"alone {ending(alone)!r:.300}, recorded {ending(recorded)!r:.300}"
-        document = json.loads(
-            run(PERFCAST, "replay", "--json", "-", "-j", threads, cwd=folder).stdout
+        replay: list[Word] = [PERFCAST, "replay", "--json", "-", "-j", threads, "--engine"]
+        jit, pocl = (
+            json.loads(run(*replay, engine, cwd=folder).stdout)["launches"]
+            for engine in ("jit", "pocl")
         )
-    for launch in document["launches"]:
+    for launch, other in zip_longest(jit, pocl, fillvalue={}):
+        if keys := disagreements(launch, other):
+            outcome.disagreeing += 1
+            outcome.reasons.append(f"{launch.get('kernel')}: the engines disagree on {keys[:3]}")
+    for launch in jit:
         outcome.statuses[launch["status"]] += 1
         if launch["status"] != "verified":
             outcome.reasons.append(f"{launch['kernel']} {launch['status']}: {launch['reason']}")
@@ -143,9 +159,11 @@ def main() -> None:
         statuses = sum((x.statuses for x in own), Counter[str]())
         share = f"{statuses['verified'] / max(1, statuses.total()):.2%}"
         counts = [statuses.total(), share, statuses["differs"], statuses["skipped"]]
+        counts.append(sum(x.disagreeing for x in own))
         rows.append([suite, len(own), sum(bool(x.harm) for x in own), *counts])
-    print_table(["suite", "programs", "changed", "launches", "verified", "differ", "skipped"], rows)
-    sys.exit(any(outcome.harm for outcome in outcomes))
+    headings = ["suite", "programs", "changed", "launches", "verified", "differ", "skipped"]
+    print_table([*headings, "engines disagree"], rows)
+    sys.exit(any(outcome.harm or outcome.disagreeing for outcome in outcomes))
 
 
 if __name__ == "__main__":

@@ -59,7 +59,8 @@ std::vector<trace::Unrepresented> apply_coverage(const trace::Recording& recordi
   for (Answer& answer : answers) fill_in(answer.launch, coverage);
   std::erase_if(answers, [&](const Answer& answer) {
     return coverage.launches[answer.launch.number - 1].redundant &&
-           answer.launch.verdict.status == trace::Status::verified &&
+           (answer.launch.verdict.status == trace::Status::verified ||
+            answer.launch.verdict.status == trace::Status::ran) &&
            std::ranges::all_of(answer.simulations,
                                [](auto& it) { return it.faults.empty() && it.races.empty(); });
   });

@@ -16,6 +16,7 @@
 #include "gpu/pipeline/batches.h"
 #include "gpu/pipeline/coverage.h"
 #include "gpu/pipeline/sources.h"
+#include "gpu/predict/call.h"
 #include "trace/recording/history.h"
 
 namespace perfcast::gpu {
@@ -47,8 +48,9 @@ struct Scratch : base::TemporaryDirectory {
 class Pipeline {
  public:
   Pipeline(const Request& request, std::optional<trace::Recording> recording) : request_(request) {
-    common_ = {.input = std::filesystem::absolute(request.input),
-               .stored = !recording,
+    common_ = {.input = request.call ? "" : std::filesystem::absolute(request.input),
+               .stored = !recording && !request.call,
+               .engine = recording || request.call ? request.engine : Engine::jit,
                .device = request.device,
                .count_only = request.count_only,
                .tolerance = request.tolerance,
@@ -56,9 +58,14 @@ class Pipeline {
                .options = request.simulation};
     if (!request.edits.local_size.empty()) local_size_ = parse_local_size(request.edits.local_size);
     if (!request.edits.source.empty()) edited_ = base::read_source(request.edits.source);
-    recording ? take_recording(std::move(*recording)) : open_trace();
+    if (request.call) {
+      tasks_.emplace_back();
+      batches_.push_back({{0}});
+    } else {
+      recording ? take_recording(std::move(*recording)) : open_trace();
+    }
     answers_.resize(tasks_.size());
-    if (!common_.stored && !tasks_.empty() && !base::cache_directory("pocl"))
+    if (common_.engine == Engine::pocl && !tasks_.empty() && !base::cache_directory("pocl"))
       common_.driver_cache = scratch();
     if (request.for_page) common_.options.reuse = true;
     for (size_t i = 0; i < tasks_.size(); ++i) {
@@ -76,7 +83,10 @@ class Pipeline {
     if (!request_.trace.empty()) join_trace();
     result_.request = request_;
     result_.from_trace_file = common_.stored;
-    if (!common_.stored) {
+    if (request_.call && answers_[0].simulations.empty())
+      base::fail("cannot run {}: {}", answers_[0].launch.kernel.name,
+                 answers_[0].launch.verdict.reason);
+    if (is_recorded()) {
       result_.damage = recording_.problems;
       result_.unrepresented = apply_coverage(recording_, request_.selection, answers_);
     }
@@ -90,6 +100,8 @@ class Pipeline {
   }
 
  private:
+  bool is_recorded() const { return !common_.stored && !request_.call; }
+
   void open_trace() {
     base::require<base::UsageError>(
         !request_.edits.any(),
@@ -172,13 +184,8 @@ class Pipeline {
       units = load_units(recording_, program);
     if (edited_) units[unit_with(units, names[0])].text = *edited_;
     define_macros(units, request_.edits.defines);
-    const kernelpass::CompiledProgram compiled = kernelpass::compile(
-        units, recording_.programs[program].device, names,
-        request_.count_only ? kernelpass::Mode::count : kernelpass::Mode::record);
-    assignment.source = compiled.source;
-    assignment.has_prototypes = compiled.has_prototypes;
-    if (base::has_word(units[0].options, "-cl-denorms-are-zero"))
-      assignment.build_options = "-cl-denorms-are-zero";
+    const kernelpass::CompiledProgram compiled =
+        compile_into(assignment, units, recording_.programs[program].device, names);
     for (const size_t i : batch) {
       trace::ReplayedLaunch& launch = tasks_[i].launch;
       launch.kernel =
@@ -198,6 +205,10 @@ class Pipeline {
   void prepare(Batch& batch) {
     if (batch.tasks.empty()) return;
     batch.assignment = common_;
+    if (request_.call) {
+      result_.steering_zeros = prepare_call(request_, batch.assignment, tasks_[0]);
+      return;
+    }
     progress_.show(0, "compiling " + tasks_[batch.tasks[0]].launch.kernel.name);
     try {
       if (!common_.stored) compile(batch.tasks, batch.assignment);
@@ -226,7 +237,7 @@ class Pipeline {
     for (const Answer& answer : answers_) {
       LaunchResult& launch = result.launches.emplace_back(answer.launch, std::nullopt, Findings(),
                                                           answer.replay_seconds);
-      if (!common_.stored) launch.enqueued = recording_.launches.at(answer.launch.number - 1).start;
+      if (is_recorded()) launch.enqueued = recording_.launches.at(answer.launch.number - 1).start;
       if (answer.simulations.empty()) continue;
       launch.simulation = answer.simulations[machine];
       if (!request_.count_only) launch.advice = answer.advice[machine];

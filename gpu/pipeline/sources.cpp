@@ -100,6 +100,21 @@ void attach_sources(trace::ReplayedLaunch& launch, const std::vector<SourceUnit>
   }
 }
 
+kernelpass::CompiledProgram compile_into(Assignment& assignment,
+                                         const std::vector<SourceUnit>& units,
+                                         const trace::Device& device,
+                                         const std::vector<std::string>& kernels) {
+  kernelpass::CompiledProgram compiled = kernelpass::compile(
+      units, device, kernels,
+      assignment.count_only ? kernelpass::Mode::count : kernelpass::Mode::record,
+      assignment.engine == Engine::jit ? kernelpass::Form::bitcode : kernelpass::Form::opencl_c);
+  assignment.bitcode = std::move(compiled.bitcode);
+  assignment.source = std::move(compiled.source);
+  assignment.has_prototypes = compiled.has_prototypes;
+  assignment.flushes_denormals = base::has_word(units[0].options, "-cl-denorms-are-zero");
+  return compiled;
+}
+
 void write_headers(const std::vector<SourceUnit>& units, const base::Path& root) {
   for (const SourceUnit& unit : units) {
     for (const auto& [path, text] : unit.headers) {

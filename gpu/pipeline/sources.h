@@ -1,6 +1,7 @@
 // A recorded program's sources, with the user's edits, and the names that reports give them.
 #pragma once
 
+#include "gpu/worker/protocol.h"
 #include "kernelpass/compile.h"
 #include "trace/kernel/replayed.h"
 
@@ -26,5 +27,11 @@ void attach_sources(trace::ReplayedLaunch& launch, const std::vector<kernelpass:
 
 // Writes the units' headers under `root`, for kernelpass::driver_options.
 void write_headers(const std::vector<kernelpass::SourceUnit>& units, const base::Path& root);
+
+// Compiles the kernels for the assignment's engine, and gives it the program. Throws base::Error.
+kernelpass::CompiledProgram compile_into(Assignment& assignment,
+                                         const std::vector<kernelpass::SourceUnit>& units,
+                                         const trace::Device& device,
+                                         const std::vector<std::string>& kernels);
 
 }  // namespace perfcast::gpu

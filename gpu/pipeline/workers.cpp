@@ -16,8 +16,14 @@ namespace {
 
 constexpr double build_limit = 1200;  // seconds
 
-base::Command worker_command() {
-  base::Command command{.argv = {base::install_root() / "libexec/perfcast-replay"}};
+base::Command worker_command(Engine engine) {
+  base::Command command{
+      .argv = {base::install_root() /
+               (engine == Engine::jit ? "libexec/perfcast-jit" : "libexec/perfcast-replay")}};
+  // The caches' tables are read at random, and with small pages most reads would miss the TLB.
+  command.environment["GLIBC_TUNABLES"] =
+      "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=8388608:glibc.malloc.mmap_threshold=33554432:"
+      "glibc.malloc.trim_threshold=268435456";
   // Someone who records by hand may have exported these.
   for (const char* name : {"LD_PRELOAD", "OPENCL_LAYERS"}) {
     const char* value = std::getenv(name);
@@ -102,7 +108,7 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
     return true;
   };
   while (!assignment.tasks.empty()) {
-    base::AnsweringJob job(worker_command(), launcher, encode(assignment));
+    base::AnsweringJob job(worker_command(assignment.engine), launcher, encode(assignment));
     results.not_started = await_start(job, launcher);
     if (!results.not_started.empty()) {
       if (tries_again()) continue;
@@ -131,6 +137,9 @@ WorkerResults run_workers(Assignment assignment, const base::Launcher& launcher,
         results.any_ready = true;
         started = true;
       } else {
+        const trace::ReplayedLaunch& asked = assignment.tasks[answers.size() - first].launch;
+        answer.launch.kernel = asked.kernel;
+        answer.launch.sources = asked.sources;
         answers.push_back(std::move(answer));
       }
       if (answers.size() < limits.size()) {

@@ -1,7 +1,9 @@
-// A launch's inputs, loaded for a device.
+// A launch's inputs, loaded into replay's memory.
 #pragma once
 
-#include "gpu/replay/device.h"
+#include <span>
+
+#include "gpu/replay/fill.h"
 #include "gpu/replay/plan.h"
 
 namespace perfcast::replay {
@@ -15,6 +17,10 @@ class Pages {
   ~Pages();
 
   uint8_t* data() const { return data_; }
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(data_);
+  }
   uint64_t size() const { return size_; }
 
  private:
@@ -22,17 +28,17 @@ class Pages {
   uint64_t size_;
 };
 
-// Copies the recorded inputs and the kernel's constants to their offsets in the plan.
-void load_inputs(const base::Path& recording, const trace::Launch& launch, const Plan& plan,
-                 Pages& memory);
+// Where the contents of a launch's Memories come from.
+struct Inputs {
+  base::Path recording;         // empty for a launch that no app made, which has
+  std::span<const Fill> fills;  // one of these for each Memory
+};
 
-// Translates the app's SVM pointers in those inputs into replay's, and returns their number.
-uint64_t translate_pointers(const trace::Launch& launch, const Plan& plan, Pages& memory);
-
-// Creates an image on the device with a copy of the pixels.
-MemoryHandle create_image(cl_context context, const trace::Image& image, uint8_t* pixels);
-void read_image(cl_command_queue queue, cl_mem handle, const trace::Image& image, uint8_t* pixels);
-
-SamplerHandle create_sampler(cl_context context, const trace::Argument& argument);
+// Copies one of the launch's Memories to its offset in the plan. Returns the number of the app's
+// SVM pointers that it had to translate into replay's.
+uint64_t load_memory(const Inputs& inputs, const trace::Launch& launch, const Plan& plan,
+                     size_t index, Pages& memory);
+// The same for the kernel's constants, and the structs that it gets by value.
+uint64_t load_constants(const Plan& plan, Pages& memory);
 
 }  // namespace perfcast::replay

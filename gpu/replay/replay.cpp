@@ -1,9 +1,10 @@
 #include "gpu/replay/replay.h"
 
 #include <algorithm>
-#include <map>
+#include <numeric>
+#include <set>
 
-#include "base/text.h"
+#include "base/error.h"
 #include "base/thread_team.h"
 #include "gpu/replay/verify.h"
 #include "trace/kernel/abi.h"
@@ -14,37 +15,8 @@ namespace {
 namespace abi = trace::abi;
 
 constexpr uint64_t state_alignment = 256;
-
-void read_buffer(cl_command_queue queue, cl_mem buffer, size_t size, void* to) {
-  check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, size, to, 0, nullptr, nullptr),
-        "return data");
-}
-
-// Memory that both we and the kernel use.
-template <class T>
-class Shared {
- public:
-  Shared(const Device::Queue& queue, uint64_t count)
-      : queue_(queue.queue.get()),
-        pages_(count * sizeof(T)),
-        handle_(create("make a buffer", clCreateBuffer, queue.context.get(), CL_MEM_USE_HOST_PTR,
-                       pages_.size(), pages_.data())) {}
-
-  T* data() const { return reinterpret_cast<T*>(pages_.data()); }
-  cl_mem handle() const { return handle_.get(); }
-  // For a device that does not work on our memory.
-  void send() {
-    check(clEnqueueWriteBuffer(queue_, handle(), CL_TRUE, 0, pages_.size(), data(), 0, nullptr,
-                               nullptr),
-          "take data");
-  }
-  void receive() { read_buffer(queue_, handle(), pages_.size(), data()); }
-
- private:
-  cl_command_queue queue_;
-  Pages pages_;
-  MemoryHandle handle_;
-};
+constexpr uint64_t spare_states = 8192;
+constexpr uint64_t spare_bytes = 1 << 30;
 
 // An odd number of cache lines, so that a lane's records do not all fall into a few sets.
 uint64_t pitch_for(uint32_t lanes) { return lanes < 8 ? lanes : (lanes + 7) / 8 * 8 | 8; }
@@ -62,70 +34,29 @@ struct StateLayout {
 
 }  // namespace
 
-// One thread's kernel object and what it writes.
+// One thread's arguments, and the kernel that has them.
 struct Replay::Runner {
   Runner(const Replay& replay, unsigned thread)
-      : queue(replay.device_.queues()[thread]),
-        copies(!replay.device_.shares_memory()),
-        state(replay.plan_, replay.kernel_),
-        kernel(create("find the kernel", clCreateKernel, replay.program_[thread].get(),
-                      replay.kernel_.entry.c_str())),
-        memory(create("hold the launch's memory", clCreateBuffer, queue.context.get(),
-                      CL_MEM_USE_HOST_PTR, replay.memory_->size(), replay.memory_->data())),
-        words(queue, replay.plan_.words.size()),
-        lanes(queue, 2 * replay.plan_.layout.lanes()),
-        records(queue, replay.max_records_ * pitch_for(replay.plan_.layout.lanes())),
-        totals(queue, abi::ref_counts + replay.kernel_.refs.size()) {
-    std::ranges::copy(replay.plan_.words, words.data());
-    words.data()[abi::pitch] = pitch_for(replay.plan_.layout.lanes());
-    cl_uint index = 0;
-    for (cl_mem buffer :
-         {memory.get(), words.handle(), lanes.handle(), records.handle(), totals.handle()}) {
-      set_argument(kernel.get(), index++, buffer);
-    }
-    for (const trace::Argument& argument : replay.launch_.arguments) {
-      if (argument.kind == trace::Argument::Kind::sampler) {
-        set_argument(kernel.get(), index++,
-                     samplers.emplace_back(create_sampler(queue.context.get(), argument)).get());
-      } else if (argument.kind == trace::Argument::Kind::image) {
-        MemoryHandle& image = images[argument.memory];
-        if (!image) {
-          image =
-              create_image(queue.context.get(), *replay.launch_.memories[argument.memory].image,
-                           replay.memory_->data() + replay.plan_.memory_offsets[argument.memory]);
-        }
-        set_argument(kernel.get(), index++, image.get());
-      }
-    }
+      : state(replay.plan_, replay.kernel_),
+        arguments{replay.launch_,
+                  replay.kernel_,
+                  replay.plan_,
+                  {replay.memory_->data(), replay.used_bytes_},
+                  Pages(sizeof(uint64_t) * replay.plan_.words.size()),
+                  Pages(sizeof(uint32_t) * 2 * replay.plan_.layout.lanes()),
+                  Pages(sizeof(trace::Record) * replay.max_records_ *
+                        pitch_for(replay.plan_.layout.lanes())),
+                  Pages(sizeof(uint64_t) * (abi::ref_counts + replay.kernel_.refs.size()))} {
+    auto* words = arguments.words.as<uint64_t>();
+    std::ranges::copy(replay.plan_.words, words);
+    words[abi::pitch] = pitch_for(replay.plan_.layout.lanes());
+    words[abi::loop_limit] = replay.loop_limit_;
+    executor = replay.engine_.bind(arguments, thread);
   }
 
-  void run() {
-    if (copies) {
-      words.send();
-      lanes.send();
-    }
-    const size_t one = 1;
-    check(clEnqueueNDRangeKernel(queue.queue.get(), kernel.get(), 1, nullptr, &one, &one, 0,
-                                 nullptr, nullptr),
-          "start the kernel");
-    check(clFinish(queue.queue.get()), "run the kernel");
-    if (copies) {
-      lanes.receive();
-      records.receive();
-    }
-  }
-
-  const Device::Queue& queue;
-  bool copies;
   StateLayout state;
-  KernelHandle kernel;
-  MemoryHandle memory;
-  Shared<uint64_t> words;
-  Shared<uint32_t> lanes;
-  Shared<trace::Record> records;
-  Shared<uint64_t> totals;
-  std::map<uint32_t, MemoryHandle> images;
-  std::vector<SamplerHandle> samplers;
+  Arguments arguments;
+  std::unique_ptr<Executor> executor;
 };
 
 class Replay::Cursor final : public trace::GroupCursor {
@@ -140,7 +71,8 @@ class Replay::Cursor final : public trace::GroupCursor {
 
   trace::Chunk advance(std::span<const uint32_t> quota, unsigned thread) override {
     Runner& runner = replay_.runner(thread);
-    uint64_t* words = runner.words.data();
+    auto* words = runner.arguments.words.as<uint64_t>();
+    auto* lanes = runner.arguments.lanes.as<uint32_t>();
     words[abi::first_call] = state_ ? 0 : 1;
     // The state is taken only now, so that short groups all reuse the same cached memory.
     if (!state_) state_ = replay_.take_state();
@@ -149,11 +81,11 @@ class Replay::Cursor final : public trace::GroupCursor {
     words[abi::frames_offset] = *state_ + runner.state.frames;
     std::ranges::copy(id_, words + abi::group_id);
     std::ranges::copy(size_, words + abi::group_size);
-    std::ranges::copy(quota, runner.lanes.data());
-    runner.run();
-    return {runner.records.data(),
+    std::ranges::copy(quota, lanes);
+    runner.executor->run();
+    return {runner.arguments.records.as<trace::Record>(),
             words[abi::pitch],
-            {runner.lanes.data() + quota.size(), quota.size()}};
+            {lanes + quota.size(), quota.size()}};
   }
 
  private:
@@ -163,11 +95,10 @@ class Replay::Cursor final : public trace::GroupCursor {
   std::optional<uint64_t> state_;
 };
 
-Replay::Replay(const Device& device, const Program& program, const base::Path& recording,
-               const trace::Launch& launch, const trace::Kernel& kernel)
-    : device_(device),
-      program_(program),
-      recording_(recording),
+Replay::Replay(Engine& engine, const Inputs& inputs, const trace::Launch& launch,
+               const trace::Kernel& kernel)
+    : engine_(engine),
+      inputs_(inputs),
       launch_(launch),
       kernel_(kernel),
       plan_(plan_launch(launch, kernel)) {}
@@ -176,19 +107,46 @@ Replay::~Replay() = default;
 
 void Replay::start(uint64_t open_groups, uint32_t quota) {
   runners_.clear();
-  runners_.resize(device_.queues().size());
+  runners_.resize(engine_.threads());
   max_records_ = quota + kernel_.max_extra_records;
   base::require(kernel_.frame_bytes < 1 << 30, "a work-item has more than 1 GiB of private memory");
   const uint64_t state_bytes = StateLayout(plan_, kernel_).size;
-  const uint64_t bytes = plan_.bytes + open_groups * state_bytes;
-  base::require(bytes <= device_.largest_buffer(),
-                "it needs {} in one buffer, and the replay device allows {}",
-                base::format_bytes(bytes), base::format_bytes(device_.largest_buffer()));
-  memory_.emplace(bytes);
-  load_inputs(recording_, launch_, plan_, *memory_);
-  translate_pointers(launch_, plan_, *memory_);
+  used_bytes_ = plan_.bytes + open_groups * state_bytes;
+  std::vector<size_t> to_load = memories_to_restore();
+  if (!memory_ || memory_->size() < used_bytes_ || (!inputs_.fills.empty() && !to_load.empty())) {
+    // Untouched pages cost nothing, and spare the next start from loading everything again.
+    memory_.emplace(
+        std::max(used_bytes_, plan_.bytes + std::min(spare_states * state_bytes, spare_bytes)));
+    to_load.resize(launch_.memories.size());
+    std::iota(to_load.begin(), to_load.end(), 0);
+  }
+  base::ThreadTeam(to_load.empty() ? 1 : engine_.threads())
+      .for_each(1 + to_load.size(), [&](size_t task, unsigned /*thread*/) {
+        if (task == 0) return engine_.compile(kernel_);
+        load_memory(inputs_, launch_, plan_, to_load[task - 1], *memory_);
+      });
+  load_constants(plan_, *memory_);
   free_states_.clear();
   for (uint64_t i = open_groups; i-- > 0;) free_states_.push_back(plan_.bytes + i * state_bytes);
+}
+
+// A kernel that reads nothing that it writes gives the same results however often it has run.
+std::vector<size_t> Replay::memories_to_restore() const {
+  std::set<size_t> read;
+  std::set<size_t> written;
+  for (const trace::Reference& ref : kernel_.refs) {
+    const trace::Region& region = kernel_.regions[ref.region];
+    if (region.argument < 0) continue;
+    const trace::Argument& argument = launch_.arguments[region.argument];
+    if (argument.kind != trace::Argument::Kind::buffer &&
+        argument.kind != trace::Argument::Kind::image)
+      continue;
+    if (kernel_.sites[ref.site].op != trace::Op::store) read.insert(argument.memory);
+    if (region.stored_type != trace::ScalarType::none) written.insert(argument.memory);
+  }
+  if (std::ranges::none_of(written, [&](size_t memory) { return read.contains(memory); }))
+    return {};
+  return {written.begin(), written.end()};
 }
 
 std::unique_ptr<trace::GroupCursor> Replay::open(uint64_t group) {
@@ -217,7 +175,7 @@ void Replay::return_state(uint64_t offset) {
 
 std::vector<uint64_t> Replay::count(const std::function<void(double)>& progress) {
   const trace::LaunchLayout& layout = plan_.layout;
-  base::ThreadTeam team(parallel() ? device_.queues().size() : 1);
+  base::ThreadTeam team(parallel() ? engine_.threads() : 1);
   start(team.size(), 1);
   // Such a kernel makes no records, so any quota is enough to run a group to its end.
   const std::vector<uint32_t> quota(layout.lanes(), 1);
@@ -234,8 +192,8 @@ uint64_t Replay::total(size_t index) {
   uint64_t sum = 0;
   for (const std::unique_ptr<Runner>& runner : runners_) {
     if (!runner) continue;
-    if (runner->copies) runner->totals.receive();
-    sum += runner->totals.data()[index];
+    runner->executor->fetch_totals();
+    sum += runner->arguments.totals.as<uint64_t>()[index];
   }
   return sum;
 }
@@ -243,14 +201,9 @@ uint64_t Replay::total(size_t index) {
 trace::Arithmetic Replay::arithmetic() { return {total(abi::single_ops), total(abi::double_ops)}; }
 
 trace::Verdict Replay::check_outputs(double tolerance) {
-  const Runner& first = runner(0);
-  cl_command_queue queue = first.queue.queue.get();
-  if (first.copies) read_buffer(queue, first.memory.get(), plan_.bytes, memory_->data());
-  for (const auto& [index, image] : first.images) {
-    read_image(queue, image.get(), *launch_.memories[index].image,
-               memory_->data() + plan_.memory_offsets[index]);
-  }
-  return verify(recording_, launch_, kernel_, plan_, memory_->data(), tolerance);
+  if (inputs_.recording.empty()) return {trace::Status::ran};
+  runner(0).executor->fetch_outputs();
+  return verify(inputs_.recording, launch_, kernel_, plan_, memory_->data(), tolerance);
 }
 
 }  // namespace perfcast::replay

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "trace/recording/blobs.h"
 
@@ -160,9 +161,13 @@ trace::Verdict verify(const base::Path& recording, const trace::Launch& launch,
   if (!launch.not_checkable.empty()) return unchecked(launch.not_checkable);
   Comparison comparison(tolerance);
   for (size_t i = 0; i < launch.memories.size(); ++i) {
+    const uint8_t* ours = memory + plan.memory_offsets[i];
+    // A content is stored under its hash, so an equal one need not be read.
+    if (base::hash_of({reinterpret_cast<const char*>(ours), launch.memories[i].size}) ==
+        launch.memories[i].after)
+      continue;
     std::vector<View> views = views_of(i, launch, kernel);
     uint64_t start = 0;
-    const uint8_t* ours = memory + plan.memory_offsets[i];
     const auto compare = [&](std::string_view piece) {
       std::string translated;
       if (!plan.svm_pointers.empty()) {

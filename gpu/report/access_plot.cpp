@@ -190,6 +190,7 @@ class AccessPlot {
     if (launch_.is_estimated()) {
       text += format(" Only {} of {} work-groups were simulated.",
                      with_commas(simulation.simulated_groups), with_commas(simulation.groups));
+      if (simulation.estimate->loop_limit > 0) text += " Their long loops were cut.";
     }
     if (launch_.launch.local_size_assumed) text += " The local size is assumed.";
     if (!simulation.faults.empty()) text += " Accesses out of bounds are not drawn.";

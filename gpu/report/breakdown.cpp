@@ -9,14 +9,17 @@
 
 namespace perfcast::gpu {
 
-Breakdown::Breakdown(const LaunchResult& report) {
-  if (!report.simulation) return;
+Breakdown::Breakdown(const LaunchResult& report)
+    : Breakdown(report, report.simulation ? std::span(report.simulation->refs)
+                                          : std::span<const sched::Traffic>()) {}
+
+Breakdown::Breakdown(const LaunchResult& report, std::span<const sched::Traffic> refs) {
   const trace::Kernel& kernel = report.launch.kernel;
-  for (size_t ref = 0; ref < kernel.refs.size(); ++ref) {
-    const sched::Traffic& traffic = report.simulation->refs[ref];
+  for (size_t ref = 0; ref < refs.size(); ++ref) {
+    const sched::Traffic& traffic = refs[ref];
     const trace::Site& site = kernel.sites[kernel.refs[ref].site];
     const uint32_t region = kernel.refs[ref].region;
-    if (traffic.accesses == 0) continue;
+    if (report.simulation->refs[ref].accesses == 0) continue;
     LineCounts& line = lines[{site.file, site.line}];
     line.accesses[{region, site.op}] += traffic;
     for (Counts* counts : {&total, &line.counts, &regions[region]}) {
@@ -60,7 +63,7 @@ std::string source_text(const trace::ReplayedLaunch& launch, const report::Sourc
 }
 
 const char* name_of(trace::Status status) {
-  return std::array{"verified", "differs", "skipped"}[static_cast<size_t>(status)];
+  return std::array{"verified", "differs", "skipped", "ran"}[static_cast<size_t>(status)];
 }
 
 const char* name_of(trace::Space space) {

@@ -26,6 +26,8 @@ struct LineCounts {
 // Lines and regions that were never reached are left out.
 struct Breakdown {
   explicit Breakdown(const LaunchResult& report);
+  // With these counts in place of the simulation's.
+  Breakdown(const LaunchResult& report, std::span<const sched::Traffic> refs);
   Counts total;
   std::map<report::SourceLine, LineCounts> lines;
   std::map<uint32_t, Counts> regions;

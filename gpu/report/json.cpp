@@ -6,6 +6,7 @@
 
 #include "gpu/advice/helpers.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/intervals.h"
 #include "gpu/report/report.h"
 #include "report/cache_json.h"
 #include "report/machine_json.h"
@@ -66,6 +67,7 @@ void add_simulation(Json& json, const LaunchResult& launch, const MachineResult&
   json["groups"] = simulation.groups;
   json["simulated_groups"] = simulation.simulated_groups;
   json["estimated"] = launch.is_estimated();
+  if (launch.is_estimated()) json["loop_limit"] = simulation.estimate->loop_limit;
   json["occupancy"] = {{"groups_per_sm", occupancy.groups},
                        {"warps_per_sm", occupancy.groups * occupancy.warps_per_group},
                        {"limited_by", name_of(occupancy.limited_by)},
@@ -105,8 +107,24 @@ Json launch_json(const LaunchResult& launch, const MachineResult& gpu, bool prof
   json["advice"] = Json::array();
   for (const Finding& finding : launch.advice) json["advice"].push_back(finding_json(finding));
   const Breakdown breakdown(launch);
+  std::optional<Intervals> intervals;
+  if (launch.is_estimated()) intervals.emplace(launch);
+  const auto add_part = [&](Json& entry,
+                            const std::function<const Counts&(const Breakdown&)>& part) {
+    add_counts(entry, part(breakdown), gpu);
+    if (!intervals) return;
+    entry["intervals"] = intervals->json([&](const Breakdown& other) {
+      Json counts;
+      add_counts(counts, part(other), gpu);
+      return counts;
+    });
+  };
   if (launch.simulation) {
-    add_counts(json, breakdown.total, gpu);
+    add_part(json, &Breakdown::total);
+    if (intervals) {
+      json["intervals"]["traffic"] = intervals->traffic(gpu.machine);
+      json["intervals"]["time_bound"]["seconds"] = intervals->time_bound(gpu.machine);
+    }
     json["arithmetic"] = {{"single", replayed.arithmetic.single_ops},
                           {"double", replayed.arithmetic.double_ops}};
     if (!gpu.counts_only) add_simulation(json, launch, gpu, profile);
@@ -115,13 +133,13 @@ Json launch_json(const LaunchResult& launch, const MachineResult& gpu, bool prof
   for (const auto& [region, counts] : breakdown.regions) {
     Json buffer{{"name", replayed.kernel.regions[region].name},
                 {"bytes", replayed.layout.regions[region].size}};
-    add_counts(buffer, counts, gpu);
+    add_part(buffer, [&](const Breakdown& all) -> auto& { return all.regions.at(region); });
     json["buffers"].push_back(std::move(buffer));
   }
   json["sites"] = Json::array();
   for (const auto& [line, counts] : breakdown.lines) {
     Json site{{"file", line.file}, {"line", line.line}, {"source", source_text(replayed, line)}};
-    add_counts(site, counts.counts, gpu);
+    add_part(site, [&](const Breakdown& all) -> auto& { return all.lines.at(line).counts; });
     json["sites"].push_back(std::move(site));
   }
   return json;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "gpu/advice/helpers.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/intervals.h"
 #include "gpu/report/report.h"
 #include "report/cache_text.h"
 #include "report/table.h"
@@ -27,9 +28,14 @@ std::string facts_text(const LaunchResult& launch, const MachineResult& gpu) {
   text = paragraph(text + ".", 2);
   const sched::Bound& bound = simulation.bounds.at(0);
   if (bound.seconds > 0) {
-    text += paragraph(format("Lower bound on its time: {}, set by {}.",
-                             base::format_seconds(bound.seconds), name_of(bound)),
-                      2);
+    std::string seconds = base::format_seconds(bound.seconds);
+    if (launch.is_estimated()) {
+      const auto [low, high] = Intervals(launch).time_bound(gpu.machine);
+      if (high > 1.005 * low)
+        seconds += format(" ({} to {})", base::format_seconds(low), base::format_seconds(high));
+    }
+    text +=
+        paragraph(format("Lower bound on its time: {}, set by {}.", seconds, name_of(bound)), 2);
   }
   if (launch.launch.seconds) {
     text +=
@@ -113,12 +119,14 @@ std::string stages_text(const sched::StageTimes& stages) {
 std::string remarks_text(const LaunchResult& launch, const std::vector<std::string>& notes) {
   const trace::Verdict& verdict = launch.launch.verdict;
   std::string text;
-  if (verdict.status != trace::Status::verified) {
+  if (verdict.status == trace::Status::differs || verdict.status == trace::Status::skipped) {
     text +=
         paragraph(format("{}: {}", verdict.status == trace::Status::differs ? "Differs" : "Skipped",
                          verdict.reason),
                   2);
   }
+  if (verdict.status == trace::Status::ran && !verdict.reason.empty())
+    text += paragraph(format("Not verified: {}.", verdict.reason), 2);
   for (const std::string& note : notes) text += paragraph("Note: " + note, 2);
   return text;
 }
@@ -135,8 +143,9 @@ std::string launch_text(const LaunchResult& launch, const MachineResult& gpu, bo
              size_text(range.global, range.dimensions),
              range.local[0] == 0 ? "unknown" : size_text(range.local, range.dimensions), status),
       0);
-  text =
-      replayed.verdict.status == trace::Status::verified ? style.strong(text) : style.failure(text);
+  const bool sound = replayed.verdict.status == trace::Status::verified ||
+                     replayed.verdict.status == trace::Status::ran;
+  text = sound ? style.strong(text) : style.failure(text);
   text += remarks_text(launch, notes_on(launch, gpu));
   if (!launch.simulation) return text;
   text += facts_text(launch, gpu);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "gpu/advice/helpers.h"
 #include "gpu/report/breakdown.h"
+#include "gpu/report/intervals.h"
 
 namespace perfcast::gpu {
 namespace {
@@ -82,9 +83,12 @@ void add_recording_notes(std::vector<std::string>& notes, const Result& result) 
 std::vector<std::string> replay_notes_on(const LaunchResult& launch) {
   if (!launch.launch.local_size_assumed) return {};
   const trace::Range& range = launch.launch.layout.range;
+  const std::string size = size_text(range.local, range.dimensions);
+  if (launch.launch.device.name.empty())
+    return {fmt::format("A local size of {} is assumed. --local sets another.", size)};
   return {fmt::format(
       "The app left the local size to the driver; {} is assumed. --local-size sets another.",
-      size_text(range.local, range.dimensions))};
+      size)};
 }
 
 std::vector<std::string> notes_on(const LaunchResult& launch, const MachineResult& gpu) {
@@ -97,12 +101,7 @@ std::vector<std::string> notes_on(const LaunchResult& launch, const MachineResul
         base::with_commas(launch.launch.stands_for)));
   }
   const sched::Simulation& simulation = *launch.simulation;
-  if (launch.is_estimated()) {
-    notes.push_back(fmt::format(
-        "Every count is an estimate, scaled up from {} of {} work-groups. DRAM traffic can be far "
-        "too low.",
-        base::with_commas(simulation.simulated_groups), base::with_commas(simulation.groups)));
-  }
+  if (launch.is_estimated()) notes.push_back(Intervals(launch).sentence(gpu.machine));
   if (const sched::Occupancy& occupancy = simulation.occupancy;
       occupancy.too_large != sched::TooLarge::no) {
     notes.push_back(fmt::format(
@@ -153,6 +152,13 @@ std::vector<std::string> input_notes_on(const Result& result) {
   std::vector<std::string> notes = problems_of(result.damage, result.unrepresented);
   if (result.gpus.empty()) {
     add_unused_options(notes, result.request);
+  } else if (result.request.call) {
+    for (const std::string& buffer : result.steering_zeros) {
+      notes.push_back(
+          fmt::format("The values in {} decide addresses or branches, and are all zero. Give it a "
+                      "FILL of random or iota, or real data with @FILE.npy.",
+                      buffer));
+    }
   } else if (!result.from_trace_file) {
     add_recording_notes(notes, result);
   } else {
@@ -193,7 +199,6 @@ std::vector<std::string> notes_on(const MachineResult& gpu, const Result& result
 std::string launch_tag(const LaunchResult& launch) {
   std::string tag = fmt::format("launch {}", launch.launch.number);
   const trace::Status status = launch.launch.verdict.status;
-  // Its status is "skipped" too, but only its check was.
   if (launch.is_estimated()) return tag + ", estimated";
   return status == trace::Status::verified ? tag : tag + ", " + name_of(status);
 }

@@ -13,7 +13,7 @@ namespace perfcast::gpu {
 std::string summary_text(const Result& result);
 // Each finding once, however many launches of its kernel have it.
 std::vector<report::PlacedFinding> findings_of(const MachineResult& gpu);
-std::string assumptions_text(const sched::Options& options);
+std::string assumptions_text(const Request& request);
 //   Launch 1: transpose, global 512x512, local 16x16: verified
 //     notes and facts
 //     tables of accesses, caches and source lines

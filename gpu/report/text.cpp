@@ -95,10 +95,13 @@ std::vector<PlacedFinding> findings_of(const MachineResult& gpu) {
   return findings;
 }
 
-std::string assumptions_text(const sched::Options& options) {
+std::string assumptions_text(const Request& request) {
+  const sched::Options& options = request.simulation;
   return paragraph(format("Order: {}. Assumed: {} registers a work-item; shared caches {}.",
                           sched::order_names[static_cast<size_t>(options.order)], options.registers,
-                          options.warm ? "start as the app left them" : "start empty"),
+                          !options.warm  ? "start empty"
+                          : request.call ? "start as after uploading its inputs"
+                                         : "start as the app left them"),
                    0);
 }
 
@@ -136,14 +139,14 @@ std::string replay_text(const Result& result, Style style) {
       {"launch", "global", "status", "error", "loads", "stores", "atomics", timed ? "time" : ""},
       3);
   std::string remarks;
-  std::array<size_t, 3> statuses{};
+  std::array<size_t, 4> statuses{};
   for (const LaunchResult& launch : gpu.launches) {
     const trace::Verdict& verdict = launch.launch.verdict;
     const trace::Range& range = launch.launch.layout.range;
     ++statuses[static_cast<size_t>(verdict.status)];
     std::vector<std::string> cells{
         label_of(launch), size_text(range.global, range.dimensions), name_of(verdict.status),
-        verdict.status == trace::Status::skipped ? "-" : format("{:.2g}", verdict.largest_error)};
+        verdict.status >= trace::Status::skipped ? "-" : format("{:.2g}", verdict.largest_error)};
     const Counts total = Breakdown(launch).total;
     for (const Op op : {Op::load, Op::store, Op::atomic}) {
       uint64_t accesses = 0;
@@ -161,13 +164,14 @@ std::string replay_text(const Result& result, Style style) {
   if (!faults.empty()) remarks += advice_text(faults, style);
   std::string text = table.empty() ? "" : table.text(0) + remarks + "\n";
   for (const std::string& note : input_notes_on(result)) text += paragraph("Note: " + note, 0);
-  text += paragraph(format("{} verified, {} differ, {} skipped{}; tolerance {:g}.", statuses[0],
-                           statuses[1], statuses[2],
-                           result.replay_devices.empty()
-                               ? ""
-                               : format(", on {}", fmt::join(result.replay_devices, ", ")),
-                           result.request.tolerance),
-                    0);
+  text += paragraph(
+      format("{} verified, {} differ, {} skipped{}{}; tolerance {:g}.", statuses[0], statuses[1],
+             statuses[2], statuses[3] == 0 ? "" : format(", {} ran as a sample", statuses[3]),
+             result.replay_devices.empty()
+                 ? ""
+                 : format(", on {}", fmt::join(result.replay_devices, ", ")),
+             result.request.tolerance),
+      0);
   return text;
 }
 

@@ -39,8 +39,13 @@ PERFCAST_FIELDS(DramCounts, read_bytes, write_bytes)
 PERFCAST_FIELDS(ReuseHistogram, reads, beyond)
 }  // namespace perfcast::cachesim
 
+namespace perfcast::replay {
+PERFCAST_FIELDS(Fill, kind, element_bytes, floating, file, file_offset, seed)
+}  // namespace perfcast::replay
+
 namespace perfcast::sched {
-PERFCAST_FIELDS(Options, order, seed, registers, threads, warm, reuse, sample, all_races, points)
+PERFCAST_FIELDS(Options, order, seed, registers, threads, warm, reuse, sample, effort, all_races,
+                points)
 PERFCAST_FIELDS(Traffic, accesses, requests, transactions, ideal, lines, levels, dram)
 PERFCAST_FIELDS(Fault, ref, count, group, lane, offset)
 PERFCAST_FIELDS(Race, sites, lanes, group, region, offset)
@@ -51,8 +56,10 @@ PERFCAST_FIELDS(Request, ref, group, first_lane, offsets)
 PERFCAST_FIELDS(PlottedRequest, request, position, in_overview)
 PERFCAST_FIELDS(PlottedGroup, group, kept, complete)
 PERFCAST_FIELDS(AccessSample, requests, accesses, kept, groups)
+PERFCAST_FIELDS(Deviation, plus, minus, one_sided)
+PERFCAST_FIELDS(Estimate, method, loop_limit, arithmetic, deviations)
 PERFCAST_FIELDS(Simulation, refs, occupancy, groups, simulated_groups, late_write_bytes, faults,
-                races, reuse, bounds, stages, examples, sample)
+                races, reuse, bounds, stages, examples, sample, estimate)
 }  // namespace perfcast::sched
 
 namespace perfcast::report {
@@ -70,9 +77,10 @@ void from_json(const base::Json& json, Finding& finding) {
 
 namespace perfcast::gpu {
 
-PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points)
-PERFCAST_FIELDS(Assignment, input, stored, source, has_prototypes, build_options, originals,
-                header_root, driver_cache, device, count_only, tolerance, machines, options, tasks)
+PERFCAST_FIELDS(Task, launch, recorded, stored_offset, stored_size, trace_output, points, fills)
+PERFCAST_FIELDS(Assignment, input, stored, engine, bitcode, source, has_prototypes,
+                flushes_denormals, originals, header_root, driver_cache, device, count_only,
+                tolerance, machines, options, tasks)
 PERFCAST_FIELDS(Answer, kind, text, progress, launch, simulations, advice, replay_seconds)
 
 unsigned default_threads() { return std::min(base::available_processors(), 16U); }
@@ -88,6 +96,6 @@ Assignment decode_assignment(const std::string& bytes) { return base::Json::from
 
 std::string encode(const Answer& answer) { return base::to_text(base::Json(answer)); }
 
-Answer decode_answer(const std::string& line) { return base::Json::parse(line); }
+Answer decode_answer(const std::string& line) { return base::Json::parse(line.c_str()); }
 
 }  // namespace perfcast::gpu

@@ -1,4 +1,4 @@
-// What perfcast asks of a perfcast-replay worker, and what that answers, a line at a time.
+// What perfcast asks of a worker, and what that answers, a line at a time.
 #pragma once
 
 #include <optional>
@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "gpu/advice/advise.h"
+#include "gpu/gpu.h"
+#include "gpu/replay/fill.h"
 #include "sched/warp/simulate.h"
 #include "trace/kernel/trace_file.h"
 
@@ -17,17 +19,20 @@ struct Task {
   trace::Launch recorded;      // to replay, or
   uint64_t stored_offset = 0;  // where its accesses are in the trace file
   uint64_t stored_size = 0;
-  std::string trace_output;  // a file to store its accesses in, if any
-  uint64_t points = 0;       // in place of the options'
+  std::string trace_output;         // a file to store its accesses in, if any
+  uint64_t points = 0;              // in place of the options'
+  std::vector<replay::Fill> fills;  // in place of a recording's contents
 };
 
 // Launches of one program.
 struct Assignment {
-  std::string input;  // the recording or trace file
+  std::string input;  // the recording or trace file, if there is one
   bool stored = false;
-  std::string source;  // instrumented
+  Engine engine = Engine::jit;
+  std::map<std::string, std::string> bitcode;  // this or `source` is the instrumented program
+  std::string source;
   bool has_prototypes = false;
-  std::string build_options;
+  bool flushes_denormals = false;
   std::vector<std::pair<std::string, std::string>> originals;  // texts and options to time
   std::string header_root;                                     // where their driver is to run
   std::string driver_cache;  // a temporary folder, if the user has no cache folder
@@ -46,7 +51,7 @@ struct Answer {
   Kind kind = Kind::done;
   std::string text;  // the device's name, or why no task can be run on it
   double progress = 0;
-  trace::ReplayedLaunch launch;
+  trace::ReplayedLaunch launch;                // travels without its kernel and sources
   std::vector<sched::Simulation> simulations;  // one for each machine, or none
   std::vector<Findings> advice;                // for each of those
   std::optional<double> replay_seconds;

@@ -1,10 +1,10 @@
 #include "sched/warp/access_patterns.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 #include <tuple>
-#include <unordered_set>
 
 #include "base/hash.h"
 #include "sched/warp/sampler.h"
@@ -24,7 +24,12 @@ class Vote {
   void add(int64_t step) {
     constexpr size_t most_candidates = 64;
     ++total_;
-    if (counts_.size() < most_candidates || counts_.contains(step)) ++counts_[step];
+    if (last_ != nullptr && last_->first == step) {
+      ++last_->second;
+    } else if (counts_.size() < most_candidates || counts_.contains(step)) {
+      last_ = &*counts_.try_emplace(step).first;
+      ++last_->second;
+    }
   }
   std::optional<int64_t> winner() const {
     for (const auto& [step, count] : counts_) {
@@ -35,7 +40,40 @@ class Vote {
 
  private:
   std::map<int64_t, uint64_t> counts_;
+  std::pair<const int64_t, uint64_t>* last_ = nullptr;
   uint64_t total_ = 0;
+};
+
+// A small set of sectors. Emptying it costs nothing.
+class Tile {
+ public:
+  size_t size() const { return size_; }
+  void clear() {
+    size_ = 0;
+    ++generation_;
+  }
+  bool contains(int64_t sector) { return slot_of(sector).generation == generation_; }
+  void insert(int64_t sector) {
+    slot_of(sector) = {sector, generation_};
+    ++size_;
+  }
+  void make_room(size_t sectors) { slots_.resize(std::bit_ceil(4 * sectors)); }
+
+ private:
+  struct Slot {
+    int64_t sector = 0;
+    uint64_t generation = 0;
+  };
+  Slot& slot_of(int64_t sector) {
+    for (size_t i = static_cast<uint64_t>(sector) * 0x9e3779b97f4a7c15 >> 40;; ++i) {
+      Slot& slot = slots_[i & (slots_.size() - 1)];
+      if (slot.generation != generation_ || slot.sector == sector) return slot;
+    }
+  }
+
+  std::vector<Slot> slots_;
+  size_t size_ = 0;
+  uint64_t generation_ = 1;
 };
 
 // Votes for the step of each lane that is active in both rows.
@@ -113,6 +151,7 @@ class PatternFinder final : public RowSink {
             layout_.range.local[d] > 1 ? item_step(pattern, d) : pattern.group_steps[d];
       }
     }
+    patterns_.executions = std::move(executions_);
     return std::move(patterns_);
   }
 
@@ -145,12 +184,14 @@ class PatternFinder final : public RowSink {
     const trace::Site& site = kernel_.sites[ref.site];
     if (site.op != trace::Op::load || kernel_.regions[ref.region].space != Space::global) return;
     RegionReuse& region = patterns_.regions[ref.region];
-    std::unordered_set<int64_t>& tile = tiles_[ref.region];
+    Tile& tile = tiles_[ref.region];
+    tile.make_room(tile_bytes / sector_ + 1);
+    const int shift = std::countr_zero(static_cast<uint64_t>(sector_));
     int64_t last = -1;
     for (const int64_t offset : request.offsets) {
       if (offset == Request::absent) continue;
       ++region.loads;
-      for (int64_t sector = offset / sector_; sector * sector_ < offset + site.size; ++sector) {
+      for (int64_t sector = offset >> shift; sector * sector_ < offset + site.size; ++sector) {
         if (std::exchange(last, sector) == sector || tile.contains(sector)) continue;
         if (tile.size() * sector_ >= tile_bytes) tile.clear();
         tile.insert(sector);
@@ -194,7 +235,7 @@ class PatternFinder final : public RowSink {
   AccessPatterns patterns_;
   std::vector<ReferenceState> refs_;
   std::vector<uint64_t> executions_;  // per site
-  std::vector<std::unordered_set<int64_t>> tiles_;
+  std::vector<Tile> tiles_;
   base::Random random_{1};
 };
 

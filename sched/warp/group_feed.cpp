@@ -70,13 +70,14 @@ class SamplingSink final : public RowSink {
 
 }  // namespace
 
-void GroupFeed::open(uint64_t group) {
-  group_ = group;
+void GroupFeed::open(uint64_t index) {
+  const uint64_t group = group_ = run_.group_at(index);
+  first_ref_ = run_.place_of(index).first_ref;
   lanes_ = run_.layout.lanes(group);
   cursor_ = run_.source.open(group);
   races_.reset();
-  if (run_.layout.local_bytes > 0 && (run_.options.all_races || group < groups_checked_for_races ||
-                                      group + 1 == run_.layout.groups())) {
+  if (run_.layout.local_bytes > 0 &&
+      (run_.options.all_races || index < groups_checked_for_races || index + 1 == run_.groups)) {
     races_.emplace(run_.kernel, run_.layout, group);
   }
   const uint32_t width = whole_ ? lanes_ : run_.machine.warp_width;
@@ -106,6 +107,7 @@ void GroupFeed::pull(Tally& tally) {
     return cursor_->advance(quotas, tally.thread);
   }();
   if (races_) races_->observe(chunk, tally.races);
+  tally.requests.count_from(first_ref_);
 
   for (size_t w = 0; w < warps_.size(); ++w) {
     Queue& queue = queues_[w];

@@ -22,8 +22,8 @@ class GroupFeed {
   // `samples`, it offers their requests to the run's sampler, if there is one.
   GroupFeed(const Run& run, bool whole, bool samples)
       : run_(run), whole_(whole), samples_(samples && run.sampler) {}
-  // Begins a group, reusing the buffers of the one before.
-  void open(uint64_t group);
+  // Begins a group, reusing the buffers of the one before. `index` is for Run::group_at.
+  void open(uint64_t index);
 
   size_t size() const { return warps_.size(); }
   Queue& queue(size_t warp) { return queues_[warp]; }
@@ -43,6 +43,7 @@ class GroupFeed {
   bool whole_;
   bool samples_;
   uint64_t group_ = 0;
+  uint32_t first_ref_ = 0;
   std::unique_ptr<trace::GroupCursor> cursor_;
   std::optional<RaceDetector> races_;
   std::vector<Lockstep> warps_;

@@ -1,7 +1,6 @@
 #include "sched/warp/requests.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <tuple>
 #include <utility>
@@ -25,21 +24,6 @@ PERFCAST_VECTORISED bool matches(const Record* row, Record leader, const Record*
   return changed == 0;
 }
 
-int64_t bytes_of(Record difference) { return static_cast<int64_t>(difference) >> trace::site_bits; }
-
-// Offsets are taken modulo the 48 bits that a record keeps of a pointer.
-int64_t offset_in(const trace::Placement& placement, Record record) {
-  return bytes_of(record - trace::make_record(trace::site_of(record), placement.pointer));
-}
-
-bool fits(int64_t offset, uint64_t size, const trace::Placement& placement) {
-  return offset >= 0 && offset + size <= placement.size;
-}
-
-uint32_t size_at(const trace::Site& site, const trace::Placement& placement) {
-  return site.size != 0 ? site.size : placement.pixel_bytes;
-}
-
 bool is_cached(Space space) { return space == Space::global || space == Space::image; }
 
 void keep_first(Fault& kept, const Fault& other) {
@@ -51,46 +35,13 @@ void keep_first(Fault& kept, const Fault& other) {
 
 }  // namespace
 
-Target target_of(Record record, const trace::Kernel& kernel, const trace::LaunchLayout& layout) {
-  const trace::Site& site = kernel.sites[trace::site_of(record)];
-  uint64_t region = site.region;
-  if (site.region == trace::Site::any_region)
-    region = trace::pointer_of(record) >> trace::region_shift;
-  if (region >= layout.regions.size()) region = 0;
-  const trace::Placement& placement = layout.regions[region];
-  int64_t offset = offset_in(placement, record);
-  const uint32_t taps = placement.row_bytes != 0 && offset > 0 ? offset >> trace::tap_shift : 0;
-  offset -= int64_t{taps} << trace::tap_shift;
-  const uint32_t size = size_at(site, placement);
-  return {static_cast<uint32_t>(region), offset, size, fits(offset, size, placement), taps};
-}
-
-void add_addresses(const Target& target, const trace::Placement& placement,
-                   std::vector<uint64_t>& addresses) {
-  const size_t first = addresses.size();
-  addresses.push_back(placement.address + target.offset);
-  if (target.taps == 0) return;
-  const std::array<uint64_t, 4> steps{placement.pixel_bytes, placement.row_bytes,
-                                      placement.slice_bytes, placement.size};
-  for (size_t axis = 0; axis < 3; ++axis) {
-    const auto tap = static_cast<trace::Tap>(target.taps >> 2 * axis & 3);
-    if (tap == trace::Tap::none) continue;
-    const uint64_t step = steps[axis] - (tap == trace::Tap::wrapped ? steps[axis + 1] : 0);
-    for (size_t i = first, end = addresses.size(); i < end; ++i) {
-      const uint64_t address = addresses[i] + step;
-      if (fits(static_cast<int64_t>(address - placement.address), target.size, placement))
-        addresses.push_back(address);
-    }
-  }
-}
-
 RequestBuilder::RequestBuilder(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-                               const machines::Gpu& machine)
+                               const machines::Gpu& machine, uint32_t stretches)
     : kernel_(kernel),
       layout_(layout),
       local_(machine.local),
       geometry_(machine),
-      counts_(kernel.refs.size()) {
+      counts_(kernel.refs.size() * stretches) {
   for (const trace::Site& site : kernel.sites) {
     const size_t region = std::max(site.region, 0);
     sites_.push_back({.op = site.op,
@@ -166,7 +117,7 @@ uint32_t RequestBuilder::take_uniform(std::span<const Record> top, size_t pitch,
   const auto line = static_cast<uint32_t>(address >> geometry_.line_shift);
   Shape& shape = pattern.shapes[address & (pattern.shapes.size() - 1)];
   if (shape.version != pattern.version) measure_at(address, site, shape);
-  counts_[site.ref].accesses += pattern.lanes;
+  counts_[first_ref_ + site.ref].accesses += pattern.lanes;
   emit(site.ref, site.space, shape, line);
   return true;
 }
@@ -200,7 +151,7 @@ void RequestBuilder::take_lane_by_lane(const Row& row) {
         more = true;
         continue;
       }
-      ++counts_[site.ref(target.region)].accesses;
+      ++counts_[first_ref_ + site.ref(target.region)].accesses;
       if (target.in_bounds && target.taps != 0) {
         add_addresses(target, layout_.regions[target.region], addresses_);
       } else if (target.in_bounds) {
@@ -226,6 +177,7 @@ void RequestBuilder::measure(Space space, Op op, uint32_t size, Shape& shape) {
 
 [[gnu::always_inline]] inline void RequestBuilder::emit(uint32_t ref, Space space,
                                                         const Shape& shape, uint32_t first_line) {
+  ref += first_ref_;
   Counts& counts = counts_[ref];
   ++counts.requests;
   counts.transactions += shape.cost.actual;

@@ -11,6 +11,7 @@
 #include "cachesim/coalescer.h"
 #include "sched/warp/lockstep.h"
 #include "sched/warp/result.h"
+#include "sched/warp/target.h"
 
 namespace perfcast::sched {
 
@@ -23,24 +24,10 @@ struct Step {
   uint32_t sampled : 1;  // its request waits for its time in GroupFeed::Queue::candidates
 };
 
-// The region and offset that one record points to.
-struct Target {
-  uint32_t region;
-  int64_t offset;
-  uint32_t size;
-  bool in_bounds;
-  uint32_t taps = 0;  // of a filtered image read
-};
-Target target_of(trace::Record record, const trace::Kernel& kernel,
-                 const trace::LaunchLayout& layout);
-// Appends the simulated address of a target in bounds, or those of the pixels that it filters.
-void add_addresses(const Target& target, const trace::Placement& placement,
-                   std::vector<uint64_t>& addresses);
-
 class RequestBuilder final : public RowSink {
  public:
   RequestBuilder(const trace::Kernel& kernel, const trace::LaunchLayout& layout,
-                 const machines::Gpu& machine);
+                 const machines::Gpu& machine, uint32_t stretches = 1);
 
   // Says whose rows come next, and where their steps go.
   void set_destination(uint64_t group, uint32_t first_lane, std::vector<Step>& steps) {
@@ -48,6 +35,8 @@ class RequestBuilder final : public RowSink {
     first_lane_ = first_lane;
     steps_ = &steps;
   }
+  // Counts and steps from now on have this added to their reference, for a stretch of an Excerpt.
+  void count_from(uint32_t first_ref) { first_ref_ = first_ref; }
   void take(const Row& row) override;
   uint32_t take_uniform(std::span<const trace::Record> top, size_t pitch, uint32_t rows) override;
   uint32_t first_lane() const { return first_lane_; }
@@ -107,6 +96,7 @@ class RequestBuilder final : public RowSink {
   Shape scratch_;
   uint64_t group_ = 0;
   uint32_t first_lane_ = 0;
+  uint32_t first_ref_ = 0;
   std::vector<Step>* steps_ = nullptr;
 };
 

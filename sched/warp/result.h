@@ -3,9 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "cachesim/counts.h"
+#include "trace/kernel/stream.h"
 
 namespace perfcast::sched {
 
@@ -120,11 +122,28 @@ struct AccessSample {
   std::vector<PlottedGroup> groups;
 };
 
+// One cause of error in an estimate. Any sum of counts may be off by the difference between that
+// sum over `plus` and over `minus`. Causes are independent, so those differences add in squares.
+struct Deviation {
+  std::vector<Traffic> plus;  // as Simulation::refs
+  std::vector<Traffic> minus;
+  bool one_sided = false;  // the truth can lie only towards `plus`
+};
+
+// How a launch's counts were estimated from a part of it. docs/long-launches.md has the methods.
+struct Estimate {
+  enum class Method : uint8_t { spread_waves, first_waves, one_wave, part_of_a_wave };
+  Method method = Method::spread_waves;
+  uint64_t loop_limit = 0;  // the iterations after which long loops were cut, if they were
+  trace::Arithmetic arithmetic;
+  std::vector<Deviation> deviations;
+};
+
 struct Simulation {
   std::vector<Traffic> refs;  // as trace::Kernel::refs
   Occupancy occupancy;
   uint64_t groups = 0;            // in the launch
-  uint64_t simulated_groups = 0;  // if fewer, the counts are scaled up from them
+  uint64_t simulated_groups = 0;  // fewer only with an `estimate`
   uint64_t late_write_bytes = 0;  // the writes to DRAM that may come after the launch's end
   std::vector<Fault> faults;
   std::vector<Race> races;
@@ -133,6 +152,7 @@ struct Simulation {
   StageTimes stages;
   std::vector<Request> examples;  // a typical one for each reference with an AccessPattern
   AccessSample sample;            // if asked for
+  std::optional<Estimate> estimate;
 };
 
 }  // namespace perfcast::sched

@@ -62,17 +62,26 @@ struct Run {
   const std::function<void(double)>& progress;
   Occupancy occupancy;
   cachesim::SharedLevels shared;
+  Excerpt excerpt;
 
-  uint64_t groups = 0;  // to simulate
-  uint64_t burst = 0;   // a sample is made of runs of this many consecutive groups
-  uint32_t quota = 0;   // records that a lane is asked for at a time
-  std::vector<ReferenceAction> actions;
+  uint64_t groups = 0;                            // to simulate
+  uint32_t quota = 0;                             // records that a lane is asked for at a time
+  std::vector<ReferenceAction> actions;           // for each reference of each stretch
   std::deque<Tally> tallies;                      // per thread
   std::deque<cachesim::FirstLevel> first_levels;  // of the SMs that get a group
   std::unique_ptr<Sampler> sampler;               // if points were asked for
+  size_t stretches_reached = 1;                   // by the shared levels
 
-  // The launch's number for the index-th group to be simulated.
-  uint64_t group_at(uint64_t index) const;
+  struct Place {
+    uint64_t group;      // its number in the launch
+    uint32_t first_ref;  // added to the number of a reference, for the counts of its stretch
+  };
+  // Of the index-th group to be simulated.
+  Place place_of(uint64_t index) const;
+  uint64_t group_at(uint64_t index) const { return place_of(index).group; }
+  void send_to_shared_levels(std::span<const cachesim::Transfer> transfers);
+  // An order calls this before the first access reaches them.
+  void warm_shared_levels();
   void start_source(uint64_t open_groups);
 };
 

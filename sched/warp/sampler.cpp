@@ -23,6 +23,21 @@ std::vector<Request> requests_of(const Row& row, uint64_t group, uint32_t first_
                                  const trace::Kernel& kernel, const trace::LaunchLayout& layout) {
   const uint32_t site = trace::site_of(row.leader);
   std::vector<Request> requests;
+  if (const trace::Site& about = kernel.sites[site];
+      about.region > 0 && about.size != 0) {  // the usual case
+    const trace::Placement placement = layout.regions[about.region];
+    std::vector<int64_t> offsets(row.records.size());
+    bool any = false;
+    for (size_t lane = 0; lane < offsets.size(); ++lane) {
+      const int64_t offset = offset_in(placement, row.records[lane]);
+      const bool present =
+          trace::site_of(row.records[lane]) == site && fits(offset, about.size, placement);
+      offsets[lane] = present ? offset : Request::absent;
+      any |= present;
+    }
+    if (any) requests.push_back({about.first_ref, group, first_lane, std::move(offsets)});
+    return requests;
+  }
   for (size_t lane = 0; lane < row.records.size(); ++lane) {
     if (trace::site_of(row.records[lane]) != site) continue;
     const Target target = target_of(row.records[lane], kernel, layout);

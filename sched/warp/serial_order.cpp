@@ -10,7 +10,7 @@ namespace {
 void send_through(Run& run, uint64_t index, const Step& step) {
   cachesim::FirstLevel& cache = run.first_levels[index % run.first_levels.size()];
   send(cache, run.actions[step.ref].kind, step, 0, run.tallies[0]);
-  run.shared.access(cache.transfers());
+  run.send_to_shared_levels(cache.transfers());
   cache.transfers().clear();
 }
 
@@ -58,17 +58,18 @@ void Lanes::access(uint32_t lane, trace::Record record) {
   addresses_.clear();
   add_addresses(target, run_.layout.regions[target.region], addresses_);
   cachesim::coalesce(addresses_, target.size, geometry_, segments_);
-  const uint32_t ref = run_.kernel.sites[trace::site_of(record)].ref(target.region);
+  const uint32_t ref = first_ref_ + run_.kernel.sites[trace::site_of(record)].ref(target.region);
   for (const cachesim::Segment& segment : segments_) send_through(run_, index_, {segment, ref});
 }
 
 void run_requests(Run& run, bool to_caches) {
   const Stopwatch watch(run.tallies[0].stages.first_level);
+  run.warm_shared_levels();
   run.start_source(1);
   GroupFeed feed(run, /*whole=*/true, /*samples=*/to_caches);
   for (uint64_t index = 0; index < run.groups; ++index) {
     run.progress(static_cast<double>(index) / run.groups / (to_caches ? 1 : 2));
-    feed.open(run.group_at(index));
+    feed.open(index);
     for (GroupFeed::Queue& queue = feed.queue(0); feed.fill(0, run.tallies[0]); ++queue.next) {
       if (to_caches) send_through(run, index, *queue.next);
     }

@@ -25,6 +25,7 @@ class Lanes {
   Run& run_;
   uint64_t index_;
   uint64_t group_ = run_.group_at(index_);
+  uint32_t first_ref_ = run_.place_of(index_).first_ref;
   std::unique_ptr<trace::GroupCursor> cursor_ = run_.source.open(group_);
   cachesim::Geometry geometry_{run_.machine};
   std::vector<std::deque<trace::Record>> queues_;

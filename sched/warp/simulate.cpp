@@ -1,7 +1,6 @@
 #include "sched/warp/simulate.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "base/error.h"
@@ -15,9 +14,6 @@ using trace::Space;
 
 // How far beyond L1's own size its miss-rate curve goes.
 constexpr uint64_t first_reuse_factor = 8;
-// A sample's runs last this many times the groups that the GPU holds at once, so that most groups
-// find in the caches what their neighbours would have left there.
-constexpr uint64_t waves_per_burst = 4;
 
 #define PERFCAST_ORDER(name) run_##name##_order,
 constexpr std::array order_functions{PERFCAST_WARP_ORDERS(PERFCAST_ORDER)};
@@ -39,42 +35,13 @@ ReferenceAction action_of(const trace::Site& site, Space space, const machines::
   return {kind, site.waits_for_loads, site.unrolling_hides_wait, !stores, site.instructions};
 }
 
-void choose_sample(Run& run) {
-  const uint64_t all = run.layout.groups();
-  const uint64_t wave = uint64_t{run.machine.sms} * run.occupancy.groups;
-  const auto wanted = std::max(wave, static_cast<uint64_t>(std::ceil(run.options.sample * all)));
-  run.groups = run.burst = std::min(all, wanted);
-  if (run.groups == all) return;
-  const uint64_t bursts = std::max<uint64_t>(1, wanted / (waves_per_burst * wave));
-  run.burst = wanted / bursts;
-  run.groups = run.burst * bursts;
-}
-
-void scale_up(Simulation& simulation) {
-  const double factor = static_cast<double>(simulation.groups) / simulation.simulated_groups;
-  const auto scale = [&](auto&... counts) { ((counts = std::llround(counts * factor)), ...); };
-  for (Traffic& ref : simulation.refs) {
-    scale(ref.accesses, ref.requests, ref.transactions, ref.ideal, ref.lines, ref.dram.read_bytes,
-          ref.dram.write_bytes);
-    for (cachesim::LevelCounts& level : ref.levels) {
-      scale(level.read_hits, level.read_misses, level.write_hits, level.write_misses,
-            level.write_backs, level.cold, level.capacity, level.conflict, level.in_flight);
-    }
-  }
-  scale(simulation.late_write_bytes);
-  for (cachesim::ReuseHistogram& histogram : simulation.reuse) {
-    scale(histogram.beyond);
-    for (uint64_t& reads : histogram.reads) scale(reads);
-  }
-}
-
 Simulation gather(Run& run, uint64_t late_write_bytes) {
   const size_t levels = run.machine.levels.size();
   Simulation simulation{.occupancy = run.occupancy,
                         .groups = run.layout.groups(),
                         .simulated_groups = run.groups,
                         .late_write_bytes = late_write_bytes};
-  simulation.refs.resize(run.kernel.refs.size(),
+  simulation.refs.resize(run.actions.size(),
                          {.levels = std::vector<cachesim::LevelCounts>(levels)});
   Races races;
   for (const Tally& tally : run.tallies) {
@@ -100,16 +67,47 @@ Simulation gather(Run& run, uint64_t late_write_bytes) {
       simulation.reuse.push_back(run.shared.reuse(level - 1));
   }
   if (run.sampler) simulation.sample = run.sampler->finish();
-  if (simulation.simulated_groups < simulation.groups) scale_up(simulation);
   return simulation;
 }
 
 }  // namespace
 
-uint64_t Run::group_at(uint64_t index) const {
-  // Each run lies in the middle of an equal part of the launch.
-  const uint64_t part = layout.groups() / (groups / burst);
-  return index / burst * part + (part - burst) / 2 + index % burst;
+Run::Place Run::place_of(uint64_t index) const {
+  uint32_t stretch = 0;
+  while (index >= excerpt.stretches[stretch].groups) index -= excerpt.stretches[stretch++].groups;
+  return {excerpt.stretches[stretch].first + index,
+          static_cast<uint32_t>(stretch * kernel.refs.size())};
+}
+
+// Before a stretch, the groups that were left out would have brought in new lines at the rate of
+// those that ran. That pushes out only what the launch found in the cache, since what it keeps
+// using would have stayed.
+void Run::send_to_shared_levels(std::span<const cachesim::Transfer> transfers) {
+  while (excerpt.buffer_bytes > 0 && shared.size() > 0) {
+    const auto next = std::ranges::find_if(transfers, [&](const cachesim::Transfer& transfer) {
+      return transfer.ref >= stretches_reached * kernel.refs.size();
+    });
+    if (next == transfers.end()) break;
+    shared.access({transfers.begin(), next});
+    transfers = {next, transfers.end()};
+    double ran = 0;
+    for (const Stretch& stretch : std::span(excerpt.stretches).first(stretches_reached))
+      ran += stretch.groups;
+    const double left_out = excerpt.stretches[stretches_reached++].first - ran;
+    const machines::CacheLevel& level = machine.levels.back();
+    const double most = 1.0 * excerpt.buffer_bytes / level.line / layout.groups();
+    const auto brought = static_cast<double>(shared.distinct_lines());
+    // Some of the last wave's lines are still to come.
+    const double rate =
+        std::min(most, brought / std::max(ran / 2, ran - 0.5 * machine.sms * occupancy.groups));
+    const double room = std::max(0.0, static_cast<double>(level.lines()) - brought);
+    shared.displace(static_cast<uint64_t>(std::min(room, rate * left_out)));
+  }
+  shared.access(transfers);
+}
+
+void Run::warm_shared_levels() {
+  if (options.warm) shared.warm(layout.history);
 }
 
 void Run::start_source(uint64_t open_groups) {
@@ -119,12 +117,14 @@ void Run::start_source(uint64_t open_groups) {
 
 Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
                     const trace::LaunchLayout& layout, const machines::Gpu& machine,
-                    const Options& options, const std::function<void(double)>& progress) {
+                    const Options& options, const std::function<void(double)>& progress,
+                    const Excerpt& excerpt) {
   for (const trace::Placement& region : layout.regions) {
     base::require((region.address + region.size) / machine.levels[0].line <= UINT32_MAX,
                   "its buffers span more than 2^32 of L1's lines; use longer lines");
   }
-  const size_t refs = kernel.refs.size();
+  const size_t stretches = std::max<size_t>(1, excerpt.stretches.size());
+  const size_t refs = kernel.refs.size() * stretches;
   Run run{source,
           kernel,
           layout,
@@ -132,14 +132,17 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
           options,
           progress,
           occupancy_of(layout, machine, options.registers),
-          cachesim::SharedLevels(machine, refs, options.seed, options.reuse)};
-  choose_sample(run);
-  for (const trace::Reference& ref : kernel.refs) {
+          cachesim::SharedLevels(machine, refs, options.seed, options.reuse),
+          excerpt};
+  if (excerpt.stretches.empty()) run.excerpt.stretches = {{0, layout.groups()}};
+  for (const Stretch& stretch : run.excerpt.stretches) run.groups += stretch.groups;
+  for (size_t i = 0; i < refs; ++i) {
+    const trace::Reference& ref = kernel.refs[i % kernel.refs.size()];
     run.actions.push_back(
         action_of(kernel.sites[ref.site], kernel.regions[ref.region].space, machine));
   }
   for (unsigned thread = 0; thread < options.threads; ++thread) {
-    run.tallies.push_back({thread, RequestBuilder(kernel, layout, machine),
+    run.tallies.push_back({thread, RequestBuilder(kernel, layout, machine, stretches),
                            std::vector<cachesim::LevelCounts>(refs)});
   }
   machines::CacheLevel first = machine.levels[0];
@@ -158,7 +161,6 @@ Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
         std::make_unique<Sampler>(kernel, layout, options.points,
                                   std::vector(groups.begin(), groups.end()), run.tallies.size());
   }
-  if (options.warm) run.shared.warm(layout.history);
 
   order_functions.at(static_cast<size_t>(options.order))(run);
 

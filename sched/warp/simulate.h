@@ -34,14 +34,38 @@ struct Options {
   bool warm = true;        // whether the shared caches start as the app left them
   bool reuse = false;      // measure reuse distances
   double sample = 1;       // the share of work-groups to simulate
+  uint64_t effort = 0;     // if not 0, a longer launch is sampled; about the accesses to simulate
   bool all_races = false;  // look for races in every group, not only the first few and the last
   uint64_t points = 0;     // the most accesses to keep for a plot
 };
 
-// `progress` is told the share of the groups that are done, from the calling thread.
+// Consecutive work-groups.
+struct Stretch {
+  uint64_t first = 0;
+  uint64_t groups = 0;
+};
+
+// The part of a launch to simulate.
+struct Excerpt {
+  std::vector<Stretch> stretches;  // in order; none for the whole launch
+  // If not 0, the most that the whole launch can touch. The groups that are left out then push the
+  // oldest data out of the shared caches.
+  uint64_t buffer_bytes = 0;
+  // For a few SMs, which cannot show it: the share of each reference's L2 traffic that reaches
+  // DRAM.
+  std::vector<double> dram_shares;
+};
+
+// Simulation::refs holds all references for each of the excerpt's stretches in turn, and is not
+// scaled. `progress` is told the share of the groups that are done, from the calling thread.
 Simulation simulate(trace::AccessSource& source, const trace::Kernel& kernel,
                     const trace::LaunchLayout& layout, const machines::Gpu& machine,
-                    const Options& options, const std::function<void(double)>& progress);
+                    const Options& options, const std::function<void(double)>& progress,
+                    const Excerpt& excerpt = {});
+
+// The share of this traffic in the second cache that goes on to DRAM.
+double dram_share(const cachesim::LevelCounts& second, const cachesim::DramCounts& dram,
+                  const machines::Gpu& machine);
 
 Occupancy occupancy_of(const trace::LaunchLayout& layout, const machines::Gpu& machine,
                        uint32_t registers);

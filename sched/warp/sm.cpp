@@ -83,7 +83,7 @@ void Sm::admit(const NextGroup& next_group) {
     }
     Group* group = idle_groups_.back();
     idle_groups_.pop_back();
-    group->feed.open(run_.group_at(*number));
+    group->feed.open(*number);
     group->running = group->feed.size();
     for (uint32_t i = 0; i < group->running; ++i) {
       wakes_[warps_.size()] = clock(now_);

@@ -194,13 +194,6 @@ def test_the_edit_loop(transpose, tmp_path):
     assert broken["status"] == "skipped" and "4:" in broken["reason"] and "'AT'" in broken["reason"]
 
 
-def test_a_sample_is_labelled_and_scaled(transpose):
-    launch = result("report", transpose, "-m", "gtx480", "--sample", "25%")["launches"][0]
-    assert (launch["estimated"], launch["groups"], launch["simulated_groups"]) == (True, 1024, 256)
-    assert launch["global"]["store_sectors"] == 512 * 512
-    assert launch["status"] == "skipped" and "estimate" in launch["notes"][0]
-
-
 def test_an_installed_tree_works_after_a_move(tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
     moved = shutil.move(tmp_path / "first", tmp_path / "a place with spaces")

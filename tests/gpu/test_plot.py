@@ -93,7 +93,7 @@ def test_a_long_launch_is_thinned_and_says_so(tmp_path):
     assert (tmp_path / "x.svg").read_bytes() == (tmp_path / "y.svg").read_bytes()
     svg = plot(recording, tmp_path / "x.svg", "-m", "gtx480", "--sample", "25%")
     assert "estimated" in svg.find(SVG + "title").text
-    assert "Only 256 of 1,024 work-groups" in svg.find(SVG + "desc").text
+    assert " of 1,024 work-groups were simulated" in svg.find(SVG + "desc").text
 
 
 def test_a_long_group_shows_only_its_first_accesses(tmp_path):

@@ -94,6 +94,9 @@ def test_replay_computes_what_oclgrind_does(tmp_path, first_seed, options):
 
     traced, counted = result("replay", recording), result("replay", recording, "--count")
     assert len(traced["launches"]) == KERNELS
+    assert result("replay", recording, "--engine", "jit")["launches"] == traced["launches"]
+    jit_counted = result("replay", recording, "--count", "--engine", "jit")
+    assert jit_counted["launches"] == counted["launches"]
     for one, other in zip(traced["launches"], counted["launches"]):
         assert "Oclgrind" in one["device"]
         assert (one["status"], one["reason"], faults(one)) == ("verified", "", [])

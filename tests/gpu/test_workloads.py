@@ -104,3 +104,18 @@ def test_queued_launches_hold_no_copies(tmp_path):
     assert peak(100, "cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE") < few + (
         150 << 20
     )
+
+
+def test_a_long_wait_for_the_cpu_points_to_predict(tmp_path):
+    source = "kernel void spin(volatile global int* stop) { while (*stop == 0) {} }"
+    script = """
+        import time
+        stop = np.zeros(1024, np.int32)
+        shared = cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=stop)
+        spin(queue, (1,), None, shared)
+        queue.flush()
+        time.sleep(4)
+        stop[0] = 1
+    """
+    done = run(PERFCAST, "record", "--", *command(source, script), cwd=tmp_path, timeout=120)
+    assert "to compute spin; `perfcast predict`" in done.stderr

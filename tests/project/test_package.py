@@ -15,7 +15,7 @@ def prefix(tmp_path_factory):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, cwd=folder)
     (package,) = folder.glob("*.deb")
     needs = run("dpkg-deb", "--field", package, "Depends").stdout
-    assert all(name in needs for name in ("libllvm19", "libcairo2", "pocl-opencl-icd", "clang-19"))
+    assert all(name in needs for name in ("libcairo2", "pocl-opencl-icd", "clang-19"))
     run("dpkg-deb", "--extract", package, folder / "my tools")
     return folder / "my tools/usr"
 

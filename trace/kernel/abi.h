@@ -1,4 +1,4 @@
-// How replay calls a kernel that kernelpass has generated.
+// How an engine calls a kernel that kernelpass has generated.
 //
 // One call advances one work-group, as a single work-item. The arguments are
 //   0  all memory: buffers, constants, and the state of the groups under way
@@ -6,7 +6,7 @@
 //   2  per lane, its quota of records; then per lane, how many it wrote (see Chunk)
 //   3  the records
 //   4  64-bit totals, laid out below
-// and then the original kernel's images and samplers.
+// and then, on an OpenCL device, the original kernel's images and samplers.
 #pragma once
 
 #include <cstdint>
@@ -28,7 +28,8 @@ inline constexpr uint32_t enqueued_size = 14;
 inline constexpr uint32_t group_count = 17;
 inline constexpr uint32_t global_size = 20;
 inline constexpr uint32_t global_offset = 23;
-inline constexpr uint32_t regions = 26;
+inline constexpr uint32_t loop_limit = 26;  // see AccessSource::limit_loops
+inline constexpr uint32_t regions = 27;
 
 // Each region's words.
 inline constexpr uint32_t region_pointer = 0;
@@ -41,6 +42,7 @@ enum Scope : uint8_t { per_launch, per_group, per_lane };
 // After the regions, each parameter has a slot: a value's bytes, a pointer, a sampler's bits, or an
 // image's three extents, its pixel size, and 1 if its offsets have spare bits for Taps.
 inline constexpr uint32_t slot_words = 16;
+inline constexpr uint32_t image_handle = 5;  // the word of a slot in which the JIT passes an image
 constexpr uint32_t slot(uint64_t region_count, uint64_t parameter) {
   return regions + region_count * region_words + parameter * slot_words;
 }

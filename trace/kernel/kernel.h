@@ -70,6 +70,9 @@ struct Parameter {
   std::string name;
   uint32_t size = 0;    // of a value, in bytes
   uint32_t region = 0;  // of a pointer, an image or a struct
+  // As the source spells it, and without its typedefs. Trace files do not keep these.
+  std::string type;
+  std::string base_type;
 };
 
 struct Kernel {

@@ -10,7 +10,12 @@
 
 namespace perfcast::trace {
 
-enum class Status : uint8_t { verified, differs, skipped };
+enum class Status : uint8_t {
+  verified,
+  differs,
+  skipped,
+  ran
+};  // ran: there is nothing to compare with
 
 // How replay's outputs compare with the app's.
 struct Verdict {

@@ -94,6 +94,12 @@ class GroupCursor {
   virtual Chunk advance(std::span<const uint32_t> quota, unsigned thread) = 0;
 };
 
+// Floating-point instructions summed over work-items; a multiply-add is one.
+struct Arithmetic {
+  uint64_t single_ops = 0;
+  uint64_t double_ops = 0;
+};
+
 class AccessSource {
  public:
   virtual ~AccessSource() = default;
@@ -103,12 +109,11 @@ class AccessSource {
   // lane's quota will exceed `quota`.
   virtual void start(uint64_t open_groups, uint32_t quota) = 0;
   virtual std::unique_ptr<GroupCursor> open(uint64_t group) = 0;
-};
-
-// Floating-point instructions summed over work-items; a multiply-add is one.
-struct Arithmetic {
-  uint64_t single_ops = 0;
-  uint64_t double_ops = 0;
+  // From the next start on, each outermost loop whose results decide no later address or branch
+  // ends after so many iterations. A trace file cannot do this.
+  virtual void limit_loops(uint64_t /*iterations*/) {}
+  // Of the groups that have run since the start. A trace file does not know it.
+  virtual Arithmetic arithmetic() { return {}; }
 };
 
 // Returns a quota that keeps one chunk in a core's cache, and all open groups' records small.

@@ -37,7 +37,7 @@ void check_sites(const Kernel& kernel) {
 void check(const ReplayedLaunch& launch) {
   const Kernel& kernel = launch.kernel;
   const LaunchLayout& layout = launch.layout;
-  expect(launch.verdict.status <= Status::skipped, "status");
+  expect(launch.verdict.status <= Status::ran, "status");
   if (layout.regions.empty()) return;  // it was not run
   check_range(layout.range);
   expect(layout.regions.size() == kernel.regions.size() && kernel.regions.size() <= max_regions,

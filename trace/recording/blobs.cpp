@@ -19,7 +19,6 @@
 namespace perfcast::trace {
 namespace {
 
-constexpr int compression_level = 1;  // the app waits while its buffers are stored
 constexpr size_t piece_bytes = 256 << 10;
 constexpr uint64_t largest_text = 64 << 20;
 constexpr int largest_window_log = 24;
@@ -36,11 +35,23 @@ void require_intact(bool condition, const StoredFile& file, std::string_view cau
   if (!condition) base::fail("{} is damaged ({}); record again", file.path().string(), cause);
 }
 
+// The app waits while its buffers are stored, and a report while they are read. Measured numbers
+// hardly shrink, so they skip the entropy coder, which takes most of that time.
+int level_for(std::string_view bytes) {
+  constexpr size_t trial_bytes = 32 << 10;
+  if (bytes.size() < 16 * trial_bytes) return 1;
+  std::vector<char> trial(trial_bytes * 3 / 4);
+  return ZSTD_isError(
+             ZSTD_compress(trial.data(), trial.size(), &bytes[bytes.size() / 2], trial_bytes, 1))
+             ? -1
+             : 1;
+}
+
 void compress_to(const base::Path& path, std::string_view bytes) {
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                      ZSTD_freeCCtx);
   if (!context) throw std::bad_alloc();
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, compression_level);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level_for(bytes));
   ZSTD_CCtx_setPledgedSrcSize(context.get(), bytes.size());
   const base::Descriptor file = base::open_file(path, O_WRONLY | O_CREAT | O_EXCL);
   std::vector<char> piece(std::min(piece_bytes, ZSTD_compressBound(bytes.size())));

@@ -126,7 +126,7 @@ interface Sample {
 interface LaunchHeading {
   number: number;
   kernel: string;
-  status: "verified" | "differs" | "skipped";
+  status: "verified" | "differs" | "skipped" | "ran";
   reason: string;
   largest_error: number;
   device: string;

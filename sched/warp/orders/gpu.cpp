@@ -81,7 +81,7 @@ class Crossbar {
     for (size_t sm = 0; sm < caches.size(); ++sm) batches_[sm].swap(caches[sm].transfers());
   }
 
-  void deliver(cachesim::SharedLevels& shared) {
+  void deliver(Run& run) {
     places_.assign(slots + 1, 0);
     for (const std::vector<Transfer>& batch : batches_) {
       for (const Transfer& transfer : batch) ++places_[slot_of(transfer) + 1];
@@ -92,7 +92,7 @@ class Crossbar {
       for (const Transfer& transfer : batch) ordered_[places_[slot_of(transfer)]++] = transfer;
       batch.clear();
     }
-    shared.access(ordered_);
+    run.send_to_shared_levels(ordered_);
   }
 
  private:
@@ -111,21 +111,25 @@ class Crossbar {
 // Estimates each reference's miss cost from its counts so far. The busy SMs share the bandwidth.
 void update_costs(const Run& run, size_t busy_sms, std::vector<MissCost>& costs) {
   const machines::Gpu& machine = run.machine;
-  for (size_t ref = 0; ref < costs.size(); ++ref) {
+  const size_t refs = run.kernel.refs.size();
+  for (size_t ref = 0; ref < refs; ++ref) {
     double share = 1;
     double cycles_per_byte = 0;
     if (machine.levels.size() > 1) {
-      const cachesim::LevelCounts& second = run.shared.counts(0)[ref];
-      const cachesim::DramCounts& dram = run.shared.dram()[ref];
-      const uint64_t bytes = (second.reads() + second.writes()) * machine.levels[1].sector;
-      share = bytes == 0
-                  ? 0
-                  : std::min(1.0, static_cast<double>(dram.read_bytes + dram.write_bytes) / bytes);
+      cachesim::LevelCounts second;
+      cachesim::DramCounts dram;
+      for (size_t in_stretch = ref; in_stretch < costs.size(); in_stretch += refs) {
+        second += run.shared.counts(0)[in_stretch];
+        dram += run.shared.dram()[in_stretch];
+      }
+      share = run.excerpt.dram_shares.empty() ? dram_share(second, dram, machine)
+                                              : run.excerpt.dram_shares[ref];
       cycles_per_byte = 1 / machine.levels[1].bytes_per_cycle;
     }
     cycles_per_byte =
         std::max(cycles_per_byte * machine.sms, share * busy_sms / machine.dram_bytes_per_cycle());
-    costs[ref] = {static_cast<uint32_t>(share * 65536), cycles_per_byte};
+    for (size_t in_stretch = ref; in_stretch < costs.size(); in_stretch += refs)
+      costs[in_stretch] = {static_cast<uint32_t>(share * 65536), cycles_per_byte};
   }
 }
 
@@ -149,6 +153,14 @@ void advance_in_turns(std::deque<Sm>& sms, BlockScheduler& block_scheduler, uint
 
 }  // namespace
 
+double dram_share(const cachesim::LevelCounts& second, const cachesim::DramCounts& dram,
+                  const machines::Gpu& machine) {
+  const uint64_t bytes = (second.reads() + second.writes()) * machine.levels[1].sector;
+  return bytes == 0
+             ? 0
+             : std::min(1.0, static_cast<double>(dram.read_bytes + dram.write_bytes) / bytes);
+}
+
 void run_gpu_order(Run& run) {
   std::deque<Sm> sms;
   base::Random seeds(run.options.seed);
@@ -156,7 +168,7 @@ void run_gpu_order(Run& run) {
   run.start_source(std::min<uint64_t>(run.groups, sms.size() * run.occupancy.groups));
   BlockScheduler block_scheduler(run.groups, sms.size());
   Crossbar crossbar(sms.size());
-  std::vector<MissCost> costs(run.kernel.refs.size());
+  std::vector<MissCost> costs(run.actions.size());
   base::ThreadTeam team(run.tallies.size());
 
   for (uint64_t start = 0;; start += epoch_cycles) {
@@ -171,7 +183,7 @@ void run_gpu_order(Run& run) {
       Tally& tally = run.tallies[thread];
       const Stopwatch watch(task == 0 ? tally.stages.shared_levels : tally.stages.first_level);
       if (task == 0) {
-        crossbar.deliver(run.shared);
+        start == 0 ? run.warm_shared_levels() : crossbar.deliver(run);
       } else if (run.source.parallel()) {
         sms[task - 1].advance(
             start, start + epoch_cycles, [&] { return block_scheduler.take(task - 1); }, costs,
@@ -183,7 +195,7 @@ void run_gpu_order(Run& run) {
     crossbar.collect(run.first_levels, start);
   }
   const Stopwatch watch(run.tallies[0].stages.shared_levels);
-  crossbar.deliver(run.shared);
+  crossbar.deliver(run);
 }
 
 }  // namespace perfcast::sched

@@ -41,7 +41,7 @@ function figures({ total, occupancy, time_bound, measured_seconds, estimated }, 
  * @param {Machine} machine
  */
 export function summary(launch, machine) {
-  const verified = launch.status === "verified";
+  const sound = launch.status === "verified" || launch.status === "ran";
   const facts = [
     `global ${launch.global_size.join("x")}`,
     `local ${launch.local_size?.join("x") ?? "unknown"}`,
@@ -53,10 +53,13 @@ export function summary(launch, machine) {
       "p",
       { class: "heading" },
       element("strong", {}, launch.kernel),
-      element("span", { class: `tag ${verified ? "good" : "bad"}` }, launch.status),
+      element("span", { class: `tag ${sound ? "good" : "bad"}` }, launch.status),
       element("span", { class: "caption" }, facts.filter(Boolean).join(" · ")),
     ),
-    !verified &&
+    launch.status === "ran" &&
+      launch.reason !== "" &&
+      callout("note", `Not verified: ${launch.reason}.`),
+    !sound &&
       callout("bad", `${launch.status === "differs" ? "Differs" : "Skipped"}: ${launch.reason}`),
     figures(launch, machine),
     ...launch.notes.map((note) => callout("note", note)),

@@ -1,8 +1,8 @@
-#include "gpu/replay/timing.h"
+#include "gpu/replay/pocl/timing.h"
 
 #include <algorithm>
 
-#include "gpu/replay/memory.h"
+#include "gpu/replay/pocl/images.h"
 
 namespace perfcast::replay {
 namespace {
@@ -10,9 +10,10 @@ namespace {
 using Kind = trace::Argument::Kind;
 
 // The arguments of one run, which must live until it ends.
-class Arguments {
+class OriginalArguments {
  public:
-  Arguments(cl_context context, const trace::Launch& launch, const Plan& plan, const Pages& inputs)
+  OriginalArguments(cl_context context, const trace::Launch& launch, const Plan& plan,
+                    const Pages& inputs)
       : context_(context) {
     for (size_t i = 0; i < launch.memories.size(); ++i) {
       const trace::Memory& memory = launch.memories[i];
@@ -75,9 +76,8 @@ ProgramHandle build_original(const Device& device,
                               "", handles.size(), handles.data(), nullptr, nullptr));
 }
 
-std::optional<double> time_launch(const Device& device, cl_program program,
-                                  const base::Path& recording, const trace::Launch& launch,
-                                  const trace::Kernel& kernel) {
+std::optional<double> time_launch(const Device& device, cl_program program, const Inputs& source,
+                                  const trace::Launch& launch, const trace::Kernel& kernel) {
   cl_context context = device.queues()[0].context.get();
   const QueueHandle queue(create("make a queue", clCreateCommandQueue, context,
                                  device.queues()[0].id, CL_QUEUE_PROFILING_ENABLE));
@@ -85,12 +85,14 @@ std::optional<double> time_launch(const Device& device, cl_program program,
       create("find the kernel", clCreateKernel, program, launch.kernel.c_str()));
   const Plan plan = plan_launch(launch, kernel);
   Pages inputs(plan.bytes);
-  load_inputs(recording, launch, plan, inputs);
-  if (translate_pointers(launch, plan, inputs) > 0) return std::nullopt;
+  uint64_t pointers = load_constants(plan, inputs);
+  for (size_t i = 0; i < launch.memories.size(); ++i)
+    pointers += load_memory(source, launch, plan, i, inputs);
+  if (pointers > 0) return std::nullopt;
   const trace::Range& range = launch.range;
   std::vector<double> seconds;
   for (int run = 0; run < 6; ++run) {
-    Arguments arguments(context, launch, plan, inputs);
+    OriginalArguments arguments(context, launch, plan, inputs);
     for (size_t i = 0; i < launch.arguments.size(); ++i)
       arguments.set(handle.get(), i, launch.arguments[i]);
     cl_event event = nullptr;

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "gpu/replay/opencl.h"
+#include "gpu/replay/pocl/opencl.h"
 
 namespace perfcast::replay {
 

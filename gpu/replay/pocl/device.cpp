@@ -1,4 +1,4 @@
-#include "gpu/replay/device.h"
+#include "gpu/replay/pocl/device.h"
 
 #include <array>
 #include <cstdlib>

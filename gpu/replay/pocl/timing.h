@@ -1,8 +1,8 @@
 // Times a launch as the app ran it, without instrumentation, on the replay device.
 #pragma once
 
-#include "gpu/replay/device.h"
-#include "gpu/replay/plan.h"
+#include "gpu/replay/memory.h"
+#include "gpu/replay/pocl/device.h"
 
 namespace perfcast::replay {
 
@@ -12,8 +12,7 @@ ProgramHandle build_original(const Device& device,
 
 // Returns the median time in seconds of five runs on the recorded inputs, after one warm-up run.
 // Returns nothing if the inputs hold pointers, which were valid only in the app.
-std::optional<double> time_launch(const Device& device, cl_program program,
-                                  const base::Path& recording, const trace::Launch& launch,
-                                  const trace::Kernel& kernel);
+std::optional<double> time_launch(const Device& device, cl_program program, const Inputs& source,
+                                  const trace::Launch& launch, const trace::Kernel& kernel);
 
 }  // namespace perfcast::replay

@@ -1,0 +1,42 @@
+#include "cli/report_options.h"
+#include "cli/verbs.h"
+
+namespace perfcast::cli {
+namespace {
+
+Action declare(Flags& flags) {
+  const auto options = std::make_shared<ReportOptions>();
+  gpu::KernelCall& call = options->call.emplace();
+  flags.text({"file", "", "the kernel's source, in OpenCL C"}, options->input);
+  flags.text({"-k,--kernel", "NAME", "the kernel, if the file has several"}, call.kernel);
+  flags.text({"--global", "X[,Y[,Z]]", "the global size, as C expressions"}, call.global);
+  flags.text({"--local", "X[,Y[,Z]]", "the work-group size"}, call.local);
+  flags.list(
+      {"--arg", "NAME=VALUE", "a value, or a buffer: TYPE:COUNT[:zeros|random|iota]\nor @FILE.npy"},
+      call.arguments);
+  flags.list({"-D", "NAME[=VALUE]", "define a macro, overriding the file's"},
+             options->edits.defines);
+  flags.list({"-I", "DIR", "look for headers here too"}, call.include_folders);
+  flags.text({"--build-options", "OPTIONS", "as for clBuildProgram"}, call.build_options);
+  flags.allow_any_words("--build-options");
+  flags.require("file");
+  flags.require("--global");
+  add_analysis(flags, *options);
+  return [options] {
+    check_outputs(*options);
+    return deliver_report(*options, stdout);
+  };
+}
+
+}  // namespace
+
+Verb predict_verb() {
+  return {"predict", "Simulate one kernel from its source, with no app",
+          "  perfcast predict gemm.cl -m a100 --global n,n --local 16,16 --arg n=4096 \\\n"
+          "    --arg 'a=float:n*n' --arg 'b=float:n*n' --arg 'c=float:n*n'\n"
+          "  perfcast predict gather.cl --global 1e6 --arg index=@index.npy \\\n"
+          "    --arg in=float:1e6 --arg out=float:1e6",
+          declare};
+}
+
+}  // namespace perfcast::cli

@@ -1,0 +1,79 @@
+#include "gpu/predict/call.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "gpu/pipeline/sources.h"
+#include "gpu/predict/arguments.h"
+
+namespace perfcast::gpu {
+namespace {
+
+// What today's GPUs have in common.
+trace::Device generic_gpu() {
+  return {.type = "gpu",
+          .version = "OpenCL 3.0",
+          .extensions = {"cl_khr_byte_addressable_store", "cl_khr_fp16", "cl_khr_fp64",
+                         "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
+                         "cl_khr_local_int32_base_atomics", "cl_khr_local_int32_extended_atomics",
+                         "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics",
+                         "__opencl_c_int64", "__opencl_c_fp64", "__opencl_c_images",
+                         "__opencl_c_generic_address_space", "__opencl_c_atomic_order_seq_cst",
+                         "__opencl_c_atomic_order_acq_rel", "__opencl_c_atomic_scope_device",
+                         "__opencl_c_work_group_collective_functions"},
+          .images = true};
+}
+
+std::vector<kernelpass::SourceUnit> read_source(const Request& request,
+                                                const trace::Device& device) {
+  const base::Path file = request.input;
+  base::require<base::UsageError>(
+      !std::filesystem::is_directory(file),
+      "{} is a folder, and predict takes a kernel's source; `perfcast report` reads recordings",
+      request.input);
+  base::require<base::UsageError>(file.extension() != ".cu" && file.extension() != ".hip",
+                                  "{} is CUDA or HIP, and predict reads OpenCL C", request.input);
+  kernelpass::SourceUnit unit{.name = file.filename(),
+                              .text = base::read_source(file),
+                              .options = request.call->build_options,
+                              .directory = std::filesystem::current_path(),
+                              .include_folders = request.call->include_folders};
+  unit.include_folders.insert(unit.include_folders.begin(),
+                              std::filesystem::absolute(file).parent_path());
+  std::vector units{unit};
+  define_macros(units, request.edits.defines);
+  if (unit.text.find("include") == std::string::npos) return units;
+  read_headers(units[0], device);
+  define_macros(units, request.edits.defines);
+  return units;
+}
+
+}  // namespace
+
+std::vector<std::string> prepare_call(const Request& request, Assignment& assignment, Task& task) {
+  const trace::Device device = generic_gpu();
+  const std::vector<kernelpass::SourceUnit> units = read_source(request, device);
+  std::string name = request.call->kernel;
+  kernelpass::CompiledProgram compiled = compile_into(assignment, units, device, {name});
+  if (name.empty() && compiled.defined.size() == 1)
+    compiled = compile_into(assignment, units, device, {name = compiled.defined[0]});
+  base::require(!compiled.defined.empty(),
+                "{} defines no kernel; it must be OpenCL C, saved as UTF-8", request.input);
+  base::require<base::UsageError>(
+      std::ranges::count(compiled.defined, name) > 0,
+      "{}choose one of the kernels of {} with -k: {}",
+      name.empty() ? "" : fmt::format("there is no kernel called {}; ", name), request.input,
+      fmt::join(compiled.defined, ", "));
+  task.launch = {.number = 1, .device = device, .kernel = compiled.kernels[0]};
+  base::require(task.launch.kernel.unsupported.empty(), "cannot run {}: {}", name,
+                task.launch.kernel.unsupported);
+  attach_sources(task.launch, units, request.input);
+  task.recorded.kernel = name;
+  std::vector<std::string> steering_zeros = bind_arguments(*request.call, units[0], device, task);
+  task.launch.layout.range = task.recorded.range;
+  return steering_zeros;
+}
+
+}  // namespace perfcast::gpu

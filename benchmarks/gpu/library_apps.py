@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""library_apps.py NAME: calls one operation of pyopencl, OpenCV or CLBlast, with their own kernels."""
+"""library_apps.py NAME: calls one operation of pyopencl, OpenCV or CLBlast."""
 
 import ctypes
 import sys

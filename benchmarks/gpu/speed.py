@@ -1,8 +1,7 @@
 """`perfcast report -m v100` against Oclgrind's interpreter, on a naive float GEMM.
 
 perfcast is timed as a whole command: start-up, Clang, replay, verification and simulation of every
-access. Oclgrind is timed for the kernel alone, with all cores, and with neither its counters nor its
-race detector.
+access. Oclgrind is timed for the kernel alone, with all cores, and with no plugin.
 """
 
 import argparse

@@ -121,7 +121,8 @@ def try_program(program: Program, threads: int) -> Outcome:
             json.loads(run(*replay, engine, cwd=folder).stdout)["launches"]
             for engine in ("jit", "pocl")
         )
-    for launch, other in zip_longest(jit, pocl, fillvalue={}):
+    absent: Json = {}
+    for launch, other in zip_longest(jit, pocl, fillvalue=absent):
         if keys := disagreements(launch, other):
             outcome.disagreeing += 1
             outcome.reasons.append(f"{launch.get('kernel')}: the engines disagree on {keys[:3]}")

@@ -58,6 +58,26 @@ class Cache {
     move_to_front<&Node::shadow>(shadow_head_, id);
     return &node.arrival;
   }
+  // The same for a write that hits, unless writes evict. The caller passes on one that goes
+  // through.
+  [[gnu::always_inline]] bool try_write(uint64_t line, Sectors sectors, uint32_t writer) {
+    const uint32_t id = find(line);
+    Node& node = nodes_[id];
+    if ((sectors & ~(node.valid & node.in_shadow & node.seen)) != 0 ||
+        level_.write == machines::WritePolicy::evict)
+      return false;
+    touch(id);
+    move_to_front<&Node::shadow>(shadow_head_, id);
+    if (keeps_hits()) {
+      node.dirty |= sectors;
+      node.writer = writer;
+    }
+    return true;
+  }
+  bool keeps_hits() const {
+    return level_.write == machines::WritePolicy::back ||
+           level_.write == machines::WritePolicy::back_no_allocate;
+  }
   Outcome read(uint64_t line, Sectors sectors) { return access(line, sectors, Kind::read, 0); }
   // `writer` is handed back when the data is written back.
   Outcome write(uint64_t line, Sectors sectors, uint32_t writer) {
@@ -77,6 +97,10 @@ class Cache {
          {node.order.previous, node.order.next, node.shadow.previous, node.shadow.next})
       __builtin_prefetch(&nodes_[id]);
     __builtin_prefetch(&sets_[node.set]);
+  }
+  void prefetch_for_miss(uint64_t line) const {
+    prefetch_bucket(line);
+    seen_.prefetch(line * sectors_per_line_);
   }
   // Cleans every dirty line, if asked in order of address.
   void flush(const std::function<void(const WriteBack&)>& write_back, bool in_order = true);

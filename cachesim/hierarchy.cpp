@@ -96,23 +96,39 @@ void SharedLevels::warm(std::span<const trace::MemoryUse> history) {
   }
 }
 
+[[gnu::always_inline]] inline bool SharedLevels::hits(Shared& shared, uint64_t line,
+                                                      Sectors sectors, bool writes, uint32_t ref) {
+  if (writes ? !shared.level.cache().keeps_hits() || !shared.level.try_write(line, sectors, ref)
+             : shared.level.try_read(line, sectors) == nullptr)
+    return false;
+  (writes ? shared.counts[ref].write_hits : shared.counts[ref].read_hits) += count_of(sectors);
+  return true;
+}
+
 void SharedLevels::access(std::span<const Transfer> transfers) {
-  constexpr size_t ahead = 6;
-  for (size_t i = 0; i < transfers.size(); ++i) {
-    if (!levels_.empty() && i + 3 * ahead < transfers.size()) {
-      const auto line = [&](size_t later) {
-        return uint64_t{transfers[i + later].segment.line} << geometry_.line_shift >>
-               levels_[0].line_shift;
-      };
-      const Cache& cache = levels_[0].level.cache();
-      cache.prefetch_bucket(line(3 * ahead));
-      cache.prefetch_node(line(2 * ahead));
-      cache.prefetch_neighbours(line(ahead));
-    }
-    const Transfer& transfer = transfers[i];
+  const auto pass_on = [&](const Transfer& transfer) {
     const uint64_t address = uint64_t{transfer.segment.line} << geometry_.line_shift;
     pass(0, {address, transfer.segment.granules, geometry_.granule_shift}, transfer.writes,
          transfer.ref);
+  };
+  if (levels_.empty() || levels_[0].line_shift != geometry_.line_shift ||
+      levels_[0].sector_shift != geometry_.granule_shift) {
+    std::ranges::for_each(transfers, pass_on);
+    return;
+  }
+  constexpr size_t ahead = 8;
+  Shared& first = levels_[0];
+  for (size_t i = 0; i < transfers.size(); ++i) {
+    if (i + 3 * ahead < transfers.size()) {
+      first.level.cache().prefetch_for_miss(transfers[i + 3 * ahead].segment.line);
+      first.level.cache().prefetch_node(transfers[i + 2 * ahead].segment.line);
+      first.level.cache().prefetch_neighbours(transfers[i + ahead].segment.line);
+    }
+    const Transfer& transfer = transfers[i];
+    if (!hits(first, transfer.segment.line, transfer.segment.granules, transfer.writes,
+              transfer.ref))
+      access_line(0, transfer.segment.line, transfer.segment.granules, transfer.writes,
+                  transfer.ref);
   }
 }
 
@@ -160,7 +176,8 @@ void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t 
   uint64_t line = units.address >> shared.line_shift;
   if (units.shift == shared.sector_shift && line << shared.line_shift == units.address &&
       units.mask >> (1U << per_line) == 0) {
-    access_line(depth, line, units.mask, writes, ref);
+    if (!hits(levels_[depth], line, units.mask, writes, ref))
+      access_line(depth, line, units.mask, writes, ref);
     return;
   }
   // The levels differ in geometry: regroup the bytes into this one's lines and sectors.
@@ -181,10 +198,6 @@ void SharedLevels::pass(size_t depth, const Units& units, bool writes, uint32_t 
 void SharedLevels::access_line(size_t depth, uint64_t line, Sectors sectors, bool writes,
                                uint32_t ref) {
   Shared& shared = levels_[depth];
-  if (!writes && shared.level.try_read(line, sectors) != nullptr) {
-    shared.counts[ref].read_hits += count_of(sectors);
-    return;
-  }
   const Outcome outcome = shared.level.access(line, sectors, writes, ref, shared.counts);
   const auto send = [&](uint64_t to, Sectors which, bool as_write, uint32_t from) {
     if (which != 0)

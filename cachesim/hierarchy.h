@@ -50,6 +50,9 @@ class Level {
   [[gnu::always_inline]] Arrival* try_read(uint64_t line, Sectors sectors) {
     return reuse_ ? nullptr : cache_.try_read(line, sectors);
   }
+  [[gnu::always_inline]] bool try_write(uint64_t line, Sectors sectors, uint32_t ref) {
+    return !reuse_ && cache_.try_write(line, sectors, ref);
+  }
   Outcome access(uint64_t line, Sectors sectors, bool writes, uint32_t ref,
                  std::span<LevelCounts> counts);
   WriteBack preload(uint64_t line, Sectors sectors);
@@ -93,8 +96,13 @@ class FirstLevel {
   }
   [[gnu::always_inline]] Effect write(Segment segment, uint32_t ref, uint64_t now,
                                       std::span<LevelCounts> counts) {
-    return access(segment, true, ref, now, counts);
+    const Sectors sectors = to_sectors(segment.granules);
+    if (level_.cache().keeps_hits() || !level_.try_write(segment.line, sectors, ref))
+      return access(segment, true, ref, now, counts);
+    counts[ref].write_hits += count_of(sectors);
+    return bypass(segment, true, ref, now);
   }
+  void prefetch(Segment segment) const { level_.cache().prefetch_for_miss(segment.line); }
   // Sends the access straight to the shared levels, as atomics go.
   Effect bypass(Segment segment, bool writes, uint32_t ref, uint64_t now);
   // SMs' caches are not coherent, so each is cleaned when a launch ends.
@@ -166,6 +174,8 @@ class SharedLevels {
     std::vector<LevelCounts> counts;
   };
 
+  // The fast path. If it returns false, nothing has changed.
+  static bool hits(Shared& shared, uint64_t line, Sectors sectors, bool writes, uint32_t ref);
   void pass(size_t depth, const Units& units, bool writes, uint32_t ref);
   void access_line(size_t depth, uint64_t line, Sectors sectors, bool writes, uint32_t ref);
 

@@ -146,6 +146,10 @@ void Sm::admit(const NextGroup& next_group) {
     done = now_ + run_.machine.local.latency;
     ++step;
   } else {
+    // A scattered request will mostly miss.
+    if (step[0].last == 0 && step[1].last == 0) {
+      for (const Step* later = step; later++->last == 0;) cache_.prefetch(later->segment);
+    }
     do {
       // Most steps are read hits, which take this path without a call.
       const cachesim::Arrival* hit =

@@ -1,7 +1,9 @@
 #include "gpu/replay/jit/engine.h"
 
 #include <CL/cl.h>
+#include <llvm/ExecutionEngine/Orc/CompileUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 
 #include <deque>
@@ -127,6 +129,19 @@ class JitEngine final : public Engine {
 
  private:
   void start() {
+    // These passes take a third of the time, and gain nothing on code that mostly records.
+    const std::array options{"perfcast-jit",
+                             "-disable-lsr",
+                             "-disable-x86-domain-reassignment",
+                             "-disable-constant-hoisting",
+                             "-enable-misched=false",
+                             "-disable-copyprop",
+                             "-disable-mergeicmps",
+                             "-disable-postra-machine-licm",
+                             "-disable-early-taildup",
+                             "-disable-tail-duplicate",
+                             "-disable-branch-fold"};
+    llvm::cl::ParseCommandLineOptions(options.size(), options.data());
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
     orc::JITTargetMachineBuilder target = checked(orc::JITTargetMachineBuilder::detectHost());
@@ -134,6 +149,10 @@ class JitEngine final : public Engine {
     machine_ = checked(target.createTargetMachine());
     jit_ = checked(orc::LLJITBuilder()
                        .setJITTargetMachineBuilder(target)
+                       .setDataLayout(machine_->createDataLayout())
+                       .setCompileFunctionCreator([this](const auto& /*target*/) {
+                         return std::make_unique<orc::SimpleCompiler>(*machine_);
+                       })
                        .setPlatformSetUp(orc::setUpInactivePlatform)
                        .create());
   }

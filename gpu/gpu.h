@@ -15,7 +15,7 @@ namespace perfcast::gpu {
 // How many jobs replay at a time through a launcher, unless the request says.
 inline constexpr unsigned launched_jobs = 16;
 
-// For sched::Options::effort. On two cores, these samples take about one second and three.
+// For sched::Options::effort. On two cores, these samples take up to about one second and three.
 inline constexpr uint64_t predict_effort = 350'000'000;
 inline constexpr uint64_t report_effort = 1'000'000'000;
 

@@ -129,7 +129,7 @@ class JitEngine final : public Engine {
 
  private:
   void start() {
-    // These passes take a third of the time, and gain nothing on code that mostly records.
+    // These passes cost more time than they gain on code that mostly records.
     const std::array options{"perfcast-jit",
                              "-disable-lsr",
                              "-disable-x86-domain-reassignment",

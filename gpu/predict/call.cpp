@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "gpu/pipeline/sources.h"
 #include "gpu/predict/arguments.h"
 
@@ -29,10 +30,11 @@ trace::Device generic_gpu() {
 }
 
 trace::Language language_of(const base::Path& file, const std::string& text) {
-  if (file.extension() == ".hip" || text.find("hip/hip_runtime.h") != std::string::npos)
+  const std::string extension = base::lower_case(file.extension().string());
+  if (extension == ".hip" || text.find("hip/hip_runtime.h") != std::string::npos)
     return trace::Language::hip;
-  return file.extension() == ".cu" || file.extension() == ".cuh" ? trace::Language::cuda
-                                                                 : trace::Language::opencl_c;
+  return extension == ".cu" || extension == ".cuh" ? trace::Language::cuda
+                                                   : trace::Language::opencl_c;
 }
 
 std::vector<kernelpass::SourceUnit> read_source(const Request& request, const trace::Device& device,

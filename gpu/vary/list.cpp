@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "gpu/pipeline/sizes.h"
 #include "gpu/vary/vary.h"
 
 namespace perfcast::gpu::vary {
@@ -78,6 +79,8 @@ List read_list(const std::string& file) {
                     "{}: the row must have one value under each name of the header on line {}",
                     place, header.line);
       check_value(row.cells[i], separator, place);
+      if (!row.cells[i].empty() && is_local_size(header.cells[i]))
+        parse_size(place + ": the local size", row.cells[i]);
     }
     std::erase(row.cells, "");
     list.rows.push_back(std::move(row.cells));

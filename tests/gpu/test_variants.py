@@ -213,6 +213,12 @@ def test_a_number_that_c_would_misread_is_refused(tmp_path, value):
     assert done.returncode == 1 and "list.csv:3: C would misread" in done.stderr
 
 
+def test_a_bad_local_size_in_a_list_is_named_with_its_line(tmp_path):
+    (tmp_path / "list.csv").write_text("STRIDE,local-size\n1,64\n2,128.0\n")
+    done = call(tmp_path, SCALE, f"{CALL} --variants list.csv")
+    assert done.returncode == 2 and "list.csv:3: the local size 128.0" in done.stderr
+
+
 def test_the_text_names_the_best_and_a_macro_that_nothing_uses(tmp_path):
     (tmp_path / "k.cl").write_text(SCALE)
     words = shlex.split(f"{CALL} --vary STRIDE=33,1 --vary STRIED=2 --plot v.svg")

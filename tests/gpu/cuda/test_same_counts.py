@@ -125,6 +125,14 @@ CALL = [
 ]
 
 
+def test_an_extension_in_capitals_is_cuda_too(tmp_path):
+    path = tmp_path / "FILL.CU"
+    path.write_text("__global__ void fill(float* out) { out[threadIdx.x] = 1; }")
+    flags = ["--grid", "1", "--block", "64", "--arg=out=float:64"]
+    (launch,) = result("predict", path, *flags)["launches"]
+    assert launch["global"]["store_sectors"] == 64 * 4 // 32
+
+
 def test_templates_structs_and_shared_memory(tmp_path):
     path = tmp_path / "scale.cu"
     path.write_text(TEMPLATE)

@@ -80,10 +80,10 @@ bool start_recording(const fs::path& folder) {
   base::require(is_ours_or_absent(folder),
                 "{} is not a recording, or holds other files too; name another folder with -o",
                 folder.string());
-  base::require(
-      !rotates || is_ours_or_absent(old),
-      "the recording in {} cannot be kept as {}, which is something else; move that, or use -o",
-      folder.string(), old.string());
+  base::require(!rotates || is_ours_or_absent(old),
+                "the recording in {} cannot be kept as {}, which exists and is not a recording; "
+                "move that, or use -o",
+                folder.string(), old.string());
   try {
     if (rotates) {
       rotate(folder, old);

@@ -192,7 +192,8 @@ UsedFiles watch_files(const std::function<void()>& work) {
       listener.answer(notifications.get());
   }
   task.get_future().get();
-  if (notifications.get() < 0) return {.doubt = "this system does not let us watch its files"};
+  if (notifications.get() < 0)
+    return {.doubt = "this system does not let perfcast watch its files"};
   return listener.finish();
 }
 

@@ -15,8 +15,8 @@ void preload(std::map<std::string, std::string>& environment, const std::string&
         before != nullptr && *before != '\0' ? fmt::format("{}:{}", before, item) : item;
   };
   const Path library = install_root() / "lib" / name;
-  require(std::filesystem::exists(library), "{} is missing; perfcast is not wholly installed",
-          library.string());
+  require(std::filesystem::exists(library),
+          "{} is missing; the installation of perfcast is incomplete", library.string());
   require(library.string().find_first_of(":;") == std::string::npos,
           "the dynamic loader cannot preload {}, whose path holds ':' or ';'; move perfcast",
           library.string());

@@ -1,3 +1,7 @@
+// A write takes the line out of every other core's private levels. A read that misses all of its
+// own makes the others write back their dirty copies, to the first shared level. False sharing in
+// lines above 64 bytes is judged in 64ths. A write-back that covers a whole line fetches nothing.
+
 #include "cachesim/cpu_hierarchy.h"
 
 #include <algorithm>

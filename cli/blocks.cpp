@@ -66,40 +66,42 @@ Action declare(Flags& flags) {
   const auto options = std::make_shared<BlocksOptions>();
   blocks::Request& request = options->request;
   blocks::SamplingOptions& sampling = request.sampling;
-  flags.number({"-F,--frequency", "HZ", "samples a second of each thread's processor time (999)"},
+  flags.number({"-F,--frequency", "HZ", "take HZ samples per second of CPU time (default: 999)"},
                sampling.frequency, 1, 100'000);
-  flags.number({"--period", "N", "a sample after every N events instead"}, sampling.period, 1,
-               1e15);
-  flags.text({"--event", "NAME", "what to sample (cycles, or else cpu-clock)"}, sampling.event);
-  flags.choice(
-      {"--method", "METHOD", "perf or timer (perf, unless it is forbidden)"}, {"perf", "timer"},
-      [&sampling](size_t index) { sampling.method = index == 0 ? Method::perf : Method::timer; });
-  flags.toggle("-g,--call-stacks", "give each block its callers", sampling.stacks);
-  flags.text({"--input", "FILE", "read a perf.data or a list of samples; run nothing"},
+  flags.number({"--period", "N", "take a sample every N events instead"}, sampling.period, 1, 1e15);
+  flags.text({"--event", "NAME", "sample this event (default: cycles, or else cpu-clock)"},
+             sampling.event);
+  flags.choice({"--method", "METHOD", "sample with perf or timer (default: perf, where allowed)"},
+               {"perf", "timer"}, [&sampling](size_t index) {
+                 sampling.method = index == 0 ? Method::perf : Method::timer;
+               });
+  flags.toggle("-g,--call-stacks", "record each block's callers", sampling.stacks);
+  flags.text({"--input", "FILE", "read a perf.data or a list of samples instead of an app"},
              request.input);
-  flags.text({"--suite", "FILE", "build, sample and merge the programs that it describes"},
+  flags.text({"--suite", "FILE", "build and sample the programs of this suite file"},
              request.suite.file);
-  flags.text(
-      {"-o,--output,--state", "DIR", "suite: where to build and keep results (perfcast.suite)"},
-      request.suite.output);
-  options->runner.declare(flags, "suite: combinations");
-  flags.toggle("--again", "suite: run also those that have a result", request.suite.again);
-  flags.toggle("--stored", "suite: run nothing, and report the results as they are",
+  flags.text({"-o,--output,--state", "DIR",
+              "keep a suite's builds and results here\n(default: perfcast.suite)"},
+             request.suite.output);
+  options->runner.declare(flags, "combinations of a suite");
+  flags.toggle("--again", "run a suite again, ignoring its stored results", request.suite.again);
+  flags.toggle("--stored", "report a suite's stored results without running it",
                request.suite.stored);
-  flags.text({"--combination", "NAME", "suite: run one, and only store its result"},
+  flags.text({"--combination", "NAME", "run one of a suite's combinations, and store its result"},
              request.suite.combination);
   for (const char* name :
        {"--output", "--jobs", "--launcher", "--again", "--stored", "--combination"})
     flags.need(name, "--suite");
   flags.exclude("--stored", {"--again", "--combination"});
   flags.parsed(
-      {"-m,--machine", "MACHINE", "predict cycles for this CPU's preset or TOML file (host)"},
+      {"-m,--machine", "MACHINE", "predict cycles for this preset or TOML file (default: host)"},
       [=, &request](const std::string& name) {
         request.cpu = blocks::llvm_cpu_of(options->machine = name);
       });
-  flags.text({"--cpu", "NAME", "or for any CPU of LLVM's, by its name there"}, request.cpu);
+  flags.text({"--cpu", "NAME", "predict cycles for the CPU with this name in LLVM"}, request.cpu);
   flags.exclude("--cpu", {"--machine"});
-  flags.number({"--top", "N", "functions and blocks in the text (10)"}, options->top, 0, 1e9);
+  flags.number({"--top", "N", "list the N heaviest functions and blocks (default: 10)"},
+               options->top, 0, 1e9);
   options->files.declare(flags, "the cumulative weight");
   flags.text({"--bhive", "FILE", "write BHive's hex,frequency lines"}, options->bhive);
   flags.text({"--asm", "FILE", "write assembly with a region for each block, for llvm-mca"},

@@ -49,10 +49,12 @@ Action declare(Flags& flags) {
                {mode_names.begin(), mode_names.end()},
                [options](size_t mode) { options->mode = static_cast<Mode>(mode); });
   flags.require("--for");
-  flags.list(
-      {"--function", "NAME", "cache: trace only during its calls; roofline: do not inline it"},
-      options->functions);
-  flags.list({"--iterations", "FILE:LINE=N", "mpi-predict: that loop converges in iteration N"},
+  flags.list({"--function", "NAME",
+              "trace only calls of this function (cache), or keep it\n"
+              "from being inlined (roofline)"},
+             options->functions);
+  flags.list({"--iterations", "FILE:LINE=N",
+              "assume that this loop converges in iteration N (mpi-predict)"},
              options->iterations);
   flags.command("COMPILER [ARGS]", options->argv);
   return [options] {

@@ -25,9 +25,9 @@ Action declare(Flags& flags) {
   flags.require("before");
   flags.require("after");
   flags.list({"--fail-on", "METRIC=5%",
-              "exit with 3 if it rises by more in any launch (-5%: falls);\n"
-              "time, sectors, wavefronts, requests, dram, l1-misses,\n"
-              "wasted and others, or a path such as global.load_sectors"},
+              "exit with 3 if the metric rises by more in any launch;\n"
+              "-5% limits a fall. Metrics include time, sectors,\n"
+              "wavefronts, dram, and JSON paths like global.load_sectors"},
              options->gate.fail_on);
   flags.list({"--waive", "KERNEL[:METRIC]", "do not let this kernel fail the gate"},
              options->gate.waivers);

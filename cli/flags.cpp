@@ -190,12 +190,12 @@ int status_of(const std::function<int()>& work) {
 
 int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) {
   CLI::App app(
-      "Tells why a program is slow, and how it would run on a machine that you don't have.",
+      "Predicts a program's time on a machine that you don't have, and says what to change.",
       "perfcast");
   app.set_version_flag("--version", "perfcast " PERFCAST_VERSION);
   app.formatter(std::make_shared<Help>());
   app.require_subcommand(0, 1);
-  app.set_help_flag("-h,--help", "show the usual options");
+  app.set_help_flag("-h,--help", "show the common options");
   const auto offer_all = [](CLI::App& parser) {
     parser.add_flag_callback("--help-all", [] { throw CLI::CallForHelp(); })
         ->trigger_on_parse()
@@ -286,7 +286,8 @@ int dispatch(const std::vector<Verb>& verbs, int argc, const char* const* argv) 
     const char* const* parsed = cut ? end : argv + argc;
     base::require<base::UsageError>(
         !flags[index].taker() || std::equal(words->begin(), words->end(), parsed - words->size()),
-        "an option after {} could be its own or ours; put ours first, then --, then the app",
+        "an option after {} could be the app's or perfcast's; put perfcast's options first, then "
+        "--, then the app",
         program);
     if (cut) words->insert(words->end(), words->empty() ? end + 1 : end, argv + argc);
   }

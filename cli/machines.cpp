@@ -43,13 +43,13 @@ Action declare(Flags& flags) {
   flags.list({"machine,-m,--machine", "MACHINE", "a preset or a TOML file"}, options->names, true);
   add_overrides(flags, options->overrides);
   options->files.declare(flags);
-  flags.toggle("--toml", "print its file, as a start for your own", options->toml);
+  flags.toggle("--toml", "print the machine's TOML file, as a start for your own", options->toml);
   flags.exclude("--toml", {"--set", "--cache", "--json", "--html"});
   flags.toggle("--calibrate", "measure this CPU or a GPU, and write its file", options->calibrate);
-  flags.text({"--device", "NAME", "the OpenCL device to calibrate, by number or part of its name"},
+  flags.text({"--device", "NAME", "calibrate this OpenCL device, by number or part of its name"},
              options->device);
   flags.exclude("--device", {"--cache"});
-  flags.text({"-o,--output", "FILE", "where --calibrate writes; the default is stdout"},
+  flags.text({"-o,--output", "FILE", "write the calibrated machine here (default: stdout)"},
              options->output);
   flags.exclude("--calibrate", {"--machine", "--set", "--toml", "--json", "--html"});
   return [options] {
@@ -64,7 +64,7 @@ Action declare(Flags& flags) {
 }  // namespace
 
 Verb machines_verb() {
-  return {"machines", "List the presets, show and check a machine, or measure this CPU or a GPU",
+  return {"machines", "List, show, check or calibrate machines",
           "  perfcast machines\n"
           "  perfcast machines v100 --set L1.size=64K\n"
           "  perfcast machines v100 --toml > my-gpu.toml\n"

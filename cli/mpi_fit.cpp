@@ -38,16 +38,17 @@ Action declare(Flags& flags) {
   flags.list({"input", "", "recordings of a `--for mpi-time` program, or CSV files"},
              options->request.inputs);
   flags.require("input");
-  flags.list({"-n,--ranks", "N", "where to evaluate the formulas (twice the largest run)"},
+  flags.list({"-n,--ranks", "N", "predict for N ranks (default: twice the largest run)"},
              options->ranks, true);
-  flags.number({"--up-to", "N", "fit only runs up to so many ranks, and test on the others"},
+  flags.number({"--up-to", "N", "fit the runs of up to N ranks, and test on the larger ones"},
                options->request.up_to, 1, 1e9);
-  flags.choice({"--family", "NAME", "extended, or profpred for PROFPRED's curves (extended)"},
+  flags.choice({"--family", "NAME", "fit extended formulas (the default) or profpred's"},
                {"extended", "profpred"},
                [=](size_t index) { options->request.family = static_cast<mpi::Family>(index); });
-  flags.text(
-      {"--cluster", "FILE", "write a cluster's file instead, from a ping-pong or OSU's output"},
-      options->cluster);
+  flags.text({"--cluster", "FILE",
+              "write a cluster's machine file, from a ping-pong's\n"
+              "recording or the OSU benchmarks' output"},
+             options->cluster);
   options->files.declare(flags, "the curves");
   flags.exclude("--cluster", {"--ranks", "--up-to", "--family", "--json", "--html", "--plot"});
   return [=] { return fit(*options); };

@@ -44,7 +44,7 @@ int predict(PredictOptions options) {
   if (options.machines.empty())
     options.machines.emplace_back(names_of(machines::Kind::cluster).default_machine);
   base::require<base::UsageError>(options.machines.size() == 1 || request.simgrid.empty(),
-                                  "--simgrid writes one cluster's platform; give -m one");
+                                  "--simgrid writes one cluster's platform; name only one with -m");
   const machines::Overrides overrides =
       overrides_for(machines::Kind::cluster, options.overrides, true);
   for (const std::string& name : options.machines)
@@ -69,27 +69,31 @@ int predict(PredictOptions options) {
 
 Action declare(Flags& flags) {
   const auto options = std::make_shared<PredictOptions>();
-  flags.list({"-n,--ranks", "N", "how many ranks; several give a scaling study"}, options->ranks,
-             true);
+  flags.list({"-n,--ranks", "N", "predict for N ranks; 4,16,64 gives a scaling study"},
+             options->ranks, true);
   flags.require("--ranks");
-  flags.list(
-      {"-m,--machine", "CLUSTER", "a preset or a TOML file (infiniband); a,b compares several"},
-      options->machines, true);
-  flags.list({"--set", "KEY=VALUE", "change one figure of the machine"}, options->overrides.sets);
-  flags.number({"--ranks-per-node", "N", "instead of the cluster's"}, options->ranks_per_node, 1,
-               1 << 20);
-  flags.number({"--threads-per-rank", "N", "of OpenMP (OMP_NUM_THREADS, or 1)"}, options->threads,
-               1, most_threads);
+  flags.list({"-m,--machine", "CLUSTER",
+              "simulate this preset or TOML file (default: infiniband);\na,b compares several"},
+             options->machines, true);
+  flags.list({"--set", "KEY=VALUE", "change one parameter of the machine"},
+             options->overrides.sets);
+  flags.number({"--ranks-per-node", "N", "put N ranks on each node (default: as the cluster says)"},
+               options->ranks_per_node, 1, 1 << 20);
+  flags.number(
+      {"--threads-per-rank", "N", "assume N OpenMP threads (default: OMP_NUM_THREADS, or 1)"},
+      options->threads, 1, most_threads);
   flags.text({"--node", "CPU", "scale the computation to this CPU, a preset or a TOML file"},
              options->node);
-  flags.choice({"--scaling", "KIND", "strong or weak (weak if a rank's work does not shrink)"},
+  flags.choice({"--scaling", "KIND",
+                "report strong or weak scaling (default: weak if a rank's\nwork does not shrink)"},
                {"strong", "weak"},
                [=](size_t index) { options->request.scaling = static_cast<mpi::Scaling>(index); });
   flags.toggle("--all-steps", "run every time step, even where they repeat",
                options->request.all_steps, true);
-  flags.list({"--iterations", "FILE:LINE=N", "another count for a hint that it was built with"},
-             options->iterations);
-  flags.toggle("--no-prune", "run every rank whole and without hints, as a check",
+  flags.list(
+      {"--iterations", "FILE:LINE=N", "change the count of an iteration hint in the program"},
+      options->iterations);
+  flags.toggle("--no-prune", "run the full program on every rank, and ignore hints",
                options->request.prune, false);
   flags.text({"--simgrid", "DIR", "write a trace for SimGrid's replay, in DIR/RANKS"},
              options->request.simgrid);

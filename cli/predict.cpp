@@ -10,20 +10,23 @@ Action declare(Flags& flags) {
   gpu::KernelCall& call = options->call.emplace();
   flags.text({"file", "", "the kernel's source, in OpenCL C, CUDA (.cu) or HIP (.hip)"},
              options->input);
-  flags.text({"-k,--kernel", "NAME", "the kernel, if the file has several; f<int> for a template"},
+  flags.text({"-k,--kernel", "NAME", "choose the kernel; write f<int> for a template"},
              call.kernel);
-  flags.text({"--global", "X[,Y[,Z]]", "the global size, as C expressions"}, call.global);
-  flags.text({"--local", "X[,Y[,Z]]", "the work-group size"}, call.local);
-  flags.text({"--grid", "X[,Y[,Z]]", "the blocks, in place of --global"}, call.grid);
-  flags.text({"--block", "X[,Y[,Z]]", "the threads of each"}, call.block);
-  flags.text({"--shared", "BYTES", "their dynamic shared memory"}, call.shared);
-  flags.list(
-      {"--arg", "NAME=VALUE", "a value, or a buffer: TYPE:COUNT[:zeros|random|iota]\nor @FILE.npy"},
-      call.arguments);
+  flags.text({"--global", "X[,Y[,Z]]", "set the global size, as C expressions"}, call.global);
+  flags.text({"--local", "X[,Y[,Z]]", "set the work-group size"}, call.local);
+  flags.text({"--grid", "X[,Y[,Z]]", "set the CUDA grid's size in blocks, instead of --global"},
+             call.grid);
+  flags.text({"--block", "X[,Y[,Z]]", "set the CUDA block's size in threads"}, call.block);
+  flags.text({"--shared", "BYTES", "set each block's dynamic shared memory"}, call.shared);
+  flags.list({"--arg", "NAME=VALUE",
+              "give an argument: a value, or a buffer as\n"
+              "TYPE:COUNT[:zeros|random|iota] or @FILE.npy"},
+             call.arguments);
   flags.list({"-D", "NAME[=VALUE]", "define a macro, overriding the file's"},
              options->edits.defines);
   flags.list({"-I", "DIR", "look for headers here too"}, call.include_folders);
-  flags.text({"--build-options", "OPTIONS", "as for clBuildProgram or nvcc"}, call.build_options);
+  flags.text({"--build-options", "OPTIONS", "compile with these options of clBuildProgram or nvcc"},
+             call.build_options);
   flags.allow_any_words("--build-options");
   flags.require("file");
   flags.exclude("--grid", {"--global", "--local"});
@@ -43,7 +46,7 @@ Action declare(Flags& flags) {
 }  // namespace
 
 Verb predict_verb() {
-  return {"predict", "Simulate one kernel from its source, with no app",
+  return {"predict", "Predict one kernel's time from its source, with no app",
           "  perfcast predict gemm.cl -m a100 --global n,n --local 16,16 --arg n=4096 \\\n"
           "    --arg 'a=float:n*n' --arg 'b=float:n*n' --arg 'c=float:n*n'\n"
           "  perfcast predict copy.cl -m a100,mi250x --global n/WORK --vary WORK=1,2,4 \\\n"

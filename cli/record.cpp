@@ -16,7 +16,7 @@ Action declare(Flags& flags) {
 }  // namespace
 
 Verb record_verb() {
-  return {"record", "Run the app given after --, and record its launches",
+  return {"record", "Run an app, and record it for a later report",
           "  perfcast record -o app.rec -- ./app input.dat\n"
           "  perfcast record -k '^gemm' -s 10 -c 1 -- mpirun -n 4 ./app",
           declare};

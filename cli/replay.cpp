@@ -28,7 +28,8 @@ Action declare(Flags& flags) {
   add_input(flags, *options, "a recording");
   flags.toggle("--count", "only count accesses, which is quicker", options->count_only);
   flags.text({"--trace", "FILE", "store the accesses, for `report FILE`"}, options->trace);
-  flags.toggle("--time", "also time each kernel as it is, on the replay device", options->time);
+  flags.toggle("--time", "also time each uninstrumented kernel on the replay device",
+               options->time);
   flags.optional_text(
       {"--dump-source", "PATH",
        "write the kernels' source to stdout, FILE.cl or DIR/KERNEL.cl,\nand replay nothing"},

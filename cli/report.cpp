@@ -101,7 +101,7 @@ int announce(const analysis::Gate& gate) {
 }
 
 Verb report_verb() {
-  return {"report", "Simulate a recording or a trace file, and say what to change",
+  return {"report", "Predict the time of a recording or a trace, and say what to change",
           "  perfcast report app.rec -m gtx480,v100,a100\n"
           "  perfcast report app.rec -k gemm --html gemm.html --plot gemm.png\n"
           "  perfcast report app.rec -m v100 --set L1.size=64K --json -\n"

@@ -38,8 +38,8 @@ Detail detail_of(const RooflineOptions& options) {
   if (only == "0" || only == "false") return options.full ? Detail::full : Detail::screen;
   base::require<base::UsageError>(only == "1" || only == "true",
                                   "-report-only-performance={}: give 0 or 1", only);
-  base::require<base::UsageError>(!options.full,
-                                  "--full and -report-only-performance differ; give one of them");
+  base::require<base::UsageError>(
+      !options.full, "--full and -report-only-performance contradict each other; give one of them");
   return Detail::performance;
 }
 
@@ -78,18 +78,18 @@ Action declare(Flags& flags) {
   const auto options = std::make_shared<RooflineOptions>();
   roofline::Request& request = options->request;
   request.options.threads = base::available_processors();
-  flags.text({"--function", "NAME", "schedule its calls, with their callees (main)"},
+  flags.text({"--function", "NAME", "analyse this function and its callees (default: main)"},
              request.function);
-  flags.list(
-      {"-m,--machine", "MACHINE", "a CPU's preset or TOML file (host); a,b compares several"},
-      options->machines, true);
+  flags.list({"-m,--machine", "MACHINE",
+              "model this CPU's preset or TOML file (default: host);\na,b compares several"},
+             options->machines, true);
   add_overrides(flags, options->overrides);
-  flags.toggle("--warm", "let the first call only fill the caches", options->warm);
-  flags.toggle("--full", "show every table of ERM's report", options->full);
+  flags.toggle("--warm", "use the first call only to warm the caches", options->warm);
+  flags.toggle("--full", "show every table of the Extended Roofline Model (ERM)", options->full);
   flags.toggle("--sensitivity", "rank the speed-ups if each resource were twice as good",
                request.options.sensitivity);
-  flags.number({"-j,--threads", "N", "threads to use (one per processor)"}, request.options.threads,
-               1, 256);
+  flags.number({"-j,--threads", "N", "use N threads (default: one per processor)"},
+               request.options.threads, 1, 256);
   options->files.declare(flags, "the extended roofline");
   flags.foreign(
       "ERM's options, as -NAME=VALUE or -NAME VALUE, change the machine too:\n" +
@@ -105,7 +105,7 @@ Action declare(Flags& flags) {
 
 Verb roofline_verb() {
   return {
-      "roofline", "Say what in a CPU limits a function of an app built with cc --for roofline",
+      "roofline", "Find the CPU bottleneck of a function built with cc --for roofline",
       "  perfcast roofline --function mvm -m skylake --sensitivity --plot mvm.png -- ./mvm\n"
       "  perfcast roofline -function mvm -m sandybridge -reorder-buffer-size=32 --full -- ./mvm",
       declare};

@@ -59,7 +59,7 @@ Action declare(Flags& flags) {
 }  // namespace
 
 Verb run_verb() {
-  return {"run", "Record the app given after --, then report on stderr",
+  return {"run", "Run an app, predict its time and say what to change, on stderr",
           "  perfcast run -m gtx480 --html report.html -- ./app\n"
           "  perfcast run -m v100 --as v100 -k gemm --json result.json -- python3 app.py",
           declare};

@@ -9,8 +9,8 @@
 namespace perfcast::cli {
 
 void ResultFiles::declare(Flags& flags, const char* picture) {
-  flags.text({"--json", "FILE", "write the result as JSON too; - is stdout"}, json);
-  flags.text({"--html", "FILE", "write it as a page that works offline"}, html);
+  flags.text({"--json", "FILE", "also write the result as JSON; - is stdout"}, json);
+  flags.text({"--html", "FILE", "also write the result as an offline HTML page"}, html);
   if (picture != nullptr)
     flags.text({"--plot", "FILE", fmt::format("draw {}, as .png or .svg", picture)}, plot);
 }
@@ -32,7 +32,7 @@ std::vector<Form> ResultFiles::forms(Text as_json, Text as_html, const Picture& 
 }
 
 void add_overrides(Flags& flags, machines::Overrides& overrides) {
-  flags.list({"--set", "KEY=VALUE", "change one figure of the machine"}, overrides.sets);
+  flags.list({"--set", "KEY=VALUE", "change one parameter of the machine"}, overrides.sets);
   flags.list({"--cache", "SPEC",
               "replace the caches, once per level:\nNAME=SIZE,WAYS,LINE[,POLICY][,WRITE]"},
              overrides.caches);
@@ -57,8 +57,9 @@ std::vector<std::string> files_named_by(const std::vector<std::string>& words) {
 }
 
 void JobOptions::declare(Flags& flags, const char* what, const std::string& usual) {
-  flags.number({"--jobs", "N", fmt::format("{} at a time ({})", what, usual)}, jobs, 1, 4096);
-  flags.parsed({"--launcher", "COMMAND", "start each through this, such as 'srun -n1'"},
+  flags.number({"--jobs", "N", fmt::format("run N {} at once\n(default: {})", what, usual)}, jobs,
+               1, 4096);
+  flags.parsed({"--launcher", "COMMAND", "start each job with this command, such as 'srun -n1'"},
                [this](const std::string& text) { launcher = base::split_words(text); });
 }
 

@@ -16,17 +16,17 @@ void add_variants(Flags& flags, ReportOptions& options) {
               "work-group sizes"},
              settings.vary);
   flags.text({"--variants", "FILE.csv", "rank the variants that this table lists"}, settings.list);
-  flags.list({"--where", "CONDITION", "only the variants for which this C expression holds"},
+  flags.list({"--where", "CONDITION", "keep only the variants for which this C expression is true"},
              settings.where);
-  flags.number({"--evaluations", "N", "evaluate at most so many variants in full"},
-               settings.evaluations, 1, 1e9);
+  flags.number({"--evaluations", "N", "evaluate at most N variants in full"}, settings.evaluations,
+               1, 1e9);
   flags.number({"--time-limit", "SECONDS",
-                fmt::format("search for so long ({}, for over {} variants)",
+                fmt::format("limit the search's time (default: {}, for over {} variants)",
                             gpu::vary::default_time_limit, gpu::vary::small_space)},
                settings.time_limit, 0.01, 1e9);
-  flags.text({"--state", "DIR", "where a search keeps what it has found (in your cache)"},
+  flags.text({"--state", "DIR", "keep the search's results here (default: your cache folder)"},
              settings.state);
-  flags.toggle("--again", "forget what an earlier search found", settings.again);
+  flags.toggle("--again", "discard the results of an earlier search", settings.again);
   flags.text({"--kernel-tuner", "FILE", "write the variants as Kernel Tuner's cache file"},
              options.kernel_tuner);
 }

@@ -1,3 +1,7 @@
+// A request for a GPU finds the real devices, and one for a CPU still finds one. A device reports
+// vector widths of 1, dedicated local memory and no unified memory. NVIDIA's presets also offer
+// cl_nv_device_attribute_query, and their -cl-nv-* build options are dropped.
+
 #include "interpose/device_emulation.h"
 
 #include <algorithm>

@@ -1,3 +1,7 @@
+// A kernel is its name, source, headers and options. Its arguments are their values, sizes,
+// samplers and aliasing, and what the host wrote to buffers of up to 128 bytes. If no data decides
+// its addresses or branches, the report ignores its times.
+
 #include "interpose/workloads.h"
 
 #include <algorithm>

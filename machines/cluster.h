@@ -1,4 +1,4 @@
-// A cluster, as docs/machines.md describes it.
+// A cluster, as docs/formats/machine.md describes it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,5 @@
-// A CPU, as docs/machines.md describes it. Sizes are bytes; times are cycles of the core's clock.
+// A CPU, as docs/formats/machine.md describes it. Sizes are bytes; times are cycles of the core's
+// clock.
 #pragma once
 
 #include "machines/core.h"

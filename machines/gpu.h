@@ -1,4 +1,5 @@
-// A GPU, as docs/machines.md describes it. Sizes are bytes; times are cycles of the SM's clock.
+// A GPU, as docs/formats/machine.md describes it. Sizes are bytes; times are cycles of the SM's
+// clock.
 #pragma once
 
 #include <cstdint>

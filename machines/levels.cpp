@@ -130,7 +130,7 @@ void check_geometry(const Settings& settings, const CacheLevel& level) {
   const uint64_t step = uint64_t{level.ways} * level.line * level.slices * level.copies;
   require(level.size % step == 0, {"size", "ways", "line", "slices", "copies"},
           fmt::format("the size, {} bytes, is not a multiple of {} ({} ways x {} bytes a line{}); "
-                      "the next that is, is {}",
+                      "the next valid size is {}",
                       level.size, step, level.ways, level.line,
                       level.slices * level.copies > 1
                           ? fmt::format(" x {} slices x {} copies", level.slices, level.copies)

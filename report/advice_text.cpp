@@ -53,7 +53,8 @@ std::string advice_text(std::vector<PlacedFinding> findings, Style style, size_t
          {finding.evidence, "Change: " + finding.change, saving_text(findings[i])})
       text += paragraph(part, 3, 0);
     if (!findings[i].command.empty())
-      text += "   To search for a checked order:\n" + command_text(findings[i].command, 5);
+      text += "   To search for a faster loop order that keeps the results:\n" +
+              command_text(findings[i].command, 5);
   }
   if (findings.size() <= most) return text;
   const auto faults = std::ranges::count_if(

@@ -1,4 +1,5 @@
-// The offline page that every verb's --html writes. docs/page.md says how to add a view to it.
+// The offline page that every verb's --html writes. docs/development/testing.md says how to add
+// a view to it.
 #pragma once
 
 #include <map>

@@ -91,7 +91,8 @@ SourceCopy place_copy(const CommandLine& command, Argument& source, const Compil
 
 base::Path library_path(const std::string& file) {
   base::Path path = base::install_root() / "lib" / file;
-  base::require(exists(path), "{} is missing; perfcast is not wholly installed", path.string());
+  base::require(exists(path), "{} is missing; the installation of perfcast is incomplete",
+                path.string());
   return path;
 }
 

@@ -1,5 +1,5 @@
 // What one rank of a `--for mpi-time` program records, from MPI_Init to MPI_Finalize. It is one
-// JSON file in a recording's mpi/ folder; docs/mpi/measuring.md has the keys.
+// JSON file in a recording's mpi/ folder; docs/formats/json.md has the keys.
 #pragma once
 
 #include <map>

@@ -1,4 +1,4 @@
-// The settings of a search. docs/tune/reference.md gives their keys in a .properties file.
+// The settings of a search. docs/formats/polyite.md gives their keys in a .properties file.
 #pragma once
 
 #include <array>

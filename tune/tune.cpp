@@ -68,8 +68,8 @@ class Tuner {
         copied > 0 ? program.compile_errors(output, openmp_flags(std::ranges::any_of(
                                                         result_.regions, &RegionResult::parallel)))
                    : "";
-    base::require(failure.empty(), "the tuned file does not compile, which is a fault of ours: {}",
-                  failure);
+    base::require(failure.empty(),
+                  "the tuned file does not compile, which is a bug in perfcast: {}", failure);
   }
 
   void tune_jscop() {

@@ -103,8 +103,8 @@ void add_machine(Comparison& comparison, const MachineEntries& before,
   const auto differs = [&](const std::string& what, const std::string& a, const std::string& b) {
     if (a == b) return;
     add_once(comparison.problems,
-             fmt::format("the results were not made alike ({}: {} in {}, {} in {})", what, a,
-                         comparison.before, b, comparison.after));
+             fmt::format("the results were made with different settings ({}: {} in {}, {} in {})",
+                         what, a, comparison.before, b, comparison.after));
   };
   differs("machine", machine_name(before), machine_name(after));
   for (const auto& [name, value] : before.settings) {
@@ -155,7 +155,7 @@ void inspect(const Document& document, std::vector<std::string>& problems,
       if (entry.host && none("loads") && none("stores"))
         add_once(problems, document.name + " has host code, of which no access was traced");
       if (entry.untraced > 0) {
-        add_once(notes, fmt::format("{} leaves out host code that was not traced ({} in its list)",
+        add_once(notes, fmt::format("{} leaves out host code that was not traced (it lists {})",
                                     document.name, entry.untraced));
       }
     }

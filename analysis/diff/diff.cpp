@@ -99,7 +99,7 @@ std::vector<Waiver> waivers_of(const GateOptions& options,
       const std::vector<std::string> parts = base::split(text, ':');
       base::require<base::UsageError>(
           parts.size() <= 2 && !parts.at(0).empty(),
-          "--waive '{}': give a kernel's name, and after a colon what to waive, if not all", text);
+          "--waive '{}': write it as KERNEL, or as KERNEL:CHECK to waive only one check", text);
       Waiver& waiver = waivers.emplace_back(Waiver{parts[0], ""});
       if (parts.size() == 1) continue;
       const bool condition = std::ranges::count(launch_conditions, parts[1]) > 0;

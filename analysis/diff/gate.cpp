@@ -238,7 +238,9 @@ Gate gate_on_rules(const Document& document, const std::vector<std::string>& rul
                                      is_host_rule(rule) ? "host code" : "a kernel"));
     }
   }
-  if (unadvised) problems.emplace_back("--count applies no rules; leave it out");
+  if (unadvised)
+    problems.emplace_back(
+        "--count checks no rules, so --fail-on cannot be used with it; leave it out");
   return builder.finish(problems, notes);
 }
 

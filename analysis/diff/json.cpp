@@ -1,4 +1,4 @@
-// docs/ci-gate.md lists the keys. They are a promise to users' scripts: add, but never rename.
+// docs/formats/json.md lists the keys. They are a promise to users' scripts: add, but never rename.
 
 #include <fmt/format.h>
 

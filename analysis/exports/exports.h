@@ -1,4 +1,4 @@
-// The report in other tools' formats. docs/exports.md has the columns, events and tracks.
+// The report in other tools' formats. docs/formats/exports.md has the columns, events and tracks.
 #pragma once
 
 #include "analysis/analysis.h"

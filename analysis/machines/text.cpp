@@ -49,7 +49,7 @@ std::string units_text(const machines::Core& core) {
          is_channel(static_cast<machines::Unit>(index)) ? format_bytes(unit.granularity) : "-"});
   }
   return table.text(2) +
-         "  Throughput is one lane's: operations a cycle, or for loads and stores bytes.\n";
+         "  Throughput is per lane, in operations per cycle, or in bytes for loads and stores.\n";
 }
 
 std::string core_text(const machines::Cpu& cpu) {
@@ -69,7 +69,7 @@ std::string core_text(const machines::Cpu& cpu) {
   add(core.vector_bytes != 0,
       format("One operation takes {} bytes of a vector.", core.vector_bytes));
   add(core.word != 0, format("Every element counts as {} bytes.", core.word));
-  add(core.fuses_loads, "A load is fetched with its user.");
+  add(core.fuses_loads, "A load is fused with the instruction that uses it.");
   add(core.store_forwarding != 0,
       format("Forwarding a store adds {} to a load's latency.", core.store_forwarding));
   add(core.register_file != 0, format("The register file holds {} values.", core.register_file));
@@ -82,7 +82,8 @@ std::string core_text(const machines::Cpu& cpu) {
   add(core.x86_ordering, "Accesses issue in x86's order.");
   add(core.in_order, "It executes in order.");
   add(core.warm, "The first call only warms the caches.");
-  add(cpu.levels.size() > 3, "Its L3 is the last cache; the third is left out.");
+  add(cpu.levels.size() > 3,
+      "The roofline uses the last cache as L3, and leaves out the third level.");
   add(core.prefetcher.enabled(),
       format("A {} prefetcher runs {} ahead after {}, and brings lines from level {} or deeper "
              "into L{}.",
@@ -139,7 +140,7 @@ std::string machine_text(const machines::Cpu& cpu) {
   }
   const std::string caches =
       table.empty() ? format("  It has no caches, and lines of {}.", format_bytes(cpu.core.line))
-                    : table.text(2) + "  A cache is for each thread or for all.";
+                    : table.text(2) + "  Each cache is private to a thread, or shared by all.";
   return format("{}\n{} DRAM's latency is {} cycles.\n{}", origin_text(cpu), caches,
                 cpu.dram_latency, core_text(cpu));
 }

@@ -1,3 +1,13 @@
+// Without the pass, a file is compiled in four steps. The user's compiler checks the original.
+// Clang parses it, with every flag that Clang takes and the macros that the flags define in gcc.
+// The user's compiler preprocesses the original and a copy with its headers inlined, and the tokens
+// must be the same; failing that, no header is inlined, and failing that, the original is compiled.
+// Last, it compiles the rewritten copy with warnings off.
+//
+// .i and .ii files are traced too, except those in which g++ has expanded the C++ library. Steps
+// that make no code are passed on unchanged. Link steps get the run-time library, shared unless
+// there is -static.
+
 #include "cpuside/cache/compile.h"
 
 #include <algorithm>

@@ -1,3 +1,8 @@
+// Contents are known by the hashes of blocking writes and reads. A launch is taken to write every
+// argument that its code can write, and a mapping, a rectangle or a command buffer to change all
+// that it might. Memory that the host can write directly is left alone, and so is all that follows
+// a user event in an app with several or out-of-order queues.
+
 #include "gpu/advice/transfer_log.h"
 
 #include <algorithm>

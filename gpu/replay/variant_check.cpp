@@ -202,7 +202,7 @@ Verdict compare_with_reference(const VariantRun& run, const base::Path& file) {
   std::vector<Buffer> buffers(header.buffers);
   for (Buffer& buffer : buffers) read(in, buffer);
   if (!std::ranges::equal(buffers, run.launch.memories, {}, &Buffer::size, &trace::Memory::size))
-    return {Status::ran, "its buffers have other sizes than the first variant's"};
+    return {Status::ran, "its buffers differ in size from the first variant's"};
 
   const std::vector<Fill> fills = fills_for(run, buffers);
   const Inputs inputs{"", fills};

@@ -147,10 +147,12 @@ std::string Intervals::sentence(const machines::Gpu& machine) const {
                                      : fmt::format("{} -{}% to +{}%", name, below, above));
   }
   return fmt::format(
-      "Every count is an estimate, from {}.{} Faults are sought only in that part. --sample 100% "
+      "Every count is an estimate, from {}.{} Only that part is checked for faults. --sample 100% "
       "simulates it all.",
       sample_text(*launch_.simulation),
-      margins.empty() ? "" : fmt::format(" The traffic is known to {}.", fmt::join(margins, ", ")));
+      margins.empty()
+          ? ""
+          : fmt::format(" The error bounds of the traffic are {}.", fmt::join(margins, ", ")));
 }
 
 }  // namespace perfcast::gpu

@@ -1,4 +1,4 @@
-// docs/gpu/json.md lists the keys. They are a promise to users' scripts: add, but never rename.
+// docs/formats/json.md lists the keys. They are a promise to users' scripts: add, but never rename.
 
 #include <fmt/ranges.h>
 

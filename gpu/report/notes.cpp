@@ -31,7 +31,7 @@ std::string sentence_for(const trace::Unrepresented& left) {
       left.reason == Reason::slower ? "took far longer than those recorded with the same arguments"
       : left.reason == Reason::faster
           ? "took far less time than those recorded with the same arguments"
-          : "no recorded launch can stand for");
+          : "no recorded launch represents");
 }
 
 void add_unused_options(std::vector<std::string>& notes, const Request& request) {
@@ -100,7 +100,7 @@ void add_recording_notes(std::vector<std::string>& notes, const Result& result) 
         "advice.");
   }
   if (!result.not_in_source.empty()) {
-    notes.push_back(fmt::format("Left out, as {} does not have them: {}.",
+    notes.push_back(fmt::format("These kernels are left out, because {} does not have them: {}.",
                                 result.request.edits.source,
                                 fmt::join(result.not_in_source, ", ")));
   }
@@ -188,10 +188,10 @@ std::vector<std::string> notes_on(const LaunchResult& launch, const MachineResul
   std::vector<std::string> notes = replay_notes_on(launch);
   if (!launch.simulation || gpu.counts_only) return notes;
   if (launch.launch.stands_for > 1 && trace::Workload::unpack(launch.launch.workload).approximate) {
-    notes.push_back(fmt::format(
-        "It stands for {} launches only roughly, since their arguments or data may differ from its "
-        "own. `record --all` records each one.",
-        base::with_commas(launch.launch.stands_for)));
+    notes.push_back(
+        fmt::format("It represents {} launches only roughly, since their arguments or data may "
+                    "differ from its own. `record --all` records each one.",
+                    base::with_commas(launch.launch.stands_for)));
   }
   const sched::Simulation& simulation = *launch.simulation;
   if (launch.is_estimated()) notes.push_back(Intervals(launch).sentence(gpu.machine));
@@ -200,7 +200,7 @@ std::vector<std::string> notes_on(const LaunchResult& launch, const MachineResul
         cause == sched::TooLarge::unannounced || cause == sched::TooLarge::local_memory;
     notes.push_back(fmt::format("{} could not run this work-group: {}.{}", gpu.machine.name,
                                 refusal_cause(launch, gpu.machine),
-                                fits ? "" : " Each is simulated alone on an SM."));
+                                fits ? "" : " Each work-group is simulated alone on an SM."));
   }
   add_code_notes(notes, launch, gpu);
   const trace::Kernel& kernel = launch.launch.kernel;

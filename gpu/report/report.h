@@ -39,7 +39,7 @@ std::string totals_text(const Result& result);
 // The whole text of `perfcast replay`.
 std::string replay_text(const Result& result, report::Style style);
 
-// These add the keys of docs/gpu/json.md to a document. `gpu` is null if there are no kernels.
+// These add the keys of docs/formats/json.md to a document. `gpu` is null if there are no kernels.
 void add_launches(report::Json& json, const Result& result, const MachineResult* gpu);
 void add_totals(report::Json& json, const Result& result);
 

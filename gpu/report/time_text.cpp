@@ -100,9 +100,9 @@ std::string time_text(const LaunchResult& launch, const machines::Gpu& machine) 
   }
   const std::string busy = shares_text(timing.busy, timing.seconds, 0.1);
   return paragraph(
-      format("Predicted time: {}, limited by {}. It goes to {}.{}", seconds,
+      format("Predicted time: {}, limited by {}. The time goes to {}.{}", seconds,
              name_of(timing.limited_by), shares_text(timing.breakdown, timing.seconds, 0.02),
-             busy.empty() ? "" : format(" Units are busy for these shares of it: {}.", busy)),
+             busy.empty() ? "" : format(" Utilisation by unit: {}.", busy)),
       2);
 }
 

@@ -1,3 +1,7 @@
+// The variants of a long launch are first screened with a fiftieth of the usual sample. The fastest
+// are then evaluated in full, and checked. The first variant is always finished, whatever the
+// limit.
+
 #include "gpu/vary/search.h"
 
 #include <algorithm>

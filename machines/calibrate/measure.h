@@ -1,5 +1,10 @@
 // Times microbenchmarks on this CPU, without counters. Other work can only slow one down, so each
 // figure is the best of many runs that are spread over time. Times are cycles.
+//
+// The clock is a chain of integer additions, and units are timed with dependent and independent
+// instructions. A level's latency is a pointer chase through a few pages at a time, and its
+// bandwidth one thread's reads and stores in order. The last cache ends where the latency is
+// halfway to memory's. Chases through many pages show the TLB, and many at once the fill buffers.
 #pragma once
 
 #include <functional>

@@ -292,7 +292,7 @@ machines::Link fit_link(const std::vector<Timing>& timings) {
   const auto [latency, per_byte] = line.solve(true);
   base::require(
       latency > 0 && per_byte > 0,
-      "these timings do not tell latency from bandwidth; record examples/mpi/ping_pong.c with "
+      "these timings cannot separate latency from bandwidth; record examples/mpi/ping_pong.c with "
       "small and with large messages, or give the table a column of bytes");
   return {latency * 1e6, 1e-9 / per_byte};
 }

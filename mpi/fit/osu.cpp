@@ -20,7 +20,7 @@ NetworkFit read_osu(std::string_view text) {
     if (is_osu_output(line)) {
       const bool is_latency = line.find("MPI Latency Test") != std::string::npos;
       base::require(is_latency || line.find("MPI Bandwidth Test") != std::string::npos,
-                    "'{}' is the heading of another benchmark than osu_latency or osu_bw",
+                    "'{}' is the heading of a benchmark other than osu_latency or osu_bw",
                     base::printable(line));
       table = is_latency ? &microseconds : &megabytes_per_second;
     }

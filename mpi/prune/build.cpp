@@ -271,8 +271,9 @@ std::optional<std::vector<std::string>> build_prediction(const LinkInputs& input
   const std::vector<std::string> missing = calls_missing_from(runtime, *module);
   std::vector<std::string> warnings = Builder(*module, inputs).build(std::move(hints));
   if (!missing.empty())
-    warnings.push_back(fmt::format("a prediction will stop if it reaches a call that it lacks: {}",
-                                   fmt::join(missing, ", ")));
+    warnings.push_back(
+        fmt::format("a prediction will stop if it reaches one of these unsupported calls: {}",
+                    fmt::join(missing, ", ")));
   std::string text;
   raw_string_ostream stream(text);
   WriteBitcodeToFile(*module, stream);

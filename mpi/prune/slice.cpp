@@ -1,3 +1,6 @@
+// The slice also goes through datatypes and errno. A function that it does not know is taken to
+// read all that it can reach. Floating-point payloads are delivered only if the slice needs them.
+
 #include "mpi/prune/slice.h"
 
 #include <llvm/Analysis/ValueTracking.h>

@@ -57,7 +57,7 @@ std::string estimate_text(const Estimate& estimate) {
 std::string warning_of(const SiteFit& site) {
   if (site.warning == SiteFit::Warning::none) return "";
   if (site.warning == SiteFit::Warning::large_error)
-    return fmt::format("it misses its own larger runs by {:.0f}%", 100 * *site.error);
+    return fmt::format("its formula is {:.0f}% off for the larger runs", 100 * *site.error);
   return fmt::format("formulas that fit as well disagree widely at {} ranks",
                      site.estimates.back().ranks);
 }
@@ -75,8 +75,8 @@ std::vector<std::string> warnings_of(const FitResult& fit) {
                     fit.training_points));
   if (fit.extrapolates_far)
     warnings.push_back(
-        fmt::format("{} ranks is over four times the largest run, {}. A curve cannot know what "
-                    "changes by then; try `perfcast mpi predict`.",
+        fmt::format("{} ranks is over four times the largest run, {}. A fitted formula cannot "
+                    "foresee new bottlenecks at that size; try `perfcast mpi predict`.",
                     fit.total.back().ranks, fit.total_points[fit.training_points - 1].ranks));
   return warnings;
 }
@@ -140,7 +140,7 @@ std::string fit_text(const FitResult& fit, Style style) {
   for (const Estimate& estimate : fit.total) text += paragraph(estimate_text(estimate), 2);
   for (const std::string& warning : warnings_of(fit)) text += paragraph("Warning: " + warning, 2);
   text += "\n" + paragraph(
-                     "Each site's seconds, for P ranks and B bytes. Its error is that of "
+                     "Each site's seconds, for P ranks and B bytes. The error is measured by "
                      "predicting each run from the smaller ones.",
                      0, 0);
   for (const SiteFit& site : fit.sites) {

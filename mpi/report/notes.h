@@ -13,8 +13,8 @@ inline std::string note_text(const Note& note) {
       return "control may depend on this clock, whose readings are not the cluster's";
     case library_call:
       return note.subject +
-             " has no IR: all ranks share its variables, and are given the time that it took in "
-             "the measured ones";
+             " was not built by perfcast cc: all ranks share its variables, and are given the time "
+             "that it took in the measured ones";
     case uses_dlopen: return "what dlopen loads is not counted, and all ranks share its variables";
     case uses_setenv: return "no rank reads what another gives to setenv or setstate";
     case hinted_loop:

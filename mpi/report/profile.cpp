@@ -46,10 +46,10 @@ double mean_of(const Profile& profile, double ProfileRank::* part) {
 std::string matrix_text(const Profile& profile) {
   const Matrix matrix(profile, 32);
   if (matrix.highest == 0) return "";
-  std::string text =
-      fmt::format("\nBytes sent from a row's rank to a column's, in ninths of {}{}\n",
-                  format_bytes(matrix.highest),
-                  matrix.group > 1 ? fmt::format("; each stands for {} ranks", matrix.group) : "");
+  std::string text = fmt::format(
+      "\nBytes sent from each row's rank to each column's, where 9 is {}{}\n",
+      format_bytes(matrix.highest),
+      matrix.group > 1 ? fmt::format("; each row and column covers {} ranks", matrix.group) : "");
   for (size_t from = 0; from < matrix.cells.size(); ++from) {
     text += fmt::format("{:7} ", from * matrix.group);
     for (const uint64_t bytes : matrix.cells[from])
@@ -143,10 +143,7 @@ std::string profile_text(const Profile& profile, Style style) {
     table.add_caption(
         fmt::format("and {} more, which --json lists", profile.sites.size() - shown_sites));
   return text + "\n" + table.text(2) +
-         paragraph(
-             "Calls and bytes are sums over the ranks; times are one rank's. MPI-IO, one-sided "
-             "calls and non-blocking collectives are not timed.",
-             2) +
+         paragraph("Calls and bytes are sums over the ranks; times are one rank's.", 2) +
          matrix_text(profile);
 }
 

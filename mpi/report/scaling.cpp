@@ -49,20 +49,21 @@ std::vector<std::string> limits_of(const ScalingStudy& scaling,
       "Other jobs, and file I/O outside MPI, are not modelled. The range of a time covers only the "
       "spread of this machine's timings.");
   lines.push_back(fmt::format(
-      "A core is taken to be {} as fast as this machine's. Rates are from {} {}, which ran whole "
-      "for {}, in {}{}.",
+      "A core is taken to be {} as fast as this machine's. Compute rates were measured on {} {}, "
+      "which ran the full program for {}, in {}{}.",
       scaling.cluster.speed == 1 ? "exactly" : fmt::format("{} times", scaling.cluster.speed),
       predictions.back().measured_ranks.size() == 1 ? "rank" : "ranks",
       fmt::join(predictions.back().measured_ranks, " and "),
       format_seconds(predictions.back().measured_seconds), counted(predictions.back().runs, "run"),
-      predictions.back().measured_seconds < 0.02 ? ": too short to be sure of" : ""));
+      predictions.back().measured_seconds < 0.02 ? ", which is too short to be reliable" : ""));
   double guessed = 0;
   for (const LoopResult& loop : predictions.back().loops)
     guessed += loop.measured ? 0 : loop.seconds;
   if (guessed > 0.01 * predictions.back().mean.compute) {
-    lines.push_back(fmt::format(
-        "{:.0f}% of the computation is in code that they did not run, and has their mean rate.",
-        100 * guessed / predictions.back().mean.compute));
+    lines.push_back(
+        fmt::format("{:.0f}% of the computation is in code that those ranks did not run, and is "
+                    "given their mean rate.",
+                    100 * guessed / predictions.back().mean.compute));
   }
   return lines;
 }
@@ -99,7 +100,7 @@ std::string sites_text(const ScalingStudy& scaling) {
                  fmt::format("{:.1f}%", 100 * callers.seconds / last.seconds), ""});
     }
   }
-  return table.empty() ? "" : "\nTime in MPI, for a rank on average\n" + table.text(2);
+  return table.empty() ? "" : "\nMean time in MPI per rank\n" + table.text(2);
 }
 
 std::string loops_text(const Prediction& last) {

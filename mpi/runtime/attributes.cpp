@@ -34,7 +34,8 @@ Attached& attached() { return by_rank[self().id]; }
 
 Key key_of(int number) {
   if (number < first_key || number - first_key >= std::ssize(attached().keys))
-    fail("after that it used the attribute key " + std::to_string(number) + ", which is not valid");
+    fail("after this call it used the attribute key " + std::to_string(number) +
+         ", which is not valid");
   return attached().keys[number - first_key];
 }
 

@@ -58,7 +58,7 @@ char* Buffer::at(int64_t offset) const {
 Buffer Buffer::part(int64_t first, int64_t length) const {
   Buffer result = *this;
   if (length < 0) fail("a count is negative");
-  if (length != 0 && !layout) fail("a datatype is null, or one that the prediction's MPI lacks");
+  if (length != 0 && !layout) fail("a datatype is null, or is not supported in predictions");
   if (length != 0) result.address = at(first * layout->extent());
   result.count = length;
   return result;
@@ -113,7 +113,7 @@ int MPI_Unpack(const void* packed, int size, int* position, void* data, int coun
                MPI_Datatype type, MPI_Comm /*comm*/) {
   const Buffer buffer(data, count, type);
   if (*position + buffer.bytes() > static_cast<uint64_t>(size))
-    fail("after that, MPI_Unpack reads past its buffer");
+    fail("after this call, MPI_Unpack reads past its buffer");
   buffer.unpack({static_cast<const char*>(packed) + *position, buffer.bytes()});
   *position += static_cast<int>(buffer.bytes());
   return MPI_SUCCESS;

@@ -52,7 +52,8 @@ int split(const char* name, MPI_Comm comm, int colour, int key, MPI_Comm* made,
 }
 
 MPI_Comm grid(MPI_Comm comm) {
-  if (!checked_comm(comm)->is_grid) fail("after that, a communicator has no Cartesian topology");
+  if (!checked_comm(comm)->is_grid)
+    fail("after this call, a communicator has no Cartesian topology");
   return comm;
 }
 
@@ -97,7 +98,7 @@ void perfcast::mpi::create_world_communicator() {
 
 MPI_Comm perfcast::mpi::checked_comm(MPI_Comm comm) {
   if (comm == nullptr || comm == MPI_COMM_NULL)
-    fail("there or afterwards, it used a null communicator");
+    fail("in or after this call, it used a null communicator");
   if (comm == MPI_COMM_SELF && self().self == nullptr) self().self = make_communicator({self().id});
   return comm == MPI_COMM_SELF ? self().self : comm;
 }
@@ -127,7 +128,7 @@ int MPI_Comm_split(MPI_Comm comm, int colour, int key, MPI_Comm* made) {
 
 int MPI_Comm_split_type(MPI_Comm comm, int type, int key, MPI_Info /*hints*/, MPI_Comm* made) {
   if (type != MPI_COMM_TYPE_SHARED && type != MPI_UNDEFINED)
-    fail("after that, MPI_Comm_split_type has a type other than MPI_COMM_TYPE_SHARED");
+    fail("after this call, MPI_Comm_split_type has a type other than MPI_COMM_TYPE_SHARED");
   const int node = static_cast<int>(self().id / world().options.ranks_per_node);
   return split("MPI_Comm_split_type", checked_comm(comm), type == MPI_UNDEFINED ? type : node, key,
                made);
@@ -167,7 +168,7 @@ int MPI_Dims_create(int ranks, int count, int* sizes) {
   for (int k = 0; k < count; ++k) {
     if (sizes[k] == 0) free.push_back(1);
     if (sizes[k] != 0 && ranks % sizes[k] != 0)
-      fail("after that, MPI_Dims_create cannot divide the ranks");
+      fail("after this call, MPI_Dims_create cannot divide the ranks");
     if (sizes[k] != 0) ranks /= sizes[k];
   }
   std::vector<int> primes;
@@ -175,7 +176,8 @@ int MPI_Dims_create(int ranks, int count, int* sizes) {
     if (prime > ranks / prime) prime = ranks;
     for (; ranks % prime == 0; ranks /= prime) primes.insert(primes.begin(), prime);
   }
-  if (free.empty() && !primes.empty()) fail("after that, MPI_Dims_create cannot divide the ranks");
+  if (free.empty() && !primes.empty())
+    fail("after this call, MPI_Dims_create cannot divide the ranks");
   for (const int prime : primes) *std::ranges::min_element(free) *= prime;
   std::ranges::sort(free, std::greater());
   for (int k = 0, next = 0; k < count; ++k) {
@@ -189,7 +191,7 @@ int MPI_Cart_create(MPI_Comm comm, int count, const int* sizes, const int* perio
   comm = checked_comm(comm);
   const int ranks = std::accumulate(sizes, sizes + count, 1, std::multiplies());
   if (ranks > comm->size())
-    fail("after that, MPI_Cart_create has a grid larger than its communicator");
+    fail("after this call, MPI_Cart_create has a grid larger than its communicator");
   return split(
       "MPI_Cart_create", comm, comm->rank() < ranks ? 0 : MPI_UNDEFINED, 0, made,
       {.is_grid = true, .sizes = {sizes, sizes + count}, .periodic = {periodic, periodic + count}});
@@ -214,7 +216,8 @@ int MPI_Cartdim_get(MPI_Comm comm, int* count) {
 }
 int MPI_Cart_rank(MPI_Comm comm, const int* coordinates, int* rank) {
   *rank = rank_at(grid(comm), coordinates);
-  if (*rank == MPI_PROC_NULL) fail("after that, MPI_Cart_rank is given a place outside the grid");
+  if (*rank == MPI_PROC_NULL)
+    fail("after this call, MPI_Cart_rank is given a place outside the grid");
   return MPI_SUCCESS;
 }
 
@@ -234,7 +237,7 @@ int MPI_Cart_get(MPI_Comm comm, int most, int* sizes, int* periodic, int* coordi
 int MPI_Cart_shift(MPI_Comm comm, int direction, int distance, int* source, int* target) {
   std::vector<int> coordinates = coordinates_of(comm, grid(comm)->rank());
   if (direction < 0 || direction >= std::ssize(coordinates))
-    fail("after that, MPI_Cart_shift is given a direction that the grid lacks");
+    fail("after this call, MPI_Cart_shift is given a direction that the grid lacks");
   coordinates[direction] -= distance;
   *source = rank_at(comm, coordinates.data());
   coordinates[direction] += 2 * distance;

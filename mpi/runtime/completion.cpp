@@ -223,7 +223,7 @@ int MPI_Testsome(int count, MPI_Request* requests, int* done, int* indices, MPI_
 // One that is still on its way is left to finish.
 int MPI_Request_free(MPI_Request* handle) {
   Request* request = std::exchange(*handle, MPI_REQUEST_NULL);
-  if (request == MPI_REQUEST_NULL) fail("after that it freed a null request");
+  if (request == MPI_REQUEST_NULL) fail("after this call it freed a null request");
   if (!request->active || request->done != never) {
     HandleTable<MPI_Request>::all().destroy(request);
   } else {

@@ -9,7 +9,7 @@ using namespace perfcast::mpi;
 
 const Layout& perfcast::mpi::layout_of(MPI_Datatype type) {
   if (type == nullptr || !type->layout)
-    fail("a datatype is null, or one that the prediction's MPI lacks");
+    fail("a datatype is null, or is not supported in predictions");
   return *type->layout;
 }
 
@@ -24,7 +24,7 @@ class Builder {
   }
 
   void add(int64_t offset, int64_t count, int64_t stride, const Layout& part) {
-    if (count < 0) fail("after that, a datatype is given a negative count");
+    if (count < 0) fail("after this call, a datatype is given a negative count");
     if (count == 0) return;
     const int64_t first = offset + std::min<int64_t>(0, (count - 1) * stride);
     const int64_t last = offset + std::max<int64_t>(0, (count - 1) * stride);
@@ -222,7 +222,7 @@ int MPI_Type_create_subarray(int count, const int* sizes, const int* lengths, co
                              int order, MPI_Datatype type, MPI_Datatype* made) {
   const auto runs_of = [&](int k) {
     if (starts[k] < 0 || lengths[k] < 1 || starts[k] > sizes[k] - lengths[k])
-      fail("after that, MPI_Type_create_subarray is given a part outside its array");
+      fail("after this call, MPI_Type_create_subarray is given a part outside its array");
     return Runs{starts[k], lengths[k], sizes[k]};
   };
   return array(count, sizes, order, runs_of, type, made);
@@ -239,7 +239,7 @@ int MPI_Type_create_darray(int /*ranks*/, int rank, int count, const int* sizes,
     const int64_t length = blocks[k] != MPI_DISTRIBUTE_DFLT_DARG ? blocks[k]
                            : ways[k] == MPI_DISTRIBUTE_CYCLIC    ? 1
                                                               : (sizes[k] + grid[k] - 1) / grid[k];
-    if (length < 1) fail("after that, MPI_Type_create_darray is given an empty block");
+    if (length < 1) fail("after this call, MPI_Type_create_darray is given an empty block");
     return Runs{position % grid[k] * length, length, grid[k] * length};
   };
   return array(count, sizes, order, runs_of, type, made);
@@ -250,7 +250,7 @@ int MPI_Type_commit(MPI_Datatype* /*type*/) { return MPI_SUCCESS; }
 // Requests that still use the type keep its layout alive.
 int MPI_Type_free(MPI_Datatype* type) {
   layout_of(*type);
-  if ((*type)->predefined) fail("after that it freed a predefined datatype");
+  if ((*type)->predefined) fail("after this call it freed a predefined datatype");
   // A non-blocking collective looks at its datatypes only when its last member arrives.
   if (world().open_nonblocking == 0) HandleTable<MPI_Datatype>::all().destroy(*type);
   return set_result(type, MPI_DATATYPE_NULL);

@@ -33,7 +33,7 @@ int MPI_Finalized(int* flag) { return set_result(flag, self().finalised ? 1 : 0)
 
 int MPI_Abort(MPI_Comm /*comm*/, int code) {
   const CallScope call("MPI_Abort");
-  fail("the program gave up, with code " + std::to_string(code));
+  fail("the program aborted with code " + std::to_string(code));
 }
 
 // A made-up clock that only rises, and is the same for a pruned rank as for a whole one.

@@ -167,7 +167,9 @@ int MPI_File_set_view(MPI_File file, MPI_Offset start, MPI_Datatype unit, MPI_Da
 int MPI_File_seek(MPI_File file, MPI_Offset offset, int from) {
   ompi_file_t::View& view = file->view();
   if (from == MPI_SEEK_END && !view.pattern->is_dense())
-    fail("after that, MPI_SEEK_END is used in a view with holes, which a prediction lacks");
+    fail(
+        "after this call, MPI_SEEK_END is used in a view with holes, which predictions do not "
+        "support");
   view.position = offset + (from == MPI_SEEK_CUR   ? view.position
                             : from == MPI_SEEK_END ? (file->bytes() - view.start) / view.unit
                                                    : 0);

@@ -88,9 +88,9 @@ int system(const char* command) {
   return status;
 }
 FILE* popen(const char* /*command*/, const char* /*mode*/) {
-  fail("after that it called popen, which a prediction lacks");
+  fail("after this call it called popen, which predictions do not support");
 }
 // The child would hold every rank.
-pid_t fork() noexcept { fail("after that it called fork, which a prediction lacks"); }
+pid_t fork() noexcept { fail("after this call it called fork, which predictions do not support"); }
 }
 #pragma GCC visibility pop

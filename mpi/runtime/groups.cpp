@@ -30,7 +30,7 @@ namespace {
 
 size_t checked_rank(MPI_Group group, int rank) {
   if (rank < 0 || rank >= std::ssize(group->members()))
-    fail("after that, a group has no rank " + std::to_string(rank));
+    fail("after this call, a group has no rank " + std::to_string(rank));
   return rank;
 }
 
@@ -49,7 +49,7 @@ std::vector<uint32_t> filtered(MPI_Group group, MPI_Group other, bool shared) {
 std::vector<int> ranks_in(int count, int (*ranges)[3]) {
   std::vector<int> ranks;
   for (const auto& [first, last, stride] : std::span(ranges, count)) {
-    if (stride == 0) fail("after that, a range of ranks has a stride of 0");
+    if (stride == 0) fail("after this call, a range of ranks has a stride of 0");
     for (int rank = first; stride > 0 ? rank <= last : rank >= last; rank += stride)
       ranks.push_back(rank);
   }
@@ -83,7 +83,7 @@ int MPI_Group_excl(MPI_Group group, int count, const int* ranks, MPI_Group* made
 }
 
 int MPI_Group_free(MPI_Group* group) {
-  if (*group == MPI_GROUP_NULL) fail("after that it freed a null group");
+  if (*group == MPI_GROUP_NULL) fail("after this call it freed a null group");
   if (*group != MPI_GROUP_EMPTY) HandleTable<MPI_Group>::all().destroy(*group);
   return set_result(group, MPI_GROUP_NULL);
 }

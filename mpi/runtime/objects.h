@@ -30,7 +30,8 @@ class HandleTable {
   }
   Handle object_of(int number) const {
     if (number < 0 || number >= std::ssize(objects_) || objects_[number] == nullptr)
-      fail("after that it used a handle that is not valid, or that the prediction's MPI lacks");
+      fail(
+          "after this call it used a handle that is not valid, or that predictions do not support");
     return objects_[number];
   }
   void destroy(Handle object) {

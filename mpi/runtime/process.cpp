@@ -145,7 +145,7 @@ void perfcast_fortran_end() {}
 }
 [[noreturn]] void perfcast_fortran_stop_text(const char* text, size_t length, bool error) {
   if (error || !self().finalised)
-    fail("after that it stopped with '" + std::string(text, length) + "'");
+    fail("after this call it stopped with '" + std::string(text, length) + "'");
   perfcast_exit(0);
 }
 // Units other than the standard three get numbers of their own in each rank.
@@ -222,7 +222,8 @@ int perfcast_chdir(const char* path) {
   if (first_directory < 0) first_directory = here();
   if (::chdir(path) != 0) return -1;
   if (const int old = std::exchange(self().process.directory, here()); old >= 0) ::close(old);
-  if (self().process.directory < 0) fail("after that, there is no descriptor left for its chdir");
+  if (self().process.directory < 0)
+    fail("after this call, there is no descriptor left for its chdir");
   return 0;
 }
 

@@ -143,7 +143,7 @@ int MPI_Op_create(MPI_User_function* function, int /*commutes*/, MPI_Op* op) {
 }
 
 int MPI_Op_free(MPI_Op* op) {
-  if (!is_user_defined(*op)) fail("after that it freed a predefined operation");
+  if (!is_user_defined(*op)) fail("after this call it freed a predefined operation");
   HandleTable<MPI_Op>::all().destroy(*op);
   return set_result(op, MPI_OP_NULL);
 }

@@ -3,6 +3,8 @@
 // The program reports the operands of each comparison that could end the loop. One of them must
 // approach its limit by equal amounts, which gives the number of steps. No other may be heading for
 // its own limit within that number. All ranks then leave the loop in the same step.
+//
+// A window of steps spans the period of tests such as `step % 20`.
 
 #include <algorithm>
 #include <bit>

@@ -1,3 +1,8 @@
+// A region is an outermost loop without calls, or the rest of a function. Sampling divides a
+// stretch's time among its regions. A measured rank's data is fetched back into the caches after
+// other ranks have run. Sizes that do equal work on a similar amount of memory share the rates of
+// the least disturbed one.
+
 #include "mpi/simulate/rates.h"
 
 #include <algorithm>

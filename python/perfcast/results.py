@@ -1,4 +1,4 @@
-"""The command's JSON documents as objects. `json` has every key that docs/gpu/json.md lists."""
+"""The command's JSON documents as objects. `json` has every key that docs/formats/json.md lists."""
 
 import html
 from abc import ABC, abstractmethod

@@ -1,5 +1,5 @@
 // Checks every work-group that a simulation runs, at little cost. docs/gpu/checks.md has the
-// method.
+// limits.
 //
 // While the simulation pulls a group's records, this hashes those of local memory and barriers, and
 // marks those of written buffers in a shadow. Afterwards it runs one group for each hash through

@@ -1,3 +1,6 @@
+// To tell whether two stores have the same value, or whether uninitialised memory changes the
+// outputs, the work-groups in question run once more.
+
 #include "sched/checks/diagnose.h"
 
 #include <algorithm>

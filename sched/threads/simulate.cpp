@@ -1,3 +1,6 @@
+// Threads take their turns in the order of their creation. A new one gets the lowest core that no
+// living thread has, with whatever its caches hold.
+
 #include "sched/threads/simulate.h"
 
 #include <algorithm>

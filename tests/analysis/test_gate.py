@@ -316,7 +316,7 @@ def test_a_gate_on_rules_never_passes_by_default(packed, gate, tmp_path):
         (check("report", damaged), "damaged"),
         (check("report", record(tmp_path, ["true"])), "no launches"),
         (check("report", packed, "--local-size", "7"), "skipped"),
-        (check("replay", packed, "--count"), "applies no rules"),
+        (check("replay", packed, "--count"), "checks no rules"),
         (check("report", packed, "--waive", "gather", "--waive", "fill"), "everything is waived"),
     ]:
         assert done.returncode == 3 and said in done.stderr

@@ -1,4 +1,4 @@
-"""Files as people save them, and each reader's limits, which docs/files.md states."""
+"""Files as people save them, and each reader's limits, which docs/formats/inputs.md states."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-// A libFuzzer target for the recording reader; docs/formats/recording.md has the commands.
+// A libFuzzer target for the recording reader; docs/development/testing.md has the commands.
 //
 // The input replaces one file of the stored recording. Its first bytes say which: a zstd frame
 // replaces a buffer's content, and otherwise totals, the format line or, by default, the log.

@@ -78,4 +78,4 @@ def test_a_call_that_is_missing_is_named_at_link_time(tmp_path):
     text = "#include <mpi.h>\nint main() { MPI_Comm c; MPI_Init(0, 0); MPI_Comm_join(0, &c); }"
     (tmp_path / "app.c").write_text(text)
     said = run(PERFCAST, "cc", "--for", "mpi-predict", "clang-19", "app.c", cwd=tmp_path).stderr
-    assert said.endswith("that it lacks: MPI_Comm_join\n")
+    assert said.endswith("unsupported calls: MPI_Comm_join\n")

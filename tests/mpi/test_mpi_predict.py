@@ -169,7 +169,7 @@ def test_a_library_without_ir_is_named_and_each_run_gets_the_input(tmp_path):
     (tmp_path / "input").write_text("12")
     command = [PERFCAST, "mpi", "predict", "-n", "1,2", "--json", "-", "--", app]
     said = run(*command, stdin=(tmp_path / "input").open()).stdout
-    assert said.count('"bytes_sent": 12') == 2 and f"app.c:{LINE}: work has no IR" in said
+    assert said.count('"bytes_sent": 12') == 2 and f"app.c:{LINE}: work was not built" in said
     assert "use < FILE" in run(*command, input="12", check=False).stderr
 
 

@@ -72,10 +72,10 @@ HostTraceFile::HostTraceFile(const base::Path& recording, const base::Path& name
   const std::string_view line = file_->read(buffer);
   base::require(line == format::first_line || !line.starts_with("perfcast-host ") ||
                     line.size() < buffer.size(),
-                "{} is of a format that this perfcast does not know; use a newer perfcast",
+                "{} has a format that this perfcast does not know; use a newer perfcast",
                 file_->path().string());
   try {
-    base::require(line == format::first_line, "it does not begin as a host trace does");
+    base::require(line == format::first_line, "it does not have a host trace's header");
     if (!running_) read_chunks(false);
   } catch (const base::Error& error) {
     add_problem(fmt::format("{}, so the rest was left out", error.what()));
@@ -165,7 +165,7 @@ void HostTraceFile::unpack(const Chunk& chunk, size_t most_bytes, std::string& b
   const std::string_view frame = file_->read(packed_);
   const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   base::require(size <= most_bytes && size / ZSTD_BLOCKSIZE_MAX <= frame.size() / 4,
-                "the chunk at byte {} has no possible size", chunk.offset);
+                "the chunk at byte {} has an impossible size", chunk.offset);
   bytes.resize(size);
   base::require(
       ZSTD_decompressDCtx(context_.get(), bytes.data(), size, frame.data(), frame.size()) == size,

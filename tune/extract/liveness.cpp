@@ -36,7 +36,8 @@ Liveness::Liveness(Region region, const FunctionDecl& function)
   CFG::BuildOptions options;
   options.setAllAlwaysAdd().PruneTriviallyFalseEdges = false;
   graph_ = CFG::buildCFG(&function, function.getBody(), &function.getASTContext(), options);
-  if (!graph_) throw NotAffine{range_.getBegin(), "Clang cannot follow this function's control"};
+  if (!graph_)
+    throw NotAffine{range_.getBegin(), "Clang cannot analyse this function's control flow"};
   std::set<const Stmt*> names;
   std::set<const Stmt*> plain;
   for (const CFGBlock* block : *graph_) {

@@ -109,7 +109,7 @@ class Builder {
     const Expr* step = loop.getInc() != nullptr ? loop.getInc()->IgnoreParens() : nullptr;
     const Expr* target = step != nullptr ? target_of(*step) : nullptr;
     if (target == nullptr || named_by(*target) != scope_.counters.back())
-      scope_.refuse(loop, "the loop does not step the one counter that it starts");
+      scope_.refuse(loop, "the loop does not increment the counter that it initialises");
     if (const auto* unary = dyn_cast<UnaryOperator>(step)) return unary->isIncrementOp() ? 1 : -1;
     const auto& binary = llvm::cast<BinaryOperator>(*step);
     const BinaryOperatorKind kind = binary.getOpcode();
@@ -142,9 +142,10 @@ class Builder {
     if (!scope_.declared.contains(counter)) {
       scope_.nest.replaced.insert(counter->getNameAsString());
       if (liveness_.is_read_after(*counter) || liveness_.is_addressed(*counter)) {
-        scope_.refuse(loop,
-                      fmt::format("the counter `{}` is used after the nest; give the nest its own",
-                                  counter->getNameAsString()));
+        scope_.refuse(
+            loop, fmt::format(
+                      "the counter `{}` is used after the nest; give the nest a counter of its own",
+                      counter->getNameAsString()));
       }
     }
 

@@ -163,7 +163,7 @@ class Reader final : private PrinterHelper {
     if (choice == nullptr || choice->hasInitStorage() || choice->hasVarStorage()) {
       scope_.refuse(statement,
                     isa<BreakStmt, ContinueStmt, ReturnStmt, GotoStmt>(statement)
-                        ? "it jumps out of the loops' order"
+                        ? "it jumps out of a loop"
                     : isa<WhileStmt, DoStmt>(statement)
                         ? "only `for` loops have a known number of iterations"
                         : "only `for`, `if`, declarations and expressions are understood");

@@ -1,5 +1,5 @@
 // Evaluates the schedules of a JSCOP, which has no program of its own: by Polyite's measurement
-// protocol (docs/tune/reference.md), or without a command by the cost model alone.
+// protocol (docs/formats/polyite.md), or without a command by the cost model alone.
 #pragma once
 
 #include "tune/measure/state_folder.h"

@@ -244,7 +244,7 @@ void ProgramEvaluator::evaluate(std::span<Candidate* const> candidates, double b
           codes[i] =
               generate(*candidates[i], search_, generation_time * (std::isfinite(best) ? 1 : 4));
         } catch (const isl::exception&) {
-          refusals[i] = "isl passed its bound on work";
+          refusals[i] = "isl exceeded its limit on work";
         } catch (const TooComplex& error) {
           refusals[i] = error.what();
         }

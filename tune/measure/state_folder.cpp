@@ -25,7 +25,7 @@ StateFolder::StateFolder(const Settings& settings)
   if (fs::is_directory(root_, error) && !fs::exists(marker)) {
     for (const auto& entry : fs::directory_iterator(root_)) {
       base::require(entry.path().extension() == ".partial" || entry.path().filename() == "lock",
-                    "{} holds other files than a search's; name another folder with --state",
+                    "{} holds files that are not from a search; name another folder with --state",
                     settings.state);
     }
   }

@@ -1,3 +1,6 @@
+// Time steps are cut to about 200 million instances of the nest's statements, and sizes to 4
+// billion.
+
 #include "tune/measure/trial_sizes.h"
 
 #include <algorithm>

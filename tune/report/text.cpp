@@ -25,7 +25,8 @@ std::string timings_text(const RegionResult& region) {
   std::ranges::for_each(region.baselines, add);
   std::ranges::for_each(region.finalists, add);
   return "\n" + table.text(2) +
-         paragraph(fmt::format("Runs of each: {}. Noise is their range over their median.",
+         paragraph(fmt::format("Runs of each version: {}. Noise is the range of their times, "
+                               "divided by the median.",
                                region.original->seconds.size()),
                    2) +
          "\n";
@@ -46,7 +47,7 @@ std::string trials_text(const RegionResult& region) {
   if (region.recalled > 0)
     text +=
         fmt::format("; {} of them from an earlier search (--again forgets it)", region.recalled);
-  return paragraph(fmt::format("{}. The estimate passed over {} more.", text, region.pruned), 2) +
+  return paragraph(fmt::format("{}. The cost model ruled out {} more.", text, region.pruned), 2) +
          faults;
 }
 
@@ -94,18 +95,20 @@ const char* format_of(Note::Kind kind) {
     case too_short: return "The nest takes under 2 ms, which is hard to time; try larger sizes.";
     case few_processors: return "The runs had {0} processors for their {2} threads.";
     case not_pinned:
-      return "Runs shared this machine and were not pinned, so their times are unsure.";
+      return "Runs shared this machine and were not pinned, so their times are unreliable.";
     case assumed_size: return "The estimate assumes {1} = {0}; paramValMappings sets it.";
     case unknown_size: return "paramValMappings sets {1}, which is no parameter.";
     case fallback_rows:
-      return "{0} drawn rows are the original's, because their polyhedra had too many generators.";
-    case not_timed: return "Nothing was timed: without a measurementCommand, the estimate chose.";
+      return "{0} random schedule rows were replaced by the original's, because their polyhedra "
+             "had too many generators.";
+    case not_timed:
+      return "Nothing was timed: without a measurementCommand, the cost model chose the schedule.";
     case not_timed_again: return "These times are the search's own; no finalist was timed again.";
     case dropped: return "Schedule {0} was dropped: {1}.";
     case rounds_differently:
       return "The comparison used -ffp-contract=off and no -ffast-math. With your flags the "
-             "results differ: the compiler rounds the new loops otherwise, or the input changes "
-             "between runs.";
+             "results differ: the compiler rounds differently in the new loops, or the input "
+             "changes between runs.";
     case in_harness:
       return "The search timed candidates outside the program, on the data of call {0}{1}. The "
              "table's times are from the program itself.";

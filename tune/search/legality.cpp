@@ -61,7 +61,7 @@ Violation violation_of(const isl::union_map& schedule, const Scop& scop) {
       scop.domain(scop.space.all_statements()).intersect_params(scop.context);
   if (!instances.is_subset(schedule.domain()) ||
       !schedule.intersect_domain(instances).is_single_valued())
-    return "it does not give every instance one time";
+    return "it does not schedule every statement instance exactly once";
   const isl::union_map forward =
       isl::manage(isl_union_map_lex_lt_union_map(schedule.copy(), schedule.copy()));
   return unless_empty(scop.dependences.subtract(forward), "would not run after");

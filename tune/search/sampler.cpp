@@ -98,7 +98,7 @@ Row Sampler::original_row(const Faces& faces) {
   for (const Vector& row : space.original) {
     if (!space.is_parallel(row, faces)) return Row(row);
   }
-  throw TooComplex("no row carries what is left");
+  throw TooComplex("no schedule row carries the remaining dependences");
 }
 
 int64_t Sampler::weight(Kind kind, int64_t denominator) {

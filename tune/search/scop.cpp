@@ -214,7 +214,7 @@ std::vector<Vector> Scop::constraints_of(isl::basic_set set) const {
         (equalities ? isl_basic_set_equalities_matrix : isl_basic_set_inequalities_matrix)(
             set.get(), isl_dim_set, isl_dim_param, isl_dim_cst, isl_dim_div),
         isl_mat_free);
-    if (!matrix) throw TooComplex("isl passed its bound on work");
+    if (!matrix) throw TooComplex("isl exceeded its limit on work");
     for (int r = 0; r < isl_mat_rows(matrix.get()); ++r) {
       Vector row;
       for (int c = 0; c < isl_mat_cols(matrix.get()); ++c) {

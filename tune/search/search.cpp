@@ -1,3 +1,8 @@
+// In the genetic search, 70% of the draws change or cross tunings, 10% return to an initial
+// schedule, and 20% use Polyite's five mutations and two crossovers, annealed. The random and the
+// LeTSeE search have the same first generation, and then only draw at random. LeTSeE's traffic is
+// estimated as the instances of the smaller statement.
+
 #include "tune/search/search.h"
 
 #include <fmt/format.h>
@@ -104,7 +109,7 @@ class Search {
                        jscop_text(one.plan, *one.scop, task_.jscop));
     return std::nullopt;
   } catch (const isl::exception&) {
-    return "isl passed its bound on work";
+    return "isl exceeded its limit on work";
   }
 
   // Returns those that were evaluated before time ran out.

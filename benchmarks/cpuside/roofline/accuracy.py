@@ -1,4 +1,10 @@
-"""The cycles that `perfcast roofline` and llvm-mca predict for this CPU, beside measured time."""
+"""The cycles that `perfcast roofline` and llvm-mca predict for this CPU, beside measured time.
+
+The kernels of kernels.c are built with -O3 -march=native. Pragmas give each loop one element an
+iteration, or four vectors of four. The measured time is the least of a batch of uninstrumented
+calls, in five turns of 0.2 seconds. perfcast schedules the same batch, after one call that warms
+the caches. llvm-mca gets 1,000 iterations of the inner loop's assembly, without the outer loops.
+"""
 
 import argparse
 import json

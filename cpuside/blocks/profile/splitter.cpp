@@ -1,3 +1,8 @@
+// On x86-64, each address that a function with an indirect jump refers to is read as a table of
+// pointers and as one of 32-bit distances, up to the first entry that is no instruction of the
+// function. On AArch64 the table, its base, its entries' size and its bound are followed through
+// the registers.
+
 #include "cpuside/blocks/profile/splitter.h"
 
 #include <algorithm>

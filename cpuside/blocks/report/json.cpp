@@ -1,4 +1,4 @@
-// docs/blocks/reference.md lists the keys. They are a promise to users' scripts: add, but never
+// docs/formats/json.md lists the keys. They are a promise to users' scripts: add, but never
 // rename.
 
 #include "cpuside/blocks/report/words.h"

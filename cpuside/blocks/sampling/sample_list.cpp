@@ -56,7 +56,8 @@ Entry parse_line(std::string_view line, const base::Path& folder) {
   base::require(!readings.empty(),
                 "it does not name a file, then an address in hex and perhaps a count; paths "
                 "start at the list's folder");
-  base::require(readings.size() == 1, "it may be of either of two files; write 0x and a count");
+  base::require(readings.size() == 1,
+                "it could name either of two files; write the address with 0x, and add a count");
   return readings[0];
 }
 

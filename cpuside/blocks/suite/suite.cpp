@@ -137,7 +137,7 @@ class SuiteReader {
           for (const auto& [key, value] : *group) known.insert("{" + key + "}");
         }
         require(pattern[at] == '{' && end != std::string::npos && !inner && values_.contains(name),
-                node, "'{}' names nothing that is known here ({}); write {{{{ or }}}} for a brace",
+                node, "'{}' is not a known placeholder ({}); write {{{{ or }}}} for a brace",
                 pattern, fmt::join(known, ", "));
         result += substitute(values_.at(name), node, in_pattern, true);
       }
@@ -229,7 +229,8 @@ class SuiteReader {
     } else {
       for (const toml::node* item : items(*node)) settings.emplace_back(text(*item), text(*item));
     }
-    require(!paths_.contains(name), *node, "the knob {} needs a name of its own", name);
+    require(!paths_.contains(name), *node,
+            "the knob {} has a name that is already in use; rename it", name);
     for (const auto& [label, value] : settings) {
       Combination one = so_far;
       one.name += fmt::format(" {}={}", name, label);

@@ -1,4 +1,4 @@
-// A suite file: programs, how to build and run them, and knobs. docs/blocks/suites.md has its keys.
+// A suite file: programs, how to build and run them, and knobs. docs/formats/suite.md has its keys.
 #pragma once
 
 #include "base/files.h"

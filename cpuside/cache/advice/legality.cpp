@@ -1,5 +1,8 @@
 // Whether a new order of iterations keeps a program's results. The rewriter has tested the
 // dependences in the source; what it had to assume of addresses is tested here, on the run.
+//
+// While `cc` instruments a `for` loop, it tests the dependences in it with isl. The run must then
+// show that no other variable reached the memory that the nest writes.
 
 #include <algorithm>
 

@@ -1,3 +1,8 @@
+// A nest has up to three loops, rebuilt from the strides of its accesses, and half a million
+// accesses are simulated before and after a change. A rule stays silent where that is not within a
+// factor of two of the real misses. Loops that merely repeat, such as time steps, are never
+// reordered.
+
 #include "cpuside/cache/advice/nest.h"
 
 #include <algorithm>

@@ -157,7 +157,7 @@ Breakdown::Breakdown(std::span<const ProcessResult> processes, const machines::C
     if (finding.rule != &rules::fixed_order) return false;
     notes.push_back(fmt::format(
         "{}: {} The loops must keep their order, since a dependence, a floating-point sum, a call "
-        "or an early exit may rest on it. Storing `{}` transposed would keep the results.",
+        "or an early exit may depend on it. Storing `{}` transposed would keep the results.",
         place_text(finding.file, finding.line), finding.evidence, finding.buffer));
     return true;
   });

@@ -1,4 +1,4 @@
-// docs/cache/reference.md lists the keys. They are a promise to users' scripts: add, but never
+// docs/formats/json.md lists the keys. They are a promise to users' scripts: add, but never
 // rename.
 
 #include "cpuside/cache/report/report.h"

@@ -82,7 +82,7 @@ class Instrumenter {
   RewriteResult run(const std::vector<std::string>& functions) {
     for (const SourceLocation place : editor_.compare_with(compilation_))
       describer_.list_untraced(place, nullptr,
-                               "in code that only another compiler than Clang takes");
+                               "in a conditional branch that Clang does not compile");
     wrap_accesses();
     wrap_calls();
     mark_directives();

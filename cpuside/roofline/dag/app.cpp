@@ -64,8 +64,8 @@ class App final : public DagSource {
     run_.app = ended_.get();
     try {
       base::require(modules_ > 0,
-                    "{} ran no code that was built for this ({}); build it with `perfcast cc --for "
-                    "roofline clang-19 ...`",
+                    "{} ran no code that was built for the roofline ({}); build it with `perfcast "
+                    "cc --for roofline clang-19 ...`",
                     program_, run_.app.describe());
       finder_.resolve(expander_.calls() > 0, run_);
     } catch (const base::Error& error) {

@@ -52,10 +52,10 @@ void FunctionFinder::resolve(bool was_called, TracedRun& run) const {
   base::require(matches_.size() <= 1,
                 "{} is overloaded; give --function one of these, in quotes:\n  {}", name_,
                 fmt::join(matches_, "\n  "));
-  base::require(
-      !matches_.empty() || removed_ || !inlined_into_.empty(),
-      "no function is named {} in the code that was built for this; the nearest names are {}",
-      name_, nearest(name_, others_));
+  base::require(!matches_.empty() || removed_ || !inlined_into_.empty(),
+                "no function is named {} in the code that was built for the roofline; the nearest "
+                "names are {}",
+                name_, nearest(name_, others_));
   if (was_called) {
     run.given_name = name_;
     run.function = *matches_.begin();

@@ -1,3 +1,23 @@
+// A node holds a lane for its width over the lane's throughput, rounded up. The width is 1 for each
+// vector_bytes, or else its lanes; for an access it is its bytes, rounded up to the level's
+// granularity. L1's load lanes pool their throughput. A node ends after its latency, or its hold if
+// that is longer. It takes the lowest free port of its unit for one cycle, and an access first
+// books an AGU.
+//
+// A node stays in the ROB until it and all before it have ended, and in the RS until it issues. An
+// access leaves the RS once it has its entries in the LB, SB and LFB, which it keeps until its end.
+// Only loads beyond L1 need the LFB. A stall is a cycle in which a full RS or ROB lets no node
+// enter, or in which a node waits for one of the other buffers. Without a ROB, no node goes more
+// than 2^20 cycles before the latest.
+//
+// Only the level that serves an access is charged, and a store holds it longer, for the write-back.
+// With no cache, loads go to memory and stores to L1. An access waits for a slower miss on its
+// line, and for a page walk if its page is not in the LRU TLB. A load issues no earlier than the
+// last store to its bytes, plus store_forwarding. Under x86's ordering, a load issues no earlier
+// than the load before it, and a store no earlier than any access before it. A prefetch books a
+// transfer on its source's channel, and the line's next use is served by the level that it was
+// brought to.
+
 #include "cpuside/roofline/model/scheduler.h"
 
 namespace perfcast::roofline {

@@ -1,5 +1,5 @@
 // Places nodes in one greedy pass. A placed node never moves, and later ones may fill earlier
-// holes. docs/roofline/model.md has the rules; tests/cpuside/roofline/naive_scheduler.h has them as
+// holes. scheduler.cpp has the rules; tests/cpuside/roofline/naive_scheduler.h has them as
 // plain code that goes cycle by cycle.
 #pragma once
 

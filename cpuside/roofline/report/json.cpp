@@ -1,4 +1,4 @@
-// docs/roofline/reference.md lists the keys. They are a promise to users' scripts: add, but never
+// docs/formats/json.md lists the keys. They are a promise to users' scripts: add, but never
 // rename.
 
 #include <fmt/format.h>

@@ -1,3 +1,7 @@
+// The peaks that are drawn are the lowest flat and the lowest slanted one, and other levels of
+// memory within 64 times the run. The five lowest dashed bounds are drawn if they are within 8
+// times the run. Lines within 3% of each other are drawn as one.
+
 #include "cpuside/roofline/report/plot.h"
 
 #include <fmt/format.h>

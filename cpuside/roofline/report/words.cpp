@@ -54,7 +54,7 @@ std::string cause_words(const Bottleneck& bottleneck, const machines::Core& core
     case Kind::none: return "The function executed nothing that takes time on this machine.";
     case Kind::throughput:
       return format("The core is busy with {} for {:.0f}% of the time. {}", work, share,
-                    far ? "Move fewer lines: block the loops, or pack the data."
+                    far ? "Move fewer cache lines: tile the loops, or pack the data."
                         : "Do fewer of them, or do them in wider vectors.");
     case Kind::latency:
       return format("The core waits for the results of {}. {}", work,
@@ -75,19 +75,19 @@ std::string cause_words(const Bottleneck& bottleneck, const machines::Core& core
           share);
     case Kind::buffer:
       return bottleneck.buffer == machines::Buffer::line_fill
-                 ? "The core has as many cache misses under way as it can. Miss less often: walk "
-                   "the data in order, or block the loops."
+                 ? "The line-fill buffers are full, so no more cache misses can overlap. Miss less "
+                   "often: walk the data in order, or tile the loops."
                  : "The core cannot look far enough ahead to overlap its slow instructions. Bring "
                    "independent work closer together, or miss less often.";
     case Kind::capacity:
-      return "The data that it reuses just miss this cache. Block the loops, or make the data "
-             "smaller.";
+      return "The data that it reuses is slightly too large for this cache. Tile the loops, or "
+             "make the data smaller.";
     case Kind::tlb:
-      return "The core waits for walks of the page tables. Use huge pages, or touch fewer pages at "
-             "a time.";
+      return "The core waits for page walks after TLB misses. Use huge pages, or touch fewer pages "
+             "at a time.";
     case Kind::shared_memory:
       return "The threads together use all of memory's bandwidth, so more of them would not help. "
-             "Move fewer lines.";
+             "Move fewer cache lines.";
   }
   return "";
 }
@@ -202,10 +202,9 @@ std::vector<std::string> problems_of(const TracedRun& run) {
       format("Its calls from {} may have been inlined, and are then left out; {}.",
              fmt::join(run.inlined_into, ", "), inlining_remedy(run.given_name)));
   add(run.other_programs_ran,
-      "Several programs that were built for this ran, and only the first is scheduled.");
+      "Several programs that were built for the roofline ran, and only the first is scheduled.");
   add(!run.untraced,
-      "The app did not end by exit or return, so the last few thousand instructions may be "
-      "missing.");
+      "The app did not exit normally, so the last few thousand instructions may be missing.");
   add(untraced.calls > 0,
       format("{} calls that other threads or child processes made are left out.", untraced.calls));
   add(untraced.ran_meanwhile != 0,
@@ -236,7 +235,8 @@ std::vector<std::string> notes_of(const Metrics& metrics) {
                            line_name(metrics.run.lines.at(call.line))));
   }
   if (!calls.empty())
-    notes.push_back(format("Not instrumented, so their work is left out: {}.", some_of(calls)));
+    notes.push_back(format("These calls were not instrumented, so their work is left out: {}.",
+                           some_of(calls)));
   std::vector<std::string> branches;
   uint64_t mispredictions = 0;
   for (const BranchUse& branch : irregular_branches(metrics)) {
@@ -246,8 +246,8 @@ std::vector<std::string> notes_of(const Metrics& metrics) {
   }
   if (!branches.empty()) {
     notes.push_back(format(
-        "Branches too irregular for the perfect prediction that is assumed: {}. At {} cycles "
-        "each, they would add about {} cycles{}.",
+        "The model assumes perfect branch prediction, but these branches are too irregular for "
+        "that: {}. At {} cycles each, they would add about {} cycles{}.",
         some_of(branches), misprediction_cycles, count_text(mispredictions * misprediction_cycles),
         metrics.cpu.core.warm ? " to all the calls, the first included" : ""));
   }

@@ -95,7 +95,8 @@ Finding diagnose(const Access& access, const Buffer& buffer, const Evidence& evi
   const bool contiguous = step && std::abs(*step) <= access.bytes;
   Finding finding{&rules::uncoalesced, access.site.file, access.site.line, access.region.name};
   if (access.warps.empty()) {
-    finding.evidence = "The work-groups that were studied for strides do not reach this line.";
+    finding.evidence =
+        "Its stride is unknown, because the sampled work-groups do not reach this line.";
     finding.change = "Let neighbouring work-items take neighbouring elements.";
   } else if (contiguous && local[0] < evidence.machine.warp_width && local[1] * local[2] > 1) {
     finding.evidence =

@@ -34,7 +34,7 @@ void add_search_notes(std::vector<std::string>& notes, const Ranking& ranking) {
         screened > 0 ? format(", {} of them only roughly", with_commas(screened)) : ""));
   }
   if (ranking.resumed > 0) {
-    notes.push_back(format("An earlier run had evaluated {}. --again starts afresh.",
+    notes.push_back(format("An earlier run had evaluated {}. --again discards those results.",
                            counted(ranking.resumed, "variant")));
   }
 }
@@ -146,7 +146,7 @@ std::string across_sentence(const Ranking& ranking) {
 std::vector<std::string> notes_on(const Ranking& ranking) {
   std::vector<std::string> notes;
   for (const std::string& name : ranking.unused)
-    notes.push_back(format("{} is varied, but neither the source nor a size mentions it.", name));
+    notes.push_back(format("{} is varied, but neither the source nor any size uses it.", name));
   if (ranking.launch) {
     notes.push_back(
         format("These are variants of launch {}. -k and -s choose another.", *ranking.launch));

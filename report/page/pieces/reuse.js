@@ -48,7 +48,7 @@ export function reuseCharts(given, remark) {
       }),
     ),
     caption(
-      "These plots are of reads only, so the cold misses of writes are not in them. Dashed lines mark the caches' own sizes. The curves are of a fully associative LRU cache that gets the same reads as this level. ",
+      "These plots are of reads only, so the cold misses of writes are not in them. Dashed lines mark the caches' own sizes. The curves are those of a fully associative LRU cache that gets the same reads as this level. ",
       `First uses, and distances beyond a curve's end, miss at every size: ${beyond.join(", ")}. `,
       remark,
     ),

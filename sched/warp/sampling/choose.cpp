@@ -1,4 +1,7 @@
 // Decides whether a launch is simulated whole, or how it is sampled.
+//
+// A scattered access counts as 17 coalesced ones, and ten floating-point operations as one. A
+// sample of short groups has at least five waves.
 
 #include <cmath>
 #include <map>

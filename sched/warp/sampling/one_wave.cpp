@@ -1,5 +1,9 @@
 // Samples a launch whose groups are long. One wave stands for all. If its loops can be cut, it runs
 // with two limits on them, and the difference shows what an iteration does once it is steady.
+//
+// Four whole groups from all over the launch give the loops' real lengths. If even the cut wave is
+// too long, only some SMs run it. Where a wave's data overflows L2, later groups fall out of step,
+// so DRAM's interval reaches up to one read for each row of groups.
 
 #include <algorithm>
 #include <cmath>

@@ -1,3 +1,7 @@
+// Scaling up would count the first use of shared data many times. So a buffer's cold misses are
+// limited to its size, and the rest become hits if L2 can keep the buffer. Its write-backs are
+// limited likewise. Deviations are added in squares. The allowances are assumed, not fitted.
+
 #include "sched/warp/sampling/scaling.h"
 
 #include <cmath>

@@ -3,6 +3,9 @@
 // the caches, and the waves after it are counted for the whole part.
 //
 //   |start....|    warm count    |    warm count    |    warm count    |
+//
+// Lines that the groups in between would have pushed out of L2 are pushed out. If only the first
+// waves can run, every count gets an allowance of 5%.
 
 #include <algorithm>
 #include <cmath>

@@ -205,7 +205,10 @@ def test_too_many_combinations_are_refused_before_any_is_made(tmp_path):
     "text, words",
     [
         ('members = ["*.f"]\nrun = "x"', "suite.toml:1: no file in"),
-        ('members = ["*.toml"]\nrun = "x {sise}"', "suite.toml:2: '{sise}' names nothing"),
+        (
+            'members = ["*.toml"]\nrun = "x {sise}"',
+            "suite.toml:2: '{sise}' is not a known placeholder",
+        ),
         ('members = ["*.toml"]\nrun = "x && y"', "no shell"),
         ('members = ["*.toml"]\nbiuld = "x"', "suite.toml:2: unknown key biuld"),
         ('members = ["*.toml"]', "no run command"),

@@ -113,7 +113,7 @@ CASES = {
     ),
     "nine arrays in step": Case(
         "padding",
-        "Start each of `a`, `b`, `c`, `d`, `e`, `f`, `g`, `h` and `s` 64 bytes further",
+        "Offset each of `a`, `b`, `c`, `d`, `e`, `f`, `g`, `h` and `s` by 64 bytes more",
         """#include <stdlib.h>
         #ifdef CURED
         #define NEW(n) (double*)aligned_alloc(4096, 1 << 20) + 8 * n

@@ -167,7 +167,7 @@ def test_diff_sees_the_interchange(sweeps, folder, tmp_path):
     for before, after in [(fast, slow), (slow, other)]:
         done = run(PERFCAST, "diff", before, after, "--fail-on", "l1-misses=5%", check=False)
         assert done.returncode == 3
-    assert "not made alike" in done.stderr
+    assert "different settings" in done.stderr
 
 
 def test_csv_has_a_row_for_each_access_and_untraced_line(sweeps, mixed):

@@ -1,6 +1,6 @@
 // The data that these views draw.
 
-/** As in the JSON document of docs/blocks/reference.md, but with addresses, source and mix in words. */
+/** As in the JSON document of docs/formats/json.md, but with addresses, source and mix in words. */
 interface Block {
   object: string;
   function: string;

@@ -32,12 +32,13 @@ Findings check(const Evidence& evidence) {
     finding.saving.seconds = sum.stall_seconds * sum.false_sharing / l1_misses(sum);
     const std::string name = as_code(finding.buffer);
     finding.evidence = fmt::format(
-        "Threads take lines of {} from each other {} times, though they use different bytes.", name,
-        base::with_commas(sum.false_sharing));
+        "False sharing: threads take cache lines of {} from each other {} times, though they use "
+        "different bytes.",
+        name, base::with_commas(sum.false_sharing));
     if (walk.thread_gap == 0 || walk.thread_gap >= line) {
-      finding.change =
-          fmt::format("Put {} in a line apart from what other threads write, with `alignas({})`.",
-                      as_code(site.text), line);
+      finding.change = fmt::format(
+          "Put {} in a different cache line from what other threads write, with `alignas({})`.",
+          as_code(site.text), line);
     } else {
       finding.evidence += fmt::format(" In {}, {} threads start {} bytes apart; a line has {}.",
                                       as_code(site.text), walk.threads, walk.thread_gap, line);

@@ -64,7 +64,7 @@ Finding stagger_arrays(const Nest& nest, const Evidence& evidence) {
   Finding finding =
       finding_at(rules::padding, nest.worst().ref, saved_by(staggered, evidence), evidence);
   finding.evidence = "The loop's arrays pass through the same sets at the same time.";
-  finding.change = fmt::format("Start each of {} {} bytes further into its block than the last.",
+  finding.change = fmt::format("Offset each of {} by {} bytes more than the one before.",
                                code_list(names), line);
   return finding;
 }

@@ -47,7 +47,7 @@ Findings check(const Nest& nest, const Evidence& evidence) {
   const auto loops = site.loops.rbegin();
   Finding finding = finding_at(rules::tiling, ref, saved, evidence);
   finding.evidence =
-      fmt::format("{}: its lines have left the cache before the loops around {} come back to them.",
+      fmt::format("{}: its cache lines are evicted before the loops around {} come back to them.",
                   how_it_misses(ref, evidence), loop_name(loops[0]));
   finding.change = fmt::format(
       "Split {} and {} into tiles of {} by {}, with the loops over tiles outside {}.{}",

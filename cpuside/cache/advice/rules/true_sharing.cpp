@@ -30,7 +30,8 @@ Findings check(const Evidence& evidence) {
       continue;
     Finding finding = group.saving(rules::true_sharing, 1.0 * taken / l1_misses(sum), evidence);
     finding.evidence = fmt::format(
-        "{} on {}: {} threads make {} {} of the same bytes, and take the line from each other.",
+        "{} on {}: {} threads make {} {} of the same bytes, and take the cache line from each "
+        "other.",
         site.atomic ? "Atomics contend" : "True sharing", as_code(finding.buffer),
         evidence.simulation.strides[group.worst].threads, base::with_commas(sum.stores),
         site.atomic ? "atomic updates" : "updates");

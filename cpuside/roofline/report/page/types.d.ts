@@ -22,7 +22,7 @@ interface RooflineResource {
   mean_occupancy?: number | null;
 }
 
-/** The JSON document of docs/roofline/reference.md, with `scheduled`, `plot` and the lines' names. */
+/** The JSON document of docs/formats/json.md, with `scheduled`, `plot` and the lines' names. */
 interface Roofline {
   function: string;
   machine: Cpu;

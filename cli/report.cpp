@@ -14,7 +14,7 @@ namespace {
 
 Action declare(Flags& flags) {
   const auto options = std::make_shared<ReportOptions>();
-  add_input(flags, *options, "a recording, a trace file, or a lackey or din trace");
+  add_input(flags, *options, "a recording, or a kernel, lackey or din trace");
   flags.usual(
       "--machine --kernel --set --json --html --fail-on --vary --source --sample --verbose");
   return [options] {

@@ -139,7 +139,7 @@ def test_other_data_or_another_environment_is_measured_anew(tmp_path):
 def test_a_state_folder_never_takes_other_files(tmp_path):
     (tmp_path / "state/build").mkdir(parents=True)
     done = run(*command(tmp_path, write(tmp_path, PRODUCT)), check=False)
-    assert "holds other files" in done.stderr and (tmp_path / "state/build").exists()
+    assert "not from a search" in done.stderr and (tmp_path / "state/build").exists()
 
 
 def test_a_search_of_version_1_resumes(tmp_path):

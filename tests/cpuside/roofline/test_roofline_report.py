@@ -163,7 +163,7 @@ def test_the_apps_status_and_arguments_are_its_own(mvm):
         ("--json /absent/result.json", "/absent"),
         ("-reorder-buffer-size=many", "reorder-buffer-size"),
         ("-reorder-bufer-size=1", "reorder-bufer-size"),
-        ("--full -report-only-performance", "differ"),
+        ("--full -report-only-performance", "contradict"),
     ],
 )
 def test_a_mistake_is_caught_before_the_app_runs(mvm, flags, cause):

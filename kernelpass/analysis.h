@@ -31,7 +31,8 @@ struct Access {
   bool recorded = true;
   int64_t offset = 0;                                     // of what is recorded, from the pointer
   llvm::SmallVector<const llvm::Instruction*, 0> merged;  // all that a merged record stands for
-  int site_number = -1;                                   // of one that is recorded
+  llvm::SmallVector<uint32_t, 0> components;  // if there are any, a vector load reads only these
+  int site_number = -1;                       // of one that is recorded
 };
 
 struct Analysis {

@@ -23,7 +23,12 @@ class Placer {
 
   void run() {
     for (const Access& access : analysis_.accesses) {
-      if (access.pointer != nullptr && access.runs) translate(access);
+      if (access.pointer == nullptr || !access.runs) continue;
+      if (access.components.empty()) {
+        translate(*access.pointer, access.site);
+      } else {
+        load_components(access);
+      }
     }
     for (llvm::Argument& argument : function_.args()) {
       if (!argument.getType()->isTargetExtTy() && !argument.use_empty()) {
@@ -73,10 +78,27 @@ class Placer {
         {0, 1, 2});
   }
 
-  void translate(const Access& access) {
-    const trace::Site& site = access.site;
-    IRBuilder<> builder(access.instruction);
-    Value* pointer = builder.CreatePtrToInt(*access.pointer, word_type_);
+  // Each has its own check of bounds.
+  void load_components(const Access& access) {
+    auto* whole = llvm::cast<llvm::LoadInst>(access.instruction);
+    llvm::Type* type = whole->getType()->getScalarType();
+    trace::Site site = access.site;
+    site.size = type->getScalarSizeInBits() / 8;
+    IRBuilder<> builder(whole);
+    Value* vector = llvm::Constant::getNullValue(whole->getType());
+    for (const uint64_t i : access.components) {
+      llvm::LoadInst* load = builder.CreateAlignedLoad(
+          type, builder.CreatePtrAdd(*access.pointer, builder.getInt64(i * site.size)),
+          llvm::commonAlignment(whole->getAlign(), i * site.size));
+      translate(load->getOperandUse(0), site);
+      vector = builder.CreateInsertElement(vector, load, i);
+    }
+    replace(whole, vector);
+  }
+
+  void translate(llvm::Use& operand, const trace::Site& site) {
+    IRBuilder<> builder(llvm::cast<llvm::Instruction>(operand.getUser()));
+    Value* pointer = builder.CreatePtrToInt(operand, word_type_);
     Value* out_of_bounds =
         fetch("memory_at", site.op == trace::Op::load ? 0 : abi::out_of_bounds_bytes);
     Value* address = nullptr;
@@ -103,7 +125,7 @@ class Placer {
                                      builder.CreateAdd(fetch("start_of", site.region), offset),
                                      out_of_bounds);
     }
-    *access.pointer = builder.CreateIntToPtr(address, (*access.pointer)->getType());
+    operand = builder.CreateIntToPtr(address, operand->getType());
   }
 
   llvm::Function& function_;

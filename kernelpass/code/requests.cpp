@@ -35,6 +35,15 @@ bool uses_bytes(const llvm::Instruction& instruction, uint32_t first, uint32_t c
   });
 }
 
+llvm::SmallVector<uint32_t, 0> used_components(const llvm::Instruction& load) {
+  const uint32_t bytes = load.getType()->getScalarSizeInBits() / 8;
+  llvm::SmallVector<uint32_t, 0> used;
+  for (uint32_t i = 0; i < components(load.getType()); ++i) {
+    if (uses_bytes(load, i * bytes, bytes)) used.push_back(i);
+  }
+  return used;
+}
+
 class Chooser {
  public:
   Chooser(Analysis& analysis, Addresses& addresses, trace::InstructionSet instruction_set)
@@ -52,7 +61,10 @@ class Chooser {
       Access record = access;
       record.runs = false;
       for (uint32_t first = 0; first < access.site.size; first += piece) {
-        if (!uses_bytes(*access.instruction, first, piece)) continue;
+        if (!uses_bytes(*access.instruction, first, piece)) {
+          if (access.components.empty()) access.components = used_components(*access.instruction);
+          continue;
+        }
         record.offset = first;
         record.site.size = std::min(piece, access.site.size - first);
         added_.push_back(record);

@@ -1,5 +1,6 @@
 """Replay follows the OpenCL specification where drivers do: samplers, headers and shared memory."""
 
+import pytest
 from benchmarks.harness import record, result
 from tests.gpu.opencl_apps import command, findings, report
 
@@ -96,3 +97,33 @@ def test_dirty_lines_are_written_back_unless_they_stay(tmp_path):
     # L2 has 768 KiB, so the last three buffers are still there when the app ends.
     assert written(8) == [256] * 5 + [0] * 3
     assert written(2) == [0] * 8
+
+
+@pytest.mark.parametrize("engine", ["jit", "pocl"])
+def test_an_unused_component_beyond_the_buffer_is_not_loaded(tmp_path, engine):
+    """Pixels of three channels are often read as four. Only a use of the fourth is a fault."""
+    source = """
+        #define PIXEL vload4(0, in + 3 * get_global_id(0))
+        kernel void three(global const float* in, global float* out) {
+          const float4 pixel = PIXEL;
+          out[get_global_id(0)] = pixel.x + 2 * pixel.y + 4 * pixel.z;
+        }
+        kernel void staged(global const float* in, global float* out) {
+          local float tile[4];
+          if (get_local_id(0) < 4) tile[get_local_id(0)] = in[get_local_id(0)];
+          barrier(CLK_LOCAL_MEM_FENCE);
+          const float4 pixel = vload4(0, tile + 1);
+          out[get_global_id(0)] = pixel.x + 2 * pixel.y + 4 * pixel.z;
+        }
+        kernel void four(global const float* in, global float* out) {
+          const float4 pixel = PIXEL;
+          out[get_global_id(0)] = pixel.x + pixel.w;
+        }"""
+    script = """
+        pixels = buffer(np.arange(1, 100, dtype=np.float32))
+        for kernel in three, staged, four: kernel(queue, (33,), (33,), pixels, zeros(33))
+    """
+    document = report(tmp_path, source, script, "--engine", engine)
+    assert [launch["status"] for launch in document["launches"][:2]] == ["verified"] * 2
+    rules = [[x["rule"] for x in launch["advice"]] for launch in document["launches"]]
+    assert ["out-of-bounds" in each for each in rules] == [False, False, True]

@@ -10,6 +10,7 @@ SLICE = [
     "clblast gemv",
     "clfft 1-D",
     "opencv GaussianBlur",
+    "opencv cvtColor",
     "opencv equalizeHist",
     "piglit kernel_exec.cl",
     "piglit calls-struct.cl",

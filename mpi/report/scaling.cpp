@@ -100,7 +100,7 @@ std::string sites_text(const ScalingStudy& scaling) {
                  fmt::format("{:.1f}%", 100 * callers.seconds / last.seconds), ""});
     }
   }
-  return table.empty() ? "" : "\nMean time in MPI per rank\n" + table.text(2);
+  return table.empty() ? "" : "\nTime in MPI, mean per rank\n" + table.text(2);
 }
 
 std::string loops_text(const Prediction& last) {
